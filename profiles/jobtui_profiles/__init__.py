@@ -1,0 +1,1 @@
+"""The cluster profiles, templates and GPU catalogue that ship with jobtui."""

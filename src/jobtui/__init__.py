@@ -1,0 +1,1 @@
+"""Compose, submit and watch HTCondor and Slurm jobs."""

@@ -1,0 +1,3 @@
+from jobtui.cli import main
+
+main()

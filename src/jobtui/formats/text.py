@@ -1,0 +1,24 @@
+"""Reading a user's file, within limits."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from jobtui.model.errors import InputError
+
+MAX_FILE_BYTES = 4 * 2**20
+MAX_TABLE_BYTES = 64 * 2**20
+
+
+def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
+    """The text of a UTF-8 file, without its BOM and with plain line ends."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(limit + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    if len(text) > limit:
+        raise InputError(f"{path}: larger than the limit of {limit // 2**20} MiB")
+    return text

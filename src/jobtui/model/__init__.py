@@ -1,0 +1,1 @@
+"""Frozen, typed values. No I/O."""

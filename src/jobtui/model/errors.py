@@ -1,0 +1,55 @@
+"""The two ways that anything fails: the input is wrong, or the cluster is."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Problem(Struct, frozen=True, omit_defaults=True):
+    """Something to tell the user about one field. Only an error stops a submission."""
+
+    field: str
+    message: str
+    level: Literal["error", "warning", "note"] = "error"
+    fix: dict[str, str] = {}  # dotted field -> value as typed; an empty value clears the field
+    where: str = ""  # file:line
+
+    def __str__(self) -> str:
+        return ": ".join(part for part in (self.where, self.field, self.message) if part)
+
+
+class JobtuiError(Exception):
+    """Its text is fit to show to the user as it is."""
+
+
+class InputError(JobtuiError):
+    """Bad input: exit status 2."""
+
+    def __init__(self, *problems: Problem | str) -> None:
+        self.problems = [Problem("", problem) if isinstance(problem, str) else problem for problem in problems]
+        super().__init__("\n".join(map(str, self.problems)))
+
+
+class ClusterError(JobtuiError):
+    """The cluster, or the way to it, failed: exit status 1."""
+
+
+class ConnectionLost(ClusterError):
+    """No answer came, so the command may or may not have run. Worth another try later."""
+
+
+class LoginFailed(ClusterError):
+    """Authentication or the host key check failed. Never tried again unless the user asks."""
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """The end of an error message: the nearest valid spelling, else the choices if they are few."""
+    import difflib
+
+    by_lower = {choice.lower(): choice for choice in choices}
+    if near := difflib.get_close_matches(word.lower()[:100], by_lower, n=1):
+        return f"; did you mean {by_lower[near[0]]}?"
+    return f"; choose from {', '.join(by_lower.values())}" if 0 < len(by_lower) <= 30 else ""

@@ -1,0 +1,60 @@
+"""A job as a scheduler reports it."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from msgspec import Struct
+
+State = Literal["pending", "running", "held", "completed", "failed", "cancelled", "unknown"]
+Action = Literal["cancel", "hold", "release"]
+ACTIVE: frozenset[State] = frozenset({"pending", "running", "held"})
+FINAL: frozenset[State] = frozenset({"completed", "failed", "cancelled"})
+
+
+class Job(Struct, frozen=True, gc=False, omit_defaults=True):
+    """Times are epoch seconds and sizes MiB. None or an empty string means that the scheduler did not say."""
+
+    id: str
+    group: str = ""  # the array or cluster; the id itself for a lone Slurm job
+    index: int | None = None  # within the group
+    name: str = ""
+    state: State = "unknown"
+    native_state: str = ""
+    reason: str = ""
+    submitted: int | None = None
+    started: int | None = None  # of the latest attempt; for a waiting Slurm job, see `expected_start`
+    ended: int | None = None
+    exit_code: int | None = None
+    signal: int | None = None
+    hold_code: int | None = None
+    hold_subcode: int | None = None
+    expected_start: int | None = None
+    attempts: int | None = None
+    cpus: int | None = None
+    memory: int | None = None
+    gpus: int | None = None
+    gpu_model: str = ""
+    time_limit: int | None = None
+    memory_used: int | None = None
+    cpu_seconds: float | None = None
+    partition: str = ""
+    node: str = ""
+    workdir: str = ""
+    command: str = ""
+    stdout: str = ""  # as the scheduler holds it: maybe relative, maybe a pattern
+    stderr: str = ""
+    own_id: str = ""  # a Slurm array task's plain job id, for %j
+    run: str = ""  # the jobtui run that it belongs to
+    step: str = ""  # with `offset`, where the job itself says which tasks its group holds
+    offset: int = 0
+    waiting: tuple[tuple[int, int, int], ...] = ()  # (start, stop, step) ranges, if it stands for many array tasks
+
+    @property
+    def count(self) -> int:
+        return sum(len(range(*span)) for span in self.waiting) or 1
+
+    def elapsed(self, now: float) -> int | None:
+        if self.started is None or (self.ended is None and self.state != "running"):
+            return None
+        return max(0, (self.ended or int(now)) - self.started)

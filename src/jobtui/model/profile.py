@@ -1,0 +1,79 @@
+"""The cluster profile: how to reach a cluster, and its rules, as data."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+from jobtui.model.fields import Plain, Section, about
+from jobtui.model.gpus import GpuModel
+from jobtui.model.rules import Rule
+from jobtui.model.spec import Spec, Words
+from jobtui.model.units import Duration
+
+SchedulerName = Literal["htcondor", "slurm", "local"]
+
+
+class Ssh(Section, frozen=True):
+    host: Annotated[str, about("Host", "An ssh_config alias, or user@host:port", "mylab")] = ""
+    config: Annotated[str, about("Config", "An ssh_config file to use instead of your own")] = ""
+    client: Annotated[Literal["auto", "paramiko", "openssh"], about("Client", "Which SSH client connects")] = "auto"
+
+    @classmethod
+    def widen(cls, plain: Plain) -> Plain:
+        return plain if isinstance(plain, dict) else {"host": plain}
+
+
+class Tools(Section, frozen=True):
+    folder: Annotated[str, about("Folder", "Where the scheduler's commands are, if not on PATH", "/opt/slurm/bin")] = ""
+    setup: Annotated[str, about("Setup", "sh text run before each scheduler command", ". /etc/profile", text=True)] = ""
+    commands: Annotated[dict[str, str], about("Commands", "A site's wrapper for a command", "sbatch=site-sbatch")] = {}
+
+
+class SlurmSite(Section, frozen=True):
+    accounting: Annotated[bool | None, about("Accounting", "false never calls sacct")] = None
+
+
+class HTCondorSite(Section, frozen=True):
+    client: Annotated[
+        Literal["auto", "bindings", "tools"], about("Client", "auto takes the tools where they are, else the bindings")
+    ] = "auto"
+    schedds: Annotated[Words, about("Schedds", "Schedds to watch; the first takes submissions")] = ()
+    shared_filesystem: Annotated[bool | None, about("Shared files", "false: files travel by HTCondor's transfer")] = (
+        None
+    )
+    containers: Annotated[bool | None, about("Containers", "false: the job script calls Apptainer itself")] = None
+
+
+class Profile(Section, frozen=True):
+    name: Annotated[str, about("Name", "The file's name if left out", "mylab")] = ""
+    description: Annotated[str, about("Description", "One line for the list of profiles")] = ""
+    extends: Annotated[str, about("Extends", "A profile to start from; what is set here wins", "nyu-greene")] = ""
+    scheduler: Annotated[SchedulerName | None, about("Scheduler", "htcondor, slurm or local")] = None
+    scheduler_version: Annotated[str, about("Version", "The scheduler's release, as discovered", "23.9.6")] = ""
+    ssh: Annotated[Ssh, about("SSH", "Leave out on a login node")] = Ssh()
+    poll: Annotated[Duration | None, about("Poll", "Time between queries when idle; 30s if left out", "30s")] = None
+    runs: Annotated[str, about("Runs", "Folder for run records; ~/.local/state/jobtui/runs if left out")] = ""
+    tools: Annotated[Tools, about("Tools", "How to call the scheduler's commands")] = Tools()
+    shell: Annotated[str, about("Shell", "The job script's interpreter; /bin/bash if left out", "/bin/bash -l")] = ""
+    job_setup: Annotated[str, about("Job setup", "Shell text before every spec's own setup", text=True)] = ""
+    notify_command: Annotated[str, about("Notify", "Run on this machine when a run ends or first fails", text=True)] = (
+        ""
+    )
+    defaults: Annotated[Spec, about("Defaults", "Spec fields that apply unless the spec sets them")] = Spec()
+    preemptible: Annotated[Spec, about("Preemptible", "Spec fields that `preemptible: true` stands for")] = Spec()
+    exclusive: Annotated[Spec, about("Exclusive", "Spec fields that `exclusive: true` stands for on HTCondor")] = Spec()
+    directives: Annotated[
+        dict[str, str], about("Directives", "A directive's name at this site; an empty name omits it", "mem=")
+    ] = {}
+    mail: Annotated[bool | None, about("Mail", "false where the site sends none")] = None
+    max_batch: Annotated[int | None, about("Batch size", "The most tasks in one array or cluster", ge=1)] = None
+    gpu_request: Annotated[
+        Literal["gres", "gpus", "constraint", "partition", "require_gpus", "CUDADeviceName"] | None,
+        about("GPU request", "How a model is asked for; gres on Slurm and require_gpus on HTCondor if left out"),
+    ] = None
+    gpus: Annotated[tuple[GpuModel, ...], about("GPUs", "The site's GPU models")] = ()
+    accounts: Annotated[Words, about("Accounts", "Accounts to offer in the form")] = ()
+    partitions: Annotated[tuple[Rule, ...], about("Partitions", "Partitions and their limits, in order")] = ()
+    qos: Annotated[tuple[Rule, ...], about("QoS", "QoS rules; the first that fits wins")] = ()
+    slurm: Annotated[SlurmSite, about("Slurm", "Settings for Slurm")] = SlurmSite()
+    htcondor: Annotated[HTCondorSite, about("HTCondor", "Settings for HTCondor")] = HTCondorSite()

@@ -1,0 +1,1 @@
+"""Judging a spec against a profile, and explaining a job. Pure."""

@@ -1,0 +1,1 @@
+"""What is kept: profiles, templates and the record of each run."""

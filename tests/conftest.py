@@ -1,0 +1,39 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from tests.cluster.access import Cluster
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Every test gets a home of its own, and starts in it."""
+    folder = tmp_path / "home"
+    folder.mkdir()
+    monkeypatch.setenv("HOME", str(folder))
+    for name in [name for name in os.environ if name.startswith(("XDG_", "JOBTUI_PATH", "SSH_AUTH_SOCK", "NO_COLOR"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.chdir(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    """The running test cluster, with this checkout installed on its login node."""
+    found = Cluster()
+    if not found.is_up():
+        pytest.skip("needs the test cluster; start it as root with `tests/cluster/cluster up`")
+    found.install()
+    return found
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if report.skipped and os.environ.get("JOBTUI_TESTS_MUST_RUN"):
+        report.outcome = "failed"
+    return report

@@ -1,0 +1,1 @@
+"""Reusable Textual widgets over plain data."""
