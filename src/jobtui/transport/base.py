@@ -47,6 +47,11 @@ class Transport(ABC):
 
     is_local = False
 
+    @property
+    def description(self) -> str:
+        """The route that commands take. It may read the SSH setup, but does not connect."""
+        return "this machine"
+
     def run(self, script: str, stdin: Iterable[bytes] = (), timeout: float = TIMEOUT) -> Result:
         """Run sh text. Markers around its output drop whatever the login files print, and prove that it ended."""
         mark = f"<jobtui {os.urandom(8).hex()}>"

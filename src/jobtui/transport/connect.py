@@ -8,5 +8,16 @@ from jobtui.transport.local import LocalTransport
 
 
 def transport_for(ssh: Ssh, prompter: Prompter) -> Transport:
-    """Nothing connects until the first command."""
-    return LocalTransport()
+    """Nothing is read, run or connected until the first command."""
+    if not ssh.host:
+        return LocalTransport()
+    from jobtui.transport.remote import SshTransport
+
+    return SshTransport(ssh, prompter)
+
+
+def host_aliases(config: str = "") -> list[str]:
+    """The ssh_config aliases to offer when adding a cluster."""
+    from jobtui.transport.ssh_config import aliases
+
+    return aliases(config)

@@ -6,6 +6,7 @@ import contextlib
 import os
 import selectors
 import signal
+import socket
 import subprocess
 from collections.abc import Iterable, Sequence
 
@@ -16,46 +17,59 @@ class Children:
     """Runs commands, and remembers those under way so that closing can end them."""
 
     def __init__(self) -> None:
-        self._running: set[subprocess.Popen[bytes]] = set()
+        self._running: set[socket.socket] = set()
 
     def exchange(self, argv: Sequence[str], stdin: Iterable[bytes], timeout: float) -> tuple[bytes, bytes]:
         pipe = subprocess.PIPE
-        # Its own session keeps it off the terminal, and lets one signal end all that it started.
-        with subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0, start_new_session=True) as child:
-            self._running.add(child)
-            try:
-                return _pump(child, stdin, timeout)
-            except BaseException:
-                _end(child)
-                raise
-            finally:
-                self._running.discard(child)
+        # A signal alone may not end the wait: an ssh master, for one, keeps its clients' pipes open.
+        bell, alarm = socket.socketpair()
+        self._running.add(bell)
+        try:
+            # Its own session keeps it off the terminal, and lets one signal end all that it started.
+            with subprocess.Popen(argv, 0, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True) as child:
+                try:
+                    return _pump(child, stdin, timeout, alarm)
+                except BaseException:
+                    end_group(child)
+                    try:
+                        child.wait(1)
+                    except subprocess.TimeoutExpired:
+                        child.kill()
+                    raise
+        finally:
+            self._running.discard(bell)
+            bell.close()
+            alarm.close()
 
     def end_all(self) -> None:
-        for child in list(self._running):
-            _end(child)
+        for bell in list(self._running):
+            bell.close()
 
 
-def _end(child: subprocess.Popen[bytes]) -> None:
+def end_group(child: subprocess.Popen[bytes]) -> None:
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(child.pid, signal.SIGTERM)
         os.killpg(child.pid, signal.SIGCONT)
 
 
-def _pump(child: subprocess.Popen[bytes], stdin: Iterable[bytes], timeout: float) -> tuple[bytes, bytes]:
+def _pump(
+    child: subprocess.Popen[bytes], stdin: Iterable[bytes], timeout: float, alarm: socket.socket
+) -> tuple[bytes, bytes]:
     assert child.stdin and child.stdout and child.stderr
     received: dict[int, list[bytes]] = {child.stdout.fileno(): [], child.stderr.fileno(): []}
     chunks, unsent = filter(None, stdin), memoryview(b"")
     os.set_blocking(child.stdin.fileno(), False)
     with selectors.DefaultSelector() as selector:
         selector.register(child.stdin, selectors.EVENT_WRITE)
-        for descriptor in received:
+        for descriptor in (*received, alarm.fileno()):
             selector.register(descriptor, selectors.EVENT_READ)
-        while selector.get_map():
+        while len(selector.get_map()) > 1:
             ready = selector.select(timeout)
             if not ready:
                 raise ConnectionLost(f"no answer for {timeout:g} s")
             for key, _ in ready:
+                if key.fd == alarm.fileno():
+                    raise ConnectionLost("the connection was closed")
                 if key.fd in received:
                     received[key.fd].append(os.read(key.fd, 1 << 20))
                     if not received[key.fd][-1]:

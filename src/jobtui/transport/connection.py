@@ -1,0 +1,110 @@
+"""What the two SSH clients have in common: one login's lifetime, and a deadline on silence."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from typing import TypeVar
+
+from jobtui.model.errors import ConnectionLost
+from jobtui.transport.base import Prompter
+from jobtui.transport.ssh_config import Host
+
+T = TypeVar("T")
+
+
+class Lifetime:
+    """What must be let go of when a connection ends. Any thread may end it, at any stage."""
+
+    def __init__(self) -> None:
+        self.reason = ""  # why it ended
+        self._lock = threading.Lock()
+        self._endings: list[Callable[[], object]] = []
+
+    def at_end(self, ending: Callable[[], object]) -> None:
+        with self._lock:
+            self._endings.append(ending)
+        if self.reason:
+            self.end(self.reason)
+            raise ConnectionLost(self.reason)
+
+    def end(self, reason: str) -> None:
+        with self._lock:
+            self.reason = self.reason or reason
+            endings, self._endings = self._endings, []
+        for ending in endings:
+            with contextlib.suppress(OSError, EOFError):
+                ending()
+
+
+class Connection(ABC):
+    """One login. It is never opened again."""
+
+    def __init__(self, host: Host, prompter: Prompter, lifetime: Lifetime) -> None:
+        self.host, self.prompter, self.lifetime = host, prompter, lifetime
+
+    @abstractmethod
+    def open(self) -> None: ...
+
+    @abstractmethod
+    def is_alive(self) -> bool: ...
+
+    @abstractmethod
+    def exchange(self, stdin: Iterable[bytes], timeout: float) -> tuple[bytes, bytes]: ...
+
+    @abstractmethod
+    def interact(self, command: str) -> int: ...
+
+
+class Watchdog:
+    """Ends a connection once `timeout` seconds pass with no sign of life, which unblocks whatever waits on it."""
+
+    def __init__(self, lifetime: Lifetime, timeout: float) -> None:
+        self._lifetime, self._timeout = lifetime, timeout
+        self._done, self._paused = threading.Event(), False
+        self.feed()
+
+    def feed(self) -> None:
+        self._deadline = time.monotonic() + self._timeout
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        self._paused = True
+        try:
+            yield
+        finally:
+            self.feed()
+            self._paused = False
+
+    def __enter__(self) -> Watchdog:
+        in_background(self._watch)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._done.set()
+
+    def _watch(self) -> None:
+        while not self._done.wait(self._deadline - time.monotonic()):
+            if self._paused:
+                self.feed()
+            elif time.monotonic() >= self._deadline:
+                self._lifetime.end(f"no answer for {self._timeout:g} s")
+                return
+
+
+def in_background(work: Callable[[], T]) -> Future[T]:
+    """Unlike an executor's thread, this one does not hold up the program's exit."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future

@@ -1,0 +1,71 @@
+"""Which SSH client a setup needs."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from typing import NamedTuple
+
+from jobtui.model.errors import InputError
+from jobtui.model.profile import Ssh
+from jobtui.transport.connection import Connection
+from jobtui.transport.known_hosts import KnownHosts
+from jobtui.transport.ssh_config import Host, lines_of, output_of, resolve
+
+_OPENSSH_ONLY = (
+    "ControlPath",
+    "CertificateFile",
+    "PKCS11Provider",
+    "KnownHostsCommand",
+    "RevokedHostKeys",
+    "HostbasedAuthentication",
+    "ProxyUseFdpass",
+)
+
+
+class Route(NamedTuple):
+    host: Host
+    why_openssh: str  # empty for paramiko
+
+    def __str__(self) -> str:
+        return f"{self.host} by " + (f"the system's ssh ({self.why_openssh})" if self.why_openssh else "paramiko")
+
+    def client(self) -> type[Connection]:
+        if self.why_openssh:
+            from jobtui.transport.openssh import OpensshConnection
+
+            return OpensshConnection
+        from jobtui.transport.paramiko_client import ParamikoConnection
+
+        return ParamikoConnection
+
+
+def route_for(ssh: Ssh) -> Route:
+    host, installed = resolve(ssh.host, ssh.config), shutil.which("ssh")
+    if ssh.client == "openssh":
+        if not installed:
+            raise InputError("ssh.client: openssh needs the ssh command, which is not installed")
+        return Route(host, "set in the profile")
+    return Route(host, _why_openssh(host) if ssh.client == "auto" and installed else "")
+
+
+def _why_openssh(host: Host) -> str:
+    for keyword in _OPENSSH_ONLY:
+        if host.is_on(keyword.lower()):
+            return f"{keyword} is set"
+    # Debian turns GSSAPIAuthentication on for everyone, so only a ticket shows that it is meant.
+    if host.is_on("gssapiauthentication") and output_of("klist", "-s").returncode == 0:
+        return "there is a Kerberos ticket"
+    identities = host.paths("identityfile")
+    keys = [line for path in identities for end in (".pub", "-cert.pub") for line in lines_of(path + end)]
+    if agent := host.agent:
+        keys += output_of("env", f"SSH_AUTH_SOCK={agent}", "ssh-add", "-L").stdout.splitlines()
+    if any(re.match(r"\S+-cert-", key) for key in keys):
+        return "there is a certificate"
+    if any(key.startswith("sk-") for key in keys) or any(p.endswith("_sk") and os.path.exists(p) for p in identities):
+        return "there is a hardware key"
+    for entry in KnownHosts(host).entries:
+        if entry.marker == "@cert-authority" or (not entry.marker and re.search("[*?]", entry.names)):
+            return f"{entry.where} has {entry.marker or 'a wildcard'}"
+    return _why_openssh(host.jump) if host.jump else ""
