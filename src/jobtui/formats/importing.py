@@ -1,0 +1,75 @@
+"""Telling which tool a job file was written for, and reading it as a spec."""
+
+from __future__ import annotations
+
+import importlib
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from jobtui.formats.text import read_text
+from jobtui.model.errors import InputError, Problem
+from jobtui.model.spec import Spec
+
+_IMPORTERS = {
+    "htcondor": "htcondor.submit",
+    "dag": "htcondor.dag",
+    "sbatch": "sbatch.script",
+    "shipyard": "shipyard.jobs",
+    "cwl": "cwl.process",
+    "cook": "cook",
+}
+_SUFFIXES = {".sub": "htcondor", ".submit": "htcondor", ".dag": "dag", ".sbatch": "sbatch", ".slurm": "sbatch"}
+
+
+class Imported(NamedTuple):
+    spec: Spec
+    notes: tuple[Problem, ...]  # what was not carried over as it stood, each with its file and line
+    format: str
+
+
+def format_of(path: Path) -> str:
+    """jobtui, htcondor, dag, sbatch, shipyard, cwl or cook. A file that is no other tool's is ours."""
+    try:
+        text = read_text(path)
+    except InputError:
+        return "jobtui"
+
+    def has(pattern: str) -> bool:
+        return bool(re.search(pattern, text, re.MULTILINE | re.IGNORECASE))
+
+    first = next((line for line in map(str.strip, text.split("\n")) if line and not line.startswith("#")), "")
+    is_json = bool(re.match(r'\{\s*("|$|\w+:)|\[\s*(\{|$)', first))
+    if is_json or re.match(r"""---|%YAML|- |(?!include\b)["']?[$\w-]+["']? *:( |$)""", first, re.IGNORECASE):
+        key = "[{,]\\s*" if is_json else "^"
+        if has(rf"""{key}["']?(cwlVersion["']? *:|class["']? *: *["']?(CommandLineTool|Workflow)\b)"""):
+            return "cwl"
+        if has(rf'{key}"?(job_specifications|task_factory|merge_task|docker_image|singularity_image)"? *:') or (
+            has(r"^tasks *:") and has(r"^[ -]+(task_factory|docker_image|singularity_image) *:")
+        ):
+            return "shipyard"
+        is_ours = not has(r'"(jobs|uuid)" *:') and has(r'"(resources|native|sweep|steps)" *:')
+        return "cook" if is_json and not is_ours and has(r'"(jobs|uuid|mem|job/command)" *:') else "jobtui"
+    if has(r"^#SBATCH\s") or re.match(r"\s*#!(?!.*(condor_submit|jobtui))", text):
+        return "sbatch"
+    if has(r"^[ \t]*(job|node|final|splice|subdag[ \t]+external)[ \t]+[^\s=]+[ \t]+[^\s=]"):
+        return "dag"
+    if has(r"^[ \t]*(queue\b(?![ \t]*[=:])|(executable|universe|request_?cpus)[ \t]*=|include\b[\w \t]*:)"):
+        return "htcondor"
+    return _SUFFIXES.get(path.suffix.lower(), "jobtui")
+
+
+def import_file(path: Path, job_order: Path | None = None) -> Imported:
+    """Runs nothing from the file and reads no environment variable. `job_order` holds a CWL tool's inputs."""
+    from jobtui.formats import yamlfile
+    from jobtui.formats.draft import Notes
+
+    kind = format_of(path)
+    if job_order and kind != "cwl":
+        raise InputError(f"{job_order}: only a CWL file takes a job order, and {path} is not one")
+    if kind == "jobtui":
+        return Imported(yamlfile.load(path).read(Spec), (), kind)
+    notes = Notes()
+    importer = importlib.import_module(f"jobtui.formats.{_IMPORTERS[kind]}")
+    draft = importer.read(path, notes, job_order) if job_order else importer.read(path, notes)
+    return Imported(draft.finish(), notes.in_order(), kind)
