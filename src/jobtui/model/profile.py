@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from jobtui.model.fields import Plain, Section, about
 from jobtui.model.gpus import GpuModel
 from jobtui.model.rules import Rule
-from jobtui.model.spec import Spec, Words
+from jobtui.model.spec import Resources, Spec, Words
 from jobtui.model.units import Duration
 
 SchedulerName = Literal["htcondor", "slurm", "local"]
@@ -75,5 +75,14 @@ class Profile(Section, frozen=True):
     accounts: Annotated[Words, about("Accounts", "Accounts to offer in the form")] = ()
     partitions: Annotated[tuple[Rule, ...], about("Partitions", "Partitions and their limits, in order")] = ()
     qos: Annotated[tuple[Rule, ...], about("QoS", "QoS rules; the first that fits wins")] = ()
+    routes: Annotated[
+        tuple[Rule, ...], about("Routes", "The first that fits lists the partitions open to a job that names none")
+    ] = ()
+    site_picks: Annotated[
+        tuple[Literal["partition", "qos"], ...], about("Site picks", "What the site chooses itself by these rules")
+    ] = ()
+    assumed: Annotated[Resources, about("Assumed", "What the site gives a job that does not ask; never emitted")] = (
+        Resources()
+    )
     slurm: Annotated[SlurmSite, about("Slurm", "Settings for Slurm")] = SlurmSite()
     htcondor: Annotated[HTCondorSite, about("HTCondor", "Settings for HTCondor")] = HTCondorSite()

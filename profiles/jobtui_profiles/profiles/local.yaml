@@ -1,0 +1,3 @@
+version: 1
+description: This machine, without a scheduler
+scheduler: local

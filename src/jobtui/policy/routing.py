@@ -1,0 +1,182 @@
+"""The QoS and partitions that a site's rules give one request."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from jobtui.model.errors import Problem, did_you_mean
+from jobtui.model.gpus import GpuModel
+from jobtui.model.profile import Profile
+from jobtui.model.rules import Rule
+from jobtui.policy.limits import GPUS, MODELS, Misfit, Request, closed_to, held_by, misfits
+
+QOS, PARTITION = "placement.qos", "placement.partition"
+Refusal = list[Misfit]  # all that one rule has against a job
+
+
+class Routing(NamedTuple):
+    qos: tuple[Rule, ...] = ()  # one at most
+    partitions: tuple[Rule, ...] = ()
+    reach: tuple[Rule, ...] = ()  # where the job could be sent if it were smaller
+    warnings: tuple[Problem, ...] = ()
+    refusals: tuple[Refusal, ...] = ()  # alternatives; any at all means that the job is refused
+
+
+def route(request: Request, profile: Profile) -> Routing:
+    qos = _qos(request, profile)
+    if qos.refusals:
+        return qos
+    return _partitions(request, profile, qos.qos[0] if qos.qos else Rule())._replace(qos=qos.qos)
+
+
+def names(rules: Sequence[Rule]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(rule.name for rule in rules if rule.name))
+
+
+def named_partitions(request: Request) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(str.strip, request.placement.partition.split(",")))))
+
+
+def _qos(request: Request, profile: Profile) -> Routing:
+    named = request.placement.qos
+    if not profile.qos:
+        return Routing(qos=(Rule(name=named),) if named else ())
+    rules = [rule for rule in profile.qos if not named or rule.name.lower() == named.lower()]
+    if not rules:
+        return Routing(refusals=_unknown(QOS, "QoS", named, [named], profile.qos))
+    verdicts = [(rule, _closed(rule, request) or _outside(rule, request)) for rule in rules]
+    fitting, refusals = _judge(QOS, "QoS", bool(named), verdicts, request)
+    return Routing(qos=tuple(fitting[:1]), refusals=refusals)
+
+
+def _closed(rule: Rule, request: Request) -> str:
+    """For a QoS or a route, whose models are ones that the job must ask for."""
+    if rule.models and not (request.models and set(request.models) <= set(held_by(rule, request.site_models))):
+        return f"is only for jobs that ask for {' or '.join(rule.models)}"
+    return closed_to(rule, request)
+
+
+def _outside(qos: Rule, request: Request) -> str:
+    is_outside = qos.partitions and not set(named_partitions(request)) <= set(qos.partitions)
+    return f"is only for partition {' or '.join(qos.partitions)}" if is_outside else ""
+
+
+def _partitions(request: Request, profile: Profile, qos: Rule) -> Routing:
+    rules, named = _partition_rules(request, profile), named_partitions(request)
+    if not rules:
+        return Routing(partitions=tuple(Rule(name=name) for name in named))
+    if named:
+        return _named(request, profile, rules, named)
+    routes = (rule for rule in profile.routes if not _closed(rule, request) and not misfits(rule, request))
+    if offered := next(routes, Rule()).partitions:
+        rules = [rule for name in offered for rule in rules if rule.name == name]
+    verdicts = [
+        (rule, _barred(rule, request, profile, rules) or _not_under(qos, rule))  # fmt: skip
+        for rule in rules
+    ]
+    fitting, refusals = _judge(PARTITION, "partition", False, verdicts, request, profile.scheduler == "slurm")
+    if profile.scheduler != "slurm" or "partition" in profile.site_picks:
+        return Routing(partitions=tuple(fitting), reach=tuple(rules), refusals=refusals)
+    if fitting and not (request.models and profile.gpu_request == "partition"):
+        best = min(fitting, key=lambda rule: (not rule.default, rule.has_gpus))
+        fitting = [rule for rule in fitting if rule.name == best.name]
+    reach = tuple(rule for rule in rules if rule.name in names(fitting))
+    return Routing(partitions=tuple(fitting), reach=reach, refusals=refusals)
+
+
+def _not_under(qos: Rule, partition: Rule) -> str:
+    return f"does not take QoS {qos.name}" if qos.partitions and partition.name not in qos.partitions else ""
+
+
+def _named(request: Request, profile: Profile, rules: Sequence[Rule], named: list[str]) -> Routing:
+    if unknown := [name for name in named if name not in names(rules)]:
+        return Routing(refusals=_unknown(PARTITION, "partition", unknown[0], named, rules))
+    fitting: list[Rule] = []
+    refused: dict[str, tuple[Refusal, ...]] = {}
+    for name in named:
+        verdicts = [(rule, _barred(rule, request, profile, rules)) for rule in rules if rule.name == name]
+        fits, refusals = _judge(PARTITION, "partition", True, verdicts, request)
+        fitting += fits
+        refused |= {name: refusals} if refusals else {}
+    reasons = [Misfit(PARTITION, refusals[0][0].message, ",".join(names(fitting))) for refusals in refused.values()]
+    # Slurm runs a job in any one partition that fits, where a site that picks for itself insists on each.
+    if refused and (not fitting or "partition" in profile.site_picks or profile.gpu_request == "partition"):
+        return Routing(refusals=(*(refusal for refusals in refused.values() for refusal in refusals), reasons[:1]))
+    warnings = tuple(Problem(PARTITION, reason.message, "warning", {PARTITION: reason.value}) for reason in reasons)
+    reach = tuple(rule for rule in rules if rule.name in named)
+    return Routing(partitions=tuple(fitting), reach=reach, warnings=warnings)
+
+
+def _partition_rules(request: Request, profile: Profile) -> list[Rule]:
+    """The profile's partitions, with what it leaves implied made plain."""
+    rules = list(profile.partitions)
+    if profile.gpu_request == "partition" and request.resources.gpus.wanted:
+        homes: dict[str, tuple[str, ...]] = {}
+        for model in profile.gpus:
+            if model.request or not any(model in held_by(rule, profile.gpus) for rule in rules):
+                home = model.request or model.name
+                homes[home] = (*homes.get(home, ()), model.name)
+        rules = [replace(rule, gpus=(*rule.models, *homes.get(rule.name, ()))) for rule in rules]
+        rules += [Rule(name=home, gpus=models) for home, models in homes.items() if home not in names(rules)]
+    if any(rule.has_gpus for rule in rules):
+        rules = [rule if rule.has_gpus else replace(rule, jobs="cpu") for rule in rules]
+    return rules
+
+
+def _barred(rule: Rule, request: Request, profile: Profile, rules: Sequence[Rule]) -> str:
+    if (reason := closed_to(rule, request)) or not request.models or not any(other.models for other in rules):
+        return reason
+    if not set(held_by(rule, request.site_models)) & set(request.models):
+        return f"has no {' or '.join(model.name for model in request.models)}"
+    if profile.gpu_request == "partition":
+        alike = [other for other in rules if other.name == rule.name]
+        if others := [model.name for model in holdings(alike, request.site_models) if model not in request.models]:
+            return f"also has {', '.join(others)}, and this site chooses GPUs only by partition"
+    return ""
+
+
+def holdings(rules: Sequence[Rule], site_models: tuple[GpuModel, ...]) -> list[GpuModel]:
+    """The models that a GPU job could get in these partitions: any, if one does not say."""
+    held = [held_by(rule, site_models) or site_models for rule in rules if rule.jobs != "cpu"] or [site_models]
+    return [model for model in site_models if any(model in models for models in held)]
+
+
+def _judge(
+    field: str, kind: str, named: bool, verdicts: list[tuple[Rule, str]], request: Request, nameable: bool = True
+) -> tuple[list[Rule], tuple[Refusal, ...]]:
+    """The rules that fit, or else each one's refusal. A verdict holds why its rule is closed to the job, if it is."""
+
+    def title(rule: Rule) -> str:
+        return (f"{kind} {rule.name}" if nameable else rule.name) if rule.name else "the nearest kind of machine"
+
+    judged = [(rule, misfits(rule, request)) for rule, closed in verdicts if not closed]
+    if fitting := [rule for rule, found in judged if not found and (named or not rule.only_when_named)]:
+        return fitting, ()
+    refusals = [
+        [misfit._replace(message=f"{title(rule)} {misfit.message}") for misfit in found]
+        for rule, found in judged
+        if named or not rule.only_when_named
+    ]
+    if not refusals:
+        reasons = dict.fromkeys(f"{title(rule)} {closed or 'must be named'}" for rule, closed in verdicts)
+        message = "; ".join(list(reasons)[:3]) if nameable else "no machine here takes such a job"
+        refusals = [[Misfit(field, message, "" if named else None)]]
+        if not named and request.resources.gpus.wanted:
+            refusals.append([Misfit(MODELS, message, ()) if request.models else Misfit(GPUS, message)])
+            refusals.reverse()
+    elif named:
+        refusals.append([Misfit(field, min(refusals, key=len)[0].message, "")])
+    reason = min(refusals, key=len)[0].message
+    refusals += [[Misfit(field, f"{reason}; {title(rule)} fits", rule.name)] for rule, found in judged if not found]
+    return [], tuple(refusals)
+
+
+def _unknown(field: str, kind: str, name: str, named: list[str], rules: Sequence[Rule]) -> tuple[Refusal, ...]:
+    hint = did_you_mean(name, names(rules))
+    message = f"there is no {kind} {name}{hint}"
+    meant = [known for known in names(rules) if hint.endswith(f" {known}?")]
+    respelt = [",".join(known if other == name else other for other in named) for known in meant]
+    return tuple([Misfit(field, message, value)] for value in (*respelt, ""))

@@ -1,0 +1,141 @@
+"""What a site will do with a job: where it goes, or which rule refuses it and the nearest change that fits."""
+
+from __future__ import annotations
+
+import heapq
+import math
+from collections.abc import Callable, Iterator
+from itertools import count
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from jobtui.model.errors import Problem
+from jobtui.model.fields import S, merged, value_at
+from jobtui.model.gpus import GpuModel
+from jobtui.model.profile import Profile
+from jobtui.model.spec import Placement, Spec
+from jobtui.policy.gpu_choice import choose, names_of
+from jobtui.policy.limits import MODELS, Request
+from jobtui.policy.routing import PARTITION, QOS, Refusal, Routing, holdings, named_partitions, names, route
+
+MAX_TRIES = 60  # changed specs to try before giving a refusal without a fix
+Refusals = tuple[Refusal, ...]
+
+
+class Placing(Struct, frozen=True):
+    qos: str = ""
+    partitions: tuple[str, ...] = ()
+    gpu_models: tuple[GpuModel, ...] = ()  # to ask for, best first; none means any
+    placement: Placement = Placement()  # what the submit file must say
+    problems: tuple[Problem, ...] = ()
+
+
+def place(spec: Spec, profile: Profile, user: str, interactive: bool = False) -> Placing:
+    """`spec` is one step, with the profile's defaults merged in."""
+
+    def attempt(spec: Spec) -> tuple[Placing, Refusals]:
+        return _attempt(spec, profile, user, interactive)
+
+    placing, refusals = attempt(spec)
+    if refusals:
+        errors = _errors(spec, profile, refusals, lambda changed: attempt(changed)[1])
+        return replace(placing, problems=(*errors, *placing.problems))
+    return placing
+
+
+def _attempt(spec: Spec, profile: Profile, user: str, interactive: bool) -> tuple[Placing, Refusals]:
+    choice = choose(spec.resources.gpus, profile)
+    refused = Placing(placement=spec.placement, problems=choice.warnings)
+    if choice.refusals:
+        return refused, tuple([misfit] for misfit in choice.refusals)
+    is_slurm = profile.scheduler == "slurm"
+    asked = spec.placement if is_slurm else replace(spec.placement, partition="", qos="")
+    request = Request(merged(profile.assumed, spec.resources), asked, user, interactive, profile.gpus)
+    takes_one = is_slurm and profile.gpu_request in (None, "gres", "gpus")
+    routing, models = _route_to_models(request, choice.models, profile, takes_one)
+    if routing.refusals:
+        return replace(refused, qos="".join(names(routing.qos))), routing.refusals
+
+    problems = [*choice.warnings, *routing.warnings]
+    if takes_one and len(models) > 1:
+        message = f"Slurm takes one GPU type, so this asks for {models[0].name}; {names_of(models[1:])} would also fit"
+        problems.append(Problem(MODELS, message, "warning"))
+    for field, rules in ((QOS, routing.qos), (PARTITION, routing.partitions)):
+        problems += [Problem(field, notice, "note") for notice in dict.fromkeys(r.notice for r in rules) if notice]
+    placement = replace(spec.placement, **dict(_to_emit(request, routing, profile))) if is_slurm else spec.placement
+    return Placing("".join(names(routing.qos)), names(routing.partitions), models, placement, tuple(problems)), ()
+
+
+def _route_to_models(
+    request: Request, acceptable: tuple[GpuModel, ...], profile: Profile, takes_one: bool
+) -> tuple[Routing, tuple[GpuModel, ...]]:
+    """The routing, and the models that the submit file must ask for to get an acceptable one."""
+    untyped = route(request, profile)
+    if not acceptable:
+        return untyped, ()
+    any_will_do = set(holdings(untyped.reach, profile.gpus)) <= set(acceptable)
+    if any_will_do and not untyped.refusals and profile.gpu_request != "partition":
+        return untyped, ()
+    if not takes_one:
+        routing = route(request._replace(models=acceptable), profile)
+        held = holdings(routing.partitions, profile.gpus)
+        return routing, tuple(model for model in acceptable if model in held)
+    routings = {model: route(request._replace(models=(model,)), profile) for model in acceptable}
+    if fitting := tuple(model for model, routing in routings.items() if not routing.refusals):
+        return routings[fitting[0]], fitting
+    refusals = tuple(refusal for routing in routings.values() for refusal in routing.refusals)
+    return routings[acceptable[0]]._replace(refusals=refusals), ()
+
+
+def _to_emit(request: Request, routing: Routing, profile: Profile) -> Iterator[tuple[str, Any]]:
+    if named := named_partitions(request):
+        yield "partition", ",".join(named)
+    for field, rules in (("qos", routing.qos), ("partition", routing.partitions)):
+        selects_gpus = field == profile.gpu_request and request.resources.gpus.is_choosy
+        goes_there_anyway = field in profile.site_picks or any(rule.default for rule in rules)
+        if not getattr(request.placement, field) and (selects_gpus or not goes_there_anyway):
+            yield field, ",".join(names(rules))
+
+
+def _errors(spec: Spec, profile: Profile, refusals: Refusals, judge: Callable[[Spec], Refusals]) -> list[Problem]:
+    """Follows the rules' own suggestions, smallest change first, until a changed spec is accepted."""
+    effective = replace(spec, resources=merged(profile.assumed, spec.resources))
+    queue: list[tuple[float, int, dict[str, Any], dict[str, str]]] = []
+    seen, order = set(), count()
+
+    def offer(refusals: Refusals, changes: dict[str, Any], messages: dict[str, str]) -> None:
+        for refusal in refusals:
+            more = changes | {misfit.field: misfit.value for misfit in refusal}
+            if None not in more.values() and (key := frozenset(more.items())) not in seen:
+                seen.add(key)
+                cost = sum(_cost(field, value_at(effective, field), value) for field, value in more.items())
+                said = messages | {misfit.field: misfit.message for misfit in refusal if misfit.field not in messages}
+                heapq.heappush(queue, (cost, next(order), more, said))
+
+    offer(refusals, {}, {})
+    for _ in range(MAX_TRIES):
+        if not queue:
+            break
+        _, _, changes, messages = heapq.heappop(queue)
+        changed = spec
+        for field, value in changes.items():  # a cleared field takes the profile's default again
+            changed = _with(changed, field, value or value_at(profile.defaults, field))
+        if not (remaining := judge(changed)):
+            fix = {field: ", ".join(new) if isinstance(new, tuple) else str(new) for field, new in changes.items()}
+            return [Problem(field, message, fix=fix) for field, message in messages.items()]
+        offer(remaining, changes, messages)
+    return [Problem(misfit.field, misfit.message) for misfit in min(refusals, key=len)]
+
+
+def _cost(field: str, old: Any, new: Any) -> float:
+    """How far a change is from what was asked. Another queue leaves the job as it is; another GPU does not."""
+    if isinstance(old, int) and isinstance(new, int):
+        return 0.1 + abs(math.log(new / old))
+    return (0.3 if field.startswith("placement") else 1.0) * (1.0 if new else 1.5)
+
+
+def _with(section: S, path: str, value: Any) -> S:
+    name, _, rest = path.partition(".")
+    return replace(section, **{name: _with(getattr(section, name), rest, value) if rest else value})
