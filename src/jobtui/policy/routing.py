@@ -73,10 +73,7 @@ def _partitions(request: Request, profile: Profile, qos: Rule) -> Routing:
     routes = (rule for rule in profile.routes if not _closed(rule, request) and not misfits(rule, request))
     if offered := next(routes, Rule()).partitions:
         rules = [rule for name in offered for rule in rules if rule.name == name]
-    verdicts = [
-        (rule, _barred(rule, request, profile, rules) or _not_under(qos, rule))  # fmt: skip
-        for rule in rules
-    ]
+    verdicts = [(rule, _barred(rule, request, profile, rules) or _not_under(qos, rule)) for rule in rules]
     fitting, refusals = _judge(PARTITION, "partition", False, verdicts, request, profile.scheduler == "slurm")
     if profile.scheduler != "slurm" or "partition" in profile.site_picks:
         return Routing(partitions=tuple(fitting), reach=tuple(rules), refusals=refusals)
