@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shlex
+import socket
 import subprocess
 import time
 from collections.abc import Iterable
@@ -26,7 +27,7 @@ _PLAIN = {
 
 
 class OpensshConnection(Connection):
-    _master: subprocess.Popen[bytes] | None = None  # None if it is the user's, which we never end
+    _is_ours = False  # the user's own master is never ended
 
     def open(self) -> None:
         self._children = Children()
@@ -45,22 +46,23 @@ class OpensshConnection(Connection):
         self._socket = str(path)
         options = "-oControlMaster=yes", "-oControlPersist=no", "-oClearAllForwardings=yes"
         asker.start(_login(self.host, "-NTx", "-S", self._socket, *options))
-        self._master = asker.process
+        self._is_ours = True
         while not path.exists():
-            if self._master.poll() is not None:
+            if asker.process.poll() is not None:
                 raise asker.failure(self.host)
             time.sleep(0.01)
 
     def is_alive(self) -> bool:
-        if self._master:
-            return self._master.poll() is None
+        if self._is_ours:
+            with socket.socket(socket.AF_UNIX) as probe:
+                return probe.connect_ex(self._socket) == 0
         return output_of(*self._client("-O", "check")).returncode == 0
 
     def exchange(self, stdin: Iterable[bytes], timeout: float) -> tuple[bytes, bytes]:
         try:
             return self._children.exchange([*self._client("-Tx"), REMOTE_COMMAND], stdin, timeout)
         except ConnectionLost as error:
-            advice = "" if self._master else f"; if your ssh master is stuck, end it: ssh -O exit {self.host.alias}"
+            advice = "" if self._is_ours else f"; if your ssh master is stuck, end it: ssh -O exit {self.host.alias}"
             self.lifetime.end(f"{error}{advice}")
             raise ConnectionLost(self.lifetime.reason) from None
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 import contextlib
 import socket
 from collections.abc import Iterator
-from pathlib import Path
 
 import paramiko
 from cryptography.exceptions import UnsupportedAlgorithm
 from paramiko.agent import AgentSSH
+from paramiko.pkey import UnknownKeyType
 
-from jobtui.model.errors import LoginFailed
+from jobtui.model.errors import ConnectionLost, LoginFailed
 from jobtui.transport.base import Prompter
 from jobtui.transport.ssh_config import Host, lines_of
 
@@ -20,7 +20,7 @@ _SWITCHES = {
     "keyboard-interactive": "kbdinteractiveauthentication",
     "password": "passwordauthentication",
 }
-_UNUSABLE_KEY = (OSError, ValueError, UnsupportedAlgorithm, paramiko.SSHException, paramiko.UnknownKeyType)
+_UNUSABLE_KEY = (OSError, ValueError, UnsupportedAlgorithm, paramiko.SSHException, UnknownKeyType)
 
 
 class Authentication:
@@ -34,7 +34,7 @@ class Authentication:
     def run(self) -> None:
         preferred = (self._host["preferredauthentications"] or ",".join(_SWITCHES)).split(",")
         methods = [name for name in preferred if name in _SWITCHES and self._host.is_on(_SWITCHES[name], True)]
-        allowed = methods
+        allowed, refusals = methods, 0
         with contextlib.closing(_Agent(self._host.agent)) as agent:
             keys = self._keys(agent)
             method: str | None = "none"
@@ -50,6 +50,7 @@ class Authentication:
                 except paramiko.BadAuthenticationType as error:
                     allowed = list(error.allowed_types)
                 except paramiko.AuthenticationException:
+                    refusals += self._session.is_active()
                     if method in methods and method != "publickey":
                         methods.remove(method)
                     if self._has_asked:
@@ -57,6 +58,8 @@ class Authentication:
                 if self._session.is_authenticated():
                     return
                 if not self._session.is_active():
+                    if not refusals:
+                        raise ConnectionLost(f"the connection to {self._host} was lost while logging in")
                     raise LoginFailed(f"{self._who}: the server hung up; if you have many keys, set IdentitiesOnly")
                 method = next((name for name in methods if name in allowed), None)
         raise LoginFailed(
@@ -99,8 +102,9 @@ class Authentication:
                 key = paramiko.PKey.from_path(path)
             except (TypeError, paramiko.PasswordRequiredException):
                 locked.append(path)
-            except _UNUSABLE_KEY:
-                continue
+            except _UNUSABLE_KEY as error:
+                if "password-protected" in str(error.__context__):  # older releases of cryptography
+                    locked.append(path)
             else:
                 held.pop(key.get_base64(), None)
                 yield _without_certificate(key)
@@ -109,7 +113,7 @@ class Authentication:
         for path in locked:
             if passphrase := self._ask(f"Enter passphrase for key {path} (empty skips it):"):
                 try:
-                    key = paramiko.PKey.from_path(Path(path), passphrase.encode())
+                    key = paramiko.PKey.from_path(path, passphrase.encode())  # type: ignore[arg-type]
                 except _UNUSABLE_KEY:
                     raise LoginFailed(f"that passphrase does not open {path}") from None
                 self._has_asked = False

@@ -63,7 +63,7 @@ class ParamikoConnection(Connection):
         except _BROKEN as error:
             if self._proxy and self._proxy.said():
                 raise self._proxy.failure(host) from None
-            raise ConnectionLost(f"cannot reach {host}: {error or 'it hung up'}") from None
+            raise ConnectionLost(f"cannot reach {host}: {str(error) or 'it hung up'}") from None
         session.set_keepalive(KEEPALIVE)
         return session
 
@@ -109,9 +109,10 @@ class ParamikoConnection(Connection):
                     break
             _quietly(channel.shutdown_write)
             output = stdout.result(), stderr.result()
-            channel.recv_exit_status()  # until then sshd counts the session against MaxSessions
-            if not channel.eof_received:
-                raise ConnectionLost(self.lifetime.reason or f"the connection to {self.host} was lost")
+            # Until the status comes, sshd counts the session against MaxSessions.
+            if channel.recv_exit_status() < 0 and not channel.eof_received:
+                self.lifetime.end(f"the connection to {self.host} was lost")
+                raise ConnectionLost(self.lifetime.reason)
             return output
 
     def interact(self, command: str) -> int:

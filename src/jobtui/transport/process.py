@@ -12,6 +12,8 @@ from collections.abc import Iterable, Sequence
 
 from jobtui.model.errors import ConnectionLost
 
+CLOSED = "the connection was closed"
+
 
 class Children:
     """Runs commands, and remembers those under way so that closing can end them."""
@@ -69,7 +71,7 @@ def _pump(
                 raise ConnectionLost(f"no answer for {timeout:g} s")
             for key, _ in ready:
                 if key.fd == alarm.fileno():
-                    raise ConnectionLost("the connection was closed")
+                    raise ConnectionLost(CLOSED)
                 if key.fd in received:
                     received[key.fd].append(os.read(key.fd, 1 << 20))
                     if not received[key.fd][-1]:

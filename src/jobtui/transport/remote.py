@@ -11,6 +11,7 @@ from jobtui.model.errors import ConnectionLost, LoginFailed
 from jobtui.model.profile import Ssh
 from jobtui.transport.base import Prompter, Transport
 from jobtui.transport.connection import Connection, Lifetime, Watchdog, in_background
+from jobtui.transport.process import CLOSED
 from jobtui.transport.route import route_for
 
 MAX_COMMANDS = 6  # sshd allows 10 sessions a connection, and the user's own shells may share it
@@ -40,7 +41,7 @@ class SshTransport(Transport):
 
     def close(self) -> None:
         if login := self._login:
-            login.lifetime.end("the connection was closed")
+            login.lifetime.end(CLOSED)
 
     def _current(self) -> _Login:
         with self._lock:
@@ -65,10 +66,11 @@ class _Login:
 
     def connection(self) -> Connection:
         wait([self._opened, self._ended], return_when=FIRST_COMPLETED)
-        return (self._ended if self._ended.done() else self._opened).result()
+        return (self._ended if self.lifetime.reason else self._opened).result()
 
     def is_over(self) -> bool:
-        return bool(self.lifetime.reason) or (self._opened.done() and not self._opened.result().is_alive())
+        is_open = self._opened.done() and not self._opened.exception()
+        return bool(self.lifetime.reason) or (is_open and not self._opened.result().is_alive())
 
     def _open(self, ssh: Ssh) -> Connection:
         try:
@@ -77,15 +79,18 @@ class _Login:
             with self._watchdog:
                 connection.open()
         except Exception as error:
-            # Callers retry a lost connection, which here would ask the user the same thing over and over.
-            gives_up = self._asked_for_secret and isinstance(error, ConnectionLost)
-            self._failure = LoginFailed(str(error)) if gives_up else error
+            self._failure = error
             self.lifetime.end("the login failed")
-            raise self._failure from None
+            raise
+        self._asked_for_secret = False
         return connection
 
     def _explained(self) -> Exception:
-        return self._failure or ConnectionLost(self.lifetime.reason)
+        error = self._failure or ConnectionLost(self.lifetime.reason)
+        # Callers retry a lost connection, which here would ask the user the same thing over and over.
+        if self._asked_for_secret and isinstance(error, ConnectionLost) and self.lifetime.reason != CLOSED:
+            return LoginFailed(str(error))
+        return error
 
     def ask(self, question: str, secret: bool) -> str | None:
         self._asked_for_secret = True
