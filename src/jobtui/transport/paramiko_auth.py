@@ -76,8 +76,9 @@ class Authentication:
 
         def respond(title: str, instructions: str, prompts: list[tuple[str, bool]]) -> list[str]:
             notices.extend(text.strip() for text in (title, instructions) if text.strip())
-            answers = [self._ask("\n".join([*notices, f"({self._who}) {text}"]), not echo) for text, echo in prompts]
-            if prompts:  # a challenge without prompts is text to show with the next one
+            answers = []
+            for text, echo in prompts:  # the text of a challenge without prompts waits for the next one
+                answers.append(self._ask("\n".join([*notices, f"({self._who}) {text}"]), not echo))
                 notices.clear()
             return answers
 
