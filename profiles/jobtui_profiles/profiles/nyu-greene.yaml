@@ -1,5 +1,5 @@
-# The rules of Greene's job_submit plugin as of January 2023. The site may have changed them since.
-# Private partitions, reservations and the lists of users are left out.
+# The rules of Greene's job_submit plugin (github.com/wangsl/greene-lua) in January 2023; they may have changed since.
+# Reservations and most private partitions are left out.
 version: 1
 description: NYU Greene, by its policy of January 2023
 scheduler: slurm
@@ -7,7 +7,11 @@ gpu_request: gres # the plugin recognises a GPU job by its gres alone
 site_picks: [partition, qos]
 assumed: {time: 1h, cpus: 1, memory: 2G}
 
-gpus: [rtx8000, v100, a100, mi50]
+gpus: # the plugin gives their names, not their memory
+  - rtx8000
+  - {name: v100, memory: 32G}
+  - {name: a100, memory: 80G}
+  - {name: mi50, memory: 32G}
 
 qos:
   - {name: interact, interactive: true, max_time: 4h, max_total_cpus: 48, max_total_gpus: 4}
@@ -29,10 +33,9 @@ qos:
     accounts: [cds]
     only_when_named: true
     partitions: [cds_rtx_d, cds_dgx_d]
-    notice: This QoS runs only in CDS's own partitions, which admit listed users
 
 routes:
-  - {jobs: gpu, accounts: [cds], partitions: [v100, cds_rtx_d, cds_dgx_d]}
+  - {jobs: gpu, accounts: [cds], partitions: [v100]}
   - {jobs: gpu, gpus: [mi50], partitions: [mi50]}
   - {jobs: gpu, partitions: [rtx8000, v100, a100_2, a100_1, gpu_misc_v100]}
   - {min_cpus: 48, max_cpus: 48, max_memory: 180G, partitions: [cs]}
@@ -77,10 +80,10 @@ partitions:
     cpus_by_gpus: [48, 72, 76, 80, 84, 88, 92, 96]
     memory_by_gpus: [200G, 300G, 350G, 370G, 400G, 430G, 460G, 490G]
   - {name: mi50, jobs: cpu, only_when_named: true, max_time: 2d, max_cpus: 48, max_nodes: 20, max_memory: 180G}
-  # The two that QoS cds leads to. Their user lists are not public.
-  - {<<: *rtx8000, name: cds_rtx_d, users: []}
+  # The two that QoS cds leads to. Who is on their user list is not checked here.
+  - {<<: *rtx8000, name: cds_rtx_d, notice: &cds CDS's own partitions admit only users on its list}
   - name: cds_dgx_d
-    users: []
+    notice: *cds
     jobs: gpu
     gpus: [v100]
     min_cpus_per_gpu: 1

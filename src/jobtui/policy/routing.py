@@ -71,9 +71,9 @@ def _partitions(request: Request, profile: Profile, qos: Rule) -> Routing:
     if named:
         return _named(request, profile, rules, named)
     routes = (rule for rule in profile.routes if not _closed(rule, request) and not misfits(rule, request))
-    if offered := next(routes, Rule()).partitions:
-        rules = [rule for name in offered for rule in rules if rule.name == name]
-    verdicts = [(rule, _barred(rule, request, profile, rules) or _not_under(qos, rule)) for rule in rules]
+    offered = qos.partitions or next(routes, Rule()).partitions
+    rules = [rule for name in offered for rule in rules if rule.name == name] or rules
+    verdicts = [(rule, _barred(rule, request, profile, rules)) for rule in rules]
     fitting, refusals = _judge(PARTITION, "partition", False, verdicts, request, profile.scheduler == "slurm")
     if profile.scheduler != "slurm" or "partition" in profile.site_picks:
         return Routing(partitions=tuple(fitting), reach=tuple(rules), refusals=refusals)
@@ -82,10 +82,6 @@ def _partitions(request: Request, profile: Profile, qos: Rule) -> Routing:
         fitting = [rule for rule in fitting if rule.name == best.name]
     reach = tuple(rule for rule in rules if rule.name in names(fitting))
     return Routing(partitions=tuple(fitting), reach=reach, refusals=refusals)
-
-
-def _not_under(qos: Rule, partition: Rule) -> str:
-    return f"does not take QoS {qos.name}" if qos.partitions and partition.name not in qos.partitions else ""
 
 
 def _named(request: Request, profile: Profile, rules: Sequence[Rule], named: list[str]) -> Routing:

@@ -17,7 +17,7 @@ from jobtui.model.gpus import GpuModel
 from jobtui.model.profile import Profile
 from jobtui.model.spec import Placement, Spec
 from jobtui.policy.gpu_choice import choose, names_of
-from jobtui.policy.limits import MODELS, Request
+from jobtui.policy.limits import GPUS, MODELS, Request
 from jobtui.policy.routing import PARTITION, QOS, Refusal, Routing, holdings, named_partitions, names, route
 
 MAX_TRIES = 60  # changed specs to try before giving a refusal without a fix
@@ -106,7 +106,7 @@ def _errors(spec: Spec, profile: Profile, refusals: Refusals, judge: Callable[[S
     seen, order = set(), count()
 
     def offer(refusals: Refusals, changes: dict[str, Any], messages: dict[str, str]) -> None:
-        for refusal in refusals:
+        for refusal in _with_renamings(refusals, profile):
             more = changes | {misfit.field: misfit.value for misfit in refusal}
             if None not in more.values() and (key := frozenset(more.items())) not in seen:
                 seen.add(key)
@@ -122,11 +122,22 @@ def _errors(spec: Spec, profile: Profile, refusals: Refusals, judge: Callable[[S
         changed = spec
         for field, value in changes.items():  # a cleared field takes the profile's default again
             changed = _with(changed, field, value or value_at(profile.defaults, field))
+        if spec.resources.gpus.wanted and not changed.resources.gpus.wanted:  # the cleared field implied the count
+            changes, changed = changes | {GPUS: 1}, _with(changed, GPUS, 1)
         if not (remaining := judge(changed)):
             fix = {field: ", ".join(new) if isinstance(new, tuple) else str(new) for field, new in changes.items()}
             return [Problem(field, message, fix=fix) for field, message in messages.items()]
         offer(remaining, changes, messages)
     return [Problem(misfit.field, misfit.message) for misfit in min(refusals, key=len)]
+
+
+def _with_renamings(refusals: Refusals, profile: Profile) -> Iterator[Refusal]:
+    """Where the profile's default would refill a cleared partition or QoS, the way out is to name another."""
+    for refusal in refusals:
+        yield refusal
+        for field, rules in ((PARTITION, profile.partitions), (QOS, profile.qos)):
+            if (refusal[0].field, refusal[0].value) == (field, "") and value_at(profile.defaults, field):
+                yield from ([refusal[0]._replace(value=name)] for name in names(rules))
 
 
 def _cost(field: str, old: Any, new: Any) -> float:

@@ -46,13 +46,13 @@ def _card(name: str) -> GpuModel | None:
 
 def _filled(model: GpuModel) -> GpuModel:
     card = next(filter(None, map(_card, (model.name, *model.aliases))), GpuModel())
-    stated = _MEMORY_IN_NAME.search(model.name)
+    stated = _MEMORY_IN_NAME.findall(model.name)  # a slice's size comes after its card's
     # A slice of a card does not go by the whole card's names.
     aliases = () if _MIG_SLICE.search(model.name) else filter(None, (card.name, *card.aliases))
     return replace(
         model,
         aliases=tuple(dict.fromkeys((*model.aliases, *aliases))),
-        memory=model.memory or (Size(int(stated[1]) * 1024) if stated else card.memory),
+        memory=model.memory or (Size(int(stated[-1]) * 1024) if stated else card.memory),
         capability=model.capability or card.capability,
         cuda=model.cuda or card.cuda,
     )

@@ -1,0 +1,66 @@
+import pytest
+
+from jobtui.model.gpus import GpuModel, matching
+from jobtui.model.profile import Profile
+from jobtui.model.units import Size
+from jobtui.store.catalogue import catalogue, with_catalogue
+
+
+def filled(*models):
+    return with_catalogue(Profile(gpus=models)).gpus
+
+
+@pytest.mark.parametrize(
+    ("name", "gib", "capability"),
+    [
+        ("a100", 40, "8.0"),
+        ("a100-80gb", 80, "8.0"),
+        ("a100_80g", 80, "8.0"),
+        ("a100_3g.20gb", 20, "8.0"),
+        ("nvidia_a100_80gb_pcie_1g.10gb", 10, "8.0"),
+        ("1g.5gb", 5, None),
+        ("rtx8000", 48, "7.5"),
+        ("v100s", 32, "7.0"),
+        ("Tesla V100-SXM2-32GB", 32, "7.0"),
+        ("NVIDIA A40", 48, "8.6"),
+        ("NVIDIA RTX A4000", 16, "8.6"),
+        ("a6000", 48, "8.6"),
+        ("NVIDIA A10G", 24, "8.6"),
+        ("Quadro RTX 6000", 24, "7.5"),
+        ("NVIDIA RTX 6000 Ada Generation", 48, "8.9"),
+        ("NVIDIA RTX PRO 6000 Blackwell Server Edition", 96, "12.0"),
+        ("NVIDIA GeForce GTX TITAN X", 12, "5.2"),
+        ("NVIDIA TITAN X (Pascal)", 12, "6.1"),
+        ("rtx2080ti", 11, "7.5"),
+        ("NVIDIA H100 NVL", 94, "9.0"),
+        ("AMD Instinct MI250X", 64, None),
+        ("GeForce GTX 980 Ti", None, None),
+        ("homemade", None, None),
+    ],
+)
+def test_facts_follow_from_a_sites_name(name, gib, capability):
+    [model] = filled(GpuModel(name))
+    assert (model.name, model.memory, model.capability) == (name, gib and gib * 1024, capability)
+
+
+def test_every_card_finds_itself():
+    for card in catalogue():
+        [model] = filled(GpuModel(card.name))
+        assert (model.memory, model.capability, model.aliases[0]) == (card.memory, card.capability, card.name)
+
+
+def test_the_profile_wins_and_an_alias_can_name_the_card():
+    [model] = filled(GpuModel("big", aliases=("A100",), memory=Size.parse("80G")))
+    assert (str(model.memory), model.capability) == ("80G", "8.0")
+
+
+def test_a_cards_name_finds_its_variants_but_not_its_slices():
+    site = filled(GpuModel("a100-40gb"), GpuModel("a100-80gb"), GpuModel("a100_3g.20gb"), GpuModel("a6000"))
+    assert matching("A100", site) == list(site[:2])
+    assert matching("RTX A6000", site) == [site[3]]
+
+
+def test_a_profile_without_models_does_not_read_the_catalogue():
+    catalogue.cache_clear()
+    assert with_catalogue(Profile()) == Profile()
+    assert catalogue.cache_info().misses == 0
