@@ -22,7 +22,7 @@ class SshTransport(Transport):
     def __init__(self, ssh: Ssh, prompter: Prompter) -> None:
         self._ssh, self._prompter = ssh, prompter
         self._lock = threading.Lock()
-        self._login: _Login | None = None
+        self._kept: _Login | None = None
 
     @property
     def description(self) -> str:
@@ -40,15 +40,15 @@ class SshTransport(Transport):
         return self._current().connection().interact(command)
 
     def close(self) -> None:
-        if login := self._login:
+        if login := self._kept:
             login.lifetime.end(CLOSED)
 
     def _current(self) -> _Login:
         with self._lock:
-            if not self._login or self._login.is_over():
+            if not self._kept or self._kept.is_over():
                 self.close()
-                self._login = _Login(self._ssh, self._prompter)
-            return self._login
+                self._kept = _Login(self._ssh, self._prompter)
+            return self._kept
 
 
 class _Login:
