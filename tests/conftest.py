@@ -4,6 +4,7 @@ import pytest
 from hypothesis import settings
 
 from tests.cluster.access import Cluster
+from tests.routes import ROUTES, Route
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
@@ -29,6 +30,15 @@ def cluster():
         pytest.skip("needs the test cluster; start it as root with `tests/cluster/cluster up`")
     found.install()
     return found
+
+
+@pytest.fixture(params=ROUTES)
+def route(request, tmp_path):
+    """Every route. For fewer: `@pytest.mark.parametrize("route", SCHEDULERS, indirect=True)`."""
+    cluster = None if request.param == "local" else request.getfixturevalue("cluster")
+    made = Route(request.param, cluster.scratch() if cluster else tmp_path, cluster)
+    yield made
+    made.clean_up()
 
 
 @pytest.hookimpl(wrapper=True)

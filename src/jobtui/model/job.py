@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 State = Literal["pending", "running", "held", "completed", "failed", "cancelled", "unknown"]
 Action = Literal["cancel", "hold", "release"]
 ACTIVE: frozenset[State] = frozenset({"pending", "running", "held"})
 FINAL: frozenset[State] = frozenset({"completed", "failed", "cancelled"})
+_SYSTEM_HOLDS = {"JobHeldAdmin", "JobHoldMaxRequeue", "launch failed requeued held"}
 
 
 class Job(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -44,6 +47,8 @@ class Job(Struct, frozen=True, gc=False, omit_defaults=True):
     command: str = ""
     stdout: str = ""  # as the scheduler holds it: maybe relative, maybe a pattern
     stderr: str = ""
+    schedd: str = ""
+    dag: str = ""  # the group of the DAGMan job that submitted it
     own_id: str = ""  # a Slurm array task's plain job id, for %j
     run: str = ""  # the jobtui run that it belongs to
     step: str = ""  # with `offset`, where the job itself says which tasks its group holds
@@ -53,6 +58,21 @@ class Job(Struct, frozen=True, gc=False, omit_defaults=True):
     @property
     def count(self) -> int:
         return sum(len(range(*span)) for span in self.waiting) or 1
+
+    @property
+    def is_stuck(self) -> bool:
+        """Held by the system and not by the user: it will not go on by itself."""
+        return self.state == "held" and (self.hold_code not in (None, 1, 15, 16) or self.reason in _SYSTEM_HOLDS)
+
+    def each(self) -> Iterator[Job]:
+        """The job itself, or each of the array tasks that it stands for."""
+        if not self.waiting:
+            yield self
+        for span in self.waiting:
+            yield from map(self.task, range(*span))
+
+    def task(self, index: int) -> Job:
+        return replace(self, id=f"{self.group}_{index}", index=index, waiting=(), own_id="") if self.waiting else self
 
     def elapsed(self, now: float) -> int | None:
         if self.started is None or (self.ended is None and self.state != "running"):

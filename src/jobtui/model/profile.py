@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from typing import Annotated, Literal
 
 from jobtui.model.fields import Plain, Section, about
@@ -86,3 +87,8 @@ class Profile(Section, frozen=True):
     )
     slurm: Annotated[SlurmSite, about("Slurm", "Settings for Slurm")] = SlurmSite()
     htcondor: Annotated[HTCondorSite, about("HTCondor", "Settings for HTCondor")] = HTCondorSite()
+
+    def runs_folder(self, home: str) -> str:
+        """Not moved by XDG variables: a login shell and an SSH command would disagree about them."""
+        folder = (self.runs or "~/.local/state/jobtui/runs").removeprefix("~/")
+        return posixpath.join(home, folder, self.scheduler or "local")

@@ -15,13 +15,15 @@ NOT_FOUND = 127
 class Commands:
     def __init__(self, transport: Transport, tools: Tools, environment: str = "") -> None:
         """`environment` is sh text that the scheduler needs before any of its tools."""
-        self.transport, self._tools = transport, tools
+        self.transport = transport
+        self.stand_ins = {name: [command] for name, command in tools.commands.items()}
         path = f'PATH={shlex.quote(tools.folder)}:"$PATH"' if tools.folder else ""
         setup = f"{{\n{tools.setup}\n}} </dev/null >/dev/null" if tools.setup else ""
-        self.preamble = "".join(f"{line}\n" for line in (setup, path, environment) if line)
+        self.site_setup = "".join(f"{line}\n" for line in (setup, path) if line)
+        self.preamble = f"{self.site_setup}{environment}\n"
 
     def line(self, argv: Sequence[str]) -> str:
-        return shlex.join([self._tools.commands.get(argv[0], argv[0]), *argv[1:]])
+        return shlex.join([*self.stand_ins.get(argv[0], argv[:1]), *argv[1:]])
 
     def attempt(self, *argv: str, stdin: bytes = b"", timeout: float = TIMEOUT) -> Result:
         """Run a tool; its failure is the caller's to judge."""

@@ -42,10 +42,28 @@ class Result(NamedTuple):
         return self
 
 
+class Login(NamedTuple):
+    """The cluster's own idea of who and where we are."""
+
+    user: str
+    home: str
+    utc_offset: int  # seconds
+
+
 class Transport(ABC):
     """Safe to use from several threads. Connects on first use, and again after a lost connection."""
 
     is_local = False
+    known_login: Login | None = None
+
+    @property
+    def login(self) -> Login:
+        self.known_login = self.known_login or self._ask_login()
+        return self.known_login
+
+    def _ask_login(self) -> Login:
+        user, home, zone = self.run('id -un; echo "$HOME"; date +%z').checked().text.splitlines()
+        return Login(user, home, int(zone[0] + "1") * (int(zone[1:3]) * 3600 + int(zone[3:5]) * 60))
 
     @property
     def description(self) -> str:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import getpass
+import os
 import subprocess
+import time
 from collections.abc import Iterable
 
-from jobtui.transport.base import BOOTSTRAP, Transport
+from jobtui.transport.base import BOOTSTRAP, Login, Transport
 from jobtui.transport.process import Children
 
 
@@ -14,6 +17,9 @@ class LocalTransport(Transport):
 
     def __init__(self) -> None:
         self._children = Children()
+
+    def _ask_login(self) -> Login:
+        return Login(getpass.getuser(), os.path.expanduser("~"), time.localtime().tm_gmtoff)
 
     def _exchange(self, stdin: Iterable[bytes], timeout: float) -> tuple[bytes, bytes]:
         return self._children.exchange(["/bin/sh", "-c", BOOTSTRAP], stdin, timeout)

@@ -1,0 +1,1 @@
+"""This machine: for trying a spec before a cluster sees it."""

@@ -1,0 +1,132 @@
+"""What the commands share: options, questions, and printing. Data goes to stdout, messages to stderr."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+import msgspec
+
+from jobtui.model.errors import InputError, Problem
+from jobtui.model.text import one_line, printable
+
+if TYPE_CHECKING:
+    from jobtui.services.cluster import Cluster
+
+_STATE_COLOURS = {"running": "cyan", "completed": "green", "failed": "red", "held": "magenta", "pending": "yellow"}
+
+
+def _complete_profile(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
+    from jobtui.store import profiles
+
+    return [file.name for file in profiles.available() if file.name.startswith(start)]
+
+
+def _assignments(context: click.Context, parameter: click.Parameter, values: Sequence[str]) -> dict[str, Any]:
+    from jobtui.formats import yamlfile
+
+    changes: dict[str, Any] = {}
+    for assignment in values:
+        key, equals, value = assignment.partition("=")
+        if not equals or not key.strip():
+            raise InputError(f"--set {assignment}: expected FIELD=VALUE, like resources.cpus=4")
+        is_text = key.rpartition(".")[2] in ("command", "setup", "cleanup") or "env." in key or "native." in key
+        is_yaml = not is_text and (value.startswith("[") or (value.startswith("{") and ": " in value))
+        changes[key.strip()] = yamlfile.parse(value, f"--set {key}").plain if is_yaml else value
+    return changes
+
+
+profile_option = click.option(
+    "-p", "--profile", metavar="NAME|FILE", shell_complete=_complete_profile, help="The cluster profile to use."
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+yes_option = click.option("-y", "--yes", is_flag=True, help="Agree without being asked.")
+force_option = click.option("--force", is_flag=True, help="Replace what exists.")
+set_option = click.option(
+    "--set",
+    "changes",
+    multiple=True,
+    metavar="FIELD=VALUE",
+    callback=_assignments,
+    help="Change a field: resources.cpus=4.",
+)
+spec_argument = click.argument("spec", type=click.Path())
+
+
+class TerminalPrompter:
+    def ask(self, question: str, secret: bool) -> str | None:
+        if not sys.stdin.isatty():
+            return None
+        return str(
+            click.prompt(printable(question), "", hide_input=secret, prompt_suffix=" ", show_default=False, err=True)
+        )
+
+    def confirm(self, question: str) -> bool:
+        return sys.stdin.isatty() and click.confirm(printable(question), err=True)
+
+
+def profile_name(name: str | None) -> str:
+    """-p may stand before the command or after it."""
+    from jobtui.store import profiles
+
+    return name or click.get_current_context().find_root().params.get("profile") or profiles.default_name()
+
+
+def open_cluster(name: str | None) -> Cluster:
+    """Closed when the command ends."""
+    from jobtui.services.cluster import Cluster
+    from jobtui.store import profiles
+
+    prompter = TerminalPrompter()
+    while True:
+        try:
+            cluster = Cluster.named(profile_name(name), prompter)
+        except profiles.Untrusted as error:
+            if not prompter.confirm(f"{error.file.path} would run or use:\n\n{error.commands}\nTrust it?"):
+                raise
+            profiles.trust(error.file, error.commands)
+        else:
+            click.get_current_context().call_on_close(cluster.close)
+            return cluster
+
+
+def agree(question: str, yes: bool) -> None:
+    """Returns only if the user agrees."""
+    if yes:
+        return
+    if not sys.stdin.isatty():
+        raise InputError(f"{question}\nnothing was done: there is no terminal to ask on; --yes agrees")
+    click.confirm(printable(question), abort=True, err=True)
+
+
+def say(message: object) -> None:
+    click.echo(printable(str(message)), err=True)
+
+
+def say_problems(problems: Iterable[Problem]) -> None:
+    for problem in problems:
+        fix = " ".join(f"--set {key}={value}" for key, value in problem.fix.items())
+        say(f"{problem.level}: {problem}" + (f" (fits with {fix})" if fix else ""))
+
+
+def print_json(data: object) -> None:
+    import json
+
+    click.echo(json.dumps(msgspec.to_builtins(data, enc_hook=str), indent=2))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Plain aligned columns, so that it suits grep and awk and a long queue prints at once."""
+    lines = [
+        [name.upper() for name in header],
+        *([one_line("" if cell is None else str(cell)) for cell in row] for row in rows),
+    ]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        cells = [
+            click.style(cell.ljust(width), _STATE_COLOURS[cell]) if cell in _STATE_COLOURS else cell.ljust(width)
+            for cell, width in zip(line, widths, strict=True)
+        ]
+        sys.stdout.write((click.unstyle if not sys.stdout.isatty() else str)("  ".join(cells)).rstrip() + "\n")

@@ -1,0 +1,198 @@
+"""Commands that take a spec."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from jobtui.cli import common
+from jobtui.cli.common import json_option, open_cluster, profile_option, set_option, spec_argument, yes_option
+from jobtui.cli.sending import send, wait_option
+from jobtui.model.errors import InputError
+from jobtui.model.run import Plan
+from jobtui.services import axes, compose
+from jobtui.services.cluster import Cluster
+from jobtui.services.submit import Submission, native_submission
+from jobtui.store.folders import AlreadyExists
+
+_NATIVE = {("slurm", "sbatch"), ("htcondor", "htcondor"), ("htcondor", "dag")}
+
+
+def _plan(spec: str, changes: dict[str, Any], cluster: Cluster, yes: bool) -> tuple[Plan, compose.Source]:
+    source = compose.open_source(spec, cluster.profile, changes)
+    fetch = axes.from_cluster(
+        cluster, lambda command: yes or cluster.prompter.confirm(f"{command}\nRun this generator?")
+    )
+    plan, verdict = compose.checked_plan(source, cluster, fetch)
+    common.say_problems([*source.notes, *verdict.problems])
+    return plan, source
+
+
+@click.command()
+@spec_argument
+@profile_option
+@set_option
+@wait_option
+@yes_option
+@json_option
+def submit(spec: str, profile: str | None, changes: dict[str, Any], wait: bool, yes: bool, as_json: bool) -> None:
+    """Submit a spec, a template, or another tool's job file. Prints the run's id."""
+    from jobtui.formats.importing import format_of
+
+    cluster = open_cluster(profile)
+    kind = format_of(Path(spec)) if Path(spec).is_file() else ""
+    if (cluster.profile.scheduler, kind) in _NATIVE:
+        send(native_submission(cluster, Path(spec), kind, changes), wait, as_json)
+    else:
+        send(Submission(cluster, *_plan(spec, changes, cluster, yes)), wait, as_json)
+
+
+@click.command()
+@spec_argument
+@profile_option
+@set_option
+@click.option("--live", is_flag=True, help="Also ask the cluster, with the scheduler's own dry run.")
+@click.option("--interactive", is_flag=True, help="Judge it as an interactive session.")
+@json_option
+def check(
+    spec: str, profile: str | None, changes: dict[str, Any], live: bool, interactive: bool, as_json: bool
+) -> None:
+    """Check a spec against the profile's rules, offline."""
+    cluster = open_cluster(profile)
+    try:
+        source = compose.open_source(spec, cluster.profile, changes)
+    except InputError as error:
+        verdict = compose.Verdict(error.problems, [])
+    else:
+        verdict = (
+            compose.check_live(source, cluster) if live else compose.check(source, cluster, interactive=interactive)
+        )
+        verdict = verdict._replace(problems=[*source.notes, *verdict.problems])
+    if as_json:
+        listed = [
+            {"field": p.field, "message": p.message, "level": p.level, "where": p.where, "fix": p.fix}
+            for p in verdict.problems
+        ]
+        common.print_json(
+            {
+                "ok": not verdict.errors,
+                "qos": verdict.qos or None,
+                "partitions": verdict.partitions,
+                "tasks": verdict.tasks if verdict.steps and not verdict.asks_cluster else None,
+                "gpu_hours": verdict.gpu_hours,
+                "problems": [problem for problem in listed if problem["level"] == "error"],
+                "notes": [problem for problem in listed if problem["level"] != "error"],
+            }
+        )
+    common.say_problems(verdict.errors if as_json else verdict.problems)
+    if verdict.errors:
+        sys.exit(2)
+    if not as_json:
+        where = [
+            verdict.qos and f"QoS {verdict.qos}",
+            verdict.partitions and f"partition {','.join(verdict.partitions)}",
+        ]
+        click.echo("; ".join(map(str, filter(None, [f"ok: {verdict.summary()}", *where]))))
+
+
+def write_files(files: dict[str, str], folder: Path, force: bool) -> None:
+    """All or none: a file that differs is replaced only by force."""
+    for name, text in files.items():
+        if not force and (folder / name).exists() and (folder / name).read_bytes() != text.encode():
+            raise AlreadyExists(f"{folder / name} exists and differs; --force replaces it")
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, text in files.items():
+        (folder / name).write_bytes(text.encode())
+        if text.startswith("#!"):
+            (folder / name).chmod((folder / name).stat().st_mode | 0o100)
+
+
+@click.command()
+@spec_argument
+@profile_option
+@set_option
+@click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="Write the files into this folder.")
+@common.force_option
+@yes_option
+@json_option
+def render(
+    spec: str, profile: str | None, changes: dict[str, Any], out: Path | None, force: bool, yes: bool, as_json: bool
+) -> None:
+    """Write a spec as the scheduler's own files, which run without jobtui."""
+    cluster = open_cluster(profile)
+    files = cluster.scheduler.render(_plan(spec, changes, cluster, yes)[0])
+    if out:
+        write_files(files, out, force)
+        common.say(f"wrote {', '.join(files)} to {out}")
+    if as_json:
+        common.print_json(files)
+    elif not out:
+        click.echo(
+            "\n".join(f"# ==> {name} <==\n{text}" if len(files) > 1 else text for name, text in files.items()), nl=False
+        )
+
+
+@click.command()
+@spec_argument
+@profile_option
+@set_option
+@click.option("--step", help="In a workflow, the step whose tasks to list.")
+@yes_option
+@json_option
+def sweep(spec: str, profile: str | None, changes: dict[str, Any], step: str | None, yes: bool, as_json: bool) -> None:
+    """List the tasks of a sweep."""
+    from jobtui.model.profile import Profile
+
+    cluster = open_cluster(profile)
+    source = compose.open_source(spec, cluster.profile, changes)
+    source = source._replace(spec=(seeded := axes.with_seeds(source.spec)))
+    fetch = axes.from_cluster(
+        cluster, lambda command: yes or cluster.prompter.confirm(f"{command}\nRun this generator?")
+    )
+    verdict = compose.check(source, Cluster(Profile(scheduler="local")), fetch)  # the site's limits have no say here
+    if not verdict.steps:
+        raise InputError(*verdict.errors)
+    steps = [each for each in compose.make_plan(source, verdict, cluster.profile).steps if step in (None, each.name)]
+    if not steps:
+        raise InputError(f"no step is named {step}")
+    for key, axis in (
+        (key, axis) for each in seeded.resolved_steps() for key, axis in each.sweep.items() if axis.random
+    ):
+        common.say(f"sweep.{key}: seed {axis.seed}")
+    swept = [each for each in steps if each.tasks.names] or steps[:1]
+    if as_json:
+        common.print_json([each.tasks.params(n) for each in swept for n in range(each.count)])
+        return
+    for each in swept:
+        common.print_table(["index", *each.tasks.names], ((n, *row) for n, row in enumerate(each.tasks.rows)))
+
+
+@click.command()
+@click.argument("spec", type=click.Path(), required=False)
+@profile_option
+@set_option
+def shell(spec: str | None, profile: str | None, changes: dict[str, Any]) -> None:
+    """Open an interactive session with a spec's resources."""
+    from jobtui.formats.yamlfile import Document
+    from jobtui.model.spec import Spec
+    from jobtui.services.interactive import prepare_session
+
+    cluster = open_cluster(profile)
+    source = (
+        compose.open_source(spec, cluster.profile, changes)
+        if spec
+        else compose.Source(Document({}).read(Spec, changes))
+    )
+    sys.exit(cluster.transport.interact(prepare_session(cluster, source)))
+
+
+@click.command()
+@click.argument("kind", type=click.Choice(["spec", "profile"]))
+def schema(kind: str) -> None:
+    """Print the JSON Schema of specs or profiles, for an editor."""
+    from jobtui.formats.schema import json_schema
+
+    common.print_json(json_schema(kind))

@@ -1,0 +1,64 @@
+"""Asking HTCondor for ClassAds. The bindings answer the same command lines as the tools: see bindings.py."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Sequence
+from importlib.util import find_spec
+
+from jobtui.model.errors import InputError
+from jobtui.model.profile import Profile
+from jobtui.schedulers.commands import Commands
+
+# A string may hold tabs and line breaks, which condor_q prints raw.
+FIELD, RECORD = "\x1f", "\x1e"
+_BOUND_TOOLS = "q history status submit rm hold release qedit config_val version"
+
+
+def quoted(text: str) -> str:
+    """A ClassAd string."""
+    return '"' + re.sub(r'["\\]', r"\\\g<0>", text) + '"'
+
+
+def has_bindings() -> bool:
+    return bool(find_spec("htcondor2") or find_spec("htcondor"))
+
+
+class Client:
+    def __init__(self, commands: Commands, profile: Profile) -> None:
+        self.commands = commands
+        wanted, tools = profile.htcondor.client, profile.tools
+        has_tools = bool(tools.folder or tools.setup or tools.commands or shutil.which("condor_q"))
+        self.uses_bindings = wanted == "bindings" or (
+            wanted == "auto" and commands.transport.is_local and not has_tools and has_bindings()
+        )
+        if self.uses_bindings and not commands.transport.is_local:
+            raise InputError("htcondor.client: the bindings work on the login node only; over SSH use tools")
+        if self.uses_bindings:
+            program = [sys.executable, os.path.join(os.path.dirname(__file__), "bindings.py")]
+            commands.stand_ins |= {f"condor_{tool}": [*program, tool] for tool in _BOUND_TOOLS.split()}
+
+    def table(self, tool: str, attributes: Sequence[str], *options: str) -> str:
+        """Each attribute evaluated in each ad, between FIELD and RECORD marks."""
+        ends = [FIELD] * (len(attributes) - 1) + [RECORD]
+        formats = [word for name, end in zip(attributes, ends, strict=True) for word in ("-format", f"%v{end}", name)]
+        return self.commands.run(tool, *options, *formats, timeout=120).text
+
+    def rows(self, tool: str, attributes: Sequence[str], *options: str) -> list[list[str]]:
+        return [record.split(FIELD) for record in self.table(tool, attributes, *options).split(RECORD)[:-1]]
+
+    def machines(self, attributes: Sequence[str], constraint: str = "true") -> list[list[str]]:
+        return self.rows("condor_status", attributes, "-constraint", constraint)
+
+    def machine_ads(self, constraint: str = "true") -> str:
+        return self.commands.run("condor_status", "-long", "-constraint", constraint).text
+
+    def setting(self, name: str) -> str:
+        return self.commands.attempt("condor_config_val", name).text.strip()
+
+    def version(self) -> str:
+        match = re.search(r"\d+\.\d+\.\d+", self.commands.run("condor_version").text)
+        return match[0] if match else ""

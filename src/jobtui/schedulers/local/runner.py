@@ -1,0 +1,224 @@
+"""The process that carries out one local run, and outlives jobtui: `python runner.py FOLDER`.
+
+It reads local.json, obeys the lines appended to `control`, keeps what is unfinished in queue.json and
+appends what has ended to the journal.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import hashlib
+import os
+import signal
+import sys
+import tempfile
+import time
+from pathlib import Path
+from subprocess import DEVNULL, Popen
+from typing import IO, NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from jobtui.model.job import Job
+
+KILL_AFTER = 10  # seconds that a stopped task gets for its cleanup
+
+
+class LocalStep(msgspec.Struct):
+    job: Job  # what all its tasks share
+    script: str
+    count: int
+    is_array: bool
+    after: list[str]  # groups
+    on_failure: str
+    throttle: int
+    not_before: int
+    not_after: int
+
+
+def try_lock(runs: Path, name: str) -> IO[bytes] | None:
+    """A lock that ends with its holder. Homes may be on NFS, so locks live in the temporary folder."""
+    key = hashlib.sha256(bytes(runs)).hexdigest()[:12]
+    folder = Path(tempfile.gettempdir(), f"jobtui-{os.getuid()}-{key}")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    lock = open(os.open(folder / name, os.O_CREAT | os.O_RDONLY | os.O_NOFOLLOW, 0o600), "rb")  # noqa: SIM115
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        lock.close()
+        return None
+    return lock
+
+
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Running(NamedTuple):
+    job: Job
+    process: Popen[bytes]
+    slot: IO[bytes]
+    kill_at: float = 0
+
+
+class Runner:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        steps = msgspec.json.decode((folder / "local.json").read_bytes(), type=list[LocalStep])
+        self.steps = {step.job.group: step for step in steps}
+        self.waiting = {group: dict.fromkeys(range(step.count), False) for group, step in self.steps.items()}  # -> held
+        self.running: dict[tuple[str, int], Running] = {}
+        self.failed: set[str] = set()  # groups whose dependants must not run
+        self.control = (folder / "control").open("a+")
+        self.control.seek(0)
+        self.changed = True
+
+    def task(self, group: str, index: int) -> Job:
+        step = self.steps[group]
+        return replace(step.job, id=f"{group}_{index}", index=index) if step.is_array else step.job
+
+    def record(self, *jobs: Job) -> None:
+        with (self.folder / "journal/local.jsonl").open("ab") as journal:
+            journal.write(msgspec.json.Encoder().encode_lines(jobs))
+        self.changed = True
+
+    def publish(self) -> None:
+        jobs = [replace(task.job, state="running", native_state="running") for task in self.running.values()]
+        for group, waiting in self.waiting.items():
+            for held in (False, True):
+                job = replace(self.steps[group].job, state="held" if held else "pending", native_state="waiting")
+                spans = _spans([index for index, is_held in waiting.items() if is_held == held])
+                if spans and self.steps[group].is_array:
+                    jobs.append(replace(job, id=f"{group}_[{spans[0][0]}-{spans[-1][1] - 1}]", waiting=spans))
+                elif spans:
+                    jobs.append(job)
+        (self.folder / "queue.new").write_bytes(msgspec.json.encode(jobs))
+        (self.folder / "queue.new").rename(self.folder / "queue.json")
+        self.changed = False
+
+    def cancel(self, group: str, only: range, reason: str = "") -> None:
+        dropped = [self.task(group, index) for index in self.waiting[group] if index in only]
+        self.waiting[group] = {index: held for index, held in self.waiting[group].items() if index not in only}
+        self.record(
+            *(
+                replace(job, state="cancelled", native_state="cancelled", reason=reason, ended=int(time.time()))
+                for job in dropped
+            )
+        )
+        if dropped:
+            self.failed.add(group)
+        for key in [key for key in self.running if key[0] == group and key[1] in only]:
+            self.stop(key, replace(self.running[key].job, state="cancelled", native_state="cancelled", reason=reason))
+
+    def stop(self, key: tuple[str, int], outcome: Job) -> None:
+        if not self.running[key].kill_at:
+            self.running[key] = self.running[key]._replace(job=outcome, kill_at=time.time() + KILL_AFTER)
+            _signal(self.running[key].process, signal.SIGTERM)
+
+    def obey(self) -> None:
+        for line in self.control.readlines():
+            action, group, *bounds = line.split()
+            only = range(*map(int, bounds)) if bounds else range(self.steps[group].count)
+            if action == "cancel":
+                self.cancel(group, only)
+            else:
+                self.waiting[group].update({index: action == "hold" for index in only if index in self.waiting[group]})
+                self.changed = True
+
+    def reap(self) -> None:
+        for key, (job, process, slot, kill_at) in list(self.running.items()):
+            pid, status, usage = os.wait4(process.pid, os.WNOHANG)
+            if pid or 0 < kill_at < time.time():
+                _signal(process, signal.SIGKILL)  # as on a cluster, nothing outlives its task
+            if not pid:
+                if job.time_limit and (job.elapsed(time.time()) or 0) > job.time_limit:
+                    self.stop(key, replace(job, state="failed", native_state="TIMEOUT"))
+                continue
+            process.returncode = code = os.waitstatus_to_exitcode(status)
+            slot.close()
+            del self.running[key]
+            if not kill_at:
+                job = replace(job, state="failed" if code else "completed", native_state="ended")
+                job = replace(job, signal=-code) if code < 0 else replace(job, exit_code=code)
+            used = -(-usage.ru_maxrss // (2**20 if sys.platform == "darwin" else 2**10))
+            self.record(
+                replace(job, ended=int(time.time()), memory_used=used, cpu_seconds=usage.ru_utime + usage.ru_stime)
+            )
+            policy = self.steps[key[0]].on_failure
+            if job.state != "completed" and policy != "continue":
+                self.failed.add(key[0])
+            for group, step in self.steps.items() if job.state == "failed" and policy == "stop" else ():
+                self.cancel(group, range(step.count), "A failed step stopped the run")
+
+    def start_ready(self) -> None:
+        for group, step in self.steps.items():
+            busy = [key[0] for key in self.running]
+            if not self.waiting[group] or any(self.waiting[parent] or parent in busy for parent in step.after):
+                continue
+            if self.failed.intersection(step.after):
+                self.cancel(group, range(step.count), "DependencyNeverSatisfied")
+            elif time.time() > step.not_after:
+                self.cancel(group, range(step.count), "Too late to start")
+            while time.time() >= step.not_before and sum(key[0] == group for key in self.running) < step.throttle:
+                index = next((index for index, held in self.waiting[group].items() if not held), None)
+                if index is None or not self.start(group, index):
+                    break
+
+    def start(self, group: str, index: int) -> bool:
+        slot = next(filter(None, (try_lock(self.folder.parent, f"slot{n}") for n in range(core_count()))), None)
+        if slot:
+            job = replace(self.task(group, index), state="running", started=int(time.time()), node=os.uname().nodename)
+            with (
+                (self.folder / f"logs/{job.id}.out").open("wb") as out,
+                (self.folder / f"logs/{job.id}.err").open("wb") as err,
+            ):
+                script = self.folder / self.steps[group].script
+                interpreter = script.read_text().partition("\n")[0].removeprefix("#!")
+                argv = ["/bin/sh", "-c", f'exec {interpreter} "$@"', "sh", str(script), str(index), group]
+                self.running[group, index] = Running(
+                    job, Popen(argv, stdin=DEVNULL, stdout=out, stderr=err, start_new_session=True), slot
+                )
+            del self.waiting[group][index]
+            self.changed = True
+        return bool(slot)
+
+    def run(self) -> None:
+        while self.running or any(self.waiting.values()):
+            self.obey()
+            self.reap()
+            self.start_ready()
+            time.sleep(0.01 if self.changed else 0.1)
+            if self.changed:
+                self.publish()
+        (self.folder / "queue.json").unlink()
+
+
+def _signal(process: Popen[bytes], number: int) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, number)
+
+
+def _spans(indices: list[int]) -> tuple[tuple[int, int, int], ...]:
+    spans: list[tuple[int, int, int]] = []
+    for index in indices:
+        spans.append((spans.pop()[0] if spans and spans[-1][1] == index else index, index + 1, 1))
+    return tuple(spans)
+
+
+def main(folder: Path) -> None:
+    runner = Runner(folder)
+    with try_lock(folder.parent, folder.name) or sys.exit("this run is under way already"):
+        runner.publish()
+        (folder / "ids").write_text("".join(f"{group} {step.job.step} 0\n" for group, step in runner.steps.items()))
+        if os.fork():
+            os._exit(0)
+        os.setsid()
+        for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM, signal.SIGQUIT):  # ignored while submitting
+            signal.signal(number, signal.SIG_DFL)
+        runner.run()
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,114 @@
+"""One view of a run from three witnesses: the queue, the run's journal, and what is missing from both."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+
+from msgspec.structs import asdict, replace
+
+from jobtui.model.group import Group
+from jobtui.model.job import ACTIVE, FINAL, Job
+from jobtui.model.run import HELPER, StepRecord
+from jobtui.store.runs import Journal
+
+Key = tuple[str, int | None]
+_PROGRESS = ("state", "native_state", "reason", "started", "ended", "exit_code", "signal", "hold_code", "hold_subcode")
+GONE = "ended, outcome unknown"
+
+
+def key_of(job: Job) -> Key:
+    return job.group, job.index
+
+
+def _latest(queued: Job, logged: Job | None, is_newer: bool) -> Job:
+    """The queue wins, unless the journal has seen the job start or end since."""
+    if logged is None:
+        return queued
+    has_ended = queued.state == "running" and logged.state in FINAL and (logged.ended or 0) >= (queued.started or 0)
+    known = {
+        "attempts": max(queued.attempts or 0, logged.attempts or 0) or None,
+        "gpu_model": queued.gpu_model or logged.gpu_model,
+    }
+    if queued.state in ACTIVE and logged.state != "unknown" and (is_newer or has_ended):
+        known |= {name: getattr(logged, name) for name in _PROGRESS} | {"node": logged.node or queued.node}
+    return replace(queued, **known)
+
+
+def filled(job: Job, other: Job) -> Job:
+    """`job`, with whatever it lacks taken from another report of the same job."""
+    lacking = {name: value for name, value in asdict(other).items() if getattr(job, name) in (None, "")}
+    return replace(
+        job, **{name: value for name, value in lacking.items() if name not in _PROGRESS[1:] or name == "started"}
+    )
+
+
+def assemble(journal: Journal, queue: list[Job], fresh: Collection[str], is_making_jobs: bool) -> Group:
+    """`queue` holds the run's jobs as last listed; `fresh` the ids that the journal has had news of since."""
+    run = journal.run
+    for job in queue:
+        if job.step:
+            journal.batches.setdefault(job.group, (job.step, job.offset))
+    queued = [
+        replace(job, step=HELPER) if journal.batches.get(job.group, ("",))[0] == HELPER else job
+        for job in queue
+        if job.state in ACTIVE
+    ]
+    is_alive = bool(queued) or is_making_jobs
+    logged = {key_of(job): job for job in journal.jobs.values() if not job.waiting}
+    listed = {key_of(job) for job in queue}
+    collapsed = [job for job in queue if job.waiting]
+
+    # Later ones overrule earlier ones.
+    jobs = [job for job in journal.jobs.values() if job.waiting]
+    jobs += [_unlisted(job, journal, job.id in fresh, is_alive) for key, job in logged.items() if key not in listed]
+    jobs += collapsed
+    for job in queue:
+        if not job.waiting:
+            other = logged.get(key_of(job))
+            jobs.append(_latest(job, other, bool(other and other.id in fresh)))
+    jobs += [
+        job
+        for key, job in logged.items()
+        if collapsed and job.id in fresh and key not in listed and job.state != "unknown"
+    ]
+
+    if not run.steps:
+        own = [job for job in jobs if journal.batches.get(job.group, ("",))[0] != HELPER]
+        steps = {"": own or jobs or [Job(group, group, reason=GONE) for group in journal.batches]}
+        return Group(run.id, steps, queued, run, journal.folder)
+    steps = {step.name: [_unseen(step, journal, is_alive)] * step.count for step in run.steps}
+    age = {group: position for position, group in enumerate(journal.batches)}
+    for job in sorted(jobs, key=lambda job: age.get(job.group, -1)):
+        step, offset = journal.batches.get(job.group, ("", 0))
+        slots, job = steps.get(step, []), replace(job, offset=offset) if job.waiting else job
+        for index in _indices(job):
+            if offset + index < len(slots):
+                slots[offset + index] = job
+    return Group(run.id, steps, queued, run, journal.folder)
+
+
+def _indices(job: Job) -> Iterable[int]:
+    return (index for span in job.waiting for index in range(*span)) if job.waiting else (job.index or 0,)
+
+
+def _unlisted(job: Job, journal: Journal, is_fresh: bool, is_alive: bool) -> Job:
+    """A job that the journal knows and the queue does not."""
+    if job.state in FINAL or (job.state in ACTIVE and (is_fresh or (job.native_state and is_alive))):
+        return job
+    return (
+        replace(job, state="cancelled") if "cancelled" in journal.marks else replace(job, state="unknown", reason=GONE)
+    )
+
+
+def _unseen(step: StepRecord, journal: Journal, is_alive: bool) -> Job:
+    """Stands for each task that nobody has reported."""
+    name = journal.run.name
+    if "cancelled" in journal.marks and not is_alive:
+        return Job("", name=name, state="cancelled")
+    is_submitted = any(batch[0] == step.name for batch in journal.batches.values())
+    if is_alive:
+        return Job("", name=name, state="pending", reason="Dependency" if step.after and not is_submitted else "")
+    has_failure = any(job.state in ("failed", "cancelled") for job in journal.jobs.values())
+    if has_failure and (step.after or not is_submitted):
+        return Job("", name=name, state="cancelled", reason="DependencyNeverSatisfied")
+    return Job("", name=name, reason=GONE if journal.batches else "never reached the queue")

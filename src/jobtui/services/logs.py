@@ -1,0 +1,120 @@
+"""Reading a task's output by byte offset, so that a log's size does not matter."""
+
+from __future__ import annotations
+
+import codecs
+import shlex
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from jobtui.model.group import Group
+from jobtui.model.job import ACTIVE, Job
+from jobtui.services.assemble import filled
+from jobtui.services.cluster import Cluster
+from jobtui.transport.files import read_ranges
+
+WINDOW = 128 * 1024
+SANDBOX_PAUSES = (2.0, 60.0)  # between looks at a log that is still on its node: that asks the scheduler
+
+
+def log_path(cluster: Cluster, job: Job, folder: str, stderr: bool) -> str:
+    """Empty where the job keeps no such log. `folder` is that of its run, if it has one."""
+    folder = folder or (job.run and cluster.runs.folder(job.run))
+    if folder and job.id and not job.stdout:
+        return f"{folder}/logs/{job.id.partition('@')[0]}.{'err' if stderr else 'out'}"
+    return job.id and cluster.scheduler.log_path(job, stderr, cluster.transport.login.user)
+
+
+def with_details(cluster: Cluster, job: Job) -> Job:
+    """An ended job with what only the scheduler's history has: its usage, and its log's path if that is unusual."""
+    if job.state in ACTIVE or not job.id:
+        return job
+    found = [other for other in cluster.scheduler.lookup([job], job.ended or job.submitted or 0) if other.id == job.id]
+    is_same = found and abs((found[-1].ended or 0) - (job.ended or 0)) < 600
+    return (
+        filled(replace(job, state=found[-1].state, native_state=found[-1].native_state), found[-1]) if is_same else job
+    )
+
+
+def locatable(cluster: Cluster, group: Group, job: Job) -> Job:
+    """The job, made to say where its logs are if its spec sends them somewhere of its own."""
+    names_own_logs = group.run and (group.run.native_file or "native" in str(group.run.spec))
+    return with_details(cluster, job) if names_own_logs and not job.stdout else job
+
+
+class Chunk(NamedTuple):
+    text: str
+    restarts: bool = False  # it replaces what came before
+    exists: bool = True
+
+
+class LogReader:
+    def __init__(self, cluster: Cluster, job: Job, folder: str, stderr: bool, from_start: bool = False) -> None:
+        """It opens at the last WINDOW bytes, and skips ahead when the log outruns it, unless `from_start`."""
+        self.cluster, self.job, self.stderr, self.from_start = cluster, job, stderr, from_start
+        self.path = log_path(cluster, job, folder, stderr)
+        self.start = self.offset = self.size = 0  # start..offset is what has been read
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._sandbox, self._sandbox_due, self._sandbox_pause = b"", 0.0, SANDBOX_PAUSES[0]
+
+    def read(self) -> Chunk:
+        """What is new since the last call."""
+        window = WINDOW * 32 if self.from_start else WINDOW
+        script = f"""f={shlex.quote(self.path)}; [ -f "$f" ] || exit 3
+size=$(wc -c <"$f") || exit; size=$((size)) at={self.offset}
+[ $size -ge $at ] || at=0
+[ {int(self.from_start)} = 1 ] || [ $((size - at)) -le {window} ] || at=$((size - {window}))
+echo $at $size; [ $at = $size ] || tail -c +$((at + 1)) "$f" | head -c {window}"""
+        result = self.cluster.transport.run(script)
+        header, _, data = (b"0 0\n" if result.status == 3 else result.checked().stdout).partition(b"\n")
+        at, self.size = map(int, header.split())
+        if not self.size and self.job.state == "running" and (chunk := self._read_sandbox()):
+            return chunk
+        restarts = at != self.offset
+        if self._sandbox and data:  # the file has come back from the node
+            seen, self._sandbox = self._sandbox, b""
+            restarts = not data.startswith(seen)
+            at, data = (at, data) if restarts else (at + len(seen), data[len(seen) :])
+        if restarts:
+            self._decoder.reset()
+            skipped = data.find(b"\n", 0, 4096) + 1 if at else 0
+            self.start, at, data = at + skipped, at + skipped, data[skipped:]
+        self.offset = at + len(data)
+        return Chunk(self._decoder.decode(data), restarts, result.status != 3 or bool(self._sandbox))
+
+    def _read_sandbox(self) -> Chunk | None:
+        if time.monotonic() < self._sandbox_due:
+            return None
+        data = self.cluster.scheduler.running_output(self.job, self.stderr, WINDOW) or self._sandbox
+        is_new = data != self._sandbox
+        self._sandbox_pause = SANDBOX_PAUSES[0] if is_new else min(self._sandbox_pause * 1.5, SANDBOX_PAUSES[1])
+        self._sandbox_due = time.monotonic() + self._sandbox_pause
+        seen, self._sandbox = self._sandbox, data
+        if not is_new:
+            return None
+        overlap = (
+            data.rfind(seen[-1024:]) + len(seen[-1024:])
+            if len(seen) == WINDOW and seen[-1024:] in data
+            else len(seen) * data.startswith(seen)
+        )
+        return Chunk(self._decoder.decode(data[overlap:]), restarts=bool(seen) and not overlap)
+
+    def earlier(self) -> str:
+        """The window before what has been read, from the start of a line."""
+        start = max(0, self.start - WINDOW)
+        data = read_ranges(self.cluster.transport, [(self.path, start, self.start - start)])[0]
+        skipped = data.find(b"\n", 0, 4096) + 1 if start else 0
+        self.start = start + skipped
+        return data[skipped:].decode(errors="replace")
+
+
+def tails(cluster: Cluster, paths: Sequence[str], size: int) -> list[str]:
+    """The last bytes of each file, in one round trip; empty for one that is not there."""
+    script = "".join(
+        f'[ -f {shlex.quote(path)} ] && tail -c {size} {shlex.quote(path)} | tr -d "\\0"; printf "\\0"\n'
+        for path in paths
+    )
+    return cluster.transport.run(script).text.split("\0")[:-1] if paths else []

@@ -1,0 +1,86 @@
+"""Running some of a run's tasks again, as a new run in which they keep their numbers and parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+
+from msgspec.structs import replace
+
+from jobtui.formats.yamlfile import Document
+from jobtui.model.errors import InputError
+from jobtui.model.fields import Plain, merged, to_plain
+from jobtui.model.group import Group, Task
+from jobtui.model.job import ACTIVE
+from jobtui.model.spec import Files, Spec
+from jobtui.model.sweep import Axis, Tasks
+from jobtui.services import compose
+from jobtui.services.cluster import Cluster
+from jobtui.services.submit import Submission
+
+
+def recorded_spec(cluster: Cluster, group: Group, changes: Mapping[str, Plain] = {}) -> Spec:
+    """The spec of a run; for anything else, as much as its file or the queue tells."""
+    if group.run and group.run.steps:
+        return Document(group.run.spec).read(Spec, changes)
+    from jobtui.services.adopt import spec_of_foreign
+
+    return spec_of_foreign(cluster, group, changes)
+
+
+def failed_tasks(group: Group) -> Callable[[Task], bool]:
+    """In a workflow, also whatever the failure kept from running."""
+    resumes = len(group.steps) > 1 and bool(group.counts["failed"])
+    return lambda task: task.job.state == "failed" or (resumes and task.job.state == "cancelled")
+
+
+def rerun(
+    cluster: Cluster, group: Group, wanted: Callable[[Task], bool], changes: Mapping[str, Plain] = {}
+) -> Submission:
+    run = group.run
+    if not run or not run.steps:
+        raise InputError(f"{group.id} was not composed in jobtui, so its tasks are not known; edit it as a new job")
+    if not group.is_done and (len(run.steps) > 1 or run.steps[0].retries_memory):
+        raise InputError(f"{group.id} is still under way and may get to these tasks itself; wait, or cancel it first")
+    if any("sweep" in key.split(".") for key in changes):
+        raise InputError("a rerun keeps each task's parameters; edit it as a new job to change the sweep")
+    tasks: dict[str, Tasks] = {}
+    for step in run.steps:
+        positions = [task.position for task in group.tasks(step.name) if wanted(task) and task.job.state not in ACTIVE]
+        if positions:
+            table = cluster.runs.tasks(run, step.name)
+            tasks[step.name] = Tasks(
+                table.names, [table.indices[n] for n in positions], [table.rows[n] for n in positions]
+            )
+    if not tasks:
+        held = "; its held tasks can be changed and released: see `jobtui why`" if group.counts["held"] else ""
+        raise InputError(f"{group.id} has no such task to run again{held}")
+
+    def narrowed(step: Spec, name: str) -> Spec:
+        names, rows = tasks[name].names, tuple(tasks[name].rows)
+        return replace(step, sweep={",".join(names): Axis(rows=rows)} if names else {}, after=waits_for(name))
+
+    def waits_for(name: str) -> tuple[str, ...]:
+        parents = next(step.after for step in run.steps if step.name == name)
+        return tuple(
+            dict.fromkeys(kept for parent in parents for kept in ([parent] if parent in tasks else waits_for(parent)))
+        )
+
+    spec = _without_upload(recorded_spec(cluster, group))
+    spec = Document(to_plain(replace(spec, schedule=Spec().schedule))).read(Spec, changes)
+    # A change to the run also overrules what a step set for itself.
+    overruling = replace(
+        Document({"name": "-"}).read(Spec, {k: v for k, v in changes.items() if not k.startswith("steps.")}), name=""
+    )
+    steps = tuple(narrowed(merged(step, overruling), step.name) for step in spec.steps if step.name in tasks)
+    source = compose.Source(replace(spec, steps=steps, sweep={}) if spec.steps else narrowed(spec, run.steps[0].name))
+    verdict = compose.check(source, cluster)
+    if verdict.errors:
+        raise InputError(*verdict.errors)
+    plan = compose.make_plan(source, verdict, cluster.profile, tasks=tasks)
+    return Submission(cluster, replace(plan, name=spec.name or run.name), source, parent=run)
+
+
+def _without_upload(spec: Spec) -> Spec:
+    """A rerun uses the copy that its run uploaded."""
+    files = Files(inputs=spec.files.inputs, outputs=spec.files.outputs)
+    return replace(spec, files=files, steps=tuple(map(_without_upload, spec.steps)))

@@ -1,0 +1,80 @@
+"""Templates: specs saved under templates/PROFILE/, or under templates/ for every profile."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from urllib.parse import quote
+
+from jobtui.formats import yamlfile
+from jobtui.model.errors import InputError, did_you_mean
+from jobtui.model.profile import Profile
+from jobtui.model.spec import Spec
+from jobtui.store.folders import (
+    AlreadyExists,
+    Found,
+    config_folder,
+    file_name,
+    find_files,
+    first_of_each,
+    search_path,
+    write_new,
+)
+
+
+def _subfolder(profile_name: str) -> str:
+    return f"templates/{quote(profile_name, safe=' +').lstrip('.')}"
+
+
+def available(profile: Profile) -> list[Found]:
+    names = filter(None, (profile.name, profile.extends))
+    return first_of_each(find_files(*map(_subfolder, names), "templates"))
+
+
+def of_other_profiles(profile: Profile) -> list[Found]:
+    """Named PROFILE/TEMPLATE."""
+    own = {file.path for file in available(profile)}
+    folders = {folder.name for file in _folders() for folder in file.iterdir() if folder.is_dir()}
+    found = find_files(*(f"templates/{name}" for name in folders))
+    return first_of_each(
+        [file._replace(name=f"{file.path.parent.name}/{file.name}") for file in found if file.path not in own]
+    )
+
+
+def _folders() -> list[Path]:
+    return [folder.path / "templates" for folder in search_path() if (folder.path / "templates").is_dir()]
+
+
+def find(profile: Profile, name: str) -> Found:
+    files = {file.name: file for file in (of_other_profiles if "/" in name else available)(profile)}
+    if name not in files:
+        raise InputError(f"{profile.name} has no template named {name}{did_you_mean(name, files)}")
+    return files[name]
+
+
+def load(file: Found) -> Spec:
+    return yamlfile.load(file.path).read(Spec)
+
+
+def user_path(profile_name: str, name: str) -> Path:
+    return config_folder() / _subfolder(profile_name) / file_name(name)
+
+
+def save(profile: Profile, name: str, spec: Spec, overwrite: bool = False) -> Path:
+    return write_new(user_path(profile.name, name), yamlfile.dump(spec), overwrite)
+
+
+def rename(file: Found, name: str) -> None:
+    target = _own(file).with_name(file_name(name))
+    if target.exists():
+        raise AlreadyExists(f"a template named {name} exists")
+    file.path.rename(target)
+
+
+def delete(file: Found) -> None:
+    _own(file).unlink()
+
+
+def _own(file: Found) -> Path:
+    if file.origin not in ("user", "project"):
+        raise InputError(f"{file.name} is a {file.origin} template; save a copy under your own name instead")
+    return file.path

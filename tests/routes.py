@@ -1,0 +1,99 @@
+"""Every way to reach a scheduler, behind the command line, so that one test body serves them all."""
+
+import json
+import shlex
+import subprocess
+import sys
+
+import yaml
+
+from tests.cluster.access import Cluster, eventually
+
+
+def _ssh(user, client):
+    return {"host": f"{user}@testcluster", "config": str(Cluster.ssh_config), "client": client}
+
+
+NO_ACCOUNTING = {"setup": "export SLURM_CONF=/etc/slurm/no-accounting.conf"}
+# carol logs in to tcsh, which prints a banner. Without `ssh`, jobtui itself runs on the login node, as alice.
+ROUTES = {
+    "local": {"scheduler": "local", "poll": "1s"},
+    "slurm": {"scheduler": "slurm"},
+    "slurm-no-accounting": {"scheduler": "slurm", "tools": NO_ACCOUNTING},
+    "slurm-paramiko": {"scheduler": "slurm", "ssh": _ssh("carol", "paramiko")},
+    "slurm-openssh": {"scheduler": "slurm", "ssh": _ssh("alice", "openssh")},
+    "htcondor": {"scheduler": "htcondor", "htcondor": {"client": "tools"}},
+    "htcondor-bindings": {"scheduler": "htcondor", "htcondor": {"client": "bindings"}},
+    "htcondor-paramiko": {"scheduler": "htcondor", "ssh": _ssh("alice", "paramiko")},
+    "htcondor-openssh": {"scheduler": "htcondor", "ssh": _ssh("carol", "openssh")},
+}
+SCHEDULERS = ["local", "slurm", "htcondor"]
+CLUSTERS = ["slurm", "htcondor"]
+
+
+class Route:
+    """`folder` has the same path for the test, for jobtui and for the job; commands start in it."""
+
+    def __init__(self, name, folder, cluster=None):
+        self.name, self.folder, self.cluster = name, folder, cluster
+        self.scheduler = ROUTES[name]["scheduler"]
+        self.is_inside = name != "local" and "ssh" not in ROUTES[name]
+        self.user = ROUTES[name].get("ssh", {}).get("host", "alice").partition("@")[0]
+        self.profile = folder / "profile.yaml"
+        self.submitted = []
+        self.configure()
+
+    def configure(self, **fields):
+        plain = {"name": self.name, "runs": str(self.folder / "runs")} | ROUTES[self.name] | fields
+        self.profile.write_text(yaml.safe_dump(plain))
+        self._profile_is_trusted = not {"tools", "shell", "job_setup", "notify_command", "directives", "defaults",
+                                        "preemptible", "exclusive"} & set(plain)  # fmt: skip
+
+    def argv(self, *arguments):
+        if not self._profile_is_trusted:
+            self._profile_is_trusted = True
+            self.run("profile", "trust", self.profile, "--yes")
+        words = ["-p", str(self.profile), *map(str, arguments)]
+        if not self.is_inside:
+            return [sys.executable, "-m", "jobtui", *words]
+        own = f"XDG_CONFIG_HOME={self.folder}/config XDG_STATE_HOME={self.folder}/state"
+        return self.cluster.argv(f"cd {self.folder} && {own} exec jobtui {shlex.join(words)}")
+
+    def run(self, *arguments, status=0):
+        """`status` is the exit status to expect, or None for any."""
+        done = subprocess.run(self.argv(*arguments), cwd=self.folder, capture_output=True, stdin=subprocess.DEVNULL)
+        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+        assert "Traceback" not in done.stderr, done.stderr
+        assert status in (None, done.returncode), f"exit status {done.returncode}\n{done.stdout}{done.stderr}"
+        return done
+
+    def json(self, *arguments, status=0):
+        return json.loads(self.run(*arguments, "--json", status=status).stdout)
+
+    def spec(self, **fields):
+        """Write a spec that runs in `folder` unless it uploads its own."""
+        path = self.folder / f"spec-{len(list(self.folder.glob('spec-*')))}.yaml"
+        workdir = {} if "upload" in fields.get("files", {}) else {"workdir": str(self.folder)}
+        path.write_text(yaml.safe_dump(workdir | fields, sort_keys=False))
+        return path
+
+    def submit(self, *options, status=0, **fields):
+        self.submitted.append(self.json("submit", self.spec(**fields), *options, status=status)["id"])
+        return self.submitted[-1]
+
+    def tasks(self, id):
+        return self.json("tasks", id)
+
+    def states(self, id):
+        return [task["state"] for task in self.tasks(id)]
+
+    def wait_for(self, id, states, timeout=90):
+        seen = []
+        try:
+            eventually(lambda: seen.append(self.states(id)) or seen[-1] == states, timeout, pause=0.7)
+        except AssertionError as error:
+            raise AssertionError(f"{error}: wanted {states}, last saw {seen[-1:]}") from None
+
+    def clean_up(self):
+        if self.submitted:
+            self.run("cancel", "--yes", *self.submitted, status=None)
