@@ -26,7 +26,15 @@ _OPERATORS: dict[str, Callable[[Value, Value], Value]] = {
     "+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "%": math.fmod,
 }  # fmt: skip
 _MATH = {"ceil": math.ceil, "floor": math.floor, "round": lambda n: math.floor(n + 0.5), "min": min, "max": max}
-_BUILT_IN = {"true": True, "false": False, "null": None, "undefined": None, "int": int, "parseInt": int, **_MATH}
+_BUILT_IN: dict[str, Value] = {
+    "true": True,
+    "false": False,
+    "null": None,
+    "undefined": None,
+    "int": int,
+    "parseInt": int,
+    **_MATH,
+}
 _BUILT_IN |= {"ceiling": math.ceil, "Math": _MATH, "Array": {"isArray": lambda value: isinstance(value, list)}}
 _METHODS: dict[str, Callable[..., Value]] = {
     "split": lambda text, separator: text.split(separator) if separator else list(text),

@@ -52,7 +52,7 @@ def format_of(path: Path) -> str:
         return "cook" if is_json and not is_ours and has(r'"(jobs|uuid|mem|job/command)" *:') else "jobtui"
     if has(r"^#SBATCH\s") or re.match(r"\s*#!(?!.*(condor_submit|jobtui))", text):
         return "sbatch"
-    if has(r"^[ \t]*(job|node|final|splice|subdag[ \t]+external)[ \t]+[^\s=]+[ \t]+[^\s=]"):
+    if has(r"^[ \t]*(job|node|final|splice|subdag[ \t]+external)[ \t]+[^\s=]+[ \t]+[^\s=]\S*\s*($|dir|noop|done|#)"):
         return "dag"
     if has(r"^[ \t]*(queue\b(?![ \t]*[=:])|(executable|universe|request_?cpus)[ \t]*=|include\b[\w \t]*:)"):
         return "htcondor"

@@ -58,11 +58,6 @@ class Symbols:
         parts = (self._at(part).shell if GAP.match(part) else quote(part) for part in GAP.split(text) if part)
         return "".join(parts) or "''"
 
-    def program(self, text: str) -> str:
-        """A word that the shell cannot take for an assignment."""
-        word = self.word(text)
-        return f"''{word}" if re.match(r"\w+\+?=", word) else word
-
 
 def quote(text: str) -> str:
     """Like shlex.quote, and braces in the text are kept from reading as a placeholder."""

@@ -1,0 +1,127 @@
+"""A tool's command line, built by the rules of the standard."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from decimal import Decimal
+
+from jobtui.formats.cwl.values import Type, Values, fields_of, interpolate
+from jobtui.formats.entries import Entry
+from jobtui.formats.expression import Unknowable, Value, as_text
+from jobtui.formats.symbols import GAP
+from jobtui.formats.text import read_text
+
+Key = tuple[tuple[int, int | str], ...]  # numbers sort before names
+BEYOND = "left out: the expression needs JavaScript or a value that is not known yet"
+
+
+class Scope:
+    """What one tool's expressions can see."""
+
+    def __init__(self, values: Values, inputs: dict[str, Value]) -> None:
+        self.values, self.notes, self.symbols = values, values.notes, values.symbols
+        runtime = {"outdir": values.shell('"$PWD"'), "tmpdir": values.shell('"${TMPDIR:-/tmp}"')}
+        self.names: dict[str, Value] = {"inputs": inputs, "runtime": runtime}
+
+    def value(self, entry: Entry, own: Value = None) -> Value:
+        """Raises Unknowable."""
+        if link := entry["$include"]:
+            return interpolate(read_text(link.file.parent / link.text()), self.names | {"self": own})
+        return interpolate(entry.as_typed(), self.names | {"self": own})
+
+    def optional(self, entry: Entry, own: Value = None) -> Value:
+        try:
+            return self.value(entry, own) if entry else None
+        except Unknowable:
+            entry.lose(self.notes, BEYOND)
+            return None
+
+    def required(self, entry: Entry, own: Value = None) -> Value:
+        """For the command, which must stop rather than run with a part missing."""
+        try:
+            return self.value(entry, own)
+        except Unknowable:
+            variable = f"CWL_LINE_{entry.where.rpartition(':')[2]}"
+            entry.lose(self.notes, f"{BEYOND}; set {variable} in env")
+            return self.values.shell(f'"${{{variable}:?}}"')
+
+    def amount(self, entry: Entry) -> int | None:
+        value = self.optional(entry)
+        try:
+            return None if value is None else math.ceil(float(value))
+        except (TypeError, ValueError, OverflowError):
+            entry.lose(self.notes, "left out: not a number that is known yet")
+            return None
+
+
+def command_line(tool: Entry, inputs: dict[str, Entry], scope: Scope, uses_shell: bool) -> str:
+    bound: list[tuple[Key, list[str], Entry]] = []
+    for number, argument in enumerate(tool["arguments"]):
+        value = scope.required(argument["valueFrom"] if isinstance(argument.plain, dict) else argument)
+        bound.append((((0, _position(argument, None, scope)), (0, number)), _words(argument, value, True), argument))
+    for name, declared in inputs.items():
+        kinds = scope.values.alternatives(declared)
+        bound += _bindings(declared["inputBinding"], kinds, scope.names["inputs"][name], (), name, scope)
+    words = [scope.symbols.word(item.as_typed()) for item in tool["baseCommand"]]
+    for _, texts, binding in sorted(bound, key=lambda item: item[0]):
+        is_raw = binding["shellQuote"].text().lower() == "false" and uses_shell
+        words += [_raw(text, scope) if is_raw else scope.symbols.word(text) for text in texts]
+    return " ".join(words)
+
+
+def _raw(text: str, scope: Scope) -> str:
+    return GAP.sub(lambda gap: scope.symbols.word(gap[0]), text)
+
+
+def _position(binding: Entry, own: Value, scope: Scope) -> int:
+    position = as_text(scope.optional(binding["position"], own))
+    return int(position) if position.removeprefix("-").isdecimal() and len(position) < 18 else 0
+
+
+def _bindings(
+    binding: Entry, kinds: list[Type], value: Value, key: Key, name: int | str, scope: Scope, *, implied: bool = False
+) -> Iterator[tuple[Key, list[str], Entry]]:
+    if value is None:
+        binding.take()
+        return
+    shape = "array" if isinstance(value, list) else "record" if isinstance(value, dict) else "enum"
+    kind = next((kind for kind in kinds if kind.name == shape), None)
+    inner = kind.schema["inputBinding"] if kind else binding[""]
+    if shape != "array" and not isinstance(binding.plain, dict):
+        binding = inner if isinstance(inner.plain, dict) else binding
+    is_bound = implied or isinstance(binding.plain, dict)
+    if is_bound:
+        key += ((0, _position(binding, value, scope)), (int(isinstance(name, str)), name))
+        if binding["valueFrom"].plain is not None:
+            yield key, _words(binding, scope.required(binding["valueFrom"], value), True), binding
+            return
+        yield key, _words(binding, value, kind is None), binding
+    if kind and shape == "array" and not binding["itemSeparator"].plain:
+        item_kinds = scope.values.item_types(kind)
+        for number, item in enumerate(value):
+            yield from _bindings(inner, item_kinds, item, (*key, (0, number)), name, scope, implied=is_bound)
+    elif kind and shape == "record" and "class" not in value:
+        for field_name, field in fields_of(kind).items():
+            field_kinds = scope.values.alternatives(field)
+            yield from _bindings(field["inputBinding"], field_kinds, value.get(field_name), key, field_name, scope)
+
+
+def _words(binding: Entry, value: Value, with_items: bool) -> list[str]:
+    prefix, separator = binding["prefix"].text(), binding["itemSeparator"].as_typed()
+    is_separate = binding["separate"].text().lower() != "false"
+    lead = [prefix] if prefix else []
+    if value is None or value is False or value == []:
+        return []
+    if value is True or (isinstance(value, dict) and "path" not in value):
+        return lead
+    if isinstance(value, list) and not separator:
+        return lead + ([text_of(item) for item in value] if with_items else [])
+    text = separator.join(map(text_of, value)) if isinstance(value, list) else text_of(value)
+    return [*lead, text] if is_separate else [prefix + text]
+
+
+def text_of(value: Value) -> str:
+    if isinstance(value, float):
+        return f"{Decimal(str(value)).normalize():f}"
+    return str(value["path"]) if isinstance(value, dict) and "path" in value else as_text(value)

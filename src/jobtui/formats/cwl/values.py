@@ -1,0 +1,161 @@
+"""The values of a tool's inputs, and the expressions that use them."""
+
+from __future__ import annotations
+
+import json
+import os
+import posixpath
+import re
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from jobtui.formats.cwl.document import short
+from jobtui.formats.draft import Notes, identifier, refuse
+from jobtui.formats.entries import Entry
+from jobtui.formats.expression import MAX_TEXT, Unknowable, Value, as_text, evaluate
+from jobtui.formats.symbols import Symbol, Symbols
+
+_START = re.compile(r"\\\\|\\\$|\$[({]")
+_INSIDE = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[(){}]""")
+
+
+class Type(NamedTuple):
+    name: str  # a primitive, File, Directory, array, record or enum
+    schema: Entry  # holds items, fields and the inner binding
+    items: Type | None = None
+
+
+class Values:
+    def __init__(self, notes: Notes) -> None:
+        self.notes, self.symbols = notes, Symbols()
+        self.named_types: dict[str, Entry] = {}
+
+    def alternatives(self, declared: Entry, depth: int = 0) -> list[Type]:
+        if depth > 10:
+            refuse(declared.where, "types are nested deeper than the limit of 10")
+        if isinstance(declared.plain, list):
+            return [kind for item in declared for kind in self.alternatives(item, depth + 1)][:20]
+        if isinstance(declared.plain, dict):
+            if not isinstance(declared["type"].plain, str):
+                return self.alternatives(declared["type"], depth + 1)
+            if declared["type"].text() in ("array", "record", "enum"):
+                return [Type(declared["type"].text(), declared)]
+            return self.alternatives(declared["type"], depth + 1)
+        name = short(declared.text("null"))
+        base = name.rstrip("[]?")
+        kinds = self.alternatives(self.named_types[base], depth + 1) if base in self.named_types else []
+        kinds = kinds or [Type(base, declared)]
+        for _ in range(min(name.count("[]"), 10)):
+            kinds = [Type("array", declared, kinds[0])]
+        return [Type("null", declared), *kinds] if name.endswith("?") else kinds
+
+    def item_types(self, kind: Type) -> list[Type]:
+        return [kind.items] if kind.items else self.alternatives(kind.schema["items"])
+
+    def typed(self, entry: Entry, kinds: list[Type]) -> Value:
+        """YAML is read with every scalar as text, so the declared type says what it is."""
+        plain, names = entry.take(), {kind.name for kind in kinds}
+        if isinstance(plain, list):
+            inner = [item for kind in kinds if kind.name == "array" for item in self.item_types(kind)][:20]
+            return [self.typed(item, inner) for item in entry]
+        if isinstance(plain, dict):
+            if plain.get("class") in ("File", "Directory"):
+                return self._file(entry)
+            fields = next((fields_of(kind) for kind in kinds if kind.name == "record"), {})
+            own = {name: self.alternatives(field) for name, field in fields.items()}
+            return {name: self.typed(item, own.get(name, [])) for name, item in entry.items()}
+        if not entry and not (plain == "" and "string" in names):
+            return None
+        is_open = not names - {"Any", "null"}
+        if (is_open or "boolean" in names) and plain.lower() in ("true", "false"):
+            return entry.flag()
+        is_number = re.fullmatch(r"-?\d{1,19}(\.\d*)?([eE][-+]?\d\d?)?", plain, re.ASCII)
+        if is_number and (is_open or names & {"int", "long", "float", "double"}):
+            return int(plain) if plain.lstrip("-").isdigit() else float(plain)
+        return plain
+
+    def _file(self, entry: Entry) -> Value:
+        location = entry["location"].text()
+        if location.startswith("file://") or ":" not in location:
+            location = unquote(location.removeprefix("file://"))
+        path = entry["path"].text(location)
+        if not path or re.match(r"[\w+]+:", path):
+            self.notes.add(entry.where, entry.key, "not a local path; fetch the file and put its path in the command")
+            return self.file(path or entry["basename"].text(), entry["class"].text())
+        path = os.path.abspath(entry.file.parent / path)
+        file = self.file(path, entry["class"].text())
+        file["secondaryFiles"] = [self._file(item) for item in entry["secondaryFiles"]]
+        return file | ({"size": os.path.getsize(path)} if "\0" not in path and os.path.isfile(path) else {})
+
+    @staticmethod
+    def file(path: str, kind: str = "File") -> dict[str, Value]:
+        folder, name = posixpath.split(path)
+        root, extension = posixpath.splitext(name)
+        return {"class": kind, "path": path, "location": path, "dirname": folder, "basename": name,
+                "nameroot": root, "nameext": extension}  # fmt: skip
+
+    def asked_for(self, name: str, kind: Type, where: str) -> Value:
+        """An input without a value becomes a shell variable, which stops the job unless it is set."""
+        variable = identifier(name)
+        self.notes.add(where, name, f"has no value; give a job order, or set {variable} in env")
+        if kind.name == "array":
+            items = [item for item in self.item_types(kind) if item.name not in ("null", "array")]
+            return [self.asked_for(name, items[0] if items else Type("string", kind.schema), where)]
+        path = self.shell(f'"${{{variable}:?}}"')
+        if kind.name not in ("File", "Directory"):
+            return path
+        return {
+            "class": kind.name,
+            "path": path,
+            "location": path,
+            "dirname": self.shell(f'"$(dirname "${{{variable}:?}}")"'),
+            "basename": self.shell(f'"${{{variable}##*/}}"'),
+            "nameroot": self.shell(f'"$(basename "${{{variable}%.*}}")"'),
+            "nameext": self.shell(f'".${{{variable}##*.}}"'),
+        }
+
+    def shell(self, text: str) -> str:
+        return self.symbols.gap(Symbol("*", text))
+
+
+def fields_of(record: Type) -> dict[str, Entry]:
+    fields = record.schema["fields"]
+    if isinstance(fields.plain, list):
+        return {short(field["name"].text()): field for field in fields}
+    return dict(fields.items())
+
+
+def interpolate(text: str, names: dict[str, Value]) -> Value:
+    """Text with $(...) and ${return ...} worked out. An expression that stands alone keeps its type."""
+    if not re.search(r"\$[({]", text):
+        return text
+    text, position = text.strip(), 0
+    parts: list[str] = []
+    while start := _START.search(text, position):
+        parts.append(text[position : start.start()])
+        if start[0][0] == "\\":
+            parts.append(start[0][1])
+            position = start.end()
+            continue
+        position = _end_of_expression(text, start.end())
+        code = text[start.end() : position - 1].strip()
+        if start[0] == "${":
+            if not code.startswith("return"):
+                raise Unknowable
+            code = code.removeprefix("return").rstrip(";")
+        value = evaluate(code, names)
+        if start.start() == 0 and position == len(text):
+            return value
+        parts.append(json.dumps(value, default=str) if isinstance(value, list | dict) else as_text(value))
+        if len(parts) > 1000 or sum(map(len, parts)) > MAX_TEXT:
+            raise Unknowable
+    return "".join(parts) + text[position:]
+
+
+def _end_of_expression(text: str, position: int) -> int:
+    depth = 1
+    for token in _INSIDE.finditer(text, position):
+        depth += (token[0] in "({") - (token[0] in ")}")
+        if not depth:
+            return token.end()
+    raise Unknowable

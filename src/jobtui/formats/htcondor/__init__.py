@@ -1,0 +1,1 @@
+"""Reading HTCondor submit files and DAGs, without the HTCondor bindings."""

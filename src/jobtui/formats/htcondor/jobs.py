@@ -1,0 +1,196 @@
+"""The jobs of all of a file's queue statements as one sweep. Whatever differs between them becomes a parameter."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import re
+from collections.abc import Callable
+from functools import cached_property
+
+from jobtui.formats.draft import MAX_CELLS, Draft, identifier, refuse, unused
+from jobtui.formats.htcondor.macros import Macros, PerJob, Setting, key_of
+from jobtui.formats.htcondor.queue import Batch
+from jobtui.formats.symbols import GAP
+from jobtui.model.sweep import MAX_TASKS, PLACEHOLDER
+
+Variables = dict[str, str | None]
+
+
+class Jobs:
+    def __init__(self, batches: list[Batch], macros: Macros) -> None:
+        self.batches, self.macros, self.symbols = batches, macros, macros.symbols
+        self.where = batches[0].where
+        if sum(batch.size for batch in batches) > MAX_TASKS:
+            refuse(self.where, f"more than the limit of {MAX_TASKS:,} tasks")
+        self.settings: dict[str, Setting] = {}  # where each is first set
+        self.taken = {"index"}
+        for batch in batches:
+            macros.spend(len(batch.table) // 5, batch.where)
+            for key, setting in batch.table.items():
+                if self.settings.setdefault(key, setting) is setting or "{" in setting.value:
+                    self.taken.update(PLACEHOLDER.findall(setting.value))
+        self.variables = {key_of(name): name for batch in batches for name in batch.names}
+        self.parameters = {key: self._new_name(name) for key, name in self.variables.items()}
+        self.step_name = self._new_name("step")
+        self.derived: dict[str, list[str]] = {}
+        self.is_external = len(batches) == 1 and bool(batches[0].axis)
+        self._index = self.symbols.parameter("index")
+
+    def _new_name(self, wanted: str) -> str:
+        name = unused(identifier("item" if wanted == "Item" else wanted), self.taken)
+        self.taken.add(name)
+        return name
+
+    def _gaps(self, batch: Batch) -> Variables:
+        is_alone = len(self.batches) == 1
+        step = "0" if batch.copies == 1 else self.symbols.parameter(self.step_name) if is_alone else None
+        row = "0" if not batch.names else self._index if is_alone and batch.copies == 1 and batch.axis else None
+        own = {key_of(name): self.symbols.parameter(self.parameters[key_of(name)]) for name in batch.names}
+        return _automatic(batch, self._index, step, row) | own
+
+    @cached_property
+    def _each(self) -> list[tuple[Batch, Variables]]:
+        if sum(batch.size * (1 + len(batch.names)) for batch in self.batches) > MAX_CELLS:
+            refuse(self.where, f"more than the limit of {MAX_CELLS:,} values for a sweep written out in a spec")
+        jobs: list[tuple[Batch, Variables]] = []
+        for batch in self.batches:
+            for position, row in batch.rows:
+                own = dict(zip(map(key_of, batch.names), row, strict=True))
+                for step in range(batch.copies):
+                    jobs.append((batch, _automatic(batch, str(len(jobs)), str(step), str(position)) | own))
+        return jobs
+
+    def _expand(self, key: str, batch: Batch, variables: Variables) -> str:
+        if key in variables:
+            return self.macros.expand(variables[key] or "", batch.where, batch.table, variables)
+        setting = batch.table.get(key)
+        return self.macros.expand(setting.value, setting.where, batch.table, variables).strip() if setting else ""
+
+    def _template(self, key: str, is_split: bool) -> str | None:
+        """The value with gaps, if that is right for every job."""
+        with contextlib.suppress(PerJob):
+            texts = {self._expand(key, batch, self._gaps(batch)) for batch in self.batches}
+            text = texts.pop()
+            awkward = re.compile(r"""[\s"'\\;$]|^$""" if is_split else r"\$")
+            for batch in self.batches:
+                for column, name in enumerate(batch.names):
+                    is_used = self.symbols.parameter(self.parameters[key_of(name)]) in text
+                    if is_used and any(awkward.search(row[column]) for _, row in batch.rows):
+                        raise PerJob
+            if not texts:
+                return text
+        if self.is_external and not self.batches[0].rows:
+            return self._without_rows(key)
+        self.is_external = False
+        return None
+
+    def _without_rows(self, key: str) -> str:
+        """The items are not known, so a function of one can only be matched to what a files axis gives."""
+        batch, setting = self.batches[0], self.settings[key]
+        gaps = {name: value or self._index for name, value in self._gaps(batch).items()}
+        name = self.parameters[key_of(batch.names[0])]
+
+        def stand_in(call: re.Match[str]) -> str:
+            part = {"Fn": "stem", "Fnx": "name", "BASENAME": "name"}.get(call[1])
+            if part and "files" in batch.axis and key_of(call[2]) == key_of(batch.names[0]):
+                return self.symbols.parameter(f"{name}_{part}")
+            if key_of(call[2]) not in gaps:
+                return call[0]
+            self.macros.notes.add(
+                setting.where, call[0], "the items are not known yet, so the item stands in its place"
+            )
+            return gaps[key_of(call[2])]
+
+        calls = re.compile(r"\$(?!ENV)([A-Za-z]*)\((\w+)[^()]*\)")
+        table = {k: s._replace(value=calls.sub(stand_in, s.value)) for k, s in batch.table.items()}
+        try:
+            return self._expand(key, batch._replace(table=table), dict(gaps))
+        except PerJob:
+            self.macros.notes.add(setting.where, setting.name, "left out: it needs the items, which are not known yet")
+            return ""
+
+    def values(self, key: str) -> list[str]:
+        return [self._expand(key, batch, variables) for batch, variables in self._each]
+
+    def text(self, key: str) -> str:
+        template = self._template(key, is_split=False)
+        return self.column(key, self.values(key)) if template is None else template
+
+    def split(self, key: str, split: Callable[[str], list[str]]) -> list[list[str]]:
+        """A value's words: one list with gaps if that is right for every job, else a list for each job."""
+        template = self._template(key, is_split=True)
+        return [split(text) for text in (self.values(key) if template is None else [template])]
+
+    def column(self, name: str, values: list[str]) -> str:
+        """Text with gaps that gives each job its value."""
+        if len(set(values)) == 1:
+            return values[0]
+        if len({tuple(GAP.findall(value)) for value in values}) > 1:
+            where = self.settings[name].where if name in self.settings else self.where
+            self.macros.notes.add(where, name, "only some jobs use a macro that is set later; it is now plain text")
+            values = [self.symbols.source(value) for value in values]
+        segments = zip(*map(GAP.split, values), strict=True)
+        return "".join(self._segment(name, list(segment)) for segment in segments)
+
+    def _segment(self, name: str, values: list[str]) -> str:
+        if len(set(values)) == 1:
+            return values[0]
+        known = {"index": [str(number) for number in range(len(values))], **self._columns(), **self.derived}
+        start = _common_start(values).rstrip("0123456789")
+        end = _common_start([value[len(start) :][::-1] for value in values])[::-1].lstrip("0123456789")
+        for before, after in (("", ""), (start, end)):
+            middles = [value[len(before) : len(value) - len(after)] for value in values]
+            if same := next((other for other, column in known.items() if column == middles), None):
+                return before + self.symbols.parameter(same) + after
+        name = self._new_name(name.removeprefix("my."))
+        self.derived[name] = values
+        self.macros.spend(len(values), self.where)
+        return self.symbols.parameter(name)
+
+    def _columns(self) -> dict[str, list[str]]:
+        self.macros.spend(len(self._each) * len(self.parameters) // 10, self.where)
+        return {name: [own.get(key) or "" for _, own in self._each] for key, name in self.parameters.items()}
+
+    def fillings(self, text: str) -> set[str]:
+        """Every value that a parameter in the text takes."""
+        names = {symbol.source[1:-1] for symbol in self.symbols.within(text)}
+        listed = {
+            value
+            for batch in self.batches
+            for _, row in batch.rows
+            for name, value in zip(batch.names, row, strict=True)
+            if self.parameters[key_of(name)] in names
+        }
+        return listed.union(*(values for name, values in self.derived.items() if name in names))
+
+    def add_sweep(self, draft: Draft) -> None:
+        batch, total = self.batches[0], sum(batch.size for batch in self.batches)
+        if self.derived or (len(self.batches) > 1 and self.parameters):
+            columns = self._columns() | self.derived
+            if len(self.batches) == 1 and batch.copies > 1:
+                columns[self.step_name] = [own["step"] or "" for _, own in self._each]
+            rows = [tuple(map(self.symbols.source, row)) for row in zip(*columns.values(), strict=True)]
+            draft.add_rows(list(columns), rows, self.where)
+            return
+        names = [self.parameters[key] for key in dict.fromkeys(map(key_of, batch.names))]
+        if self.is_external:
+            draft.put("sweep", {",".join(names[:1] if "files" in batch.axis else names): batch.axis}, self.where)
+        elif names:
+            last = [dict(zip(map(key_of, batch.names), row, strict=True)).values() for _, row in batch.rows]
+            draft.add_rows(names, [tuple(map(self.symbols.source, row)) for row in last], self.where)
+        if (copies := batch.copies if names else total) > 1:
+            draft.put("sweep", {self.step_name: {"repeat": str(copies)}}, self.where)
+
+
+def _common_start(texts: list[str]) -> str:
+    pairs = itertools.takewhile(lambda pair: pair[0] == pair[1], zip(min(texts), max(texts), strict=False))
+    return "".join(character for character, _ in pairs)
+
+
+def _automatic(batch: Batch, process: str, step: str | None, row: str | None) -> Variables:
+    counters = {"step": step, "row": row, "itemindex": row, "item": ""}
+    return {key: value for key, value in counters.items() if key not in batch.table} | {
+        "process": process,
+        "procid": process,
+    }

@@ -1,0 +1,199 @@
+"""Macros and macro functions. What is known only at submission or later is left as a gap."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from jobtui.formats.draft import Notes, identifier, refuse, unused
+from jobtui.formats.expression import MAX_TEXT, Unknowable, as_text, evaluate
+from jobtui.formats.symbols import GAP, Symbol, Symbols
+
+MAX_DEPTH = 60
+MAX_WORK = 1_500_000  # macro look-ups and lines, for one import
+
+_OPENING = re.compile(
+    r"\$(\$|ENV|INT|REAL|STRING|EVAL|CHOICE|SUBSTR|BASENAME|DIRNAME|RANDOM_CHOICE|RANDOM_INTEGER|F[fpdnxbqauw]*|)\("
+)
+_FROM_THE_SITE = re.compile(
+    r"arch|opsys\w*|is(linux|windows)|spool|year|month|day|submit_time|condor(version|platform)|(full_)?hostname"
+    r"|tilde|subsystem|ip(v[46])?_address|p?pid|real_[ug]id|username|dagmanjobid|dag_status|failed_count"
+)
+
+
+class Setting(NamedTuple):
+    name: str  # as typed
+    value: str
+    where: str
+
+
+Table = dict[str, Setting]  # by `key_of` the name
+
+
+class PerJob(Exception):
+    """The text cannot be written once for all jobs, with gaps; it must be worked out for each."""
+
+
+def key_of(name: str) -> str:
+    return re.sub(r"^\+", "my.", name.lower())
+
+
+class Macros:
+    def __init__(self, notes: Notes) -> None:
+        self.notes, self.symbols = notes, Symbols()
+        self.referenced: set[str] = set()
+        self.passed: dict[str, str] = {}  # environment variable -> what HTCondor must set it to for the job's shell
+        self._work = 0
+        cluster = self.symbols.gap(Symbol("$(Cluster)", '"$JOBTUI_JOB"'))
+        self.built_in = {
+            "dollar": self.symbols.gap(Symbol("$(DOLLAR)", "'$'", "$")),
+            "cluster": cluster,
+            "clusterid": cluster,
+            "node": self.symbols.gap(Symbol("$(Node)", '"${_CONDOR_PROCNO:-$SLURM_PROCID}"')),
+        }
+
+    def spend(self, work: int, where: str) -> None:
+        self._work += work
+        if self._work > MAX_WORK:
+            refuse(where, f"takes more than the limit of {MAX_WORK:,} steps to expand")
+
+    def define(self, table: Table, name: str, value: str, where: str) -> None:
+        """A macro that names itself means its earlier value; any other is looked up when a job is queued."""
+        key = key_of(name)
+        earlier = table[key].value if key in table else ""
+        own = re.compile(rf"\$\({re.escape(key)}(?::([^()]*))?\)", re.IGNORECASE) if key in value.lower() else None
+        if own and (earlier or key not in ("process", "procid", *self.built_in)):
+            if len(own.findall(value)) * len(earlier) > MAX_TEXT:
+                refuse(where, f"{name} grows past the limit of {MAX_TEXT:,} characters")
+            value = own.sub(lambda match: earlier or match[1] or "", value)
+        self.spend(1 + len(value) // 100, where)
+        table[key] = Setting(name, value, where)
+
+    def expand(self, text: str, where: str, table: Table, variables: Mapping[str, str | None]) -> str:
+        """A variable whose value is None differs between jobs and has no gap, so using it raises PerJob."""
+        return _Expansion(self, table, variables, where).text(text, 0)
+
+    def later(self, source: str, variable: str) -> str:
+        """HTCondor works it out, and the job's shell gets it through the environment."""
+        variable = next((name for name, old in self.passed.items() if old == source), "") or unused(
+            identifier(variable)[:40], self.passed
+        )
+        self.passed[variable] = source
+        return self.symbols.gap(Symbol(source, f'"${variable}"'))
+
+
+class _Expansion:
+    def __init__(self, macros: Macros, table: Table, variables: Mapping[str, str | None], where: str) -> None:
+        self.macros, self.table, self.variables, self.where = macros, table, variables, where
+        self.known: dict[str, str] = {}
+
+    def text(self, text: str, depth: int) -> str:
+        if depth > MAX_DEPTH:
+            refuse(self.where, f"macros name each other, or nest deeper than the limit of {MAX_DEPTH}")
+        result, position = "", 0
+        while (opening := _OPENING.search(text, position)) and (end := _closing(text, opening.end())):
+            inner = self.text(text[opening.end() : end - 1], depth + 1)
+            result += text[position : opening.start()] + self.call(opening[1], inner, depth + 1)
+            position = end
+            self.macros.spend(3, self.where)
+            if len(result) > MAX_TEXT:
+                refuse(self.where, f"expands past the limit of {MAX_TEXT:,} characters")
+        self.macros.spend(1 + (len(result) + len(text)) // 200, self.where)
+        return result + text[position:]
+
+    def lookup(self, name: str, depth: int) -> str | None:
+        key = key_of(name.strip())
+        self.macros.referenced.add(key)
+        if key in self.variables:
+            if (value := self.variables[key]) is None:
+                raise PerJob
+            return self.text(value, depth + 1)
+        if key in self.table and key not in ("cluster", "clusterid"):
+            if key not in self.known:
+                self.known[key] = self.text(self.table[key].value, depth + 1)
+            return self.known[key]
+        if key == "jobid":
+            return self.text("$(Cluster).$(Process)", depth + 1)
+        if _FROM_THE_SITE.fullmatch(key):
+            return self.macros.later(f"$({name})", f"CONDOR_{name.upper()}")
+        return self.macros.built_in.get(key)
+
+    def call(self, function: str, inner: str, depth: int) -> str:
+        macros = self.macros
+        source = f"${function}({macros.symbols.source(inner)})"
+        name, has_default, default = inner.partition(":")
+        if not function:
+            if not re.fullmatch(r"[\w./+]+", name):
+                if any(symbol.text for symbol in macros.symbols.within(name)):
+                    raise PerJob
+                return f"$({inner})"
+            value = self.lookup(name, depth)
+            if value and has_default and GAP.fullmatch(value) and self.variables.get(name.lower()) == value:
+                raise PerJob  # it may be empty for some jobs
+            if value is None and not has_default and name != "nothing":
+                macros.notes.add(self.where, source, "is not set in the file, so it is empty; fill in its value")
+            return value or default
+        if function == "ENV":
+            macros.notes.add(self.where, source, "its value is not copied; it is read at submission", "note")
+            return macros.later(source, "SUBMIT_PWD" if name == "PWD" else name)
+        if function == "$" or function.startswith("RANDOM"):
+            return macros.later(source, f"MATCH_{name}" if function == "$" else function)
+        first, *rest = (part.strip() for part in inner.split(","))
+        value = self.lookup(first, depth)
+        value = first if value is None else value
+        if function == "CHOICE" and len(rest) == 1:
+            rest = [part.strip() for part in (self.lookup(rest[0], depth) or rest[0]).split(",")]
+        gaps = [symbol for symbol in macros.symbols.within(value) if symbol.text != "$"]
+        if any(symbol.text for symbol in gaps):
+            raise PerJob
+        try:
+            if not gaps:
+                return _apply(function, value, rest, Path(self.where.rpartition(":")[0]).parent)
+        except (Unknowable, ArithmeticError, LookupError, TypeError, ValueError):
+            pass
+        if first.lower() in ("cluster", "clusterid"):
+            return macros.later(source, f"CONDOR_{function}")
+        macros.notes.add(self.where, source, "cannot be worked out here, so the value stands in its place; check it")
+        return value
+
+
+def _closing(text: str, position: int) -> int:
+    depth = 1
+    for bracket in re.compile("[()]").finditer(text, position):
+        depth += 1 if bracket[0] == "(" else -1
+        if not depth:
+            return bracket.end()
+    return 0
+
+
+def _apply(function: str, value: str, rest: list[str], folder: Path) -> str:
+    if function[0] in "FBD":
+        return _file_name({"BASENAME": "nx", "DIRNAME": "p"}.get(function, function[1:]), value, folder)
+    if function == "SUBSTR":
+        tail = value[int(rest[0]) :]
+        return tail[: int(rest[1])] if rest[1:] else tail
+    result = value if function == "STRING" and not value.startswith('"') else evaluate(value, whole_division=True)
+    if function == "CHOICE":
+        return rest[int(result)]
+    style = ",".join(rest) or {"INT": "%d", "REAL": "%.16G"}.get(function, "%s")
+    if re.search(r"\d{4}", style):
+        raise ValueError
+    return style % {"INT": int, "REAL": float}.get(function, as_text)(result)
+
+
+def _file_name(options: str, path: str, here: Path) -> str:
+    path = path.strip('"')
+    path = posixpath.join(here.absolute(), path) if "f" in options else path
+    path = path.replace("\\", "/") if "u" in options else path.replace("/", "\\") if "w" in options else path
+    *folders, name = re.split(r"(?<=[/\\])", path)
+    stem, extension = posixpath.splitext(name)
+    folder = "".join(folders if "p" in options else folders[-options.count("d") :] if "d" in options else [])
+    if "b" in options and "n" not in options:
+        folder, extension = folder if "x" in options else folder[:-1], extension[1:]
+    if set(options) & set("pdnx"):
+        path = folder + stem * ("n" in options) + extension * ("x" in options)
+    quote = "" if "q" not in options else "'" if "a" in options else '"'
+    return quote + path + quote

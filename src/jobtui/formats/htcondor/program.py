@@ -1,0 +1,105 @@
+"""The executable, its arguments and its environment, as shell text."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from pathlib import Path
+
+from jobtui.formats.draft import Draft
+from jobtui.formats.htcondor import quoting
+from jobtui.formats.htcondor.jobs import Jobs
+from jobtui.formats.symbols import GAP
+
+
+class Program:
+    KEYS = ("executable", "arguments", "environment", "shell", "transfer_executable")
+
+    def __init__(self, jobs: Jobs, draft: Draft, folder: Path) -> None:
+        self.jobs, self.draft, self.folder, self.symbols = jobs, draft, folder, jobs.symbols
+        self.inherited: set[str] = set()  # variables that are passed on under their own name
+
+    def where(self, key: str) -> str:
+        return self.jobs.settings[key].where if key in self.jobs.settings else self.jobs.where
+
+    def carry(self, transfers: str, native: dict[str, str]) -> None:
+        """`transfers` is should_transfer_files, and `native` the commands that no field took."""
+        draft = self.draft
+        self.environment()
+        if shell := self.jobs.text("shell"):
+            draft.put("command", GAP.sub(lambda gap: self.shell_gap(gap[0]), shell), self.where("shell"))
+        elif executable := self.jobs.text("executable"):
+            draft.put("command", self.command(self.locate(executable, transfers, native)), self.where("executable"))
+        elif draft.get("container.image") and (arguments := self.command("").strip()):
+            draft.put("command", arguments)
+            draft.notes.add(self.where("arguments"), "command", "put the image's entry point before these arguments")
+        draft.ensure_command("the file names no executable")
+        used = set(re.findall(r"\$(\w+)", f"{draft.plain} {self.jobs.derived}")) | self.inherited
+        if passed := [f"{name}='{source}'" for name, source in self.jobs.macros.passed.items() if name in used]:
+            draft.put("native.htcondor", {"environment": f'"{" ".join(passed)}"'}, self.where("environment"))
+
+    def shell_gap(self, gap: str) -> str:
+        symbol = self.symbols.within(gap)[0]
+        return symbol.text or symbol.shell.strip('"')
+
+    def locate(self, executable: str, transfers: str, native: dict[str, str]) -> str:
+        """HTCondor finds the executable from where condor_submit runs, and copies it unless told not to."""
+        draft, workdir = self.draft, self.draft.get("workdir") or ""
+        is_sent = self.jobs.text("transfer_executable").lower() not in ("false", "no", "f", "0")
+        is_relative = not executable.startswith("/") and not self.symbols.source(executable).startswith("$")
+        if not is_sent and draft.get("container.image"):
+            return executable  # a program of the image
+        if is_relative and (workdir or "initialdir" in native):
+            if workdir and not re.match(r"[/~]|.*\.\.", workdir):
+                executable = posixpath.join(*[".."] * len(posixpath.normpath(workdir).split("/")), executable)
+            else:
+                executable = posixpath.join(self.folder.absolute(), executable)
+                draft.notes.add(self.where("executable"), "executable", "taken to be beside this file", "note")
+            executable = posixpath.normpath(executable)
+        source = self.symbols.literal(executable)
+        is_installed = re.match(r"/(usr|s?bin|cvmfs|opt)/", executable)
+        is_copied = is_sent and transfers != "no" and (is_relative or (transfers == "yes" and not is_installed))
+        if is_copied and source and "," not in source:
+            inputs = [posixpath.normpath(source), *(draft.get("files.inputs") or ())]
+            if not draft.offer("files.inputs", list(dict.fromkeys(inputs))):
+                executable = self.base_name(executable)
+                word = self.symbols.word(executable)
+                draft.add_line("setup", f"[ -x {word} ] || chmod +x {word}")
+        return executable if "/" in executable or not is_relative else f"./{executable}"
+
+    def base_name(self, path: str) -> str:
+        name = posixpath.basename(path)
+        if any("/" in value for value in self.jobs.fillings(name)):
+            return "./" + self.jobs.column("program", list(map(posixpath.basename, self.jobs.values("executable"))))
+        return f"./{name}"
+
+    def command(self, executable: str) -> str:
+        word = self.symbols.word
+        lists = self.jobs.split("arguments", quoting.arguments)
+        program = [word(executable)] if executable else []
+        if len({tuple(tuple(GAP.findall(text)) for text in words) for words in lists}) == 1:
+            columns = (self.jobs.column(f"arg{n}", list(texts)) for n, texts in enumerate(zip(*lists, strict=True), 1))
+            return " ".join([*program, *map(self.argument, columns)])
+        # The jobs differ in how many arguments they have, so each gets its own as quoted shell text.
+        quoted = self.jobs.column("args", [" ".join(map(word, words)) for words in lists])
+        return f"eval set -- {word(quoted)}\n" + " ".join([*program, '"$@"'])
+
+    def argument(self, text: str) -> str:
+        """In the old quoting, a variable from the environment may hold several arguments."""
+        is_old = "arguments" in self.jobs.settings and not self.jobs.settings["arguments"].value.startswith('"')
+        is_variable = len(text) == 1 and self.symbols.source(text).startswith("$ENV")
+        return self.shell_gap(text) if is_old and is_variable else self.symbols.word(text)
+
+    def environment(self) -> None:
+        where = self.where("environment")
+        lists = self.jobs.split("environment", quoting.environment)
+        tables = [dict(entry.partition("=")[::2] for entry in entries) for entries in lists]
+        for name in dict.fromkeys(name for table in tables for name in table):
+            value = self.jobs.column(name, [table.get(name, "") for table in tables])
+            text, word = self.symbols.literal(value), self.symbols.word(value)
+            if word == f'"${name}"':
+                self.inherited.add(name)
+            elif text is None and re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+                self.draft.add_line("setup", f"export {name}={word}")
+            else:
+                self.draft.set_variable(self.symbols.source(name), text or "", where)

@@ -1,0 +1,136 @@
+"""A submit file's statements, carried out in order: settings, conditions, includes and queue."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from jobtui.formats.draft import refuse
+from jobtui.formats.expression import Unknowable, evaluate
+from jobtui.formats.htcondor.macros import Macros, Table, key_of
+from jobtui.formats.htcondor.queue import Batch, is_file, parse_queue
+from jobtui.formats.text import read_text
+
+MAX_INCLUDES = 10
+ASSUMED_VERSION = (25, 0, 0)  # for `if version >= ...`
+Line = tuple[str, str]  # text, and file:line
+
+_SETTING = re.compile(r"([+-]?[\w.]+)\s*(@?=)\s*(.*)", re.DOTALL)
+
+
+def numbered(text: str, source: Path) -> Iterator[Line]:
+    return ((line, f"{source}:{number}") for number, line in enumerate(text.split("\n"), 1))
+
+
+def logical(lines: Iterator[Line]) -> Iterator[Line]:
+    """Without blanks and comments, and with continued lines joined. It reads no further than it must."""
+    for text, where in lines:
+        parts = [text.strip()]
+        if not parts[0] or parts[0].startswith("#"):
+            continue
+        while parts[-1].endswith("\\"):
+            parts[-1] = parts[-1][:-1]
+            following = next(lines, ("", ""))[0].strip()
+            parts.append("\\" * following.endswith("\\") if following.startswith("#") else following)
+        yield "".join(parts).strip(), where
+
+
+class Statements:
+    def __init__(self, macros: Macros, folder: Path, table: Table, final: Table | None = None) -> None:
+        """`final` holds settings that win over the file's own."""
+        self.macros, self.notes, self.folder = macros, macros.notes, folder
+        self.table, self.final = table, final or {}
+        self.batches: list[Batch] = []
+
+    def expand(self, text: str, where: str) -> str:
+        return self.macros.expand(text, where, self.table, {"process": "0", "procid": "0"}).strip()
+
+    def run(self, lines: Iterator[Line], depth: int = 0) -> None:
+        branches: list[bool | None] = []  # True: taken; False: none taken yet; None: done with
+        for text, where in logical(lines):
+            self.macros.spend(1 + len(branches), where)
+            setting = _SETTING.fullmatch(text)
+            word, rest = re.fullmatch(r"(\w*)\s*(.*)", text, re.DOTALL).groups()  # type: ignore[union-attr]
+            word = "" if setting else word.lower()
+            value = setting[3] if setting else ""
+            if setting and setting[2] == "@=":
+                value = "\n".join(_until(lines, f"@{value}"))
+            if word == "if":
+                branches.append(self.holds(rest, where) if all(branches) else None)
+            elif word in ("elif", "else", "endif"):
+                if not branches:
+                    refuse(where, f"{word} without if")
+                earlier = branches.pop()
+                if word != "endif":
+                    branches.append((word == "else" or self.holds(rest, where)) if earlier is False else None)
+            elif not all(branches):
+                continue
+            elif setting:
+                self.assign(setting[1], value, where)
+            elif word in ("queue", "iterate"):
+                self.queue(rest, where, lines)
+            elif word == "include" and ":" in rest:
+                self.include(rest, where, depth)
+            elif word in ("use", "error", "warning") and ":" in rest:
+                self.notes.add(where, text, "left out: it is for condor_submit and the site's templates")
+            elif re.fullmatch(r"-[\w.]+", text):
+                self.table.pop(key_of(f"+{text[1:]}"), None)
+            else:
+                refuse(where, f"expected `name = value` or queue, not {text[:60]!r}")
+
+    def assign(self, name: str, value: str, where: str) -> None:
+        earlier = self.table.get(key_of(name))
+        is_unused = earlier and not (self.batches and self.batches[-1].table.get(key_of(name)) is earlier)
+        is_extended = f"$({key_of(name)}" in value.lower()
+        if earlier and is_unused and earlier.value != value and not is_extended and name.lower() != "submit_file":
+            self.notes.add(earlier.where, earlier.name, "replaced by a later line", "note")
+        self.macros.define(self.table, name, value, where)
+
+    def holds(self, condition: str, where: str) -> bool:
+        if condition.startswith("!"):
+            bare = condition.lstrip("! ")
+            return self.holds(bare, where) ^ bool(condition[: -len(bare)].count("!") % 2)
+        if defined := re.fullmatch(r"defined\s+(.*)", condition, re.IGNORECASE):
+            self.notes.add(where, f"if {condition}", "decided now, from this file alone", "note")
+            self.macros.referenced.add(key_of(defined[1]))
+            return bool(self.expand(f"$({defined[1]}:)" if re.fullmatch(r"[\w.]+", defined[1]) else defined[1], where))
+        text = self.expand(condition, where).lower()
+        if version := re.fullmatch(r"version\s*([<>=!]=?)\s*(\d{1,3}(?:\.\d{1,3}){0,2})", text):
+            self.notes.add(where, f"if {condition}", f"decided as for HTCondor {ASSUMED_VERSION[0]}", "note")
+            wanted = tuple(map(int, version[2].split(".")))
+            ours = ASSUMED_VERSION[: len(wanted)]
+            text = f"{(ours > wanted) - (ours < wanted)} {version[1]} 0"
+        try:
+            return bool(evaluate(text or "false", {"yes": True, "no": False}, whole_division=True))
+        except Unknowable:
+            self.notes.add(where, f"if {condition}", "cannot be decided here, so it counts as false")
+            return False
+
+    def include(self, rest: str, where: str, depth: int) -> None:
+        how, _, target = rest.partition(":")
+        if "command" in how.lower() or target.endswith("|"):
+            self.notes.add(where, "include", f"left out: importing runs no command; paste in what {target} prints")
+        elif depth >= MAX_INCLUDES:
+            refuse(where, f"includes nest deeper than the limit of {MAX_INCLUDES}")
+        elif is_file(path := self.folder / self.expand(target, where)):
+            text = read_text(path)
+            self.macros.spend(100 + len(text) // 20, where)
+            self.run(numbered(text, path), depth + 1)
+        else:
+            self.notes.add(where, "include", f"left out: {target.strip()} is not a file on this machine")
+
+    def queue(self, arguments: str, where: str, lines: Iterator[Line]) -> None:
+        text = self.expand(arguments, where)
+        inline = None
+        if text.count("(") > text.count(")"):
+            inline = [line for line in map(str.strip, _until(lines, ")")) if line and not line.startswith("#")]
+        self.macros.spend(10 + len(self.table) // 10, where)
+        self.batches.append(parse_queue(text, inline, self.table | self.final, where, self.folder, self.macros))
+
+
+def _until(lines: Iterator[Line], closer: str) -> Iterator[str]:
+    for text, _ in lines:
+        if text.lstrip().startswith(closer):
+            return
+        yield text

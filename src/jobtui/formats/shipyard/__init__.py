@@ -1,0 +1,1 @@
+"""Reading Batch Shipyard's jobs.yaml."""
