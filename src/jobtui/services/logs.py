@@ -17,6 +17,7 @@ from jobtui.services.cluster import Cluster
 from jobtui.transport.files import read_ranges
 
 WINDOW = 128 * 1024
+SAME_END = 600  # seconds; a job that ended further from ours is another one, from before the ids began again
 SANDBOX_PAUSES = (2.0, 60.0)  # between looks at a log that is still on its node: that asks the scheduler
 
 
@@ -30,19 +31,34 @@ def log_path(cluster: Cluster, job: Job, folder: str, stderr: bool) -> str:
 
 def with_details(cluster: Cluster, job: Job) -> Job:
     """An ended job with what only the scheduler's history has: its usage, and its log's path if that is unusual."""
-    if job.state in ACTIVE or not job.id:
-        return job
-    found = [other for other in cluster.scheduler.lookup([job], job.ended or job.submitted or 0) if other.id == job.id]
-    is_same = found and abs((found[-1].ended or 0) - (job.ended or 0)) < 600
-    return (
-        filled(replace(job, state=found[-1].state, native_state=found[-1].native_state), found[-1]) if is_same else job
-    )
+    return _from_history(cluster, [job])[0]
+
+
+def _from_history(cluster: Cluster, jobs: list[Job]) -> list[Job]:
+    ended = [job for job in jobs if job.id and job.state not in ACTIVE]
+    if not ended:
+        return jobs
+    groups = list({(job.group, job.schedd): job for job in ended}.values())
+    since = min(job.ended or job.submitted or 0 for job in ended)
+    history = {job.id: job for job in cluster.scheduler.lookup(groups, since)}
+
+    def detailed(job: Job) -> Job:
+        found = history.get(job.id)
+        if not found or job.state in ACTIVE or abs((found.ended or 0) - (job.ended or 0)) > SAME_END:
+            return job
+        return filled(replace(job, state=found.state, native_state=found.native_state), found)
+
+    return list(map(detailed, jobs))
+
+
+def with_log_paths(cluster: Cluster, group: Group, jobs: list[Job]) -> list[Job]:
+    """The jobs, made to say where their logs are if the spec sends them somewhere of its own."""
+    names_own_logs = group.run and (group.run.native_file or "native" in str(group.run.spec))
+    return _from_history(cluster, jobs) if names_own_logs and not all(job.stdout for job in jobs) else jobs
 
 
 def locatable(cluster: Cluster, group: Group, job: Job) -> Job:
-    """The job, made to say where its logs are if its spec sends them somewhere of its own."""
-    names_own_logs = group.run and (group.run.native_file or "native" in str(group.run.spec))
-    return with_details(cluster, job) if names_own_logs and not job.stdout else job
+    return with_log_paths(cluster, group, [job])[0]
 
 
 class Chunk(NamedTuple):
