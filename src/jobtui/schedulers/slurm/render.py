@@ -97,7 +97,11 @@ def _size(mebibytes: int) -> str:
 def _gpu_directives(profile: Profile, step: Step, native: dict[str, str]) -> dict[str, object]:
     """Ours. The user's own gres and constraint are taken out of `native` and merged in."""
     gpus, style = step.spec.resources.gpus, profile.gpu_request or "gres"
-    if not gpus.wanted:
+    asks_itself = any(
+        name.startswith("gpus") or (name in ("gres", "tres-per-task") and re.search(r"\bgpu\b", value))
+        for name, value in native.items()
+    )
+    if not gpus.wanted or asks_itself:
         return {}
     names = [model.request or model.name for model in step.gpu_models]
     if not profile.gpus:  # nothing to match against, so spell it as gres types usually are
