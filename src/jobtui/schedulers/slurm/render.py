@@ -82,11 +82,15 @@ def directives(plan: Plan, step: Step) -> dict[str, str]:
         "chdir": is_fixed and spec.workdir,
         **log_options(plan, "%A_%a" if is_array(step) or "array" in native else "%j"),
     }
+    if ours["mail-type"] and not re.search(r"(?i)\b(begin|end|fail|all|none)\b", native.get("mail-type", "none")):
+        ours["mail-type"] = f"{ours['mail-type']},{native.pop('mail-type')}"  # events that have no field
     if "output" in native:
         ours.pop("error", None)  # as in sbatch, stderr then joins stdout
     for rivals in _EXCLUSIVE_SETS:
         if rivals & set(native):
             ours = {name: value for name, value in ours.items() if name not in rivals}
+    if "hetjob" in native:  # what follows it belongs to another component
+        native["hetjob"] = native.pop("hetjob")
     return site_directives(plan.profile, ours, native)
 
 
@@ -117,6 +121,8 @@ def _gpu_directives(profile: Profile, step: Step, native: dict[str, str]) -> dic
 
 
 def _directive_line(name: str, value: str) -> str:
+    if name == "hetjob":  # the options of the further components, with " : " between components
+        return "\n".join(f"#SBATCH hetjob\n#SBATCH {options}" for options in value.split(" : "))
     if re.search(r"""[\s"'#\\]""", value):
         value = '"' + re.sub(r'["\\]', r"\\\g<0>", value) + '"'
     return f"#SBATCH --{name}={value}" if value else f"#SBATCH --{name}"
