@@ -53,6 +53,9 @@ class Job(Struct, frozen=True, gc=False, omit_defaults=True):
     run: str = ""  # the jobtui run that it belongs to
     step: str = ""  # with `offset`, where the job itself says which tasks its group holds
     offset: int = 0
+    first_started: int | None = None  # this and the next two come from the scheduler's history only
+    preemptions: int | None = None  # attempts that were taken off their node
+    lost_seconds: int | None = None  # the run time of the attempts before the latest
     waiting: tuple[tuple[int, int, int], ...] = ()  # (start, stop, step) ranges, if it stands for many array tasks
 
     @property

@@ -87,6 +87,10 @@ class Scheduler(ABC):
         """What became of the jobs of these groups, which were still queued at `since`, with their usage."""
         return []
 
+    def history(self, since: int, until: int, limit: int) -> list[Job]:
+        """This user's jobs that ended in this time, with their usage. It stops near `limit`, keeping the newest."""
+        return []
+
     def is_making_jobs(self, groups: Sequence[Job]) -> bool:
         """Whether one of these groups has jobs that are yet to appear in the queue."""
         return False

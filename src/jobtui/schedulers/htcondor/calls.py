@@ -171,6 +171,10 @@ class HTCondor(Scheduler):
                 )
         return jobs
 
+    def history(self, since: int, until: int, limit: int) -> list[Job]:
+        ended = f"EnteredCurrentStatus <= {until}"
+        return [job for schedd in self.schedds for job in schedd.history(ended, since, "-limit", str(limit))]
+
     def is_making_jobs(self, groups: Sequence[Job]) -> bool:
         selection = self.schedds[0].selection(f"member(ClusterId, {{{', '.join(job.group for job in groups)}}})")
         return bool(self.client.rows("condor_q", ["ClusterId"], "-factory", "-allusers", *selection))

@@ -9,6 +9,8 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, Generic, TypeVar
 
+from msgspec.structs import replace
+
 from jobtui.model.job import Job, State
 from jobtui.schedulers.base import Listing
 from jobtui.schedulers.htcondor.client import FIELD, RECORD
@@ -21,7 +23,10 @@ ATTRIBUTES = (
     "AllowedExecuteDuration", "ResidentSetSize", "DAGManJobId", "JobtuiTasks", "RemoteHost", "HoldReason", "Iwd", "Cmd",
     "Out", "Err", "JobBatchName",
 )  # fmt: skip
-ENDED_ATTRIBUTES = (*ATTRIBUTES, "LastRemoteHost", "RemoveReason", "RemoteUserCpu", "RemoteSysCpu")
+ENDED_ATTRIBUTES = (
+    *ATTRIBUTES, "LastRemoteHost", "RemoveReason", "RemoteUserCpu", "RemoteSysCpu", "JobStartDate", "NumJobCompletions",
+    "NumHolds", "RemoteWallClockTime", "LastRemoteWallClockTime", "LastHoldReasonCode", "LastHoldReasonSubCode",
+)  # fmt: skip
 
 _STATUS: dict[str, tuple[State, str]] = {
     "1": ("pending", "Idle"),
@@ -95,7 +100,23 @@ def parse_jobs(table: str, schedd: str = "", suffix: str = "") -> Listing:
                 step=step, offset=offset,
             )
         )  # fmt: skip
+        if more[4:]:
+            jobs[-1] = _with_attempts(jobs[-1], *(number[text] for text in more[4:]))
     return Listing(jobs, (f"{malformed} of HTCondor's records could not be read",) if malformed else ())
+
+
+def _with_attempts(
+    job: Job, first_start: int | None, completions: int | None, holds: int | None, all_time: int | None,
+    last_time: int | None, hold: int | None, subcode: int | None,
+) -> Job:  # fmt: skip
+    """An attempt that did not exit, and was not held or removed, was preempted."""
+    is_removed = job.state == "cancelled"
+    explained = max(completions or 0, not is_removed) + (holds or 0) + is_removed
+    return replace(
+        job, first_started=first_start, preemptions=max(0, (job.attempts or 0) - explained),
+        lost_seconds=all_time - last_time if all_time and last_time is not None else None,
+        hold_code=hold if is_removed else None, hold_subcode=subcode if is_removed else None,
+    )  # fmt: skip
 
 
 _EVENT = re.compile(r"^(\d{3}) \((\d+)\.(\d+)\.\d+\) (\S+)[ T](\d\d):(\d\d):(\d\d)(\S*) ?(.*?)^\.\.\.\n", re.M | re.S)

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from jobtui.model.inventory import Inventory
 
 _BATCH_ONLY = {"array", "output", "error", "requeue", "no-requeue", "mail-user", "mail-type", "open-mode"}
+DAY = 86400
+_ENDS = "CD,F,CA,TO,OOM,NF,BF,DL,PR,RQ"
 _ALREADY_ENDED = re.compile("already (finished|completing|completed)|Invalid job id", re.IGNORECASE)
 
 
@@ -99,6 +101,21 @@ class Slurm(Scheduler):
     def lookup(self, groups: Sequence[Job], since: int) -> list[Job]:
         chunks = in_chunks([job.group for job in groups])
         return [job for chunk in chunks for job in self.accounting(f"--jobs={','.join(chunk)}")]
+
+    def history(self, since: int, until: int, limit: int) -> list[Job]:
+        """sacct has no limit of its own, so it is asked about ever longer spans, going back from the newest day."""
+        attempts, span, growth = list[Job](), DAY, 8
+        while until >= since and len(attempts) < limit:
+            start = max(since, until - span)
+            try:
+                found = self.accounting("--duplicates", f"--state={_ENDS}", f"-Suts{start}", f"-Euts{until}")
+            except ClusterError as error:
+                if "Too wide" not in str(error) or span < 3600:  # the site's MaxQueryTimeRange
+                    raise
+                span, growth = span // 2, 1
+            else:
+                attempts, until, span = found + attempts, start - 1, span * growth
+        return parse.fold_attempts(attempts)
 
     def accounting(self, *selection: str) -> list[Job]:
         """Jobs from sacct; none where the site keeps no accounts."""

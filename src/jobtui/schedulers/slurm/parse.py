@@ -153,6 +153,23 @@ def parse_accounting(text: str, fields: str) -> list[Job]:
     return jobs
 
 
+def fold_attempts(attempts: list[Job]) -> list[Job]:
+    """One job for the records that `sacct --duplicates` gives of it. Each requeue has a new submit time."""
+    jobs: dict[str, Job] = {}
+    for job in sorted(dict.fromkeys(attempts), key=lambda job: (job.submitted or 0, job.ended or 0)):
+        tries, taken_off = int(job.started is not None), int(job.native_state in ("PREEMPTED", "REQUEUED"))
+        job = replace(job, first_started=job.started, attempts=tries or None, preemptions=taken_off)
+        before = jobs.get(job.id)
+        if before and before.native_state in ("PREEMPTED", "REQUEUED", "NODE_FAIL"):  # else the id was used again
+            job = replace(
+                job, submitted=before.submitted, first_started=before.first_started or job.started,
+                attempts=(before.attempts or 0) + tries, preemptions=(before.preemptions or 0) + taken_off,
+                lost_seconds=(before.lost_seconds or 0) + (before.elapsed(0) or 0),
+            )  # fmt: skip
+        jobs[job.id] = job
+    return list(jobs.values())
+
+
 def _accounted_job(row: dict[str, str]) -> Job:
     group, index, waiting = split_id(row["JobID"])
     native = row["State"].partition(" ")[0]
