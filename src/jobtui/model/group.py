@@ -34,7 +34,7 @@ def overall(counts: Counter[State]) -> State:
 class Group:
     """Never changed once made. A run's steps hold one job for each task; anything else holds its jobs as listed."""
 
-    __slots__ = ("counts", "folder", "id", "name", "queued", "run", "state", "step_counts", "steps", "submitted")
+    __slots__ = ("counts", "ended", "folder", "id", "name", "queued", "run", "state", "step_counts", "steps", "submitted")
 
     def __init__(
         self, id: str, steps: dict[str, list[Job]], queued: list[Job], run: Run | None = None, folder: str = ""
@@ -46,6 +46,8 @@ class Group:
         self.step_counts = {step: tally(jobs, bool(run and run.steps)) for step, jobs in steps.items()}
         self.counts: Counter[State] = sum(self.step_counts.values(), Counter())
         self.state = overall(self.counts)
+        ends = () if self.state in ACTIVE else (job.ended for jobs in steps.values() for job in jobs)
+        self.ended = max(filter(None, ends), default=None)
         if self.state not in ACTIVE and (helper := next((job for job in queued if job.step == "-"), None)):
             self.state = "held" if helper.state == "held" else "pending"
 
