@@ -5,6 +5,7 @@ import shlex
 import subprocess
 import sys
 
+import pytest
 import yaml
 
 from tests.cluster.access import Cluster, eventually
@@ -29,6 +30,16 @@ ROUTES = {
 }
 SCHEDULERS = ["local", "slurm", "htcondor"]
 CLUSTERS = ["slurm", "htcondor"]
+NEVER = {"not_before": "2037-01-01"}  # a schedule that keeps a job waiting
+
+
+def on(*routes):
+    return pytest.mark.parametrize("route", routes, indirect=True)
+
+
+def until_file(name):
+    """Shell text that waits for the test to make a file."""
+    return f"until [ -e {name} ]; do sleep 0.2; done"
 
 
 class Route:
@@ -83,6 +94,19 @@ class Route:
 
     def tasks(self, id):
         return self.json("tasks", id)
+
+    def log(self, id, *options):
+        return self.run("logs", id, *options).stdout
+
+    def shell(self, script):
+        """Run sh text on the login node as this route's user, in `folder`, and return its stdout."""
+        path = self.folder / f"shell-{len(list(self.folder.glob('shell-*')))}.sh"
+        path.write_text(f"cd {self.folder}\necho OUTPUT\n{script}\n")
+        return self.cluster.run(f"sh -e {path}", self.user).partition("OUTPUT\n")[2]
+
+    def queued(self, id):
+        """What the queue lists as unfinished for a run, with the jobs that only steer it."""
+        return [job for job in self.json("queue") if job["run"] == id]
 
     def states(self, id):
         return [task["state"] for task in self.tasks(id)]

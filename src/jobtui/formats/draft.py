@@ -13,7 +13,7 @@ from jobtui.model.spec import Spec
 from jobtui.model.sweep import MAX_TASKS, Row, task_count
 
 MAX_CELLS = MAX_VALUES // 2  # values written out in a spec, which must stay small enough to be read back
-MAX_STEPS = 2000
+MAX_STEPS = 1000
 
 
 def refuse(where: str, message: str) -> NoReturn:
@@ -88,8 +88,9 @@ class Draft:
     def add_step(self, wanted_name: str, step: Draft) -> str:
         if len(self.steps) >= MAX_STEPS:
             refuse(step.where, f"more than the limit of {MAX_STEPS:,} steps")
-        name = re.sub(r"[^A-Za-z0-9_-]+", "-", wanted_name).lstrip("_-")[:60] or "step"
-        step.plain["name"] = unused(name, {other.plain["name"] for other in self.steps})
+        name = re.sub(r"[^A-Za-z0-9_-]+", "-", wanted_name).lstrip("_-")[:58] or "step"
+        free = unused(name.lower(), {other.plain["name"].lower() for other in self.steps})
+        step.plain["name"] = name + free[len(name) :]
         self.steps.append(step)
         return str(step.plain["name"])
 
@@ -139,6 +140,10 @@ def unused(name: str, taken: Container[str]) -> str:
         number += 1
         candidate = f"{name}_{number}"
     return candidate
+
+
+def is_address(text: str) -> bool:
+    return bool(re.fullmatch(r"\w[\w.+%=-]*(@[\w.-]+)?", text))
 
 
 def identifier(text: str) -> str:

@@ -19,6 +19,7 @@ _IMPORTERS = {
     "cwl": "cwl.process",
     "cook": "cook",
 }
+_JSON_TOKEN = re.compile(r'("(?:\\.|[^"\\])*"|\b\w+)\s*:|"(?:\\.|[^"\\])*"?|([][{}])')
 _SUFFIXES = {".sub": "htcondor", ".submit": "htcondor", ".dag": "dag", ".sbatch": "sbatch", ".slurm": "sbatch"}
 
 
@@ -41,15 +42,7 @@ def format_of(path: Path) -> str:
     first = next((line for line in map(str.strip, text.split("\n")) if line and not line.startswith("#")), "")
     is_json = bool(re.match(r'\{\s*("|$|\w+:)|\[\s*(\{|$)', first))
     if is_json or re.match(r"""---|%YAML|- |(?!include\b)["']?[$\w-]+["']? *:( |$)""", first, re.IGNORECASE):
-        key = "[{,]\\s*" if is_json else "^"
-        if has(rf"""{key}["']?(cwlVersion["']? *:|class["']? *: *["']?(CommandLineTool|Workflow)\b)"""):
-            return "cwl"
-        if has(rf'{key}"?(job_specifications|task_factory|merge_task|docker_image|singularity_image)"? *:') or (
-            has(r"^tasks *:") and has(r"^[ -]+(task_factory|docker_image|singularity_image) *:")
-        ):
-            return "shipyard"
-        is_ours = not has(r'"(jobs|uuid)" *:') and has(r'"(resources|native|sweep|steps)" *:')
-        return "cook" if is_json and not is_ours and has(r'"(jobs|uuid|mem|job/command)" *:') else "jobtui"
+        return _format_of_data(text, is_json)
     if has(r"^#SBATCH\s") or re.match(r"\s*#!(?!.*(condor_submit|jobtui))", text):
         return "sbatch"
     if has(r"^[ \t]*(job|node|final|splice|subdag[ \t]+external)[ \t]+[^\s=]+[ \t]+[^\s=]\S*\s*($|dir|noop|done|#)"):
@@ -57,6 +50,23 @@ def format_of(path: Path) -> str:
     if has(r"^[ \t]*(queue\b(?![ \t]*[=:])|(executable|universe|request_?cpus)[ \t]*=|include\b[\w \t]*:)"):
         return "htcondor"
     return _SUFFIXES.get(path.suffix.lower(), "jobtui")
+
+
+def _format_of_data(text: str, is_json: bool) -> str:
+    """By the keys at the top level, so that a spec's own env and native cannot mislead."""
+    if is_json:
+        keys, depth = set(), -text.lstrip().startswith("[")
+        for key, bracket in _JSON_TOKEN.findall(text):
+            depth += (bracket in ("{", "[")) - (bracket in ("}", "]"))
+            keys |= {key.strip('"')} if depth == 1 and key else set()
+    else:
+        keys = set(re.findall(r"""(?m)^["']?([$\w-]+)["']? *:""", text))
+    if keys & {"cwlVersion", "baseCommand", "$graph"} or {"class", "inputs"} <= keys:
+        return "cwl"
+    task_keys = ("task_factory", "docker_image", "singularity_image")
+    if keys & {"job_specifications", "merge_task", *task_keys} or ("tasks" in keys and any(k in text for k in task_keys)):
+        return "shipyard"
+    return "cook" if is_json and keys & {"jobs", "uuid", "mem", "job/command"} else "jobtui"
 
 
 def import_file(path: Path, job_order: Path | None = None) -> Imported:

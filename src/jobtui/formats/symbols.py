@@ -44,6 +44,9 @@ class Symbols:
     def within(self, text: str) -> list[Symbol]:
         return [self._at(gap) for gap in GAP.findall(text)]
 
+    def has_parameter(self, text: str) -> bool:
+        return any(PLACEHOLDER.fullmatch(symbol.source) for symbol in self.within(text))
+
     def source(self, text: str) -> str:
         return GAP.sub(lambda match: self._at(match[0]).source, text)
 

@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from jobtui.model.group import Group
 from jobtui.model.job import Job
+from jobtui.model.units import Duration, Size
 
 Number = TypeVar("Number", int, float)
 
@@ -153,3 +154,13 @@ def first_waits(groups: Iterable[Group]) -> dict[tuple[str, str], list[int]]:
         for place, seconds in own.items():
             waits.setdefault(place, []).append(seconds)
     return waits
+
+
+def as_time(seconds: float | None) -> str:
+    return "" if seconds is None else Duration(round(seconds)).rounded()
+
+
+def used_of(used: int | None, asked: int | None, unit: type[Size] | type[Duration]) -> str:
+    """3.1G/32G, with a dash for what is not known."""
+    parts = ["–" if amount is None else unit(amount).rounded() for amount in (used, asked)]
+    return "/".join(parts) if asked else "" if used is None else parts[0]

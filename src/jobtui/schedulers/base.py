@@ -29,6 +29,7 @@ class Listing(NamedTuple):
 class Scheduler(ABC):
     title: str
     environment = ""  # sh text that its tools need first
+    lists_every_task = True  # False where a run's later jobs come into being as it goes
     allowed: dict[Action, frozenset[State]] = {
         "cancel": ACTIVE,
         "hold": frozenset({"pending"}),
@@ -101,6 +102,10 @@ class Scheduler(ABC):
 
     def running_output(self, job: Job, stderr: bool, size: int) -> bytes | None:
         """The end of a log that is still on the node, or None where logs are always files on the login node."""
+        return None
+
+    def job_file(self, job: Job) -> tuple[str, str] | None:
+        """The name and text of a file in the scheduler's own format that would submit this job again."""
         return None
 
     def analyze(self, job: Job) -> str:

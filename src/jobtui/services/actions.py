@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from jobtui.model.errors import InputError
 from jobtui.model.group import Group
-from jobtui.model.job import Action, Job
+from jobtui.model.job import Action, Job, State
 from jobtui.model.run import HELPER
 from jobtui.model.units import counted
 from jobtui.services.cluster import Cluster
@@ -21,6 +21,7 @@ class Order(NamedTuple):
     jobs: int
     commands: list[list[str]]
     ends_runs: tuple[str, ...] = ()
+    ends_tasks: tuple[Job, ...] = ()
 
     @property
     def question(self) -> str:
@@ -38,28 +39,34 @@ def whole_groups(jobs: Iterable[Job]) -> list[Job]:
 
 
 def order_for(cluster: Cluster, action: Action, chosen: Iterable[Job | Group]) -> Order:
-    allowed = cluster.scheduler.allowed[action]
-    targets: list[Job] = []
-    jobs, runs = 0, []
-    for item in chosen:
-        if isinstance(item, Job):
-            if item.id and item.state in allowed:
-                targets.append(item)
-                jobs += item.count
-            continue
-        fitting = [job for job in item.queued if job.state in allowed]
-        unfit = {job.group for job in item.queued if job.state not in allowed}
-        targets += whole_groups(job for job in fitting if job.group not in unfit)
-        targets += [job for job in fitting if job.group in unfit]
-        jobs += (sum(item.counts[state] for state in allowed) or len(fitting)) if fitting else 0
-        runs += [item.run.id] if item.run and fitting and action == "cancel" else []
+    allowed, items = cluster.scheduler.allowed[action], list(chosen)
+    jobs = [job for job in items if isinstance(job, Job) and job.id and job.state in allowed]
+    groups = [group for group in items if isinstance(group, Group) and _targets(group, allowed)]
+    targets = [*jobs, *(job for group in groups for job in _targets(group, allowed))]
     if not targets:
-        states = " or ".join(sorted(allowed))
-        raise InputError(f"nothing to {action}: no job of these is {states}")
-    return Order(action, jobs, cluster.scheduler.action_commands(action, targets), tuple(runs))
+        raise InputError(f"nothing to {action}: no job of these is {' or '.join(sorted(allowed))}")
+    # Between two occurrences of a series, the job that starts the next is all there is.
+    in_groups = sum(sum(group.counts[state] for state in allowed) or 1 for group in groups)
+    order = Order(action, sum(job.count for job in jobs) + in_groups, cluster.scheduler.action_commands(action, targets))
+    if action != "cancel":
+        return order
+    tasks = [*jobs, *(job for group in groups if not group.run for job in group.queued)]
+    return order._replace(
+        ends_runs=tuple(group.run.id for group in groups if group.run),
+        ends_tasks=tuple(job for job in tasks if job.run),
+    )
+
+
+def _targets(group: Group, allowed: frozenset[State]) -> list[Job]:
+    """An array or cluster is named as one, unless the action does not suit some of its jobs."""
+    fitting = [job for job in group.queued if job.state in allowed]
+    mixed = {job.group for job in group.queued if job.state not in allowed}
+    whole = whole_groups(job for job in fitting if job.group not in mixed)
+    return whole + [job for job in fitting if job.group in mixed]
 
 
 def carry_out(cluster: Cluster, order: Order) -> None:
     for id in order.ends_runs:  # first, so that a repeat or a retry does not start meanwhile
         cluster.runs.mark_cancelled(id)
     cluster.scheduler.apply(order.commands)
+    cluster.runs.note_cancelled(order.ends_tasks)

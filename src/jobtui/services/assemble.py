@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
+from typing import Any
 
 from msgspec.structs import asdict, replace
 
@@ -20,16 +21,16 @@ def key_of(job: Job) -> Key:
     return job.group, job.index
 
 
-def _latest(queued: Job, logged: Job | None, is_newer: bool) -> Job:
+def _latest(queued: Job, logged: Job | None, fresh: Collection[str]) -> Job:
     """The queue wins, unless the journal has seen the job start or end since."""
     if logged is None:
         return queued
     has_ended = queued.state == "running" and logged.state in FINAL and (logged.ended or 0) >= (queued.started or 0)
-    known = {
+    known: dict[str, Any] = {
         "attempts": max(queued.attempts or 0, logged.attempts or 0) or None,
         "gpu_model": queued.gpu_model or logged.gpu_model,
     }
-    if queued.state in ACTIVE and logged.state != "unknown" and (is_newer or has_ended):
+    if queued.state in ACTIVE and logged.state != "unknown" and (logged.id in fresh or has_ended):
         known |= {name: getattr(logged, name) for name in _PROGRESS} | {"node": logged.node or queued.node}
     return replace(queued, **known)
 
@@ -42,49 +43,47 @@ def filled(job: Job, other: Job) -> Job:
     )
 
 
-def assemble(journal: Journal, queue: list[Job], fresh: Collection[str], is_making_jobs: bool) -> Group:
+def assemble(
+    journal: Journal, queue: list[Job], fresh: Collection[str], is_making_jobs: bool, lists_every_task: bool = False
+) -> Group:
     """`queue` holds the run's jobs as last listed; `fresh` the ids that the journal has had news of since."""
     run = journal.run
     for job in queue:
         if job.step:
             journal.batches.setdefault(job.group, (job.step, job.offset))
-    queued = [
-        replace(job, step=HELPER) if journal.batches.get(job.group, ("",))[0] == HELPER else job
-        for job in queue
-        if job.state in ACTIVE
-    ]
+    helpers = {group for group, (step, _) in journal.batches.items() if step == HELPER}
+    queued = [replace(job, step=HELPER) if job.group in helpers else job for job in queue if job.state in ACTIVE]
     is_alive = bool(queued) or is_making_jobs
-    logged = {key_of(job): job for job in journal.jobs.values() if not job.waiting}
-    listed = {key_of(job) for job in queue}
-    collapsed = [job for job in queue if job.waiting]
-
-    # Later ones overrule earlier ones.
-    jobs = [job for job in journal.jobs.values() if job.waiting]
-    jobs += [_unlisted(job, journal, job.id in fresh, is_alive) for key, job in logged.items() if key not in listed]
-    jobs += collapsed
-    for job in queue:
-        if not job.waiting:
-            other = logged.get(key_of(job))
-            jobs.append(_latest(job, other, bool(other and other.id in fresh)))
-    jobs += [
-        job
-        for key, job in logged.items()
-        if collapsed and job.id in fresh and key not in listed and job.state != "unknown"
-    ]
-
+    reports = _reports(journal, queue, fresh, is_alive)
     if not run.steps:
-        own = [job for job in jobs if journal.batches.get(job.group, ("",))[0] != HELPER]
-        steps = {"": own or jobs or [Job(group, group, reason=GONE) for group in journal.batches]}
-        return Group(run.id, steps, queued, run, journal.folder)
-    steps = {step.name: [_unseen(step, journal, is_alive)] * step.count for step in run.steps}
+        own = [job for job in reports if job.group not in helpers]
+        jobs = own or reports or [Job(group, group, reason=GONE) for group in journal.batches]
+        return Group(run.id, {"": jobs}, queued, run, journal.folder)
+    steps = {step.name: [_unseen(step, journal, is_alive, lists_every_task)] * step.count for step in run.steps}
     age = {group: position for position, group in enumerate(journal.batches)}
-    for job in sorted(jobs, key=lambda job: age.get(job.group, -1)):
+    for job in sorted(reports, key=lambda job: age.get(job.group, -1)):
         step, offset = journal.batches.get(job.group, ("", 0))
         slots, job = steps.get(step, []), replace(job, offset=offset) if job.waiting else job
         for index in _indices(job):
             if offset + index < len(slots):
                 slots[offset + index] = job
     return Group(run.id, steps, queued, run, journal.folder)
+
+
+def _reports(journal: Journal, queue: list[Job], fresh: Collection[str], is_alive: bool) -> list[Job]:
+    """Everything that is known of the run's jobs. Where two speak of one task, the later one holds."""
+    logged = {key_of(job): job for job in journal.jobs.values() if not job.waiting}
+    listed = {key_of(job) for job in queue}
+    unlisted = [job for key, job in logged.items() if key not in listed]
+    collapsed = [job for job in queue if job.waiting]
+    started_since = [job for job in unlisted if job.id in fresh and job.state != "unknown"] if collapsed else []
+    return [
+        *(job for job in journal.jobs.values() if job.waiting),
+        *(_unlisted(job, journal, job.id in fresh, is_alive) for job in unlisted),
+        *collapsed,
+        *(_latest(job, logged.get(key_of(job)), fresh) for job in queue if not job.waiting),
+        *started_since,
+    ]
 
 
 def _indices(job: Job) -> Iterable[int]:
@@ -100,13 +99,13 @@ def _unlisted(job: Job, journal: Journal, is_fresh: bool, is_alive: bool) -> Job
     )
 
 
-def _unseen(step: StepRecord, journal: Journal, is_alive: bool) -> Job:
+def _unseen(step: StepRecord, journal: Journal, is_alive: bool, lists_every_task: bool) -> Job:
     """Stands for each task that nobody has reported."""
     name = journal.run.name
     if "cancelled" in journal.marks and not is_alive:
         return Job("", name=name, state="cancelled")
     is_submitted = any(batch[0] == step.name for batch in journal.batches.values())
-    if is_alive:
+    if is_alive and not (is_submitted and lists_every_task):
         return Job("", name=name, state="pending", reason="Dependency" if step.after and not is_submitted else "")
     has_failure = any(job.state in ("failed", "cancelled") for job in journal.jobs.values())
     if has_failure and (step.after or not is_submitted):

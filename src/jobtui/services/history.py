@@ -40,7 +40,7 @@ def load(
     labels: Mapping[str, str] = {},
     warn: Warn = lambda message: None,
 ) -> list[Group]:
-    """Runs that ended in this time, the last first. `name` is part of a name, or a pattern with * and ?."""
+    """Runs that ended in this time, the last first. `name` is part of a name, a pattern with * and ?, or an id."""
     now = int(time.time())
     until = now + DAY if until is None else until  # the cluster's clock may be ahead
     since = min(now, until) - DEFAULT_DAYS * DAY if since is None else since
@@ -50,7 +50,7 @@ def load(
         for group in _everything(cluster, since, until, MAX_JOBS, MAX_RECORDS, warn)
         if group.is_done
         and since <= ended_at(group) <= until
-        and fnmatchcase(group.name.lower(), pattern)
+        and (fnmatchcase(group.name.lower(), pattern) or group.id == name)
         and (not states or group.state in states)
         and labels.items() <= (group.run.labels if group.run else {}).items()
     ]

@@ -115,7 +115,8 @@ class Monitor:
         return set(changed)
 
     def _assemble(self, id: str) -> Group:
-        self.runs[id] = assemble(self._journals[id], self._queue_of.get(id, []), self._fresh[id], id in self._making)
+        queue, is_whole = self._queue_of.get(id, []), self.cluster.scheduler.lists_every_task
+        self.runs[id] = assemble(self._journals[id], queue, self._fresh[id], id in self._making, is_whole)
         return self.runs[id]
 
     def _settle(self, journals: list[Journal], stale: set[str]) -> None:

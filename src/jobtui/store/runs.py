@@ -163,9 +163,18 @@ class RunStore:
 
     def keep_verdicts(self, journal: Journal, jobs: Sequence[Job]) -> None:
         """Outcomes that the scheduler will forget. Failing to write them loses nothing that is known now."""
+        journal.absorb(".jsonl", self._append(journal.run.id, jobs), self.parse_events, 0)
+
+    def note_cancelled(self, jobs: Sequence[Job]) -> None:
+        """Slurm keeps no trace of an array task that is cancelled while it waits. Any other report overrules this."""
+        for id in {job.run for job in jobs}:
+            tasks = (task for job in jobs if job.run == id for task in job.each())
+            self._append(id, [Job(task.id, task.group, task.index, task.name, "cancelled") for task in tasks])
+
+    def _append(self, id: str, jobs: Sequence[Job]) -> bytes:
         lines = msgspec.json.Encoder().encode_lines(jobs)
-        journal.absorb(".jsonl", lines, self.parse_events, 0)
-        self.transport.run(f'cat >>{shlex.quote(journal.folder)}/journal/seen."$(uname -n)".jsonl', [lines])
+        self.transport.run(f'cat >>{shlex.quote(self.folder(id))}/journal/seen."$(uname -n)".jsonl', [lines])
+        return lines
 
     def mark_cancelled(self, id: str) -> None:
         self.transport.run(f": >{shlex.quote(self.folder(id))}/cancelled")

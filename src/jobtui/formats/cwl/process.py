@@ -153,7 +153,9 @@ class _Importer:
         if command:
             signs = {"stdin": "<", "stdout": ">", "stderr": "2>"}
             redirections = [f"{signs[name]} {scope.symbols.word(path)}" for name, path in streams.items()]
-            step.put("command", " ".join([command, *redirections]))
+            command = " ".join([command, *redirections])
+            unguarded = {name for name in re.findall(r'"\.?\$\{(\w+)[%#]', command) if f"{name}:?" not in command}
+            step.put("command", "".join(f': "${{{name}:?}}"\n' for name in sorted(unguarded)) + command)
         step.ensure_command("the tool runs its image's own command, which jobtui cannot see")
         return outputs
 

@@ -5,12 +5,11 @@ from __future__ import annotations
 import re
 
 from jobtui.formats.draft import Draft
+from jobtui.model.gpus import name_pattern
 
 _ATTRIBUTE = r"(?:target\.)?(?:cuda|gpus_)?"
 _NAMED = re.compile(rf'{_ATTRIBUTE}DeviceName\s*(==|=\?=|!=|=!=)\s*"([^"\\,]+)"', re.IGNORECASE)
-_MATCHED = re.compile(
-    rf'(!?)regexp\("\(\^\|\[\^a-z0-9\]\)(\S+?)\(\S+",\s*{_ATTRIBUTE}DeviceName,\s*"i"\)', re.IGNORECASE
-)
+_MATCHED = re.compile(rf'(!?)regexp\("(\S{{1,500}})",\s*{_ATTRIBUTE}DeviceName,\s*"i"\)', re.IGNORECASE)
 _COMPARED = re.compile(
     rf"{_ATTRIBUTE}(Capability|GlobalMemoryMb|DriverVersion|MaxSupportedVersion)\s*(>=|>|==)\s*(\d{{1,9}}(?:\.\d+)?)",
     re.IGNORECASE | re.ASCII,
@@ -65,8 +64,10 @@ def _model(term: str) -> tuple[bool, str] | None:
     """Whether the model is wanted, and its name."""
     if named := _NAMED.fullmatch(term):
         return "!" not in named[1], named[2]
-    if matched := _MATCHED.fullmatch(term):  # as jobtui itself asks
-        return not matched[1], re.sub(r"\b([A-Z]) (?=\d)", r"\1", matched[2].replace("[^a-z0-9]*", " ").upper())
+    if matched := _MATCHED.fullmatch(term):  # a pattern counts only if it is the one that jobtui writes for a name
+        words = re.sub(r"\((?:[^()]|\([^()]*\))*\)|\[[^\]]*\]|\W", " ", matched[2]).split()
+        name = re.sub(r"\b([A-Z]) (?=\d)", r"\1", " ".join(words).upper())
+        return (not matched[1], name) if name_pattern(name) == matched[2] else None
     return None
 
 

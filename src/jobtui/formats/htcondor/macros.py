@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from jobtui.formats.draft import Notes, identifier, refuse, unused
 from jobtui.formats.expression import MAX_TEXT, Unknowable, as_text, evaluate
-from jobtui.formats.symbols import GAP, Symbol, Symbols
+from jobtui.formats.symbols import Symbol, Symbols
 
 MAX_DEPTH = 60
 MAX_WORK = 1_500_000  # macro look-ups and lines, for one import
@@ -127,11 +127,11 @@ class _Expansion:
         name, has_default, default = inner.partition(":")
         if not function:
             if not re.fullmatch(r"[\w./+]+", name):
-                if any(symbol.text for symbol in macros.symbols.within(name)):
+                if macros.symbols.has_parameter(name):
                     raise PerJob
                 return f"$({inner})"
             value = self.lookup(name, depth)
-            if value and has_default and GAP.fullmatch(value) and self.variables.get(name.lower()) == value:
+            if value and has_default and len(value) == 1 and macros.symbols.has_parameter(value):
                 raise PerJob  # it may be empty for some jobs
             if value is None and not has_default and name != "nothing":
                 macros.notes.add(self.where, source, "is not set in the file, so it is empty; fill in its value")
@@ -146,11 +146,10 @@ class _Expansion:
         value = first if value is None else value
         if function == "CHOICE" and len(rest) == 1:
             rest = [part.strip() for part in (self.lookup(rest[0], depth) or rest[0]).split(",")]
-        gaps = [symbol for symbol in macros.symbols.within(value) if symbol.text != "$"]
-        if any(symbol.text for symbol in gaps):
+        if macros.symbols.has_parameter(inner + value):
             raise PerJob
         try:
-            if not gaps:
+            if macros.symbols.literal(value) is not None:
                 return _apply(function, value, rest, Path(self.where.rpartition(":")[0]).parent)
         except (Unknowable, ArithmeticError, LookupError, TypeError, ValueError):
             pass

@@ -11,7 +11,7 @@ from fractions import Fraction
 from pathlib import Path
 
 from jobtui.formats import jobscript
-from jobtui.formats.draft import Draft, Notes
+from jobtui.formats.draft import Draft, Notes, is_address
 from jobtui.formats.expression import Unknowable, evaluate
 from jobtui.formats.htcondor import gpus
 from jobtui.formats.htcondor.jobs import Jobs
@@ -41,6 +41,7 @@ _COMMAND = re.compile(
     r"|notify_user|batch_name|machine_count|initialdir|output_destination|x509userproxy|grid_resource|description"
     r"|should_transfer_files|when_to_transfer_output|success_exit_code|nice_user|executable|arguments|environment"
 )
+_RESERVED = ("args", "queue", "include", "if", "else", "elif", "endif", "use")
 _MAIL = {"always": ["begin", "end", "fail"], "complete": ["end", "fail"], "error": ["fail"]}
 
 
@@ -219,7 +220,9 @@ class _Commands:
         if program:
             program.carry(self.fixed("should_transfer_files").lower(), left)
         for key, text in left.items():
-            if text or key.startswith(("my.", "transfer_output")):
+            if not re.fullmatch(r"[a-z_][\w.]*", key.removeprefix("my."), re.ASCII) or key in _RESERVED:
+                draft.notes.add(self.settings[key].where, key, "left out: not the name of a submit command")
+            elif text or key.startswith(("my.", "transfer_output")):
                 name = re.sub(r"(?i)^my\.", "+", self.settings[key].name) if key.startswith("my.") else key
                 value = re.sub(r"\s*[\t\n]\s*", " ", self.symbols.source(text))
                 draft.put("native.htcondor", {name: value}, self.settings[key].where)
@@ -227,7 +230,7 @@ class _Commands:
     def mail(self) -> None:
         events = _MAIL.get(self.fixed("notification").lower())
         # An address alone sends nothing in HTCondor, but would in a spec.
-        if events and self.move("notification", "notify.events", events) and self.fixed("notify_user"):
+        if events and self.move("notification", "notify.events", events) and is_address(self.fixed("notify_user")):
             self.move("notify_user", "notify.email", self.fixed("notify_user"))
 
     def memory_retries(self) -> None:

@@ -23,6 +23,7 @@ use-min-nodes v=verbose V=version W=wait"""
 _TAKES_VALUE = {word.rpartition("=")[2]: group is _VALUED for group in (_VALUED, _FLAGS) for word in group.split()}
 _SHORT = dict(re.findall(r"(\w)=(\S+)", f"{_VALUED} {_FLAGS}"))
 _ALIASES = {"cluster": "clusters", "tasks-per-node": "ntasks-per-node", "workdir": "chdir", "share": "oversubscribe"}
+_SEPARATORS = ("hetjob", "packjob", ":")  # between the components of a heterogeneous job
 _PIECE = re.compile(r"""\\(.)|"((?:\\.|[^"\\])*)"?|'((?:\\.|[^'\\])*)'?|(\s+)|(#.*)|([^\\"'\s#]+)""")
 
 
@@ -75,9 +76,10 @@ def _options(words: list[Option], notes: Notes) -> dict[str, Option]:
     waiting = words[::-1]
     while waiting:
         word, where = waiting.pop()
-        if word.lower() in ("hetjob", "packjob", ":"):
-            for line in dict.fromkeys(rest.where for rest in [Option(word, where), *waiting]):
-                notes.add(line, "hetjob", "left out: a spec holds only the first component of a heterogeneous job")
+        if word.lower() in _SEPARATORS:
+            others = (":" if rest.value.lower() in _SEPARATORS else _quoted(rest.value) for rest in waiting[::-1])
+            options["hetjob"] = Option(" ".join(others), where)
+            notes.add(where, "hetjob", "the fields describe the first component; the others are under native", "note")
             break
         if long := re.fullmatch(r"--(\w[\w.-]*)(=?)(.*)", word, re.ASCII):
             name, has_value, value = _full_name(long[1]), bool(long[2]), long[3]
@@ -101,6 +103,10 @@ def _options(words: list[Option], notes: Notes) -> dict[str, Option]:
             notes.add(earlier.where, f"--{name}", "replaced by a later line", "note")
         options[name] = Option(value, where)
     return options
+
+
+def _quoted(word: str) -> str:
+    return re.sub(r"""[\\"'#]""", r"\\\g<0>", word).join('""' if re.search(r"\s", word) else ("", ""))
 
 
 def _full_name(typed: str) -> str:

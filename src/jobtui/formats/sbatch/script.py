@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from jobtui.formats import jobscript
-from jobtui.formats.draft import Draft, Notes, refuse, unused
+from jobtui.formats.draft import Draft, Notes, is_address, refuse, unused
 from jobtui.formats.sbatch.directives import Option, Script, parse
 from jobtui.formats.text import read_text
 from jobtui.model.sweep import MAX_TASKS
@@ -16,6 +16,7 @@ from jobtui.model.units import Size
 
 Options = dict[str, Option]
 _ABOUT_SUBMITTING = ("help", "usage", "version", "wait", "parsable", "quiet", "verbose", "test-only", "wrap")
+_ALSO_IN_ALL = {"invalid_depend", "requeue", "stage_out"}
 _GPU = re.compile(r"(?:gres[/:])?gpu(?::(?!\d+$)([^:,]+))?(?::(\d{1,6}))?")
 
 
@@ -40,7 +41,10 @@ def read(path: Path, notes: Notes) -> Draft:
         carry(options, draft)
     _array(options, draft, script.body)
     for name, option in options.items():
-        draft.put("native.slurm", {name: option.value}, option.where)
+        if re.fullmatch("[a-z][a-z0-9-]+", name):
+            draft.put("native.slurm", {name: option.value}, option.where)
+        else:
+            notes.add(option.where, f"--{name}", "left out: not the name of an option")
     return draft
 
 
@@ -137,8 +141,8 @@ def _gpus(options: Options, draft: Draft) -> None:
         if not count or draft.offer("resources.gpus.count", str(count)):
             continue
         draft.put("resources.gpus.models", [gpu[1] for gpu in gpus if gpu[1]], where)
-        is_per_node = name in ("gres", "gpus-per-node") or (nodes == tasks == 1 and (name != "gpus" or count == 1))
-        if len(items) == len(asked) == 1 and is_per_node:
+        is_per_node = name in ("gres", "gpus-per-node") or (name == "gpus" and nodes == tasks == 1)
+        if len(items) == len(asked) == 1 and is_per_node and value == value.lower():  # a field ignores case
             del options[name]
         else:
             _note_both(draft, name, where, "resources.gpus")
@@ -166,10 +170,12 @@ def _mail(options: Options, draft: Draft) -> None:
     kinds = set(options["mail-type"].value.lower().split(","))
     events = [event for event in ("begin", "end", "fail") if kinds & {event, "all"}]
     draft.put("notify.events", events)
-    if events and "mail-user" in options and not draft.offer("notify.email", options["mail-user"].value):
-        del options["mail-user"]
-    if events and kinds <= {"begin", "end", "fail", "all"}:
-        del options["mail-type"]
+    if events and "mail-user" in options and is_address(options["mail-user"].value):
+        draft.put("notify.email", options.pop("mail-user").value)
+    if events:
+        others = (kinds | (_ALSO_IN_ALL if "all" in kinds else set())) - {*events, "all", "none"}
+        where = options.pop("mail-type").where
+        options |= {"mail-type": Option(",".join(sorted(others)).upper(), where)} if others else {}
 
 
 def _exports(options: Options, draft: Draft) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 import shlex
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from jobtui.formats.draft import Draft, Notes, refuse
 from jobtui.formats.entries import Entry
 from jobtui.formats.shipyard import factories
 from jobtui.model.sweep import MAX_TASKS
+from jobtui.model.units import Moment
 
 _AZURE = "it belongs to Azure Batch"
 _REASONS = {
@@ -86,6 +88,9 @@ def _add_job(job: Entry, top: Draft, prefix: str) -> None:
         return
     for key, field in (("do_not_run_until", "not_before"), ("do_not_run_after", "not_after")):
         top.put(f"schedule.{field}", schedule[key].text(), schedule[key].where)
+    if (last := top.get("schedule.not_after")) and Moment(last).epoch() < time.time():
+        del top.plain["schedule"]["not_after"]
+        top.notes.add(schedule["do_not_run_after"].where, "do_not_run_after", "left out: it is in the past")
     top.put("schedule.every", _duration(schedule["recurrence_interval"]), schedule.where)
 
 

@@ -16,7 +16,7 @@ from jobtui.model.profile import Profile
 from jobtui.model.run import Plan
 from jobtui.model.spec import Spec
 from jobtui.schedulers.base import Listing, Scheduler, in_chunks
-from jobtui.schedulers.htcondor import driver, parse, render
+from jobtui.schedulers.htcondor import driver, parse, render, resubmit
 from jobtui.schedulers.htcondor.client import Client, quoted
 from jobtui.schedulers.htcondor.driver import schedd_option
 from jobtui.transport.base import Transport
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 INCREMENTAL_FROM = 500  # jobs; below this, one full query is cheaper than the two small ones
 FULL_QUERY_AFTER = 600  # seconds; an edit changes no status, so only a full query shows it
-HISTORY_SCAN_LIMIT = 100_000
+HISTORY_SCAN_LIMIT = "100000"
 _NOTHING_TO_DO = re.compile("not found|Couldn't find|already|not held", re.IGNORECASE)
 
 
@@ -47,7 +47,7 @@ class _Schedd:
         return parse.parse_jobs(table, self.name, self.suffix)
 
     def history(self, constraint: str, since: int, *options: str) -> list[Job]:
-        bounds = ["-since", f"EnteredCurrentStatus < {since}", "-scanlimit", str(HISTORY_SCAN_LIMIT), *options]
+        bounds = ["-since", f"EnteredCurrentStatus < {since}", "-scanlimit", HISTORY_SCAN_LIMIT, *options]
         table = self.client.table("condor_history", parse.ENDED_ATTRIBUTES, *self.selection(constraint), *bounds)
         return parse.parse_jobs(table, self.name, self.suffix).jobs
 
@@ -69,6 +69,7 @@ class _Schedd:
 
 class HTCondor(Scheduler):
     title = "HTCondor"
+    lists_every_task = False
     allowed = Scheduler.allowed | {"hold": ACTIVE - {"held"}}
 
     def __init__(self, profile: Profile, transport: Transport) -> None:
@@ -188,6 +189,15 @@ class HTCondor(Scheduler):
             raise
         except ClusterError:  # not transferred, or not there yet
             return None
+
+    def job_file(self, job: Job) -> tuple[str, str] | None:
+        constraint = f"ClusterId == {job.group} && ProcId == {job.index or 0}"
+        selection = [*schedd_option(job.schedd), "-constraint", constraint, "-limit", "1"]
+        if job.state in ACTIVE:
+            ads = self.client.rows("condor_q", resubmit.ATTRIBUTES, "-allusers", *selection)
+        else:
+            ads = self.client.rows("condor_history", resubmit.ATTRIBUTES, *selection, "-scanlimit", HISTORY_SCAN_LIMIT)
+        return ("job.sub", resubmit.submit_file(ads[0])) if ads else None
 
     def dry_run(self, plan: Plan) -> list[Problem]:
         problems = []

@@ -95,8 +95,22 @@ class Slurm(Scheduler):
         return posixpath.join(job.workdir, parse.expand_log_pattern(pattern, job, user))
 
     def queue(self, fresh: bool = False) -> Listing:
+        jobs, warnings = self._squeue()
+        # squeue folds an array's held and free tasks into one row, and joins their reasons.
+        if mixed := {job.group for job in jobs if job.state == "held" and job.waiting and "," in job.reason}:
+            unfolded = self._squeue("--array", f"--jobs={','.join(sorted(mixed))}").jobs
+            jobs = [job for job in jobs if job.group not in mixed] + unfolded
+        return Listing(jobs, warnings)
+
+    def _squeue(self, *options: str) -> Listing:
         arguments = ["squeue", "--noheader", "--all", "--states=all", "--me", f"--Format={parse.QUEUE_FORMAT}"]
-        return parse.parse_queue(self.commands.run(*arguments).text)
+        return parse.parse_queue(self.commands.run(*arguments, *options).text)
+
+    def job_file(self, job: Job) -> tuple[str, str] | None:
+        script = self.commands.attempt("scontrol", "write", "batch_script", job.own_id or job.group, "-").text
+        if not script.startswith("#!") and self.has_accounting:
+            script = self.commands.attempt("sacct", "--batch-script", f"--jobs={job.id}").text
+        return ("job.sbatch", script[script.index("#!") :]) if "#!" in script else None
 
     def lookup(self, groups: Sequence[Job], since: int) -> list[Job]:
         chunks = in_chunks([job.group for job in groups])

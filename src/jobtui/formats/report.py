@@ -1,0 +1,58 @@
+"""Rows of measures as CSV or JSON, for a spreadsheet or a script."""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+
+from msgspec.structs import asdict
+
+from jobtui.model.group import Group
+from jobtui.model.measures import Measures, ended_at, jobs_of, measure
+from jobtui.model.text import one_line
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+COLUMNS = ("id", "name", "state", "template", "labels", "submitted", "gpu_model", "partition", *Measures.__struct_fields__)
+
+
+def run_record(group: Group) -> dict[str, object]:
+    jobs, run = jobs_of(group), group.run
+    measured = {key: round(value, 4) if isinstance(value, float) else value for key, value in asdict(measure(jobs)).items()}
+    return {
+        "id": group.id,
+        "name": group.name,
+        "state": group.state,
+        "template": run.template if run else "",
+        "labels": run.labels if run else {},
+        "submitted": group.submitted,
+        "gpu_model": ",".join(sorted({job.gpu_model for job in jobs} - {""})),
+        "partition": ",".join(sorted({job.partition for job in jobs} - {""})),
+        **measured,
+        "ended": ended_at(group) or None,
+    }
+
+
+def as_json(groups: Sequence[Group]) -> str:
+    return json.dumps(list(map(run_record, groups)), indent=2) + "\n"
+
+
+def as_csv(groups: Sequence[Group]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(COLUMNS)
+    writer.writerows([_cell(key, record[key]) for key in COLUMNS] for record in map(run_record, groups))
+    return text.getvalue()
+
+
+def _cell(key: str, value: object) -> object:
+    if key in ("submitted", "ended") and isinstance(value, int):
+        return datetime.fromtimestamp(value).astimezone().isoformat()
+    if isinstance(value, Mapping):
+        value = " ".join(f"{name}={text}" for name, text in value.items())
+    if isinstance(value, str):
+        value = one_line(value)
+        return f"'{value}" if value.lstrip().startswith(_FORMULA_STARTS) else value  # else a spreadsheet would run it
+    return value

@@ -1,0 +1,66 @@
+"""The form's contents as typed, valid or not, and what can be said of them after each key."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from jobtui.model.errors import InputError, Problem
+from jobtui.model.fields import read_partly, to_plain
+from jobtui.model.run import Plan
+from jobtui.model.spec import Spec
+from jobtui.services import compose
+from jobtui.services.cluster import Cluster
+from jobtui.store import settings
+
+PREVIEW_TASKS = 200
+
+
+class Draft(Struct, frozen=True):
+    plain: dict[str, Any] = {}
+    origin: str = ""
+    template: str = ""
+
+    @classmethod
+    def of(cls, source: compose.Source) -> Draft:
+        return cls(to_plain(source.spec), str(source.origin), source.template)
+
+    @classmethod
+    def recall(cls, slot: str = "draft") -> Draft:
+        try:
+            return msgspec.convert(settings.recall(slot), Draft)
+        except msgspec.ValidationError:
+            return cls()
+
+    def keep(self, slot: str = "draft") -> None:
+        settings.remember(slot, self)
+
+
+class Assessment(NamedTuple):
+    source: compose.Source  # without the fields that could not be read
+    unreadable: list[Problem]
+    verdict: compose.Verdict
+    plan: Plan | None  # its sweeps cut short
+    files: dict[str, str]
+
+
+def assess(draft: Draft, cluster: Cluster) -> Assessment:
+    spec, unreadable = read_partly(Spec, draft.plain)
+    source = compose.Source(spec, Path(draft.origin), template=draft.template)
+    verdict = compose.check(source, cluster)
+    # What follows from a field being unreadable is not news.
+    follow_on = [
+        p for p in verdict.problems if any(f"{bad.field}.".startswith(f"{p.field}.") and p.field for bad in unreadable)
+    ]
+    problems = unreadable + [problem for problem in verdict.problems if problem not in follow_on]
+    plan, files = None, {}
+    if verdict.steps:
+        try:
+            plan = compose.make_plan(source, verdict, cluster.profile, PREVIEW_TASKS)
+            files = cluster.scheduler.render(plan)
+        except InputError as error:
+            problems += error.problems
+    return Assessment(source, unreadable, verdict._replace(problems=problems), plan, files)

@@ -1,0 +1,52 @@
+"""A cluster that is being watched from a thread of its own, for a front end to subscribe to."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+
+from jobtui.model.profile import Profile
+from jobtui.services.cluster import Cluster
+from jobtui.services.monitor import Monitor
+from jobtui.services.notices import Notice, Notifier
+from jobtui.services.watch import Snapshot, Watcher
+from jobtui.transport.base import Prompter
+
+Listener = Callable[[Snapshot, list[Notice]], None]
+
+
+class Feed:
+    """It starts at once. Snapshots and login questions wait until a front end has attached."""
+
+    def __init__(self, profile: Profile, connected: Cluster | None = None) -> None:
+        self.cluster = Cluster(profile, self, connected.transport if connected else None)
+        self.watcher = Watcher(Monitor(self.cluster))
+        self.notifier = Notifier(profile)
+        self.latest = Snapshot([])
+        self._attached = threading.Event()
+        self._listener: Listener | None = None
+        threading.Thread(target=self._run, name="feed", daemon=True).start()
+
+    def attach(self, prompter: Prompter, listener: Listener) -> None:
+        """`listener` is called from the feed's thread."""
+        self._prompter, self._listener = prompter, listener
+        self._attached.set()
+
+    def _run(self) -> None:
+        for self.latest in self.watcher.snapshots(first_page=True):
+            notices = [] if self.latest.is_partial else self.notifier.news(self.latest.rows)
+            if self._listener:
+                self._listener(self.latest, notices)
+
+    def ask(self, question: str, secret: bool) -> str | None:
+        self._attached.wait()
+        return self._prompter.ask(question, secret)
+
+    def confirm(self, question: str) -> bool:
+        self._attached.wait()
+        return self._prompter.confirm(question)
+
+    def close(self) -> None:
+        self._listener = None
+        self.watcher.stop()
+        self.cluster.close()

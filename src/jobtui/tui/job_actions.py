@@ -1,0 +1,130 @@
+"""What the Jobs screen can do to a job, each with its dialog."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from pathlib import Path
+
+from textual.app import ComposeResult
+
+from jobtui.model.errors import InputError
+from jobtui.model.fields import edited, field_at, read
+from jobtui.model.group import Group, Task
+from jobtui.model.job import Action, Job
+from jobtui.model.spec import Spec
+from jobtui.model.text import one_line
+from jobtui.model.units import counted
+from jobtui.policy.diagnose import Diagnosis
+from jobtui.services import actions, why
+from jobtui.services import rerun as reruns
+from jobtui.services.compose import Source
+from jobtui.services.fetch import fetch_run
+from jobtui.store.folders import AlreadyExists
+from jobtui.tui.background import in_thread, toast
+from jobtui.tui.detail import Subject
+from jobtui.tui.dialogs import Ask, Confirm, Dialog
+from jobtui.tui.editors import FieldRow
+from jobtui.tui.page import Page
+from jobtui.tui.review import Review
+
+_RAISABLE = ("resources.memory", "resources.time")
+
+
+async def act(page: Page, action: Action, chosen: Sequence[Job | Group]) -> bool:
+    order = await in_thread(actions.order_for, page.cluster, action, chosen)
+    return await _carry_out(page, order, ", ".join(dict.fromkeys(one_line(item.name) for item in chosen[:100]))[:200])
+
+
+async def _carry_out(page: Page, order: actions.Order, names: str) -> bool:
+    if not await page.app.push_screen_wait(Confirm(order.question, names, order.text, order.verb.capitalize())):
+        return False
+    try:
+        await in_thread(actions.carry_out, page.cluster, order)
+    finally:
+        page.feed.watcher.hurry(fresh=True)
+    return True
+
+
+class Changes(Dialog[dict[str, str]]):
+    """A few fields of a spec, to change for a rerun."""
+
+    def __init__(self, title: str, values: dict[str, str]) -> None:
+        super().__init__(title, "Review")
+        self._values = values
+
+    def body(self) -> ComposeResult:
+        for path, value in self._values.items():
+            yield FieldRow(path, field_at(Spec, path), value)
+
+    def on_row_edited(self, event: FieldRow.Edited) -> None:
+        self._values[event.path] = event.value
+
+    def action_accept(self) -> None:
+        try:
+            read(Spec, edited(Spec, {}, self._values))
+        except InputError as error:
+            self.say([(str(error), "bad")])
+        else:
+            self.finish({path: value for path, value in self._values.items() if value})
+
+
+async def rerun(
+    page: Page, group: Group, marked: set[Hashable], with_more: bool, changes: dict[str, str] | None = None
+) -> None:
+    """The marked tasks, else the failed ones."""
+    if with_more:
+        spec = await in_thread(reruns.recorded_spec, page.cluster, group)
+        diagnosis = await in_thread(why.explain, page.cluster, group)
+        values = {path: str(getattr(spec.resources, path.partition(".")[2]) or "") for path in _RAISABLE}
+        suggested = {path: value for path, value in diagnosis.fix.items() if path in _RAISABLE}
+        changes = await page.app.push_screen_wait(
+            Changes(f"Rerun {one_line(group.name)} with more", values | suggested)
+        )
+        if changes is None:
+            return
+    has_failed = reruns.failed_tasks(group)
+
+    def wanted(task: Task) -> bool:
+        return task[:2] in marked if marked else has_failed(task)
+
+    submission = await in_thread(reruns.rerun, page.cluster, group, wanted, changes or {})
+    summary = f"{counted(submission.tasks, 'task')} of {group.count:,}" + "".join(
+        f", {k.rpartition('.')[2]} {v}" for k, v in (changes or {}).items()
+    )
+    if await page.app.push_screen_wait(Review(submission, summary, verb="Rerun")):
+        await page.jobtui.show_run(submission.run.id)
+
+
+async def fix(page: Page, subject: Subject, diagnosis: Diagnosis) -> None:
+    group, task = subject
+    if diagnosis.remedy == "rerun":
+        await rerun(page, group, {task[:2]} if task else set(), False, diagnosis.fix)
+    else:
+        await _carry_out(
+            page, await in_thread(why.repair_order, page.cluster, group, task, diagnosis), diagnosis.advice
+        )
+
+
+async def edit_as_new(page: Page, group: Group) -> None:
+    spec = await in_thread(reruns.recorded_spec, page.cluster, group)
+    await page.jobtui.compose_from(Source(spec, template=group.run.template if group.run else ""))
+
+
+async def fetch(page: Page, group: Group) -> str:
+    """What was done, in words."""
+    answer = await page.app.push_screen_wait(
+        Ask("Download", "Put its outputs and logs in this folder:", f"./{group.id}")
+    )
+    if not answer:
+        return ""
+    folder = Path(answer).expanduser()
+    toast(page, f"Downloading to {folder}…")
+    try:
+        files = await in_thread(fetch_run, page.cluster, group, folder, False)
+    except AlreadyExists as error:
+        if not await page.app.push_screen_wait(
+            Confirm("Replace files?", str(error).partition(";")[0], accept="Replace")
+        ):
+            return ""
+        files = await in_thread(fetch_run, page.cluster, group, folder, True)
+    return f"Downloaded {counted(len(files), 'file')} to {folder}"

@@ -1,0 +1,306 @@
+"""The Jobs screen: the queue, and beside it the job under the cursor."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Vertical
+from textual.widgets import Static
+
+from jobtui.model.group import Group, Task
+from jobtui.model.job import ACTIVE, Action, Job, State
+from jobtui.model.text import one_line
+from jobtui.services.feed import Feed
+from jobtui.services.watch import Snapshot
+from jobtui.tui.background import in_thread, task, toast
+from jobtui.tui.cells import count_words
+from jobtui.tui.detail import Detail, Subject
+from jobtui.tui.page import Page
+from jobtui.tui.tables import ArrangedTable, RunsTable, TasksTable
+from jobtui_widgets.toned import Toned, content, joined
+
+
+class JobsScreen(Page):
+    DEFAULT_CSS = """
+    JobsScreen {
+        #list { width: 11fr; }
+        Detail { width: 9fr; }
+        #trouble { height: auto; max-height: 3; padding: 0 1; background: $error 15%; }
+        &.-zoomed #list, &.-empty Detail { display: none; }
+    }
+    .-narrow JobsScreen { #list, Detail { width: 1fr; height: 1fr; } }
+    """
+    BINDINGS = [
+        Binding("escape", "back", "Back", tooltip="Back: leave the pane, drop the filter or marks, fold"),
+        Binding("enter", "unfold", "Tasks", tooltip="Unfold a run into its tasks"),
+        Binding("f", "fix", "Fix", tooltip="Apply the fix that Why offers"),
+        Binding("l", "tab('Log')", "Log", tooltip="Show the log; again for the whole screen"),
+        Binding("w", "tab('Why')", "Why", tooltip="Say why the job waits, is held or failed"),
+        Binding("c", "act('cancel')", "Cancel", tooltip="Cancel the marked jobs, or the one under the cursor"),
+        Binding("r", "rerun(False)", "Rerun", tooltip="Rerun the failed tasks"),
+        Binding("u", "act('release')", "Release", tooltip="Release held jobs"),
+        Binding("h", "act('hold')", "Hold", tooltip="Hold jobs"),
+        Binding("slash", "find", "Filter", tooltip="Filter (train state:fail label:k=v -word), or search the log"),
+        Binding("e", "edit", "Edit as new", tooltip="Edit the job as a new one"),
+        Binding("o", "swap_stream", "Stdout/err", tooltip="Switch the log between stdout and stderr"),
+        Binding("space", "mark", "Mark", tooltip="Mark or unmark the row"),
+        Binding("s", "sort", "Sort", tooltip="Sort by the next column"),
+        Binding("S", "reverse", show=False, tooltip="Reverse the order"),
+        Binding("V", "mark_all", show=False, tooltip="Mark every row that the filter shows"),
+        Binding("R", "rerun(True)", show=False, tooltip="Rerun the failed tasks with more memory or time"),
+        Binding("d", "fetch", show=False, tooltip="Download the run's outputs and logs"),
+        Binding("i", "tab('Usage')", show=False, tooltip="Show the details, and used against requested"),
+        Binding("v", "tab('Script')", show=False, tooltip="Show the submitted files"),
+        Binding(
+            "g", "tab('Map')", show=False, tooltip="Show a sweep as a grid (again: other axes), or the steps as a graph"
+        ),
+        Binding("W", "wrap", show=False, tooltip="Wrap the log's long lines, or not"),
+        Binding("z", "zoom", show=False, tooltip="Give the detail pane the whole screen, or not"),
+        Binding("ctrl+r,f5", "refresh", show=False, tooltip="Ask the scheduler now; log in again"),
+    ]
+
+    def __init__(self, feed: Feed) -> None:
+        super().__init__(feed)
+        self.runs, self.detail = RunsTable(), Detail(feed)
+        self.tasks: TasksTable | None = None
+        self._trouble = Static(id="trouble")
+        self._trouble.display = False
+        self.add_class("-empty")
+
+    def compose(self) -> ComposeResult:
+        yield Vertical(self._trouble, self.runs, id="list")
+        yield self.detail
+
+    def on_mount(self) -> None:
+        self.set_interval(1, self._tick)
+
+    def _tick(self) -> None:
+        """Running times move on without a query."""
+        rows = self.table.rows_in_view if self.display else ()
+        if any((row.job if isinstance(row, Task) else row).state == "running" for row in rows):
+            self.table.refresh()
+
+    @property
+    def table(self) -> ArrangedTable[Any]:
+        return self.tasks or self.runs
+
+    @property
+    def subject(self) -> Subject | None:
+        if self.tasks:
+            return Subject(self.tasks.group, self.tasks.current)
+        row = self.runs.current
+        return row and Subject(row if isinstance(row, Group) else Group.of(row.id, [row]), None)
+
+    def enter(self) -> None:
+        (self.detail.view if self.has_class("-zoomed") else self.table).focus()
+
+    def await_run(self, id: str) -> None:
+        self._fold()
+        self.remove_class("-zoomed")
+        self.runs.filter_text, self.runs.wanted_key = "", id
+        self.runs.rearrange()
+        self.detail.show_tab("Log")
+        self.enter()
+
+    def show_snapshot(self, snapshot: Snapshot) -> None:
+        trouble = one_line(snapshot.error) or "; ".join(snapshot.warnings)
+        label = ("Stale: " if snapshot.asked else "No answer: ") if snapshot.error else "Warning: "
+        if trouble or self._trouble.display:
+            self._trouble.update(
+                content([(label, "bad"), (trouble, ""), ("  ^r tries again" * bool(snapshot.error), "muted")])
+            )
+            self._trouble.display = bool(trouble)
+        self.runs.empty_text = self._empty_text(snapshot)
+        self.runs.rearrange(snapshot.rows)
+        self._count(snapshot)
+        if self.tasks:
+            group = next((row for row in snapshot.rows if row.id == self.tasks.group.id), None)
+            if isinstance(group, Group) and group is not self.tasks.group:
+                self.tasks.show_group(group)
+
+    def _empty_text(self, snapshot: Snapshot) -> list[Toned]:
+        profile = self.cluster.profile
+        if not snapshot.asked:
+            return [
+                [
+                    (
+                        f"{'Cannot reach' if snapshot.error else 'Asking'} {profile.name}{'' if snapshot.error else '…'}",
+                        "muted",
+                    )
+                ]
+            ]
+        where = "Jobs run on this machine until you add a cluster." if profile.scheduler == "local" else ""
+        keys = [("n", "compose a job"), ("3", "start from a template"), ("a", "add a cluster")]
+        return [
+            [(f"No jobs on {profile.name}", "strong")],
+            [(where, "muted")],
+            "",
+            *([(key, "key"), (f"  {text:<21}", "")] for key, text in keys),
+        ]
+
+    @task
+    async def _count(self, snapshot: Snapshot) -> None:
+        def count() -> Counter[State]:
+            counts = Counter(row.state for row in snapshot.rows if isinstance(row, Job))
+            counts = sum((row.counts for row in snapshot.rows if isinstance(row, Group)), counts)
+            return Counter({state: counts[state] for state in ACTIVE})
+
+        self.runs.border_title = content(joined([[("Jobs", "strong")], count_words(await in_thread(count))], " · "))
+
+    def on_line_table_highlighted(self) -> None:
+        self.set_class(not self.runs.rows and not self.tasks, "-empty")
+        if self.tasks:
+            group = self.tasks.group
+            self.tasks.border_title = content(
+                joined([[(f"Jobs ▹ {one_line(group.name)}", "strong")], count_words(group.counts)], " · ")
+            )
+        self.detail.follow(self.subject)
+
+    def on_line_table_opened(self) -> None:
+        self.action_unfold()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """A key is offered only where it would do something."""
+        row, in_list = self.table.current, not self.has_class("-zoomed")
+        if action == "back":
+            return bool(
+                self.tasks or self.table.filter_text or self.table.marks or self.detail.has_focus_within or not in_list
+            )
+        if row is None:
+            return action == "refresh" or (action == "find" and bool(self.table.all_rows))
+        item = row.job if isinstance(row, Task) else row
+        states = {item.state} if isinstance(item, Job) else {item.state, *+item.counts}
+        if action == "act" and parameters:
+            return bool(self.table.marks or states & self.cluster.scheduler.allowed[parameters[0]])  # type: ignore[index]
+        return {
+            "unfold": in_list and isinstance(row, Group) and row.count > 1,
+            "rerun": bool(
+                (subject := self.subject) and subject.group.run and (subject.group.counts["failed"] or self.table.marks)
+            ),
+            "fix": self.detail.offers_fix,
+            "swap_stream": self.detail.tab == "Log",
+            "mark": in_list,
+            "sort": in_list,
+        }.get(action, True)
+
+    @task
+    async def action_unfold(self) -> None:
+        group = self.runs.current
+        if isinstance(group, Group) and not self.tasks:
+            self.tasks = TasksTable(self.cluster, group, await in_thread(self.detail.params, group))
+            await self.query_one("#list").mount(self.tasks)
+            self.runs.display = False
+            self.tasks.show_group(group)
+            self.tasks.focus()
+
+    def _fold(self) -> None:
+        if self.tasks:
+            self.tasks.remove()
+            self.tasks, self.runs.display = None, True
+
+    def action_back(self) -> None:
+        table = self.table
+        if self.has_class("-zoomed") or self.detail.has_focus_within:
+            self.remove_class("-zoomed")
+        elif table.filter_text or table.marks:
+            table.filter_text, table.marks = "", set()
+            table.rearrange()
+        else:
+            self._fold()
+            self.on_line_table_highlighted()
+        self.table.focus()
+
+    def action_tab(self, name: str) -> None:
+        is_again = self.detail.tab == name
+        self.detail.show_tab(name)
+        if (is_again and name != "Map") or self.screen.has_class("-narrow"):
+            self.add_class("-zoomed")
+        if self.has_class("-zoomed") or self.detail.has_focus_within:
+            self.detail.view.focus()
+
+    def action_zoom(self) -> None:
+        self.toggle_class("-zoomed")
+        self.enter()
+
+    def action_swap_stream(self) -> None:
+        self.detail.swap_stream()
+
+    def action_wrap(self) -> None:
+        self.detail.log_pane.toggle_wrap()
+
+    def action_mark(self) -> None:
+        self.table.toggle_mark()
+        self.table.describe()
+
+    def action_mark_all(self) -> None:
+        self.table.marks = set(map(self.table.key, self.table.rows))
+        self.table.rearrange()
+
+    def action_sort(self) -> None:
+        self.table.next_sort()
+
+    def action_reverse(self) -> None:
+        self.table.is_reversed ^= True
+        self.table.rearrange(to_top=True)
+
+    def action_refresh(self) -> None:
+        self.feed.watcher.hurry(fresh=True)
+
+    async def action_find(self) -> None:
+        from jobtui.tui.find_line import FindLine
+
+        table, log = self.table, self.detail.log_pane
+
+        def filter_rows(text: str) -> None:
+            table.filter_text = text.strip()
+            table.rearrange()
+
+        if log.has_focus:
+            await self.detail.mount(FindLine(log, log.needle, "search the log", self.detail.search))
+        else:
+            self.remove_class("-zoomed")
+            await self.query_one("#list").mount(
+                FindLine(table, table.filter_text, "train state:fail label:project=meta", filter_rows)
+            )
+
+    # What follows changes something, so it lives with its dialogs, which load only when needed.
+
+    @task
+    async def action_act(self, action: Action) -> None:
+        from jobtui.tui import job_actions
+
+        chosen = [row.job if isinstance(row, Task) else row for row in self.table.chosen()]
+        if await job_actions.act(self, action, chosen):
+            self.table.marks = set()
+            self.table.rearrange()
+
+    @task
+    async def action_rerun(self, with_more: bool) -> None:
+        from jobtui.tui import job_actions
+
+        if subject := self.subject:
+            await job_actions.rerun(self, subject.group, self.tasks.marks if self.tasks else set(), with_more)
+
+    @task
+    async def action_fix(self) -> None:
+        from jobtui.tui import job_actions
+
+        if (subject := self.subject) and self.detail.diagnosis:
+            await job_actions.fix(self, subject, self.detail.diagnosis)
+
+    @task
+    async def action_edit(self) -> None:
+        from jobtui.tui import job_actions
+
+        if subject := self.subject:
+            await job_actions.edit_as_new(self, subject.group)
+
+    @task
+    async def action_fetch(self) -> None:
+        from jobtui.tui import job_actions
+
+        if subject := self.subject:
+            toast(self, await job_actions.fetch(self, subject.group) or "Nothing was downloaded")

@@ -1,0 +1,42 @@
+"""What the five screens have in common."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, cast
+
+from textual.widget import Widget
+
+from jobtui.services.cluster import Cluster
+from jobtui.services.feed import Feed
+from jobtui.services.watch import Snapshot
+
+if TYPE_CHECKING:
+    from jobtui.tui.app import JobTui
+
+
+class Page(Widget):
+    """A page belongs to one profile: switching profiles removes it, and its late replies with it.
+
+    Its BINDINGS also fill the key bar, the help and the command palette, where each goes by its tooltip.
+    Give a pane the class `pane` for the border. The screen has the class `-narrow` below 120 columns.
+    """
+
+    DEFAULT_CSS = "Page { height: 1fr; layout: horizontal; } .-narrow Page { layout: vertical; }"
+
+    def __init__(self, feed: Feed) -> None:
+        super().__init__()
+        self.feed = feed
+
+    @property
+    def cluster(self) -> Cluster:
+        return self.feed.cluster
+
+    @property
+    def jobtui(self) -> JobTui:
+        return cast("JobTui", self.app)
+
+    def enter(self) -> None:
+        """The page has come into view: take the focus, and load what may have changed."""
+
+    def show_snapshot(self, snapshot: Snapshot) -> None:
+        """There is news of the queue."""

@@ -1,0 +1,158 @@
+"""A sweep's axes as rows of names, kind and values."""
+
+from __future__ import annotations
+
+import re
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal, Vertical
+from textual.message import Message
+from textual.widget import Widget
+from textual.widgets import Select, Static
+
+from jobtui.model.fields import Plain, fields_of
+from jobtui.model.sweep import KINDS, OPTIONS, Axis
+from jobtui.tui.editors import Line, Row, quoted_if_odd, unquoted
+
+_FIELDS = fields_of(Axis)
+_LISTS = ("values", "combinations", "permutations")
+_PIECE = r'(?:"(?:[^"\\]|\\.)*"|[^%s])+'
+
+
+def _split(text: str) -> list[str]:
+    return [unquoted(item.strip()) for item in re.findall(_PIECE % ",", text) if item.strip()]
+
+
+def _join(values: list[str]) -> str:
+    return ", ".join(quoted_if_odd(value, ',;"') for value in values)
+
+
+def axis_as_text(plain: Plain) -> tuple[str, str, dict[str, str]]:
+    """Its kind, its values as one line, and its options."""
+    fields = Axis.widen(plain) if plain else {}
+    kind = next((kind for kind in KINDS if kind in fields), "values")
+    value = fields.get(kind, "")
+    if kind == "rows":
+        value = "; ".join(map(_join, value))
+    elif isinstance(value, list):
+        value = _join(value) if kind in _LISTS else ", ".join(value)
+    options = {name: fields[name] for name in OPTIONS.get(kind, ()) if name in fields}
+    return kind, value, {name: ", ".join(item) if isinstance(item, list) else item for name, item in options.items()}
+
+
+def axis_from_text(key: str, kind: str, text: str, options: dict[str, str]) -> Plain:
+    if kind == "values" and "," in key:
+        kind = "rows"
+    elif kind == "values" and re.fullmatch(r"[\d\s.-]*\d\s*\.\.[\d\s.-]*", text):  # no need to pick the kind for 0..4
+        kind = "range"
+    value = (
+        [_split(row) for row in re.findall(_PIECE % ";", text) if row.strip()]
+        if kind == "rows"
+        else _split(text)
+        if kind in _LISTS
+        else text
+    )
+    return {kind: value} | {name: options[name] for name in OPTIONS.get(kind, ()) if options.get(name)}
+
+
+class Kind(Select[str]):
+    """Enter or Space opens it; up and down go on through the form."""
+
+    BINDINGS = [Binding("up", "app.focus_previous", show=False), Binding("down", "app.focus_next", show=False)]
+
+
+class AxisRow(Row):
+    DEFAULT_CSS = """
+    AxisRow {
+        Line.names { width: 12; margin-right: 1; }
+        Kind { width: 16; margin-left: 1; }
+        Kind > SelectCurrent { padding: 0 0 0 1; }
+        .option { margin-left: 13; .label { width: 9; padding-left: 1; } }
+    }
+    """
+
+    class Changed(Message):
+        pass
+
+    def __init__(self, prefix: str, key: str = "", plain: Plain = None) -> None:
+        super().__init__(f"{prefix}.{key}", "")
+        self._prefix, self.plain = prefix, plain
+        kind, text, options = axis_as_text(plain)
+        self._names, self._values = Line(key, "name", classes="names"), Line(text)
+        self._kind = Kind(
+            [(_FIELDS[name].meta.title or "", name) for name in KINDS], value=kind, allow_blank=False, compact=True
+        )
+        self._options = {name: Line(options.get(name, "")) for names in OPTIONS.values() for name in names}
+        self._last = self._typed()
+
+    def compose(self) -> ComposeResult:
+        yield Horizontal(self._names, self._values, self._kind)
+        for name, line in self._options.items():
+            line.placeholder = "yes or no" if name == "replacement" else (_FIELDS[name].meta.description or "").lower()
+            yield Horizontal(Static(_FIELDS[name].meta.title or "", classes="label"), line, classes="option")
+        yield self.problems_line
+
+    def on_mount(self) -> None:
+        self._fit_kind()
+
+    @property
+    def key(self) -> str:
+        return self._names.value.replace(" ", "") or "rows" * (self._kind.value == "table")
+
+    @property
+    def is_blank(self) -> bool:
+        return not (self._names.value.strip() or self._values.value.strip())
+
+    def _typed(self) -> tuple[str, str, str, dict[str, str]]:
+        return (
+            self.key,
+            str(self._kind.value),
+            self._values.value,
+            {name: line.value for name, line in self._options.items()},
+        )
+
+    def _fit_kind(self) -> None:
+        kind = str(self._kind.value)
+        meta = _FIELDS[kind].meta
+        self._values.placeholder = f"e.g. {''.join(meta.examples or ())}" + " or 0..4" * (kind == "values")
+        self.help_text = f"{meta.description}. Use it as {{name}}; several names take commas"
+        for name, line in self._options.items():
+            assert isinstance(line.parent, Widget)
+            line.parent.display = name in OPTIONS.get(kind, ())
+
+    def _changed(self, event: Message) -> None:
+        event.stop()
+        if self._last != (typed := self._typed()):
+            self._last, self.plain, self.path = typed, axis_from_text(*typed), f"{self._prefix}.{self.key}"
+            self._fit_kind()
+            self.post_message(self.Changed())
+
+    on_input_changed = on_select_changed = _changed
+
+
+class SweepEditor(Row):
+    """There is always a blank row to type the next axis into; clearing a row removes its axis."""
+
+    DEFAULT_CSS = "SweepEditor > Vertical { height: auto; }"
+
+    def __init__(self, path: str, sweep: dict[str, Plain]) -> None:
+        super().__init__(path, "")
+        self._rows = Vertical(*(AxisRow(path, key, plain) for key, plain in sweep.items()), AxisRow(path))
+
+    def compose(self) -> ComposeResult:
+        yield self._rows
+        yield self.problems_line
+
+    def on_axis_row_changed(self) -> None:
+        rows = list(self._rows.query_children(AxisRow))
+        if not rows[-1].is_blank:
+            self._rows.mount(AxisRow(self.path))
+        sweep: dict[str, Plain] = {}
+        for row in rows:
+            key = row.key
+            while key in sweep:  # both stay, so that the check can say that two axes share a name
+                key += " "
+            if not row.is_blank:
+                sweep[key] = row.plain
+        self.post_message(self.Edited(self.path, sweep))

@@ -1,0 +1,171 @@
+"""The Templates screen."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import VerticalScroll
+from textual.content import Content
+from textual.widgets import Static
+
+from jobtui.formats.text import read_text
+from jobtui.model.errors import JobtuiError, Problem
+from jobtui.services import compose, sharing
+from jobtui.services.cluster import Cluster
+from jobtui.services.feed import Feed
+from jobtui.store import templates
+from jobtui.store.folders import AlreadyExists, Found, file_name, write_new
+from jobtui.tui.background import in_thread, task, toast
+from jobtui.tui.dialogs import Ask, Confirm
+from jobtui.tui.editors import problem_text
+from jobtui.tui.highlight import highlighted
+from jobtui.tui.page import Page
+from jobtui_widgets.table import Column, LineTable
+from jobtui_widgets.toned import Toned, content
+
+ORIGINS = {"user": "yours", "project": "project", "lab": "lab", "shipped": "built in", "file": "file"}
+
+
+class TemplatesScreen(Page):
+    DEFAULT_CSS = """
+    TemplatesScreen { LineTable.pane { width: 2fr; } VerticalScroll.pane { width: 3fr; padding: 0 1; } }
+    .-narrow TemplatesScreen { LineTable.pane { height: 2fr; } VerticalScroll.pane { height: 3fr; } }
+    """
+    BINDINGS = [
+        Binding("enter,e", "use", "Use", tooltip="Open the template in the form"),
+        Binding(
+            "i", "import_file", "Import", tooltip="Open a job file (HTCondor, sbatch, CWL…), or import a shared profile"
+        ),
+        Binding("x", "share", "Share", tooltip="Export this profile and its templates as one file"),
+        Binding("s", "save", "Save draft", tooltip="Save the form's draft as a template"),
+        Binding("r", "rename", "Rename", tooltip="Rename the template"),
+        Binding("d,delete", "delete", "Delete", tooltip="Delete the template"),
+        Binding("escape", "app.go('jobs')", show=False, tooltip="Back to Jobs"),
+    ]
+
+    def __init__(self, feed: Feed) -> None:
+        super().__init__(feed)
+        columns = (Column("Template", 20, stretch=1), Column("From", 13))
+        self.table: LineTable[Found] = LineTable(columns, self._cells, lambda file: file.name)
+        self.table.add_class("pane")
+        self.table.border_title = content([("Templates", "strong"), (f" · {self.cluster.profile.name}", "muted")])
+        self._text = Static()
+        self._preview = VerticalScroll(self._text, classes="pane")
+
+    def compose(self) -> ComposeResult:
+        yield from (self.table, self._preview)
+
+    def _cells(self, file: Found) -> list[Toned]:
+        return [file.name, [("other profile" if "/" in file.name else ORIGINS[file.origin], "muted")]]
+
+    def enter(self) -> None:
+        self.table.focus()
+        self._list(None)
+
+    @task
+    async def _list(self, cursor: str | None) -> None:
+        profile = self.cluster.profile
+        own = sorted(await in_thread(templates.available, profile), key=lambda file: file.origin == "shipped")
+        self.table.show(own + await in_thread(templates.of_other_profiles, profile), cursor)
+
+    @task
+    async def on_line_table_highlighted(self) -> None:
+        self.refresh_bindings()
+        if file := self.table.current:
+            self._preview.border_title = content(
+                str(file.path).replace(str(Path.home()), "~") if file.origin != "shipped" else file.path.name
+            )
+            self._text.update(await in_thread(self._describe, file))
+
+    def _describe(self, file: Found) -> Content:
+        try:
+            text = read_text(file.path)
+            problems = self._fit(file)
+        except JobtuiError as error:
+            return content([(str(error), "bad")])
+        notes = [pair for problem in problems for pair in (*problem_text(problem, with_field=True), ("\n", ""))]
+        return content([*notes, ("\n" * bool(notes), ""), *highlighted(text)]).rstrip()
+
+    def _fit(self, file: Found) -> list[Problem]:
+        """What changes, and what does not fit, under this profile."""
+        spec = templates.load(file)
+        if "/" in file.name:
+            try:
+                return sharing.differences(spec, Cluster.named(file.name.partition("/")[0]), self.cluster)
+            except JobtuiError:  # that profile is gone, or not trusted
+                pass
+        return [
+            problem for problem in compose.check(compose.Source(spec), self.cluster).problems if problem.level != "note"
+        ]
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        file = self.table.current
+        return bool(file and file.origin in ("user", "project")) if action in ("rename", "delete") else True
+
+    @task
+    async def action_use(self) -> None:
+        if file := self.table.current:
+            await self.jobtui.compose_from(compose.Source(await in_thread(templates.load, file), template=file.name))
+
+    on_line_table_opened = action_use
+
+    async def action_save(self) -> None:
+        await (await self.jobtui.action_go("compose")).run_action("save_template")
+
+    @task
+    async def action_rename(self) -> None:
+        file = self.table.current
+        if file and (
+            name := await self.app.push_screen_wait(
+                Ask("Rename", f"A new name for {file.name}:", file.path.stem, check=file_name)
+            )
+        ):
+            await in_thread(templates.rename, file, name)
+            self._list(name)
+
+    @task
+    async def action_delete(self) -> None:
+        file = self.table.current
+        if file and await self.app.push_screen_wait(Confirm(f"Delete {file.name}?", str(file.path), accept="Delete")):
+            await in_thread(templates.delete, file)
+            self._list(None)
+
+    @task
+    async def action_share(self) -> None:
+        profile = self.cluster.profile
+        question = "Write this profile and its templates, without your user name, keys, mail address or secrets, to:"
+        if answer := await self.app.push_screen_wait(Ask("Share", question, f"{profile.name}.jobtui.yaml")):
+            path, text = Path(answer).expanduser().absolute(), await in_thread(sharing.export_bundle, profile)
+            if not path.exists() or await self.app.push_screen_wait(
+                Confirm("Replace the file?", str(path), accept="Replace")
+            ):
+                await in_thread(write_new, path, text, True)
+                toast(self, f"{path}\nOthers import it with i here, or with jobtui profile import.", title="Shared")
+
+    @task
+    async def action_import_file(self) -> None:
+        question = "A spec, submit file, DAG, sbatch script, Batch Shipyard, CWL or Cook file, or a shared profile:"
+        answer = await self.app.push_screen_wait(Ask("Import", question, completes_paths=True))
+        if not answer:
+            return
+        path = Path(answer).expanduser()
+        if not await in_thread(sharing.is_bundle, path):
+            self.jobtui.open_file(str(path.absolute()))
+            return
+        bundle = await in_thread(sharing.read_bundle, path)
+        if not await self.app.push_screen_wait(
+            Confirm(f"Import {bundle.profile.name}?", "It holds:", bundle.describe(), "Import")
+        ):
+            return
+        try:
+            await in_thread(sharing.install_bundle, bundle)
+        except AlreadyExists as error:
+            if not await self.app.push_screen_wait(
+                Confirm("Replace what you have?", str(error).partition(";")[0], accept="Replace")
+            ):
+                return
+            await in_thread(sharing.install_bundle, bundle, "", True)
+        toast(self, f"Switch to {bundle.profile.name} on the Cluster screen (4).", title="Imported")
+        self._list(None)

@@ -1,0 +1,276 @@
+"""Do the real schedulers see the same job in a file and in its import, rendered again?
+
+    python -m tests.cluster.compare_imports FOLDER [-v]
+
+Submit files go through `condor_submit -dry-run`; sbatch scripts through `sbatch --hold` and `scontrol show job`.
+It needs the test cluster, works on a copy of the folder, and cancels only the jobs that it submitted.
+"""
+
+import itertools
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+import classad2
+
+from jobtui.formats import yamlfile
+from jobtui.formats.importing import format_of, import_file
+from jobtui.model.errors import InputError
+from jobtui.model.spec import Spec
+from jobtui.services import axes, compose, convert
+from jobtui.services.cluster import Cluster as Site
+from tests.cluster.access import Cluster
+
+USER = "bob"
+RUNS_A_COMMAND = re.compile(r"(?im)^\s*(include\s+(ifexist\s+)?command|(include|queue)\b.*\|\s*$)")
+
+
+class Outcome(NamedTuple):
+    file: str
+    format: str
+    verdict: str  # same, different, refused (the original, by the real tool) or not run
+    detail: str = ""
+
+
+class Refused(Exception):
+    pass
+
+
+def on_login_node(cluster, folder, command):
+    argv = cluster.argv(f"cd {shlex.quote(str(folder))} && {command}", USER)
+    done = subprocess.run(argv, capture_output=True, text=True, errors="replace", stdin=subprocess.DEVNULL, cwd="/")
+    if done.returncode:
+        lines = [line for line in (done.stderr + done.stdout).splitlines() if "error" in line.lower()]
+        raise Refused(" ".join(lines[:2]).strip()[:200] or done.stderr.partition("\n")[0])
+    return done.stdout
+
+
+def render_beside(path, target):
+    """Import the file, save the spec, read it back and render it into the same folder, under names of its own."""
+    spec = yamlfile.parse(yamlfile.dump(import_file(path).spec)).read(Spec)
+    site = Site.named(target)
+    site.base_folder = lambda: str(path.parent)
+    files = convert.export(compose.Source(spec), target, site, axes.from_cluster(site, lambda _: False)).files
+    for name, text in files.items():
+        text = re.sub(r"(?m)^executable = ", "executable = rendered-", text) if name.endswith(".sub") else text
+        path.with_name(f"rendered-{name}").write_text(text)
+    return f"rendered-{next(iter(files))}"
+
+
+# What jobtui sets for its own script, and what names the moment or the file. Every other attribute must agree.
+CONDOR_OWN = """Cmd Args Arguments Env Environment TransferExecutable ExecutableSize ImageSize DiskUsage QDate
+EnteredCurrentStatus JobSubmitFile SubmitFile TransferInputSizeMB Iwd Requirements RequireGPUs TransferInput
+GPUsMinCapability GPUsMinMemory GPUsMinRuntime"""
+# jobtui fills these in where the file leaves them out.
+CONDOR_DEFAULTED = "JobBatchName Out Err UserLog TransferOut TransferErr StreamOut StreamErr ParallelShutdownPolicy"
+CONDOR_IMAGE = "WantDocker WantContainer WantDockerImage WantSIF WantSandboxImage DockerImage ContainerImage"
+GPU_FACTS = {
+    "Capability": [3.0, 3.5, 6.1, 7.0, 7.5, 8.0, 8.6],
+    "GlobalMemoryMb": [100, 2048, 4095, 4096, 8000, 8001, 48000],
+    "DriverVersion": [10.1, 10.2, 11.1, 11.3, 12.0, 12.1],
+}
+
+
+def condor_jobs(cluster, folder, name):
+    # A job factory prints no ads, so on both sides its limits are turned into attributes.
+    text = (folder / name).read_text()
+    if (plain := re.sub(r"(?im)^\s*(max_idle|max_materialize)(?=\s*=)", r"+was_\1", text)) != text:
+        name = f"plain-{name}"
+        (folder / name).write_text(plain)
+    unchecked = ["skip_filechecks=true", "-append", "transfer_executable=false"]  # the programs are not here
+    output = on_login_node(cluster, folder, shlex.join(["condor_submit", "-dry-run:full", "-", *unchecked, name]))
+    jobs, cluster_ad = [], {}
+    for block in output.split("\n\n"):
+        ad = {key.lower(): value for key, value in re.findall(r"(?m)^(\w+)=(.*)$", block)}
+        if "procid" in ad:
+            cluster_ad = ad if ad["procid"] == "0" else cluster_ad
+            jobs.append(cluster_ad | ad)
+    return jobs
+
+
+def gpus_accepted(job, models):
+    """Of many made-up GPUs, those that the job takes, however it spells its wishes. Nothing else on a machine is set."""
+    expression = f"({job['requirements']}) && ({job.get('requiregpus', 'true')})"
+    terms = [term for term in conjuncts(expression) if GPU_WORDS.search(term)]
+    limits = "".join(f"{key}={job[key]};" for key in job if key.startswith("gpusmin"))
+    accepted = []
+    for name, *values in itertools.product(models, *GPU_FACTS.values()):
+        facts = dict(zip(GPU_FACTS, values, strict=True)) | {"DeviceName": name, "ECCEnabled": values[0] > 7}
+        facts["MaxSupportedVersion"] = int(facts["DriverVersion"]) * 1000 + round(facts["DriverVersion"] % 1 * 100)
+        test = re.sub(r"(?i)\b(target\.)?(cuda|gpus_)", "", " && ".join(terms) or "true")
+        ad = classad2.ClassAd(f"[{limits} fits = {test}]")
+        ad.update(facts)
+        accepted.append(ad.eval("fits") is True)
+    return accepted
+
+
+GPU_WORDS = re.compile(r"(?i)DeviceName|Capability|GlobalMemoryMb|DriverVersion|MaxSupportedVersion")
+
+
+def conjuncts(expression):
+    text, depth, cuts = expression.strip(), 0, [0]
+    closes_early = False
+    for token in re.finditer(r'"(?:\\.|[^"\\])*"|&&|\|\||[()?]', text):
+        depth += (token[0] == "(") - (token[0] == ")")
+        closes_early |= not depth and token.end() < len(text)
+        if not depth and token[0] == "&&":
+            cuts += token.span()
+        elif not depth and (token[0] == "||" or (token[0] == "?" and text[token.end()] != "=")):
+            return [f"({text})"]
+    if len(cuts) > 1:
+        cuts.append(len(text))
+        return [term for start, end in zip(cuts[::2], cuts[1::2], strict=True) for term in conjuncts(text[start:end])]
+    return conjuncts(text[1:-1]) if text.startswith("(") and not closes_early else [f"({text})"]
+
+
+def condor_view(job, original, models):
+    skipped = f"{CONDOR_OWN} {CONDOR_IMAGE}".lower().split()
+    skipped += [key for key in CONDOR_DEFAULTED.lower().split() if original.get(key, '"/dev/null"') == '"/dev/null"']
+    for stream, other in (("out", "Out"), ("err", "Err")):
+        skipped += [f"transfer{stream}", f"stream{stream}"] if original.get(other.lower()) == '"/dev/null"' else []
+    view = {key: value for key, value in job.items() if key not in skipped}
+    view["iwd"] = Path(job["iwd"].strip('"'))
+    view["image"] = job.get("dockerimage", job.get("containerimage", "")).strip('"').replace("docker://", "")
+    program = Path(original["cmd"].strip('"')).name  # jobtui sends it as an input, since its script is the executable
+    inputs = job.get("transferinput", "").strip('"').split(",")
+    view["inputs"] = {path.strip() for path in inputs if path.strip() and Path(path).name != program}
+    added = re.compile(r"(?i)HasDocker|HasContainer|HasSingularity|HasFileTransfer|TARGET\.(Has\w+URL|HasSIF|OpSys|Arch)")
+    view["requirements"] = {
+        term for term in conjuncts(job["requirements"]) if not GPU_WORDS.search(term) and not added.search(term)
+    }
+    if job.get("requestgpus", "0") != "0":
+        view["gpus"] = hash(tuple(gpus_accepted(job, models)))
+    return view
+
+
+def compare_condor(cluster, path):
+    original = condor_jobs(cluster, path.parent, path.name)
+    rendered = with_blame(lambda: condor_jobs(cluster, path.parent, render_beside(path, "htcondor")))
+    if len(original) != len(rendered):
+        return [f"{len(original)} jobs became {len(rendered)}"]
+    models = ["Other", *re.findall(r'(?i)DeviceName\s*[=!?]+\s*"([^"]+)"', path.read_text())]
+    found = []
+    for before, after in zip(original, rendered, strict=True):
+        found += differences(condor_view(before, before, models), condor_view(after, before, models))
+    return found
+
+
+SLURM_OWN = """JobId ArrayJobId ArrayTaskId Command SubmitTime EligibleTime AccrueTime LastSchedEval Priority Partition
+Account QOS Scheduler AllocNode:Sid HetJobId HetJobIdSet"""
+# Only the site has these names. They are taken off both scripts, and must survive as text.
+SITE_OPTIONS = "partition account qos constraint licenses clusters reservation nodelist exclude mcs-label prefer"
+SHORT = {"p": "partition", "A": "account", "q": "qos", "C": "constraint", "L": "licenses", "M": "clusters"}
+SHORT |= {"w": "nodelist", "x": "exclude"}
+
+
+def for_this_site(text):
+    """The script with the site's names taken out, and those names."""
+    names = {}
+
+    def lift(match):
+        name = SHORT.get(match[1]) or next((n for n in SITE_OPTIONS.split() if match[2] and n.startswith(match[2])), "")
+        if not name:
+            return match[0]
+        names[name] = match[3].strip("\"'")
+        return ""
+
+    def retype(match):
+        names.setdefault("GPU types", set()).add(match[2])
+        return f"{match[1]}rtx8000:"
+
+    def edit(line):
+        line = re.sub(r"""\s(?:-([A-Za-z])\s*|--([\w-]{3,})[= ]\s*)("[^"]*"|'[^']*'|[^\s#]+)""", lift, line[0])
+        line = re.sub(r"--gres=(?!gpu)(\S+)", lambda match: names.setdefault("gres", match[1]) and "", line)
+        return re.sub(r"(gpu:|--gpus[a-z-]*[= ])([A-Za-z][\w.-]*):", retype, line)
+
+    head = re.match(r"(?:\s*#.*\n|\s*\n)*", text)
+    return re.sub(r"(?m)^#SBATCH.*", edit, head[0]) + text[head.end() :], names
+
+
+def slurm_job(cluster, folder, name):
+    text, names = for_this_site((folder / name).read_text())
+    (folder / "held.sbatch").write_text(text)
+    job_id = on_login_node(cluster, folder, "sbatch --hold --parsable --partition=gpu,cpu held.sbatch").split()[-1]
+    try:
+        shown = on_login_node(cluster, folder, f"SLURM_BITSTR_LEN=0 scontrol show job {job_id}")
+    finally:
+        on_login_node(cluster, folder, f"scancel {job_id}")
+    components = [slurm_view(text, job_id) for text in shown.strip().split("\n\n")]
+    return names | {f"{key}{'+' * n}": value for n, job in enumerate(components) for key, value in job.items()}
+
+
+def slurm_view(shown, job_id):
+    job = dict(re.findall(r"(?:^|\s)([A-Z][\w/:]*)=(\S*)", shown))
+    spans = re.findall(r"(\d+)(?:-(\d+)(?::(\d+))?)?", job.get("ArrayTaskId", "0").partition("%")[0])
+    job["tasks"] = sum(len(range(int(low), int(high or low) + 1, int(step or 1))) for low, high, step in spans)
+    for stream in ("StdOut", "StdErr"):
+        name = Path(job.get(stream, "")).name
+        job[stream] = job.get(stream, "").removesuffix(name) + re.sub(rf"(?<!\d)({job_id}|{job['JobId']})(?!\d)", "ID", name)
+    if job["NumNodes"] in ("1", "1-1") and "TresPerJob" in job and "TresPerNode" not in job:
+        job["TresPerNode"] = job.pop("TresPerJob")
+    if job.get("TresPerNode") == "gres/gpu":
+        job["TresPerNode"] += ":1"
+    return {key: value for key, value in job.items() if key not in SLURM_OWN.split()}
+
+
+def compare_slurm(cluster, path):
+    original = slurm_job(cluster, path.parent, path.name)
+    rendered = with_blame(lambda: slurm_job(cluster, path.parent, render_beside(path, "slurm")))
+    if original["JobName"] == "held.sbatch":  # unnamed, so jobtui named it
+        rendered = {key: str(value).replace(rendered["JobName"], "held.sbatch") for key, value in rendered.items()}
+        original = {key: str(value) for key, value in original.items()}
+    return differences(original, rendered)
+
+
+def with_blame(action):
+    try:
+        return action()
+    except Refused as error:
+        raise InputError(f"the rendered file was refused: {error}") from None
+
+
+def differences(before, after):
+    keys = sorted(before.keys() | after.keys())
+    return [f"{key}: {before.get(key)} became {after.get(key)}" for key in keys if before.get(key) != after.get(key)]
+
+
+def compare_folder(cluster, folder):
+    scratch = cluster.scratch()
+    try:
+        copy = shutil.copytree(folder, scratch / "files", copy_function=shutil.copyfile)
+        for inner in (copy, *copy.rglob("*/")):
+            inner.chmod(0o777)
+        for path in sorted(path for path in copy.rglob("*") if path.is_file()):
+            kind, name = format_of(path), str(path.relative_to(copy))
+            if kind == "htcondor" and RUNS_A_COMMAND.search(path.read_text()):
+                yield Outcome(name, kind, "not run", "condor_submit would run a command from it")
+            elif kind in ("htcondor", "sbatch"):
+                try:
+                    found = (compare_condor if kind == "htcondor" else compare_slurm)(cluster, path)
+                    yield Outcome(name, kind, "different" if found else "same", "; ".join(dict.fromkeys(found)))
+                except Refused as error:
+                    yield Outcome(name, kind, "refused", str(error))
+                except InputError as error:
+                    yield Outcome(name, kind, "different", str(error))
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def main(folder, *options):
+    counts = Counter()
+    for outcome in compare_folder(Cluster(), Path(folder)):
+        counts[outcome.format, outcome.verdict] += 1
+        if outcome.verdict != "same" or "-v" in options:
+            print(f"{outcome.verdict:9}  {outcome.file}  {outcome.detail[:600]}", flush=True)
+    for kind in ("htcondor", "sbatch"):
+        print(f"{kind}: " + ", ".join(f"{counts[kind, v]} {v}" for v in ("same", "different", "refused", "not run")))
+    return int(any(verdict == "different" for _, verdict in counts))
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]) if sys.argv[1:] else __doc__)

@@ -1,0 +1,63 @@
+"""Imported files on the real schedulers."""
+
+import shutil
+
+from msgspec.structs import replace
+
+from jobtui.model.spec import Gpus
+from tests.cluster import compare_imports
+from tests.formats.imported import SAMPLES
+from tests.routes import CLUSTERS, on
+
+COMPARED = ["array.sbatch", "gpu-job.sub", "parts.sbatch", "rows.sub", "statements.sub", "step.node"]
+
+
+def verdicts(cluster, folder):
+    return {outcome.file: outcome for outcome in compare_imports.compare_folder(cluster, folder)}
+
+
+def test_the_real_tools_see_the_same_jobs(cluster, home):
+    shutil.copytree(SAMPLES, home / "files", ignore=lambda _, names: set(names) - set(COMPARED))
+    (home / "files/bad.sbatch").write_text("#!/bin/sh\n#SBATCH --time=soon\ntrue\n")
+    outcomes = verdicts(cluster, home / "files")
+    assert outcomes.pop("bad.sbatch").verdict == "refused"
+    assert {name: (o.verdict, o.detail) for name, o in outcomes.items()} == dict.fromkeys(COMPARED, ("same", ""))
+
+
+def test_the_comparison_notices_a_wrong_import(cluster, home, monkeypatch):
+    def wrongly(path, import_file=compare_imports.import_file):
+        result = import_file(path)
+        resources = replace(result.spec.resources, gpus=Gpus(count=1, models=("A40",)))
+        return result._replace(spec=replace(result.spec, resources=resources if path.suffix == ".sub" else type(resources)()))
+
+    monkeypatch.setattr(compare_imports, "import_file", wrongly)
+    for name in ("gpu-job.sub", "array.sbatch"):
+        shutil.copy(SAMPLES / name, home)
+    outcomes = verdicts(cluster, home)
+    assert outcomes["gpu-job.sub"].detail.startswith("gpus: ")
+    assert "NumCPUs: 4 became 1" in outcomes["array.sbatch"].detail
+
+
+def run_imported(route, name, *beside):
+    for file in (name, *beside):
+        (route.folder / file).write_text((SAMPLES / file).read_text())
+    (route.folder / "imported.yaml").write_text(route.run("import", name).stdout)
+    route.submitted.append(route.json("submit", "imported.yaml")["id"])
+    return route.submitted[-1]
+
+
+@on(*CLUSTERS)
+def test_a_gpu_submit_file_runs_on_both(route):
+    if route.scheduler == "slurm":  # the test cluster's nearest card stands in for the two models
+        route.configure(gpus=[{"name": "rtx8000", "aliases": ["Quadro RTX 6000"]}], partitions=[{"name": "gpu", "gpus": ["rtx8000"]}])
+    route.shell(f"cat > report.sh <<'END'\n{(SAMPLES / 'report.sh').read_text()}END")
+    id = run_imported(route, "gpu-job.sub")
+    route.wait_for(id, ["completed"], timeout=240)
+    words = route.log(id).split()
+    assert (words[0], words[1].isdigit(), words[2:4], len(words)) == ("job", True, ["on", "GPU"], 5)
+
+
+@on(*CLUSTERS)
+def test_a_dag_runs_on_both(route):
+    route.wait_for(run_imported(route, "chain.dag", "step.node"), ["completed"] * 2, timeout=240)
+    assert (route.folder / "order.txt").read_text() == 'say "first"\nsay "last"\n'

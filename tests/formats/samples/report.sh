@@ -1,0 +1,2 @@
+#!/bin/sh
+echo "job$JOB_NUMBER on GPU $CUDA_VISIBLE_DEVICES"

@@ -1,0 +1,69 @@
+import sys
+
+import pytest
+
+from jobtui.formats.importing import import_file
+from jobtui.model.sweep import expand
+from tests.formats.imported import SAMPLES, imported, noted, plain, printed
+
+
+def script(options):
+    return f"#!/bin/bash\n#SBATCH {options}\ntrue\n"
+
+
+def test_a_whole_script():
+    result = import_file(SAMPLES / "array.sbatch")
+    spec = result.spec
+    assert (spec.name, spec.resources.cpus, spec.placement.partition, spec.throttle) == ("scan", 4, "gpu", 3)
+    assert (spec.resources.nodes, spec.resources.exclusive, spec.resources.memory) == (None, None, 2000)
+    assert spec.native.slurm["comment"] == "a # is kept in quotes"
+    assert spec.command.startswith('echo "task $SLURM_ARRAY_TASK_ID"')
+    assert {(9, "##SBATCH --exclusive"), (11, "#SBATCH --nodes=2")} <= set(noted(result))
+
+
+@pytest.mark.parametrize(
+    ("typed", "time"),
+    [("90", "1h30m"), ("1:30", "1m30s"), ("100:00:00", "4d4h"), ("2-3", "2d3h"), ("2-3:04", "2d3h4m"), ("01-0:0:5", "1d5s")],
+)
+def test_time(typed, time):
+    assert plain(script(f"-t {typed}"))["resources"] == {"time": time}
+
+
+@pytest.mark.parametrize(
+    ("options", "resources", "native"),
+    [
+        ("--mem 4000 --tmp=1t", {"memory": "4000M", "disk": "1T"}, {}),
+        ("--mem=0 --time=UNLIMITED -N2-4 --exclusive=user", {}, {"mem": "0", "time": "UNLIMITED", "nodes": "2-4", "exclusive": "user"}),
+        ("--mem-per-gpu=2GB --gres=gpu:3", {"memory": "6G", "gpus": {"count": "3"}}, {"mem-per-gpu": "2GB"}),
+        ("--gres=gpu", {"gpus": {"count": "1"}}, {}),
+        ("--gres=gpu:1g.5gb", {"gpus": {"count": "1", "models": ["1g.5gb"]}}, {}),
+        ("--gpus-per-node=v100:2", {"gpus": {"count": "2", "models": ["v100"]}}, {}),
+        ("-G2", {"gpus": {"count": "2"}}, {}),
+        ("-G 8 -N 2", {"nodes": "2", "gpus": {"count": "4"}}, {"gpus": "8"}),
+        ("--gpus-per-task=2 --tasks-per-node=3", {"tasks_per_node": "3", "gpus": {"count": "6"}}, {"gpus-per-task": "2"}),
+        ("--gres=gpu:1,disk:5", {"gpus": {"count": "1"}}, {"gres": "gpu:1,disk:5"}),
+        ("-HO --requeue --out a\\ b --site-flag", {}, {"hold": "", "overcommit": "", "requeue": "", "output": "a b", "site-flag": ""}),
+        ("--mail-user=me@example.org", {}, {"mail-user": "me@example.org"}),
+        ("-c 2 -c 3", {"cpus": "3"}, {}),
+    ],
+)  # fmt: skip
+def test_options_become_fields_or_stay_native(options, resources, native):
+    spec = plain(script(options))
+    assert (spec.get("resources", {}), spec.get("native", {}).get("slurm", {})) == (resources, native)
+
+
+@pytest.mark.parametrize(
+    ("typed", "ids"), [("0-2", "0 1 2"), ("7", "7"), ("1-10:4%2", "1 5 9"), ("9,1-2,5-7:2", "1 2 5 7 9")]
+)
+def test_each_array_task_sees_its_id(typed, ids):
+    spec = imported(script(f"--array={typed}")).spec
+    assert spec.env == {"SLURM_ARRAY_TASK_ID": "{task_id}"}
+    assert [value for (value,) in expand(spec.sweep).rows] == ids.split()
+
+
+def test_another_interpreter_still_runs_the_body():
+    assert printed(imported(f"#!{sys.executable}\n#SBATCH -c 1\nprint('$HOME', 6 * 7)\n").spec) == ["$HOME 42\n"]
+
+
+def test_a_literal_index_placeholder_is_noted():
+    assert noted(imported("#!/bin/sh\necho ${index}\necho {index}\n")) == [(2, "{index}")]

@@ -1,0 +1,98 @@
+"""Retries and logs. The schedulers do the retrying: no jobtui runs while these tests wait for a file."""
+
+import pytest
+
+from jobtui.services.cluster import Cluster
+from jobtui.services.logs import WINDOW, LogReader
+from jobtui.services.monitor import Monitor
+from tests.cluster.access import eventually
+from tests.routes import CLUSTERS, SCHEDULERS, on, until_file
+
+MEMORY = """mem=${SLURM_MEM_PER_NODE:-$(sed -n 's/^MemoryProvisioned = //p' "$_CONDOR_JOB_AD")}"""
+# Each way to fail happens only with the first, small request.
+RUN_OUT = f"""{MEMORY}
+echo $mem >>tries.{{way}}
+[ $mem -gt 128 ] || case {{way}} in
+  really) python3 -c 'import time; data = b"x" * 200 * 2**20; time.sleep(100)' ;;
+  killed) exit 137 ;;
+  logged) echo 'std::bad_alloc' >&2; exit 1 ;;
+  gpu) echo 'RuntimeError: CUDA out of memory' >&2; exit 1 ;;
+  other) exit 2 ;;
+esac"""
+
+
+def tries(route):
+    return {path.suffix[1:]: list(map(int, path.read_text().split())) for path in route.folder.glob("tries.*")}
+
+
+@on(*SCHEDULERS)
+def test_attempts_are_extra_tries_after_a_failure(route):
+    command = 'echo 1 >>tries.{needs}; [ "$(wc -l <tries.{needs})" -ge {needs} ] || exit 5'
+    id = route.submit("--wait", status=1, command=command, sweep={"needs": [1, 2, 9]}, retry={"attempts": 1})
+    outcomes = [(task["state"], task["exit_code"]) for task in route.tasks(id)]
+    assert outcomes == [("completed", 0), ("completed", 0), ("failed", 5)]
+    assert tries(route) == {"1": [1], "2": [1, 1], "9": [1, 1]}
+
+
+@on(*CLUSTERS, "slurm-no-accounting")
+def test_only_running_out_of_host_memory_buys_more(route):
+    id = route.submit(
+        command=RUN_OUT,
+        sweep={"way": ["really", "killed", "logged", "gpu", "other", "fine"]},
+        resources={"memory": "128M"},
+        retry={"memory_multiplier": 4},
+    )
+    wanted = {way: [128, 512] for way in ("really", "killed", "logged")} | {"gpu": [128], "other": [128], "fine": [128]}
+    eventually(lambda: tries(route) == wanted, 120)
+    route.wait_for(id, ["completed"] * 3 + ["failed", "failed", "completed"])
+
+
+@on(*CLUSTERS)
+def test_memory_grows_to_its_limit_and_later_steps_wait_for_the_retry(route):
+    needs = f"{MEMORY}; echo $mem >>tries.$STEP; [ $mem -ge $NEEDS ] || {{ echo heap is full; exit 1; }}"
+    retry = {"memory_multiplier": 2, "memory_max": "384M", "memory_pattern": "heap is full"}
+    grows = {"command": needs, "resources": {"memory": "128M"}, "retry": retry}
+    id = route.submit(
+        "--wait",
+        status=1,
+        steps=[
+            {"name": "fits", "env": {"STEP": "fits", "NEEDS": "300"}} | grows,
+            {"name": "never", "env": {"STEP": "never", "NEEDS": "999"}} | grows,
+            {"name": "merge", "after": "fits", "command": "tail -n 1 tries.fits"},
+            {"name": "blocked", "after": "never", "command": "true"},
+        ],
+    )
+    assert tries(route) == {"fits": [128, 256, 384], "never": [128, 256, 384]}
+    states = {task["step"]: task["state"] for task in route.tasks(id)}
+    assert states == {"fits": "completed", "never": "failed", "merge": "completed", "blocked": "cancelled"}
+    assert route.log(id, "--step", "merge") == "384\n"
+
+
+@on("htcondor")
+def test_the_log_of_a_running_job_is_read_from_its_node(route):
+    route.configure(htcondor={"shared_filesystem": False})
+    id = route.submit(command=f"echo early; echo worry >&2; {until_file(route.folder / 'go')}; echo late")
+    eventually(lambda: route.log(id) == "early\n", pause=1)
+    assert route.log(id, "--stderr") == "worry\n"
+    assert not "".join(path.read_text() for path in route.folder.glob("runs/*/*/logs/*"))
+    (route.folder / "go").touch()
+    assert route.log(id, "-f") == "early\nlate\n"
+
+
+@pytest.mark.parametrize("route", ["local", "slurm-paramiko"], indirect=True)
+def test_a_5_gb_log_is_opened_by_reading_only_its_end(route):
+    id = route.submit("--wait", command="true")
+    [path] = route.folder.glob("runs/*/*/logs/*.out")
+    with path.open("r+b") as log:
+        log.seek(5 * 2**30)
+        log.write(b"\nthe end\n")
+    cluster = Cluster.named(str(route.profile))
+    group = Monitor(cluster, recent_runs=0).find(id).group
+    reader = LogReader(cluster, group.lead, group.folder, stderr=False)
+    text = reader.read().text
+    assert text.endswith("\nthe end\n")
+    assert len(text) <= WINDOW
+    assert reader.offset == path.stat().st_size
+    path.write_text("again\n")
+    assert reader.read()[:2] == ("again\n", True)
+    cluster.close()

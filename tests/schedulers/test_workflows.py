@@ -1,0 +1,211 @@
+"""Steps, setup and cleanup, containers, MPI and schedules, on the real schedulers."""
+
+import time
+from datetime import datetime, timezone
+from itertools import pairwise
+
+import pytest
+
+from tests.cluster.access import eventually
+from tests.routes import CLUSTERS, NEVER, SCHEDULERS, on, until_file
+
+IMAGE = "/opt/busybox-image"
+
+
+def by_step(route, id):
+    states = {}
+    for task in route.tasks(id):
+        states.setdefault(task["step"], []).append(task["state"])
+    return states
+
+
+def moment(epoch):
+    return datetime.fromtimestamp(int(epoch), timezone.utc).isoformat()
+
+
+@on(*SCHEDULERS)
+def test_a_failed_step_blocks_or_lets_through_and_a_rerun_resumes(route):
+    steps = [
+        {"name": "fan", "command": "echo fan {n} >>ran; [ {n} = 0 ] || [ -e mended ]", "sweep": {"n": "0..1"}},
+        {"name": "merge", "after": "fan", "command": "echo merge >>ran"},
+        {"name": "report", "after": "merge", "command": "echo report >>ran"},
+        {"name": "optional", "command": "[ -e mended ]", "on_failure": "continue"},
+        {"name": "anyway", "after": "optional", "command": "true"},
+    ]
+    id = route.submit("--wait", status=1, steps=steps)
+    assert by_step(route, id) == {
+        "fan": ["completed", "failed"],
+        "merge": ["cancelled"],
+        "report": ["cancelled"],
+        "optional": ["failed"],
+        "anyway": ["completed"],
+    }
+    assert route.queued(id) == []
+
+    (route.folder / "mended").touch()
+    (route.folder / "ran").unlink()
+    assert route.json("rerun", id, "--failed", "--wait")["tasks"] == 4
+    assert (route.folder / "ran").read_text() == "fan 1\nmerge\nreport\n"
+
+
+@on(*SCHEDULERS)
+def test_a_failed_step_can_stop_the_whole_run(route):
+    steps = [
+        {"name": "long", "command": "touch started; sleep 600"},
+        {"name": "vital", "command": f"{until_file('started')}; exit 3", "on_failure": "stop"},
+        {"name": "later", "after": "long", "command": "true"},
+    ]
+    id = route.submit("--wait", status=1, steps=steps)
+    assert by_step(route, id) == {"long": ["cancelled"], "vital": ["failed"], "later": ["cancelled"]}
+    assert route.queued(id) == []
+
+
+@on(*CLUSTERS)
+def test_cancelling_a_workflow_leaves_nothing_queued(route):
+    steps = [{"name": "a", "command": "sleep 600"}, {"name": "b", "after": "a", "command": "true"}]
+    id = route.submit(steps=steps)
+    route.wait_for(id, ["running", "pending"])
+    route.run("cancel", "--yes", id)
+    route.wait_for(id, ["cancelled"] * 2)
+    eventually(lambda: not route.queued(id))
+
+
+@on(*CLUSTERS)
+def test_a_submission_that_fails_half_way_leaves_nothing(route):
+    tool = "sbatch" if route.name == "slurm" else "condor_submit"
+    wrapper = route.folder / "once"
+    wrapper.write_text(f'#!/bin/sh\nmkdir {route.folder}/used && exec {tool} "$@"\necho over quota >&2; exit 1\n')
+    wrapper.chmod(0o755)
+    route.configure(max_batch=1, tools={"commands": {tool: str(wrapper)}})
+    spec = route.spec(name=route.folder.name, command="true", sweep={"n": "0..1"}, schedule=NEVER)
+    assert "over quota" in route.run("submit", spec, status=1).stderr
+    eventually(lambda: route.folder.name not in [job["name"] for job in route.json("queue")])
+    assert not list(route.folder.glob("runs/*/*"))
+
+
+@on(*CLUSTERS)
+def test_a_step_that_the_scheduler_refuses_is_refused_before_any_runs(route):
+    refused = {"slurm": {"constraint": "absent"}, "htcondor": {"requirements": "(("}}
+    steps = [
+        {"name": "a", "command": "true", "schedule": NEVER},
+        {"name": "b", "after": "a", "command": "true", "native": refused},
+    ]
+    assert "not submitted" in route.run("submit", route.spec(name=route.folder.name, steps=steps), status=1).stderr
+    eventually(lambda: not [job for job in route.json("queue") if route.folder.name in job["name"]])
+
+
+@on(*SCHEDULERS)
+def test_cleanup_runs_however_the_task_ends_and_the_exit_code_is_kept(route):
+    id = route.submit(
+        setup="ready=yes; [ {end} != unready ]",
+        command="case {end} in fail) exit 7 ;; cancel) touch started; sleep 600 ;; esac",
+        cleanup="echo $ready >cleaned.{end}; exit 9",
+        sweep={"end": ["fine", "fail", "unready", "cancel"]},
+    )
+    eventually((route.folder / "started").exists)
+    route.run("cancel", "--yes", route.tasks(id)[3]["id"])
+    route.wait_for(id, ["completed", "failed", "failed", "cancelled"])
+    assert [task["exit_code"] for task in route.tasks(id)[:3]] == [0, 7, 1]
+    eventually(lambda: [path.read_text() for path in route.folder.glob("cleaned.*")] == ["yes\n"] * 4)
+
+
+@on(*CLUSTERS)
+def test_a_container_gets_its_mounts_options_and_parameters(route):
+    (route.folder / "data").mkdir()
+    (route.folder / "data/file").write_text("mounted\n")
+    id = route.submit(
+        "--wait",
+        command='cat /etc/image-name /data/file; echo {v} "$MODE"; ! touch /data/new',
+        container={"image": IMAGE, "mounts": [f"{route.folder}/data:/data:ro"], "options": "--cleanenv"},
+        env={"MODE": "a b"},
+        sweep={"v": ["it's"]},
+    )
+    assert route.log(id) == "busybox-image\nmounted\nit's a b\n"
+
+
+@on("htcondor")
+def test_htcondor_starts_a_plain_container_itself(route):
+    fields = {"command": "cat /etc/image-name; echo {v} | tee kept", "container": IMAGE, "sweep": {"v": ["it's"]}}
+    assert "universe = container" in route.run("render", route.spec(**fields)).stdout
+    plain, keeping = route.submit(**fields), route.submit(**fields, files={"outputs": "kept"})
+    for id in (plain, keeping):
+        route.wait_for(id, ["completed"])
+        assert route.log(id) == "busybox-image\nit's\n"
+    assert (route.folder / "kept").read_text() == "it's\n"
+    assert "outputs/0/kept" in route.json("fetch", keeping)["files"]
+
+
+RANKS = """#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+int main(void) {
+  int rank, sum;
+  MPI_Init(0, 0);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+  printf("%d %s\\n", sum, getenv("NODE"));
+  return MPI_Finalize();
+}
+"""
+NODE = "${SLURMD_NODENAME:-$_CONDOR_PROCNO}"
+NODES = {"slurm": ["cpu1", "cpu2"], "htcondor": ["0", "1"]}
+
+
+@pytest.mark.parametrize("launcher", ["srun", "openmpi", "mpich"])
+@on(*CLUSTERS)
+def test_a_job_runs_on_two_nodes(route, launcher):
+    (route.folder / "ranks.c").write_text(RANKS)
+    route.shell("mpicc.openmpi -o ranks ranks.c; ln -s /usr/bin/mpirun.mpich mpirun" * (launcher == "openmpi") + "\n")
+    per_node = 1 if launcher == "srun" else 2
+    commands = {"openmpi": f"NODE={NODE} ./ranks >>said", "srun": f"echo 6 {NODE} >>said"}
+    route.submit(
+        "--wait",
+        setup='mpirun() { mpirun.mpich "$@"; }' if launcher == "mpich" else "",
+        command=commands.get(launcher, f'[ "$PMI_SIZE" = 4 ] && echo 6 {NODE} >>said'),
+        resources={"nodes": 2, "tasks_per_node": per_node},
+        mpi={
+            "launcher": launcher,
+            "options": "--bind-to none --oversubscribe" if launcher == "openmpi" else "",
+            "node_setup": f"echo {NODE} >>prepared",
+        },
+    )
+    nodes = NODES[route.name]
+    assert sorted((route.folder / "prepared").read_text().split()) == nodes
+    assert sorted((route.folder / "said").read_text().splitlines()) == sorted(f"6 {node}" for node in nodes * per_node)
+
+
+@on(*SCHEDULERS)
+def test_nothing_starts_before_its_time_or_after_it(route):
+    start = int(time.time()) + 8
+    steps = [
+        {"name": "waits", "command": "date +%s", "schedule": {"not_before": moment(start)}},
+        {"name": "late", "after": "waits", "command": "touch ran", "schedule": {"not_after": moment(start - 1)}},
+    ]
+    id = route.submit("--wait", status=1, steps=steps)
+    assert int(route.log(id, "--step", "waits")) >= start
+    assert not (route.folder / "ran").exists()
+
+
+@on(*CLUSTERS)
+def test_a_series_runs_one_at_a_time_until_it_is_cancelled(route):
+    id = route.submit(command="echo start >>seen; sleep 3; echo end >>seen", schedule={"every": "2s"})
+    seen = route.folder / "seen"
+    eventually(lambda: seen.exists() and seen.read_text().count("start") >= 3, 120)
+    route.run("cancel", "--yes", id)
+    eventually(lambda: not route.queued(id))
+    assert all(one != other for one, other in pairwise(seen.read_text().split()))
+    assert route.states(id) in (["cancelled"], ["completed"])
+
+
+@on(*CLUSTERS)
+def test_priority_disk_and_exclusive_reach_the_scheduler(route):
+    route.configure(exclusive={"native": {"htcondor": {"+WantWholeNode": "true"}}})
+    resources = {"exclusive": True} | ({"disk": "2G"} if route.name == "htcondor" else {})
+    id = route.submit(command="true", resources=resources, placement={"priority": -5}, schedule=NEVER)
+    job = route.tasks(id)[0]["id"]
+    if route.name == "htcondor":
+        assert route.shell(f"condor_q {job} -af JobPrio RequestDisk WantWholeNode") == f"-5 {2 * 2**20} true\n"
+    else:
+        assert {"Nice=5", "OverSubscribe=NO"} <= set(route.shell(f"scontrol show job {job}").split())
+        too_much = route.spec(command="true", resources={"disk": "9999G"})
+        assert "disk" in route.run("submit", too_much, status=1).stderr

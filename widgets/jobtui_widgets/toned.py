@@ -1,0 +1,49 @@
+"""Text as (words, tone) pairs. It is never markup, and control characters in it never reach the terminal."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from textual.content import Content
+
+Toned = str | Sequence[tuple[str, str]]
+
+TONES = {
+    "": "",
+    "strong": "bold",
+    "muted": "$foreground 60%",
+    "faint": "$foreground 30%",
+    "key": "bold $text-primary",
+    "good": "$text-success",
+    "bad": "$text-error",
+    "warn": "$text-warning",
+    "busy": "$text-primary",
+    "odd": "$text-accent",
+}
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def pairs(text: Toned) -> list[tuple[str, str]]:
+    return [(_CONTROL.sub(" ", words), tone) for words, tone in ([(text, "")] if isinstance(text, str) else text)]
+
+
+def content(text: Toned) -> Content:
+    return Content.assemble(*((words, TONES[tone]) if tone else words for words, tone in pairs(text)))
+
+
+def joined(parts: Sequence[Toned], separator: str) -> list[tuple[str, str]]:
+    """The parts that are not empty, with a separator between them."""
+    kept = [part for part in map(pairs, parts) if any(words for words, _ in part)]
+    return [pair for part in kept for pair in [(separator, "muted"), *part]][1:]
+
+
+def bar(shares: Sequence[tuple[float, str]], width: int) -> list[tuple[str, str]]:
+    """A stacked bar. Every share above zero gets a cell, and the tones differ in shape where colour is off."""
+    shapes = {"bad": "╳", "faint": "─", "busy": "╍", "odd": "┅", "muted": "┄"}
+    shares = [(amount, tone) for amount, tone in shares if amount > 0]
+    total = sum(amount for amount, _ in shares)
+    cells = [max(1, round(amount / total * width)) for amount, _ in shares]
+    if cells:
+        cells[cells.index(max(cells))] += width - sum(cells)
+    return [(shapes.get(tone, "━") * count, tone) for count, (_, tone) in zip(cells, shares, strict=True)]
