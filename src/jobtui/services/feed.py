@@ -33,10 +33,11 @@ class Feed:
         self._attached.set()
 
     def _run(self) -> None:
-        for self.latest in self.watcher.snapshots(first_page=True):
-            notices = [] if self.latest.is_partial else self.notifier.news(self.latest.rows)
-            if self._listener:
-                self._listener(self.latest, notices)
+        for snapshot in self.watcher.snapshots(first_page=True):
+            self.latest = snapshot
+            notices = [] if snapshot.is_partial else self.notifier.news(snapshot.rows)
+            if listener := self._listener:
+                listener(snapshot, notices)
 
     def ask(self, question: str, secret: bool) -> str | None:
         self._attached.wait()

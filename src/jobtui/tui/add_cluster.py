@@ -35,7 +35,10 @@ class AddCluster(Dialog[Cluster]):
         self._is_connecting = False
 
     def body(self) -> ComposeResult:
-        text = "An ssh_config alias or user@host; leave it blank on a login node. The rest is optional: jobtui finds the scheduler, its partitions and its GPUs.\n"
+        text = (
+            "An ssh_config alias or user@host; leave it blank on a login node. "
+            "The rest is optional: jobtui finds the scheduler, its partitions and its GPUs.\n"
+        )
         yield Static(content([(text, "muted")]))
         schedulers = self._rows["scheduler"].editor
         assert isinstance(schedulers, Choices)
@@ -76,8 +79,10 @@ class AddCluster(Dialog[Cluster]):
         except JobtuiError as error:
             self.say([(printable(str(error)), "bad")])
         else:
-            found = f"{cluster.scheduler.title} {profile.scheduler_version}, {counted(len(cluster.profile.gpus), 'GPU model')}"
-            toast(self, f"{found}\n{path}", title=f"Added {name}")
+            models = counted(len(cluster.profile.gpus), "GPU model")
+            toast(
+                self, f"{cluster.scheduler.title} {profile.scheduler_version}, {models}\n{path}", title=f"Added {name}"
+            )
             self.finish(cluster)
         finally:
             self._is_connecting = False

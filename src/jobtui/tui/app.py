@@ -44,7 +44,6 @@ class News(Message):
 class JobTui(App[None]):
     TITLE = "jobtui"
     AUTO_FOCUS = None
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]
     CSS = """
     .pane {
         border: round $foreground 20%; border-title-color: $foreground 70%; border-subtitle-color: $foreground 60%;

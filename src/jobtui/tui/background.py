@@ -6,7 +6,7 @@ import asyncio
 import contextlib
 import threading
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from textual.dom import DOMNode
 
@@ -20,7 +20,7 @@ async def in_thread(call: Callable[..., T], *arguments: Any) -> T:
     loop = asyncio.get_running_loop()
     future: asyncio.Future[T] = loop.create_future()
 
-    def settle(outcome: Callable[[Any], None], value: object) -> None:
+    def settle(outcome: Callable[[Any], object], value: object) -> None:
         with contextlib.suppress(RuntimeError):  # the loop has closed
             loop.call_soon_threadsafe(lambda: future.done() or outcome(value))
 
@@ -46,7 +46,7 @@ def task(method: Callable[..., Any]) -> Callable[..., None]:
             except JobtuiError as error:
                 toast(node, str(error), "error")
 
-        node.run_worker(guarded, group=method.__name__, exclusive=True)
+        node.run_worker(cast(Any, guarded), group=method.__name__, exclusive=True)
 
     # Textual reads the signature to know how many arguments an action or handler takes.
     start.__wrapped__, start.__name__ = method, method.__name__  # type: ignore[attr-defined]

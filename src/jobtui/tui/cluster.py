@@ -57,7 +57,7 @@ def _listed(file: Found) -> Listed:
 class ClusterScreen(Page):
     DEFAULT_CSS = """
     ClusterScreen { #stock { width: 3fr; } #profiles { width: 2fr; } }
-    .-narrow ClusterScreen { #stock { height: 2fr; } #profiles { height: 1fr; } }
+    ClusterScreen.-narrow { #stock { height: 2fr; } #profiles { height: 1fr; } }
     """
     BINDINGS = [
         Binding("enter", "compose_job", "Compose for it", tooltip="Compose a job for this GPU model or partition"),

@@ -18,7 +18,8 @@ from jobtui.model.errors import InputError, JobtuiError, Problem
 from jobtui.model.fields import Plain, edited, merged, to_plain
 from jobtui.model.spec import Spec
 from jobtui.model.units import counted
-from jobtui.services import compose, discovery, history
+from jobtui.services import discovery, history
+from jobtui.services.compose import Source, Verdict
 from jobtui.services.draft import Assessment, Draft, assess
 from jobtui.services.feed import Feed
 from jobtui.tui import compose_actions
@@ -45,7 +46,7 @@ class ComposeScreen(Page):
         #help, #verdict { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
         #help { color: $foreground 60%; background: $surface; }
     }
-    .-narrow ComposeScreen {
+    ComposeScreen.-narrow {
         #form { max-width: 100%; }
         Preview, &.-previewing #form { display: none; }
         &.-previewing Preview { display: block; }
@@ -109,7 +110,7 @@ class ComposeScreen(Page):
         await self.form.reveal(field or f"{self.form.prefix}name")
         self._assess()
 
-    async def load(self, source: compose.Source) -> None:
+    async def load(self, source: Source) -> None:
         await self.replace_draft(Draft.of(source))
         if source.notes:
             compose_actions.show_notes(self, "Not carried over as it stood", source.notes)
@@ -268,7 +269,7 @@ class ComposeScreen(Page):
         name = steps.pop(event.step).get("name", "")
         self.change({"steps": [_with_parent_renamed(step, name, None) for step in steps]})
 
-    async def valid_source(self, needs_to_fit: bool = True) -> compose.Source | None:
+    async def valid_source(self, needs_to_fit: bool = True) -> Source | None:
         """The draft as a spec; else it goes to the first problem."""
         self._wants_everything = True
         self.assessment = assessment = await in_thread(assess, self.draft, self.site)
@@ -308,7 +309,7 @@ def _with_parent_renamed(step: Plain, old: str, new: str | None) -> Plain:
     return step | {"after": [name for name in renamed if name is not None]}
 
 
-def _verdict_line(verdict: compose.Verdict, problems: list[Problem], has_command: bool) -> Toned:
+def _verdict_line(verdict: Verdict, problems: list[Problem], has_command: bool) -> Toned:
     if errors := [problem for problem in problems if problem.level == "error"]:
         return [
             (f"✗ {counted(len(errors), 'problem')}: ", "bad"),

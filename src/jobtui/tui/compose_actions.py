@@ -18,7 +18,7 @@ from jobtui.services.submit import Submission
 from jobtui.store import templates
 from jobtui.store.folders import AlreadyExists, file_name
 from jobtui.tui.background import in_thread, toast
-from jobtui.tui.dialogs import Ask, Confirm, Dialog
+from jobtui.tui.dialogs import Ask, Dialog
 from jobtui.tui.editors import problem_text
 from jobtui.tui.page import Page
 from jobtui.tui.review import Review
@@ -52,7 +52,7 @@ async def review(page: ComposeScreen) -> None:
         return
     for command in dict.fromkeys(axis.command for step in source.spec.resolved_steps() for axis in step.sweep.values()):
         question = f"The sweep's values come from this command, which runs on {page.cluster.profile.name} now:"
-        if command and not await page.app.push_screen_wait(Confirm("Run the generator?", question, command, "Run")):
+        if command and not await page.confirm("Run the generator?", question, command, "Run"):
             return
     try:
         plan, verdict = await in_thread(
@@ -81,9 +81,7 @@ async def save_template(page: ComposeScreen) -> None:
     try:
         path = await in_thread(templates.save, profile, name, source.spec)
     except AlreadyExists:
-        if not await page.app.push_screen_wait(
-            Confirm("Replace the template?", f"{profile.name} has one named {name}.", accept="Replace")
-        ):
+        if not await page.confirm("Replace the template?", f"{profile.name} has one named {name}.", accept="Replace"):
             return
         path = await in_thread(templates.save, profile, name, source.spec, True)
     page.draft = replace(page.draft, template=name)

@@ -157,9 +157,11 @@ class Form(VerticalScroll, can_focus=False, inherit_bindings=False):
     def fold_at(self, field: str) -> Fold | None:
         if any(f"{self.prefix}{path}.".startswith(f"{field}.") for path in leaves(COMMON)):
             return None
-        related = (fold for fold in self.folds for path in fold.paths
-                   if f"{field}.".startswith(f"{self.prefix}{path}.") or f"{self.prefix}{path}".startswith(f"{field}."))  # fmt: skip
-        return next(related, None)
+        for fold in self.folds:
+            for path in (f"{self.prefix}{path}." for path in fold.paths):
+                if f"{field}.".startswith(path) or path.startswith(f"{field}."):
+                    return fold
+        return None
 
     def show_problems(self, problems: list[Problem]) -> None:
         beside = [(self.row_at(problem.field), problem) for problem in problems]

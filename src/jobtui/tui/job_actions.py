@@ -22,7 +22,7 @@ from jobtui.services.fetch import fetch_run
 from jobtui.store.folders import AlreadyExists
 from jobtui.tui.background import in_thread, toast
 from jobtui.tui.detail import Subject
-from jobtui.tui.dialogs import Ask, Confirm, Dialog
+from jobtui.tui.dialogs import Ask, Dialog
 from jobtui.tui.editors import FieldRow
 from jobtui.tui.page import Page
 from jobtui.tui.review import Review
@@ -36,7 +36,7 @@ async def act(page: Page, action: Action, chosen: Sequence[Job | Group]) -> bool
 
 
 async def _carry_out(page: Page, order: actions.Order, names: str) -> bool:
-    if not await page.app.push_screen_wait(Confirm(order.question, names, order.text, order.verb.capitalize())):
+    if not await page.confirm(order.question, names, order.text, order.verb.capitalize()):
         return False
     try:
         await in_thread(actions.carry_out, page.cluster, order)
@@ -122,9 +122,7 @@ async def fetch(page: Page, group: Group) -> str:
     try:
         files = await in_thread(fetch_run, page.cluster, group, folder, False)
     except AlreadyExists as error:
-        if not await page.app.push_screen_wait(
-            Confirm("Replace files?", str(error).partition(";")[0], accept="Replace")
-        ):
+        if not await page.confirm("Replace files?", str(error).partition(";")[0], accept="Replace"):
             return ""
         files = await in_thread(fetch_run, page.cluster, group, folder, True)
     return f"Downloaded {counted(len(files), 'file')} to {folder}"

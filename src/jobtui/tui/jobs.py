@@ -31,7 +31,7 @@ class JobsScreen(Page):
         #trouble { height: auto; max-height: 3; padding: 0 1; background: $error 15%; }
         &.-zoomed #list, &.-empty Detail { display: none; }
     }
-    .-narrow JobsScreen { #list, Detail { width: 1fr; height: 1fr; } }
+    JobsScreen.-narrow { #list, Detail { width: 1fr; height: 1fr; } }
     """
     BINDINGS = [
         Binding("escape", "back", "Back", tooltip="Back: leave the pane, drop the filter or marks, fold"),
@@ -92,7 +92,7 @@ class JobsScreen(Page):
         if self.tasks:
             return Subject(self.tasks.group, self.tasks.current)
         row = self.runs.current
-        return row and Subject(row if isinstance(row, Group) else Group.of(row.id, [row]), None)
+        return Subject(row if isinstance(row, Group) else Group.of(row.id, [row]), None) if row else None
 
     def enter(self) -> None:
         (self.detail.view if self.has_class("-zoomed") else self.table).focus()
@@ -124,14 +124,7 @@ class JobsScreen(Page):
     def _empty_text(self, snapshot: Snapshot) -> list[Toned]:
         profile = self.cluster.profile
         if not snapshot.asked:
-            return [
-                [
-                    (
-                        f"{'Cannot reach' if snapshot.error else 'Asking'} {profile.name}{'' if snapshot.error else '…'}",
-                        "muted",
-                    )
-                ]
-            ]
+            return [[(f"Cannot reach {profile.name}" if snapshot.error else f"Asking {profile.name}…", "muted")]]
         where = "Jobs run on this machine until you add a cluster." if profile.scheduler == "local" else ""
         keys = [("n", "compose a job"), ("3", "start from a template"), ("a", "add a cluster")]
         return [
@@ -216,7 +209,7 @@ class JobsScreen(Page):
     def action_tab(self, name: str) -> None:
         is_again = self.detail.tab == name
         self.detail.show_tab(name)
-        if (is_again and name != "Map") or self.screen.has_class("-narrow"):
+        if (is_again and name != "Map") or self.has_class("-narrow"):
             self.add_class("-zoomed")
         if self.has_class("-zoomed") or self.detail.has_focus_within:
             self.detail.view.focus()

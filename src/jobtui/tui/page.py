@@ -18,14 +18,18 @@ class Page(Widget):
     """A page belongs to one profile: switching profiles removes it, and its late replies with it.
 
     Its BINDINGS also fill the key bar, the help and the command palette, where each goes by its tooltip.
-    Give a pane the class `pane` for the border. The screen has the class `-narrow` below 120 columns.
+    Give a pane the class `pane` for the border. The page has the class `-narrow` below 120 columns.
     """
 
-    DEFAULT_CSS = "Page { height: 1fr; layout: horizontal; } .-narrow Page { layout: vertical; }"
+    DEFAULT_CSS = "Page { height: 1fr; layout: horizontal; &.-narrow { layout: vertical; } }"
 
     def __init__(self, feed: Feed) -> None:
         super().__init__()
         self.feed = feed
+        self.on_resize()
+
+    def on_resize(self) -> None:
+        self.set_class(self.app.size.width < 120, "-narrow")
 
     @property
     def cluster(self) -> Cluster:
@@ -34,6 +38,12 @@ class Page(Widget):
     @property
     def jobtui(self) -> JobTui:
         return cast("JobTui", self.app)
+
+    async def confirm(self, title: str, text: str, code: str = "", accept: str = "Yes") -> bool:
+        """Call it from a `task`."""
+        from jobtui.tui.dialogs import Confirm
+
+        return bool(await self.app.push_screen_wait(Confirm(title, text, code, accept)))
 
     def enter(self) -> None:
         """The page has come into view: take the focus, and load what may have changed."""

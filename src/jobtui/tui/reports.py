@@ -115,7 +115,9 @@ def _files(cluster: Cluster, group: Group) -> dict[str, str]:
     if not group.run:
         return {"as a spec": yamlfile.dump(recorded_spec(cluster, group))}
     script = f"""cd {shlex.quote(group.folder)} || exit
-for f in native/* job.dag *.sub *.sbatch job.sh step-*.sh; do [ -f "$f" ] && printf '%s\\0' "$f" && head -c 40000 "$f" && printf '\\0'; done"""
+for f in native/* job.dag *.sub *.sbatch job.sh step-*.sh; do
+  [ -f "$f" ] && printf '%s\\0' "$f" && head -c 40000 "$f" && printf '\\0'
+done"""
     parts = cluster.transport.run(script).text.split("\0")
     spec = {"spec": yamlfile.dump_plain(group.run.spec)} if group.run.steps else {}
     return spec | dict(list(zip(parts[::2], parts[1::2], strict=False))[:20])

@@ -79,7 +79,8 @@ class Review(Dialog[bool]):
         except JobtuiError as error:
             reason = printable(str(error))
             if isinstance(error, Uncertain):
-                reason = f"{reason.rpartition(chr(10))[0]}\nIt may have been submitted. Enter finds out, and cannot submit it twice."
+                reason = reason.rpartition("\n")[0]
+                reason += "\nIt may have been submitted. Enter finds out, and cannot submit it twice."
             self._is_sending = False
             self.call_later(self.say, [(reason, "bad")])
             return

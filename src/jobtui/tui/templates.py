@@ -18,7 +18,7 @@ from jobtui.services.feed import Feed
 from jobtui.store import templates
 from jobtui.store.folders import AlreadyExists, Found, file_name, write_new
 from jobtui.tui.background import in_thread, task, toast
-from jobtui.tui.dialogs import Ask, Confirm
+from jobtui.tui.dialogs import Ask
 from jobtui.tui.editors import problem_text
 from jobtui.tui.highlight import highlighted
 from jobtui.tui.page import Page
@@ -31,7 +31,7 @@ ORIGINS = {"user": "yours", "project": "project", "lab": "lab", "shipped": "buil
 class TemplatesScreen(Page):
     DEFAULT_CSS = """
     TemplatesScreen { LineTable.pane { width: 2fr; } VerticalScroll.pane { width: 3fr; padding: 0 1; } }
-    .-narrow TemplatesScreen { LineTable.pane { height: 2fr; } VerticalScroll.pane { height: 3fr; } }
+    TemplatesScreen.-narrow { LineTable.pane { height: 2fr; } VerticalScroll.pane { height: 3fr; } }
     """
     BINDINGS = [
         Binding("enter,e", "use", "Use", tooltip="Open the template in the form"),
@@ -128,7 +128,7 @@ class TemplatesScreen(Page):
     @task
     async def action_delete(self) -> None:
         file = self.table.current
-        if file and await self.app.push_screen_wait(Confirm(f"Delete {file.name}?", str(file.path), accept="Delete")):
+        if file and await self.confirm(f"Delete {file.name}?", str(file.path), accept="Delete"):
             await in_thread(templates.delete, file)
             self._list(None)
 
@@ -138,9 +138,7 @@ class TemplatesScreen(Page):
         question = "Write this profile and its templates, without your user name, keys, mail address or secrets, to:"
         if answer := await self.app.push_screen_wait(Ask("Share", question, f"{profile.name}.jobtui.yaml")):
             path, text = Path(answer).expanduser().absolute(), await in_thread(sharing.export_bundle, profile)
-            if not path.exists() or await self.app.push_screen_wait(
-                Confirm("Replace the file?", str(path), accept="Replace")
-            ):
+            if not path.exists() or await self.confirm("Replace the file?", str(path), accept="Replace"):
                 await in_thread(write_new, path, text, True)
                 toast(self, f"{path}\nOthers import it with i here, or with jobtui profile import.", title="Shared")
 
@@ -155,16 +153,12 @@ class TemplatesScreen(Page):
             self.jobtui.open_file(str(path.absolute()))
             return
         bundle = await in_thread(sharing.read_bundle, path)
-        if not await self.app.push_screen_wait(
-            Confirm(f"Import {bundle.profile.name}?", "It holds:", bundle.describe(), "Import")
-        ):
+        if not await self.confirm(f"Import {bundle.profile.name}?", "It holds:", bundle.describe(), "Import"):
             return
         try:
             await in_thread(sharing.install_bundle, bundle)
         except AlreadyExists as error:
-            if not await self.app.push_screen_wait(
-                Confirm("Replace what you have?", str(error).partition(";")[0], accept="Replace")
-            ):
+            if not await self.confirm("Replace what you have?", str(error).partition(";")[0], accept="Replace"):
                 return
             await in_thread(sharing.install_bundle, bundle, "", True)
         toast(self, f"Switch to {bundle.profile.name} on the Cluster screen (4).", title="Imported")
