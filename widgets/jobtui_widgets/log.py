@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import textwrap
 from bisect import bisect_right
 from itertools import accumulate
 
@@ -125,10 +126,8 @@ class LogView(ScrollView, can_focus=True):
     def render_line(self, y: int) -> Strip:
         room, base, row = self.scrollable_content_region.width, self.rich_style, self.scroll_offset.y + y
         if not self._starts[-1]:
-            words = self.placeholder[y * room : (y + 1) * room]
-            return Strip(
-                [Segment(_plain(words), self.get_component_rich_style("log--placeholder"))]
-            ).adjust_cell_length(room, base)
+            words = "".join(textwrap.wrap(_plain(self.placeholder), max(1, room))[y : y + 1])
+            return Strip([Segment(words, self.get_component_rich_style("log--placeholder"))]).crop_extend(0, room, base)
         if row >= self._starts[-1]:
             return Strip.blank(room, base)
         number = bisect_right(self._starts, row) - 1

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+
 import click
 
 from jobtui.cli.common import profile_name, profile_option
@@ -18,7 +20,9 @@ def start_tui(profile: str | None, file: str = "") -> None:
         feed = None  # the TUI asks
     from jobtui.tui.app import JobTui
 
-    JobTui(feed, name, file).run()
+    app = JobTui(feed, name, file)
+    app.run()
+    sys.exit(app.return_code)
 
 
 @click.command("open")

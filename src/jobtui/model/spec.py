@@ -16,7 +16,7 @@ Launcher = Literal["srun", "openmpi", "mpich", "intelmpi", "mvapich"]
 
 class Gpus(Section, frozen=True):
     count: Annotated[
-        int | None, about("GPUs", "GPUs per node; 1 if only the other GPU fields are set", ge=0, le=1024)
+        int | None, about("GPUs", "GPUs per node; 1 if only the other GPU fields are set", "1", ge=0, le=1024)
     ] = None
     models: Annotated[Words, about("GPU models", "Any of these, ignoring case and vendor", "A40, RTX 6000")] = ()
     exclude: Annotated[Words, about("Not these", "GPU models to avoid", "K40m")] = ()

@@ -13,12 +13,18 @@ _STATE_ORDER = {
     state: n for n, state in enumerate(("running", "held", "pending", "failed", "unknown", "cancelled", "completed"))
 }
 
+
+def _number(row: Job | Group) -> int:
+    group = row.group if isinstance(row, Job) else row.lead.group
+    return int(group) if group.isdecimal() else 0
+
+
 # Each key is one number or one string: sorting holds the GIL, and tuples would hold it several times longer.
 ROW_SORTS: dict[str, Callable[[Job | Group], Any]] = {
-    "newest": lambda row: -(row.submitted or 0),
+    "newest": lambda row: -((row.submitted or 0) << 30) - _number(row),
     "state": lambda row: _STATE_ORDER[row.state],
     "name": lambda row: row.name.lower(),
-    "id": lambda row: row.id.partition(".")[0].zfill(12) if row.id[:1].isdecimal() else row.id,
+    "id": _number,
 }
 TASK_SORTS: dict[str, Callable[[Task], Any]] = {
     "number": lambda task: 0,

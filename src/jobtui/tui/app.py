@@ -7,10 +7,12 @@ import contextlib
 import os
 import signal
 import sys
+import traceback
 from collections.abc import Iterable
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, cast
 
+from rich.text import Text
 from textual.app import App, ComposeResult, SystemCommand
 from textual.binding import Binding
 from textual.message import Message
@@ -47,7 +49,7 @@ class JobTui(App[None]):
     CSS = """
     .pane {
         border: round $foreground 20%; border-title-color: $foreground 70%; border-subtitle-color: $foreground 60%;
-        background: $background; width: 1fr; height: 1fr; scrollbar-size: 1 1;
+        background: $background; scrollbar-size: 1 1;
         &:focus-within { border: round $primary 70%; border-title-color: $foreground; }
     }
     """
@@ -98,6 +100,11 @@ class JobTui(App[None]):
         if sys.__stdin__ and not os.isatty(sys.__stdin__.fileno()):
             self.on_unmount()
             os._exit(1)
+
+    def _fatal_error(self) -> None:
+        """Textual's own report lists local variables, and one of them may be a password."""
+        self._exit_renderables.append(Text(traceback.format_exc()))
+        self._close_messages_no_wait()
 
     def on_unmount(self) -> None:
         if "compose" in self.pages:

@@ -188,6 +188,7 @@ class ComposeScreen(Page):
             "partition": [rule.name for rule in profile.partitions],
             "qos": [rule.name for rule in profile.qos],
             "account": profile.accounts,
+            "models": [model.name for model in profile.gpus],
         }
         for row in form.query(FieldRow):
             row.offer(list(dict.fromkeys(filter(None, offers.get(row.field.name, ())))))

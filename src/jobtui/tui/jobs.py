@@ -27,11 +27,11 @@ class JobsScreen(Page):
     DEFAULT_CSS = """
     JobsScreen {
         #list { width: 11fr; }
-        Detail { width: 9fr; }
+        Detail.pane { width: 9fr; }
         #trouble { height: auto; max-height: 3; padding: 0 1; background: $error 15%; }
         &.-zoomed #list, &.-empty Detail { display: none; }
     }
-    JobsScreen.-narrow { #list, Detail { width: 1fr; height: 1fr; } }
+    JobsScreen.-narrow { #list, Detail.pane { width: 1fr; height: 1fr; } }
     """
     BINDINGS = [
         Binding("escape", "back", "Back", tooltip="Back: leave the pane, drop the filter or marks, fold"),

@@ -21,7 +21,13 @@ class Page(Widget):
     Give a pane the class `pane` for the border. The page has the class `-narrow` below 120 columns.
     """
 
-    DEFAULT_CSS = "Page { height: 1fr; layout: horizontal; &.-narrow { layout: vertical; } }"
+    DEFAULT_CSS = """
+    Page {
+        height: 1fr; layout: horizontal;
+        &.-narrow { layout: vertical; }
+        .pane { width: 1fr; height: 1fr; }
+    }
+    """
 
     def __init__(self, feed: Feed) -> None:
         super().__init__()

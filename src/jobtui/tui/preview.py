@@ -18,7 +18,7 @@ MAX_TASK_ROWS = 12
 class Preview(Vertical):
     DEFAULT_CSS = """
     Preview {
-        ScrollableContainer { padding: 0 1; & > Static { width: auto; } }
+        ScrollableContainer.pane { padding: 0 1; & > Static { width: auto; } }
         LineTable.pane { display: none; max-height: 45%; }
     }
     """
