@@ -28,7 +28,9 @@ def test_import_takes_a_job_order():
 def test_export_converts_between_the_schedulers():
     assert jobtui("export", SAMPLES / "array.sbatch", "--to", "htcondor", "--out", "a").returncode == 0
     assert {"request_cpus = 4", "request_gpus = 2", "queue 5"} <= set(Path("a/job.sub").read_text().splitlines())
-    assert {"#SBATCH --cpus-per-task=4", "#SBATCH --array=0-4%3"} <= set(jobtui("export", "a/job.sub", "--to", "slurm").stdout.splitlines())
+    assert {"#SBATCH --cpus-per-task=4", "#SBATCH --array=0-4%3"} <= set(
+        jobtui("export", "a/job.sub", "--to", "slurm").stdout.splitlines()
+    )
 
 
 def test_bad_input_is_one_message():

@@ -86,15 +86,17 @@ def condor_jobs(cluster, folder, name):
     output = on_login_node(cluster, folder, shlex.join(["condor_submit", "-dry-run:full", "-", *unchecked, name]))
     jobs, cluster_ad = [], {}
     for block in output.split("\n\n"):
-        ad = {key.lower(): value for key, value in re.findall(r"(?m)^(\w+)=(.*)$", block)}
+        ad = {key.lower(): value for key, value in re.findall(r"(?m)^(\w+) ?= ?(.*)$", block)}
         if "procid" in ad:
             cluster_ad = ad if ad["procid"] == "0" else cluster_ad
             jobs.append(cluster_ad | ad)
+    counted = sum(map(int, re.findall(r"(\d+) job\(s\) dry-run", output)))
+    assert len(jobs) == counted > 0, f"{name}: read {len(jobs)} of condor_submit's {counted} jobs"
     return jobs
 
 
 def gpus_accepted(job, models):
-    """Of many made-up GPUs, those that the job takes, however it spells its wishes. Nothing else on a machine is set."""
+    """Of many made-up GPUs, those that the job takes, however it spells its wishes."""
     expression = f"({job['requirements']}) && ({job.get('requiregpus', 'true')})"
     terms = [term for term in conjuncts(expression) if GPU_WORDS.search(term)]
     limits = "".join(f"{key}={job[key]};" for key in job if key.startswith("gpusmin"))
@@ -139,7 +141,9 @@ def condor_view(job, original, models):
     program = Path(original["cmd"].strip('"')).name  # jobtui sends it as an input, since its script is the executable
     inputs = job.get("transferinput", "").strip('"').split(",")
     view["inputs"] = {path.strip() for path in inputs if path.strip() and Path(path).name != program}
-    added = re.compile(r"(?i)HasDocker|HasContainer|HasSingularity|HasFileTransfer|TARGET\.(Has\w+URL|HasSIF|OpSys|Arch)")
+    added = re.compile(
+        r"(?i)HasDocker|HasContainer|HasSingularity|HasFileTransfer|TARGET\.(Has\w+URL|HasSIF|OpSys|Arch)"
+    )
     view["requirements"] = {
         term for term in conjuncts(job["requirements"]) if not GPU_WORDS.search(term) and not added.search(term)
     }
@@ -210,7 +214,9 @@ def slurm_view(shown, job_id):
     job["tasks"] = sum(len(range(int(low), int(high or low) + 1, int(step or 1))) for low, high, step in spans)
     for stream in ("StdOut", "StdErr"):
         name = Path(job.get(stream, "")).name
-        job[stream] = job.get(stream, "").removesuffix(name) + re.sub(rf"(?<!\d)({job_id}|{job['JobId']})(?!\d)", "ID", name)
+        job[stream] = job.get(stream, "").removesuffix(name) + re.sub(
+            rf"(?<!\d)({job_id}|{job['JobId']})(?!\d)", "ID", name
+        )
     if job["NumNodes"] in ("1", "1-1") and "TresPerJob" in job and "TresPerNode" not in job:
         job["TresPerNode"] = job.pop("TresPerJob")
     if job.get("TresPerNode") == "gres/gpu":

@@ -28,7 +28,9 @@ def test_the_comparison_notices_a_wrong_import(cluster, home, monkeypatch):
     def wrongly(path, import_file=compare_imports.import_file):
         result = import_file(path)
         resources = replace(result.spec.resources, gpus=Gpus(count=1, models=("A40",)))
-        return result._replace(spec=replace(result.spec, resources=resources if path.suffix == ".sub" else type(resources)()))
+        return result._replace(
+            spec=replace(result.spec, resources=resources if path.suffix == ".sub" else type(resources)())
+        )
 
     monkeypatch.setattr(compare_imports, "import_file", wrongly)
     for name in ("gpu-job.sub", "array.sbatch"):
@@ -49,7 +51,10 @@ def run_imported(route, name, *beside):
 @on(*CLUSTERS)
 def test_a_gpu_submit_file_runs_on_both(route):
     if route.scheduler == "slurm":  # the test cluster's nearest card stands in for the two models
-        route.configure(gpus=[{"name": "rtx8000", "aliases": ["Quadro RTX 6000"]}], partitions=[{"name": "gpu", "gpus": ["rtx8000"]}])
+        route.configure(
+            gpus=[{"name": "rtx8000", "aliases": ["Quadro RTX 6000"]}],
+            partitions=[{"name": "gpu", "gpus": ["rtx8000"]}],
+        )
     route.shell(f"cat > report.sh <<'END'\n{(SAMPLES / 'report.sh').read_text()}END")
     id = run_imported(route, "gpu-job.sub")
     route.wait_for(id, ["completed"], timeout=240)

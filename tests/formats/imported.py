@@ -39,5 +39,7 @@ def printed(spec, **variables):
     for index in tasks.indices:
         own = {f"PARAM_{name}": value for name, value in tasks.params(index).items()} | {"JOBTUI_INDEX": str(index)}
         env = {"PATH": "/usr/bin:/bin", "JOBTUI_JOB": "77", **own, **variables}
-        outputs.append(subprocess.run(["bash", "-c", command], env=env, capture_output=True, text=True, check=True).stdout)
+        outputs.append(
+            subprocess.run(["bash", "-c", command], env=env, capture_output=True, text=True, check=True).stdout
+        )
     return outputs

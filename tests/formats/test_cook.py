@@ -19,6 +19,8 @@ def test_a_request():
 
 
 def test_the_jobs_of_a_trace_are_steps():
-    job = '{"job/command": "sleep %d", "job/resource": [{"resource/type": "resource.type/mem", "resource/amount": %d.0}]}'
+    job = (
+        '{"job/command": "sleep %d", "job/resource": [{"resource/type": "resource.type/mem", "resource/amount": %d.0}]}'
+    )
     steps = imported(f"[{job % (1, 100)}, {job % (2, 200)}]").spec.resolved_steps()
     assert [(step.command, step.resources.memory) for step in steps] == [("sleep 1", 100), ("sleep 2", 200)]

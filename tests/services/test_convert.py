@@ -46,7 +46,7 @@ SPECS = st.fixed_dictionaries(
         "command": st.sampled_from(
             [
                 'printf "<%s>" {x} "$A" {index}',
-                "printf '<%s>' 'a {x} b' \"\\\"{x}\\\"\" \"$A$B\"",
+                'printf \'<%s>\' \'a {x} b\' "\\"{x}\\"" "$A$B"',
                 'cat <<E\n"{x}" $A\nE\n\necho ${A:-none}',
             ]
         ),
@@ -61,7 +61,9 @@ SPECS = st.fixed_dictionaries(
         "notify": st.sampled_from([["fail"], ["end", "fail"], ["begin", "end", "fail"]]).map(
             lambda events: {"email": "me@example.org", "events": events}
         ),
-        "resources": some(**SHARED, gpus=st.fixed_dictionaries({"count": st.integers(1, 8)}, optional={"models": st.just(["a100"])})),
+        "resources": some(
+            **SHARED, gpus=st.fixed_dictionaries({"count": st.integers(1, 8)}, optional={"models": st.just(["a100"])})
+        ),
     },
 ).map(lambda plain: read(Spec, plain))
 

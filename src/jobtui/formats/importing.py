@@ -64,7 +64,9 @@ def _format_of_data(text: str, is_json: bool) -> str:
     if keys & {"cwlVersion", "baseCommand", "$graph"} or {"class", "inputs"} <= keys:
         return "cwl"
     task_keys = ("task_factory", "docker_image", "singularity_image")
-    if keys & {"job_specifications", "merge_task", *task_keys} or ("tasks" in keys and any(k in text for k in task_keys)):
+    if keys & {"job_specifications", "merge_task", *task_keys} or (
+        "tasks" in keys and any(k in text for k in task_keys)
+    ):
         return "shipyard"
     return "cook" if is_json and keys & {"jobs", "uuid", "mem", "job/command"} else "jobtui"
 

@@ -46,12 +46,16 @@ def _as_cwl(source: compose.Source, fetch: axes.Fetch | None) -> Exported:
     first = expand(spec.sweep, 1)
     variables = variables_for(first.names)
     setup, command, cleanup = (in_shell_text(text, variables) for text in (spec.setup, spec.command, spec.cleanup))
-    lines = [f"export {name}={as_word(value, variables)}" for name, value in spec.env.items() if not cwl.is_plain(value)]
+    lines = [
+        f"export {name}={as_word(value, variables)}" for name, value in spec.env.items() if not cwl.is_plain(value)
+    ]
     lines += [cleanup and f"trap {shlex.quote(f'({cleanup}{chr(10)})')} EXIT", setup and f"{{\n{setup}\n}} || exit"]
     script = "\n".join([*filter(None, lines), f"(\n{command}\n)" if cleanup else command])
     uses_index = "JOBTUI_INDEX" in script or any("index" in PLACEHOLDER.findall(o.path) for o in spec.files.outputs)
     parameters = first.params(0) | ({"index": "0"} if uses_index else {})
     notes = [*source.notes, *cwl.losses(spec)]
     if task_count(spec.sweep) > 1:
-        notes.append(Problem("sweep", "the tool runs one task; its inputs default to the first task's values", "warning"))
+        notes.append(
+            Problem("sweep", "the tool runs one task; its inputs default to the first task's values", "warning")
+        )
     return Exported({"job.cwl": cwl.tool(spec, script, parameters, variables)}, tuple(notes))

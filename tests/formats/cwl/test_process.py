@@ -79,7 +79,9 @@ def test_javascript_is_not_run():
 def test_shell_text_and_staged_files():
     staged = "InitialWorkDirRequirement: {listing: [{entryname: a.txt, entry: n=$(inputs.n)}]}"
     arguments = "arguments: [a, {valueFrom: '&& cat', shellQuote: false}, a.txt]"
-    spec = imported(tool(f"requirements: {{ShellCommandRequirement: {{}}, {staged}}}\n{arguments}", "{n: {type: int, default: 3}}")).spec
+    spec = imported(
+        tool(f"requirements: {{ShellCommandRequirement: {{}}, {staged}}}\n{arguments}", "{n: {type: int, default: 3}}")
+    ).spec
     assert subprocess.run(["bash", "-c", f"{spec.setup}\n{spec.command}"], capture_output=True).stdout == b"a\nn=3"
 
 

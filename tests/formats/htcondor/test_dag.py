@@ -36,7 +36,11 @@ def test_what_a_step_cannot_do_is_noted():
 
 @pytest.mark.parametrize(
     ("rest", "message"),
-    [("PARENT a CHILD b", "no node named b"), ("PARENT a CHILD a", "wait for each other"), ("SPLICE s job.txt", "nest")],
+    [
+        ("PARENT a CHILD b", "no node named b"),
+        ("PARENT a CHILD a", "wait for each other"),
+        ("SPLICE s job.txt", "nest"),
+    ],
 )
 def test_refusals(rest, message):
     with pytest.raises(InputError, match=message):

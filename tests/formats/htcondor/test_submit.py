@@ -43,7 +43,11 @@ def test_a_gpu_job_opens_as_choices():
         ("$INT(n,%02d) $CHOICE(Process,p,q)", "n = $(Process) * 7 / 2\nqueue 2", ["<00><p>", "<03><q>"]),
         ("$(a)", "a = 1\nqueue\na = $(a) 2\nqueue 2", ["<1>", "<1><2>", "<1><2>"]),
         ("$(late)$(DOLLAR)HOME $SUBSTR(late,1,-1)", "late = word\nqueue", ["<word$HOME><or>"]),
-        ("$(a)", "if defined b\na=1\nelif version >= 9.0\nif false\na=2\nelse\na=3\nendif\nelse\na=4\nendif\nqueue", ["<3>"]),
+        (
+            "$(a)",
+            "if defined b\na=1\nelif version >= 9.0\nif false\na=2\nelse\na=3\nendif\nelse\na=4\nendif\nqueue",
+            ["<3>"],
+        ),
         ("$(a)", "include : more\nqueue", ["<included>"]),
         ("$(a)", "a @=end\none\ntwo\n@end\nqueue", ["<one><two>"]),
         (r"\"a\" 'b' `id` ;", "queue", ["<\"a\"><'b'><`id`><;>"]),
@@ -56,7 +60,7 @@ def test_each_job_gets_its_arguments(arguments, queue, expected):
 
 def test_new_quoting_keeps_a_value_in_one_argument():
     text = PRINT + "arguments = \"<%s> '$(x)' 'it''s' \"\"q\"\" ''\"\nqueue x from (\na b\n$HOME\n)"
-    assert printed(imported(text).spec) == ["<a b><it's><\"q\"><>", "<$HOME><it's><\"q\"><>"]
+    assert printed(imported(text).spec) == ['<a b><it\'s><"q"><>', '<$HOME><it\'s><"q"><>']
 
 
 @given(st.lists(st.text("ab '\"\\\t$", max_size=5), max_size=4))
@@ -103,7 +107,7 @@ def test_items_that_only_the_cluster_knows(queue, axis, word):
 @pytest.mark.parametrize(
     ("line", "env"),
     [
-        ("environment = \"A=1 B='x y' C=\"\"q\"\"\"", {"A": "1", "B": "x y", "C": '"q"'}),
+        ('environment = "A=1 B=\'x y\' C=""q"""', {"A": "1", "B": "x y", "C": '"q"'}),
         ("env = A=1; B= x y;C='q'", {"A": "1", "B": " x y", "C": "'q'"}),
     ],
 )
@@ -127,7 +131,7 @@ def test_no_value_is_copied_out_of_the_environment(monkeypatch):
         ("request_cpus = TARGET.Cpus", {"native": {"htcondor": {"request_cpus": "TARGET.Cpus"}}}),
         ("notify_user = me@example.org", {"native": {"htcondor": {"notify_user": "me@example.org"}}}),
         ("notification = Error", {"notify": {"events": ["fail"]}}),
-        ("MY.Kind = \"a\"\nrank = Memory", {"native": {"htcondor": {"+Kind": '"a"', "rank": "Memory"}}}),
+        ('MY.Kind = "a"\nrank = Memory', {"native": {"htcondor": {"+Kind": '"a"', "rank": "Memory"}}}),
         ("universe = docker\ndocker_image = python:3", {"container": {"image": "python:3"}}),
         ("universe = parallel\nmachine_count = 3", {"resources": {"nodes": "3"}, "mpi": {"launcher": "srun"}}),
         ("initialdir = $ENV(HOME)/w\nmax_materialize = 4", {"workdir": "~/w", "throttle": "4"}),

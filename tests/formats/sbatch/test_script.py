@@ -23,7 +23,14 @@ def test_a_whole_script():
 
 @pytest.mark.parametrize(
     ("typed", "time"),
-    [("90", "1h30m"), ("1:30", "1m30s"), ("100:00:00", "4d4h"), ("2-3", "2d3h"), ("2-3:04", "2d3h4m"), ("01-0:0:5", "1d5s")],
+    [
+        ("90", "1h30m"),
+        ("1:30", "1m30s"),
+        ("100:00:00", "4d4h"),
+        ("2-3", "2d3h"),
+        ("2-3:04", "2d3h4m"),
+        ("01-0:0:5", "1d5s"),
+    ],
 )
 def test_time(typed, time):
     assert plain(script(f"-t {typed}"))["resources"] == {"time": time}

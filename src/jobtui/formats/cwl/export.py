@@ -52,7 +52,9 @@ def tool(spec: Spec, script: str, parameters: Mapping[str, str], variables: Mapp
         for number, output in enumerate(spec.files.outputs, 1)
     }
     plain = {key: value for key, value in document.items() if value} | {"inputs": inputs, "outputs": outputs}
-    return "#!/usr/bin/env cwl-runner\n" + yaml.dump(plain, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**20)
+    return "#!/usr/bin/env cwl-runner\n" + yaml.dump(
+        plain, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**20
+    )
 
 
 class _Dumper(yaml.SafeDumper):
