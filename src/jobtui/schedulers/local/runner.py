@@ -38,10 +38,14 @@ class LocalStep(msgspec.Struct):
     not_after: int
 
 
+def lock_folder(runs: Path) -> Path:
+    """Homes may be on NFS, so locks live in the temporary folder."""
+    return Path(tempfile.gettempdir(), f"jobtui-{os.getuid()}-{hashlib.sha256(bytes(runs)).hexdigest()[:12]}")
+
+
 def try_lock(runs: Path, name: str) -> IO[bytes] | None:
-    """A lock that ends with its holder. Homes may be on NFS, so locks live in the temporary folder."""
-    key = hashlib.sha256(bytes(runs)).hexdigest()[:12]
-    folder = Path(tempfile.gettempdir(), f"jobtui-{os.getuid()}-{key}")
+    """A lock that ends with its holder."""
+    folder = lock_folder(runs)
     folder.mkdir(mode=0o700, exist_ok=True)
     lock = open(os.open(folder / name, os.O_CREAT | os.O_RDONLY | os.O_NOFOLLOW, 0o600), "rb")  # noqa: SIM115
     try:
