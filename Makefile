@@ -7,7 +7,8 @@ run: .venv/installed
 	$(BIN)/jobtui
 
 test: .venv/installed-dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n 4 -m "not disruptive" $(ARGS)
+	$(BIN)/pytest -m disruptive
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -4,10 +4,14 @@ import json
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import yaml
 
+from jobtui.services import cluster as services
+from jobtui.services import compose
+from jobtui.services.submit import Submission
 from tests.cluster.access import Cluster, eventually
 
 
@@ -51,20 +55,29 @@ class Route:
         self.is_inside = name != "local" and "ssh" not in ROUTES[name]
         self.user = ROUTES[name].get("ssh", {}).get("host", "alice").partition("@")[0]
         self.profile = folder / "profile.yaml"
-        self.submitted = []
+        self.submit_tool = "sbatch" if self.scheduler == "slurm" else "condor_submit"
+        self.submitted, self.prepared = [], []
         self.configure()
 
     def configure(self, **fields):
+        self.fields = fields
         plain = {"name": self.name, "runs": str(self.folder / "runs")} | ROUTES[self.name] | fields
         self.profile.write_text(yaml.safe_dump(plain))
-        self._profile_is_trusted = not {"tools", "shell", "job_setup", "notify_command", "directives", "defaults",
-                                        "preemptible", "exclusive"} & set(plain)  # fmt: skip
+        self._own_profile.parent.mkdir(parents=True, exist_ok=True)
+        self._own_profile.write_text(self.profile.read_text())
+
+    @property
+    def _own_profile(self):
+        """One of the user's own profiles may name commands without being trusted first."""
+        config = self.folder / "config" if self.is_inside else Path.home() / ".config"
+        return config / f"jobtui/profiles/{self.name}.yaml"
+
+    def open(self):
+        """The route as the services see it, for one that does not start on the login node."""
+        return services.Cluster.named(self.name)
 
     def argv(self, *arguments):
-        if not self._profile_is_trusted:
-            self._profile_is_trusted = True
-            self.run("profile", "trust", self.profile, "--yes")
-        words = ["-p", str(self.profile), *map(str, arguments)]
+        words = ["-p", self.name, *map(str, arguments)]
         if not self.is_inside:
             return [sys.executable, "-m", "jobtui", *words]
         own = f"XDG_CONFIG_HOME={self.folder}/config XDG_STATE_HOME={self.folder}/state"
@@ -91,6 +104,20 @@ class Route:
     def submit(self, *options, status=0, **fields):
         self.submitted.append(self.json("submit", self.spec(**fields), *options, status=status)["id"])
         return self.submitted[-1]
+
+    def prepare(self, cluster, **fields):
+        """A submission on a cluster from `open`, not yet sent."""
+        source = compose.open_source(str(self.spec(**fields)), cluster.profile)
+        submission = Submission(cluster, compose.checked_plan(source, cluster)[0], source)
+        self.prepared.append(submission.run.id)
+        return submission
+
+    def stand_in(self, tool, script):
+        """A `tools.commands` entry that runs sh text in place of a tool; "$tool" is the real one."""
+        path = self.folder / f"{tool}-stand-in"
+        path.write_text(f"#!/bin/sh\ntool={tool}\n{script}\n")
+        path.chmod(0o755)
+        return {tool: str(path)}
 
     def tasks(self, id):
         return self.json("tasks", id)
@@ -119,5 +146,8 @@ class Route:
             raise AssertionError(f"{error}: wanted {states}, last saw {seen[-1:]}") from None
 
     def clean_up(self):
+        if self.prepared:
+            self.submitted += {job["run"] for job in self.json("queue")} & set(self.prepared)
         if self.submitted:
             self.run("cancel", "--yes", *self.submitted, status=None)
+        self.submitted, self.prepared = [], []

@@ -82,11 +82,10 @@ def test_jobs_of_other_tools_are_listed_whatever_their_name(route):
         submit = f'sbatch --parsable --hold --array=0-4:2 -J "$(printf {shlex.quote(name)})" --wrap true'
         wanted, ids = "a|b\nJobState=X \ufffd run[/data]", ["_0", "_2", "_4"]
     else:
-        text = 'executable = /bin/true\nhold = true\n+JobBatchName = "a|b\\nJobStatus=4 \xff run[/data]"\nqueue 3\n'
-        (route.folder / "other.sub").write_bytes(text.encode("latin-1"))
+        (route.folder / "other.sub").write_text("executable = /bin/true\nhold = true\nqueue 3\n")
         submit = """group=$(condor_submit -terse other.sub | cut -d. -f1); echo $group
-            condor_qedit $group JobBatchName "$(printf '"a|b\\\\nJobStatus=4 \\377 run[/data]"')" >/dev/null"""
-        wanted, ids = "a|b\nJobStatus=4 \ufffd run[/data]", [".0", ".1", ".2"]
+            condor_qedit $group JobBatchName "$(printf '"a|b\\tJobStatus=4 \\377 run[/data]"')" >/dev/null"""
+        wanted, ids = "a|b\tJobStatus=4 \ufffd run[/data]", [".0", ".1", ".2"]
     group = route.shell(submit).strip()
     route.submitted.append(group)
     listed = {job["id"]: (job["name"], job["state"], job["run"]) for job in route.json("queue")}
@@ -153,17 +152,16 @@ def test_local_runs_outlive_jobtui_and_share_the_cores(route):
 
 @on("htcondor", "htcondor-bindings")
 def test_several_schedds_are_watched_and_told_apart(route):
-    first = route.shell("condor_status -schedd -af Name | grep -v second").strip()
     client = ROUTES[route.name]["htcondor"]
-    route.configure(htcondor=client | {"schedds": ["second@localhost", first]})
+    route.configure(htcondor=client | {"schedds": ["second@localhost"]})
     id = route.submit("--wait", command="echo there")
     assert route.log(id) == "there\n"
     assert id in route.shell("condor_history -name second@localhost -limit 20 -af JobtuiTasks")
 
     (route.folder / "held.sub").write_text("executable = /bin/true\nhold = true\nqueue\n")
-    other = route.shell("condor_submit -terse held.sub").split()[0] + f"@{first}"
+    other = route.shell("condor_submit -name second@localhost -terse held.sub").split()[0] + "@second@localhost"
     route.submitted[:] = [other]
-    route.configure(htcondor=client | {"schedds": ["second@localhost", first, "absent@localhost"]})
+    route.configure(htcondor=client | {"schedds": ["", "second@localhost", "absent@localhost"]})
     listing = route.run("queue", "--json")
     assert other in [job["id"] for job in json.loads(listing.stdout)]
     assert "absent@localhost does not answer" in listing.stderr

@@ -2,7 +2,6 @@
 
 import pytest
 
-from jobtui.services.cluster import Cluster
 from jobtui.services.logs import WINDOW, LogReader
 from jobtui.services.monitor import Monitor
 from tests.cluster.access import eventually
@@ -86,7 +85,7 @@ def test_a_5_gb_log_is_opened_by_reading_only_its_end(route):
     with path.open("r+b") as log:
         log.seek(5 * 2**30)
         log.write(b"\nthe end\n")
-    cluster = Cluster.named(str(route.profile))
+    cluster = route.open()
     group = Monitor(cluster, recent_runs=0).find(id).group
     reader = LogReader(cluster, group.lead, group.folder, stderr=False)
     text = reader.read().text

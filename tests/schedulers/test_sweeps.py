@@ -12,7 +12,7 @@ from tests.routes import CLUSTERS, SCHEDULERS, on
 
 AWKWARD = [
     "two  words, one comma",
-    "it's \"quoted\" `date` $(date) $HOME $$(Memory) $(Process) %j",
+    'it\'s "quoted" `date` $(date) $HOME $$(Memory) $(Process) %j',
     "back\\slash \\n \\c \\",
     "line\nbreak\r\nEND\n#SBATCH --hold\nqueue 5\n",
     "",
@@ -24,7 +24,9 @@ ALONE = "mkdir busy && sleep 0.5 && rmdir busy"
 
 @on(*SCHEDULERS)
 def test_any_value_reaches_the_program_unchanged(route):
-    command = """printf '%s\\0' {v} "{v}" '{v}' "$V" "$(printf %s. {v})" >got.{index}\ncat <<END >>got.{index}\n{v}\nEND"""
+    command = (
+        """printf '%s\\0' {v} "{v}" '{v}' "$V" "$(printf %s. {v})" >got.{index}\ncat <<END >>got.{index}\n{v}\nEND"""
+    )
     route.submit("--wait", command=command, sweep={"v": AWKWARD}, env={"V": "{v}"})
     for index, value in enumerate(AWKWARD):
         got = (route.folder / f"got.{index}").read_bytes().decode().split("\0")
@@ -93,7 +95,9 @@ def test_a_slurm_job_lands_on_the_gpu_model_asked_for(route, site, model, shown)
 @on("slurm")
 def test_a_gpu_model_can_be_a_partition(route):
     route.configure(gpu_request="partition", gpus=[{"name": "a100", "partitions": ["gpu"]}])
-    id = route.submit("--wait", command="echo $SLURM_JOB_PARTITION $SLURM_GPUS_ON_NODE", resources={"gpus": {"models": "a100"}})
+    id = route.submit(
+        "--wait", command="echo $SLURM_JOB_PARTITION $SLURM_GPUS_ON_NODE", resources={"gpus": {"models": "a100"}}
+    )
     assert route.log(id) == "gpu 1\n"
 
 
@@ -139,7 +143,12 @@ def test_a_session_opens_a_shell_inside_a_job(route):
 
 
 SWEEP = {"command": "echo {v} >>done", "sweep": {"v": ["a b", "c"]}}
-FLOW = {"steps": [{"name": "one", "command": "echo a b >>done"}, {"name": "two", "after": "one", "command": "echo c >>done"}]}
+FLOW = {
+    "steps": [
+        {"name": "one", "command": "echo a b >>done"},
+        {"name": "two", "after": "one", "command": "echo c >>done"},
+    ]
+}
 
 
 @pytest.mark.parametrize(

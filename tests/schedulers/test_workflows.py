@@ -72,11 +72,8 @@ def test_cancelling_a_workflow_leaves_nothing_queued(route):
 
 @on(*CLUSTERS)
 def test_a_submission_that_fails_half_way_leaves_nothing(route):
-    tool = "sbatch" if route.name == "slurm" else "condor_submit"
-    wrapper = route.folder / "once"
-    wrapper.write_text(f'#!/bin/sh\nmkdir {route.folder}/used && exec {tool} "$@"\necho over quota >&2; exit 1\n')
-    wrapper.chmod(0o755)
-    route.configure(max_batch=1, tools={"commands": {tool: str(wrapper)}})
+    once = f'mkdir {route.folder}/used && exec "$tool" "$@"; echo over quota >&2; exit 1'
+    route.configure(max_batch=1, tools={"commands": route.stand_in(route.submit_tool, once)})
     spec = route.spec(name=route.folder.name, command="true", sweep={"n": "0..1"}, schedule=NEVER)
     assert "over quota" in route.run("submit", spec, status=1).stderr
     eventually(lambda: route.folder.name not in [job["name"] for job in route.json("queue")])

@@ -73,7 +73,12 @@ def test_steps_pass_on_their_outputs_without_a_shared_file_system(route):
     route.configure(htcondor={"shared_filesystem": False})
     steps = [
         {"name": "fan", "command": "echo {n} >part", "sweep": {"n": "1..2"}, "files": {"outputs": "part"}},
-        {"name": "merge", "after": "fan", "command": 'cat "$JOBTUI_OUTPUTS"/fan/*/part >all', "files": {"outputs": "all"}},
+        {
+            "name": "merge",
+            "after": "fan",
+            "command": 'cat "$JOBTUI_OUTPUTS"/fan/*/part >all',
+            "files": {"outputs": "all"},
+        },
     ]
     route.run("fetch", route.submit("--wait", steps=steps), "--out", "back")
     assert contents(route.folder / "back/outputs") == {"fan/0/part": "1\n", "fan/1/part": "2\n", "merge/all": "1\n2\n"}

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import posixpath
+import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from jobtui.model.analysis import Analysis
 from jobtui.model.errors import InputError, Problem
 from jobtui.model.job import ACTIVE, Action, Job, State
 from jobtui.model.profile import Profile
@@ -108,9 +110,9 @@ class Scheduler(ABC):
         """The name and text of a file in the scheduler's own format that would submit this job again."""
         return None
 
-    def analyze(self, job: Job) -> str:
-        """The scheduler's own account of why a job waits."""
-        return ""
+    def analyze(self, job: Job) -> Analysis:
+        """What the scheduler knows of why a job waits, beyond the reason in the queue."""
+        return Analysis()
 
     def dry_run(self, plan: Plan) -> list[Problem]:
         """The scheduler's verdict on a plan that stands alone."""
@@ -124,6 +126,11 @@ class Scheduler(ABC):
 
     @abstractmethod
     def discover(self) -> Profile: ...
+
+
+def session_shell(spec: Spec) -> str:
+    """sh words that start the user's shell with a spec's environment."""
+    return shlex.join(["env", *(f"{name}={value}" for name, value in spec.env.items())]) + ' "${SHELL:-/bin/sh}"'
 
 
 def in_chunks(words: Sequence[str]) -> list[list[str]]:

@@ -157,19 +157,18 @@ class _Script:
             return []
         step = f"/{self.step.name}" if self.plan.spec.steps else ""
         task = "/$JOBTUI_INDEX" if self.step.tasks.names else ""
+        target = f"$JOBTUI_OUTPUTS{step}{task}/$inside"
         keep = _function(
             "jobtui_keep",
             "for path; do",
             '  [ -e "$path" ] || { echo "jobtui: no output $path" >&2; continue; }',
             '  case /$path in //* | */../*) inside=. ;; *) inside=$(dirname -- "$path") ;; esac',
-            f'  mkdir -p "$JOBTUI_OUTPUTS{step}{task}/$inside" && cp -RLp -- "$path" "$JOBTUI_OUTPUTS{step}{task}/$inside/"',
+            f'  mkdir -p "{target}" && cp -RLp -- "$path" "{target}/"',
             "done",
         )
         tests = {"success": '[ "$jobtui_status" = 0 ] && ', "failure": '[ "$jobtui_status" != 0 ] && ', "always": ""}
-        calls = [
-            f'{tests[output.when]}(cd "${{jobtui_workdir:?}}" && jobtui_keep {self.word(output.path, path=True, glob=True)})'
-            for output in self.spec.files.outputs
-        ]
+        words = [(output.when, self.word(output.path, path=True, glob=True)) for output in self.spec.files.outputs]
+        calls = [f'{tests[when]}(cd "${{jobtui_workdir:?}}" && jobtui_keep {word})' for when, word in words]
         return [keep, *calls]
 
     def preparation(self, has_setup: bool) -> list[str]:

@@ -47,7 +47,9 @@ def order_for(cluster: Cluster, action: Action, chosen: Iterable[Job | Group]) -
         raise InputError(f"nothing to {action}: no job of these is {' or '.join(sorted(allowed))}")
     # Between two occurrences of a series, the job that starts the next is all there is.
     in_groups = sum(sum(group.counts[state] for state in allowed) or 1 for group in groups)
-    order = Order(action, sum(job.count for job in jobs) + in_groups, cluster.scheduler.action_commands(action, targets))
+    order = Order(
+        action, sum(job.count for job in jobs) + in_groups, cluster.scheduler.action_commands(action, targets)
+    )
     if action != "cancel":
         return order
     tasks = [*jobs, *(job for group in groups if not group.run for job in group.queued)]

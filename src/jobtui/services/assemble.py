@@ -110,4 +110,5 @@ def _unseen(step: StepRecord, journal: Journal, is_alive: bool, lists_every_task
     has_failure = any(job.state in ("failed", "cancelled") for job in journal.jobs.values())
     if has_failure and (step.after or not is_submitted):
         return Job("", name=name, state="cancelled", reason="DependencyNeverSatisfied")
-    return Job("", name=name, reason=GONE if journal.batches else "never reached the queue")
+    unsubmitted = "its submit has not finished" if "claimed" in journal.marks else "never reached the queue"
+    return Job("", name=name, reason=GONE if journal.batches else unsubmitted)

@@ -86,7 +86,8 @@ def from_cluster(cluster: Cluster, agree: Callable[[str], bool]) -> Fetch:
         if not agree(axis.command):
             raise InputError("its generator command was not run; --yes agrees to it")
         # The status travels on descriptor 3, past the head that stops an endless generator.
-        limited = f"{{ {{ bash -c {shlex.quote(axis.command)} 3>&- 4>&-; echo $? >&3; }} | head -n {MAX_TASKS + 1} | head -c {MAX_TABLE_BYTES} >&4; }} 3>&1"
+        generator = f"{{ bash -c {shlex.quote(axis.command)} 3>&- 4>&-; echo $? >&3; }}"
+        limited = f"{{ {generator} | head -n {MAX_TASKS + 1} | head -c {MAX_TABLE_BYTES} >&4; }} 3>&1"
         lines = [line for line in output(spec, f'exec 4>&1; exit "$({limited})"').splitlines() if line.strip()]
         if not lines:
             raise InputError("its generator printed nothing")

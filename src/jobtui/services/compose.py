@@ -86,7 +86,7 @@ class Verdict(NamedTuple):
         return list(dict.fromkeys(name for step in self.steps for name in step.placing.partitions))
 
     def summary(self) -> str:
-        """3 × 4 = 12 tasks, 144 GPU-hours"""
+        """Like 3 x 4 = 12 tasks, 144 GPU-hours"""
         if not self.steps:
             return ""
         if self.asks_cluster:

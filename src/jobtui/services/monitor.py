@@ -127,10 +127,10 @@ class Monitor:
             self._making.discard(id)
             self._keep(journal, self._queue_of.get(id, []))
             group = self._assemble(id) if id in stale else self.runs[id]
-            if group.counts["unknown"] and not group.queued and "throttle" in journal.run.spec and journal.batches:
-                if scheduler.is_making_jobs([Job(name, name) for name in journal.batches]):
-                    self._making.add(id)
-                    group = self._assemble(id)
+            may_grow = group.counts["unknown"] and not group.queued and "throttle" in journal.run.spec
+            if may_grow and journal.batches and scheduler.is_making_jobs([Job(name, name) for name in journal.batches]):
+                self._making.add(id)
+                group = self._assemble(id)
             gaps = group.counts["unknown"] + self._left_unseen(journal, group)
             if gaps and gaps != self._looked_up.get(id):
                 missing.append(journal)
@@ -230,6 +230,8 @@ class Monitor:
                 job.id: job for job in [*(job for job in ended or () if job.state in FINAL or not listed), *listed]
             }
             group = Group.of(name, list(known.values())) if known else None
+        if not group and self.warnings:  # it may be known to whatever did not answer
+            raise ClusterError(f"{id} is not in the queue, and {self.warnings[-1]}")
         if not group:
             raise InputError(f"{self.cluster.profile.name} has no run or job {id}")
         if name == group.id and index is None:

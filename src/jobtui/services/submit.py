@@ -11,7 +11,10 @@ import re
 import shlex
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from time import sleep as pause_for
 from typing import TypeVar
 
 import msgspec
@@ -33,21 +36,25 @@ T = TypeVar("T")
 RETRY_PAUSES = (0.2, 1, 3)
 ALWAYS_ALLOWED_BATCH = 1000  # no need to ask a site about its limit below this
 _MAY_HAVE_WORKED = re.compile("timed out|Zero Bytes|Connection reset|Failed to commit|CEDAR", re.IGNORECASE)
+_SUBMITTING_LINE = re.compile(r"^(?:\[ .* \] \|\| )?(?:queue|helper) ", re.MULTILINE)
 
 _LAUNCH = """\
 run=%(folder)s
 if mkdir "$run/claim"; then
   # Nothing that befalls this connection may interrupt the scheduler's own submit.
-  ( trap '' HUP TERM PIPE; %(prepare)s cd %(start)s && sh "$run/submit.sh"; status=$?
-    [ $status = 0 ] && : >"$run/submitted"; mkdir "$run/claim/status.$status" ) </dev/null >"$run/claim/output" 2>&1 &
+  # Its outcome is told by renaming files that came with the upload, which works on a full disk.
+  ( trap '' HUP TERM PIPE; touch "$run/unsent"; mv "$run/unsent" "$run/claimed"
+    %(prepare)s cd %(start)s && sh "$run/submit.sh"; status=$?
+    [ $status = 0 ] && mv "$run/claimed" "$run/submitted" || mv "$run/claimed" "$run/unsent"
+    mv "$run/output" "$run/claim/status.$status" ) </dev/null >"$run/output" 2>&1 &
 fi 2>/dev/null
 [ -d "$run/claim" ] || { mkdir "$run/claim" && rmdir "$run/claim"; exit 1; }
 waited=0
-until set -- "$run"/claim/status.*; [ -d "$1" ]; do
+until set -- "$run"/claim/status.*; [ -e "$1" ]; do
   [ $((waited += 1)) -le 6000 ] || { echo "timed out waiting for the scheduler" >&2; exit 1; }
   sleep 0.02; [ $waited -lt 100 ] || sleep 0.1; printf .
 done
-cat "$run/claim/output" >&2; exit "${1##*.}\""""
+cat "$1" >&2; exit "${1##*.}\""""
 
 
 class Uncertain(ClusterError):
@@ -60,6 +67,7 @@ class Submission:
     def __init__(self, cluster: Cluster, plan: Plan, source: Source, parent: Run | None = None) -> None:
         """`parent` is the run that this one repeats; it lends its uploaded project and its outputs."""
         self.cluster, self.parent = cluster, parent
+        _before_submitting(lambda: cluster.transport.login)
         id = new_run_id(plan.name)
         folder, spec = cluster.runs.folder(id), plan.spec
         base = parent.base if parent else cluster.base_folder()
@@ -74,8 +82,9 @@ class Submission:
         self.plan = replace(plan, id=id, folder=folder, project=project, steps=steps, max_batch=self._batch_limit(plan))
         self.start = self._start_folder(cluster.absolute(spec.workdir, base), base)
         self.run = Run(
-            RECORD_VERSION, id, plan.name, plan.created, cluster.profile.name, to_plain(spec), tuple(map(_record, steps)),
-            spec.labels, base, parent.id if parent else "", template=source.template or (parent.template if parent else ""),
+            RECORD_VERSION, id, plan.name, plan.created, cluster.profile.name, to_plain(spec),
+            tuple(map(_record, steps)), spec.labels, base, parent.id if parent else "",
+            template=source.template or (parent.template if parent else ""),
         )  # fmt: skip
         self.files = cluster.scheduler.render(self.plan) if steps else {}
 
@@ -84,14 +93,15 @@ class Submission:
 
     def _batch_limit(self, plan: Plan) -> int | None:
         is_large = any(step.count > ALWAYS_ALLOWED_BATCH for step in plan.steps)
-        return plan.max_batch or (self.cluster.scheduler.batch_limit() if is_large else None)
+        return plan.max_batch or (_before_submitting(self.cluster.scheduler.batch_limit) if is_large else None)
 
     def _start_folder(self, workdir: str, base: str) -> str:
         """Where the scheduler's submit runs. A working folder that the first steps need must exist by now."""
         first = [step.spec.workdir for step in self.plan.steps if not step.spec.after] or [workdir]
         for folder in dict.fromkeys(first):
             is_checkable = folder != base and not PLACEHOLDER.search(folder) and not folder.startswith(self.plan.folder)
-            if is_checkable and _again(lambda: self.cluster.transport.run(f"test -d {shlex.quote(folder)}")).status:  # noqa: B023
+            look = partial(self.cluster.transport.run, f"test -d {shlex.quote(folder)}")
+            if is_checkable and _before_submitting(look).status:
                 raise InputError(Problem("workdir", f"there is no folder {folder} on {self.cluster.profile.name}"))
         return workdir if workdir in first and not PLACEHOLDER.search(workdir) else base
 
@@ -103,16 +113,14 @@ class Submission:
         """Returns what the scheduler printed beside the ids, such as warnings."""
         transport, plan = self.cluster.transport, self.plan
         entries: dict[str, str | Path | None] = dict.fromkeys(("logs", "journal", OUTPUTS))
+        entries |= dict.fromkeys(("output", "unsent"), "")
         entries |= record_files(self.run, {step.name: step.tasks for step in plan.steps}) | self.files
         entries |= {f"project/{name}": path for name, path in self.uploads.items()}
         if self.run.labels:
             entries[f"{OUTPUTS}/labels.json"] = (
                 msgspec.json.format(msgspec.json.encode(self.run.labels)).decode() + "\n"
             )
-        try:
-            _again(lambda: create_folder(transport, plan.folder, entries, progress))
-        except ClusterError as error:
-            raise type(error)(f"not submitted: {error}") from None
+        _before_submitting(lambda: create_folder(transport, plan.folder, entries, progress))
         inherit = (
             f'cp -Rn {shlex.quote(self.cluster.runs.folder(self.parent.id))}/{OUTPUTS} "$run/";' if self.parent else ""
         )
@@ -122,7 +130,9 @@ class Submission:
         except ClusterError as error:
             raise self._uncertain(str(error)) from None
         if result.status:
-            self._after_failure(result.stderr.strip()[-2000:] or f"exit status {result.status}")
+            self._after_failure(
+                result.stderr.strip()[-2000:] or "the submit failed and left no word; is the disk full?"
+            )
         return result.stderr.strip()
 
     def _uncertain(self, reason: str) -> Uncertain:
@@ -140,15 +150,19 @@ class Submission:
                 found = {}
             if not found:  # a scheduler that is slow to answer may be slow to act
                 raise self._uncertain(reason)
-            if len(self.plan.steps) <= 1 and len(found) == 1 and self.tasks <= (self.plan.max_batch or self.tasks):
+            if len(_SUBMITTING_LINE.findall(self.files["submit.sh"])) == 1:
                 group, step = next((job.group, job.step) for job in found.values())
-                self.cluster.transport.run(
-                    f"cd {shlex.quote(self.plan.folder)} && echo '{group} {step or HELPER} 0' >>ids && : >submitted"
-                )
+                note = f"echo '{group} {step or HELPER} 0' >>ids && mv unsent submitted"
+                with suppress(ClusterError):  # the job itself names its run
+                    self.cluster.transport.run(f"cd {shlex.quote(self.plan.folder)} && {note}")
                 return
             left = [Job(group, group, schedd=job.schedd) for group, job in found.items() if job.state in ACTIVE]
-            scheduler.apply(scheduler.action_commands("cancel", left))
-        self.cluster.transport.run(f"rm -rf {shlex.quote(self.plan.folder)}")
+            try:
+                scheduler.apply(scheduler.action_commands("cancel", left))
+            except ClusterError:
+                raise self._uncertain(reason) from None
+        with suppress(ClusterError):  # a folder that was never submitted is listed nowhere
+            self.cluster.transport.run(f"rm -rf {shlex.quote(self.plan.folder)}")
         raise ClusterError(f"not submitted: {reason}")
 
 
@@ -166,8 +180,15 @@ def _again(call: Callable[[], T]) -> T:
         try:
             return call()
         except ConnectionLost:
-            time.sleep(pause)
+            pause_for(pause)
     return call()
+
+
+def _before_submitting(call: Callable[[], T]) -> T:
+    try:
+        return _again(call)
+    except ClusterError as error:
+        raise type(error)(f"not submitted: {error}") from None
 
 
 def native_submission(cluster: Cluster, path: Path, kind: str, changes: Mapping[str, str] = {}) -> Submission:

@@ -23,6 +23,7 @@ from jobtui.transport.base import Transport
 EventParser = Callable[[str, int], list[dict[str, Any]]]
 _WHOLE_FILE = 2**31 - 1
 _RUNS_PER_COMMAND = 100
+_MARKS = ("claimed", "cancelled", "stopped")  # empty files
 
 
 def is_run_id(text: str) -> bool:
@@ -50,7 +51,7 @@ class Journal:
         self.run, self.folder = run, folder
         self.batches: dict[str, tuple[str, int]] = {}  # group -> step and offset, oldest first
         self.jobs: dict[str, Job] = {}
-        self.marks: set[str] = set()  # cancelled, stopped
+        self.marks: set[str] = set()  # those of _MARKS that have been seen
         self.offsets: dict[str, int] = {}
 
     def absorb(self, path: str, data: bytes, parse_events: EventParser, utc_offset: int) -> list[Job]:
@@ -141,7 +142,7 @@ class RunStore:
         return changed
 
     def _follow(self, journals: dict[str, Journal]) -> dict[str, list[Job]]:
-        names = ("ids", "cancelled", "stopped", "journal/*")
+        names = ("ids", *_MARKS, "journal/*")
         words = [f"{shlex.quote(folder)}/{name}" for folder in journals for name in names]
         changed: dict[str, list[Job]] = {}
         grown: list[tuple[Journal, tuple[str, int, int]]] = []
@@ -149,7 +150,7 @@ class RunStore:
             folder, name = posixpath.split(path)
             journal = journals[folder.removesuffix("/journal")]
             offset = journal.offsets.get(path, 0)
-            if name in ("cancelled", "stopped") and name not in journal.marks:
+            if name in _MARKS and name not in journal.marks:
                 journal.marks.add(name)
                 changed[journal.run.id] = []
             elif size > offset:
@@ -172,7 +173,7 @@ class RunStore:
             self._append(id, [Job(task.id, task.group, task.index, task.name, "cancelled") for task in tasks])
 
     def _append(self, id: str, jobs: Sequence[Job]) -> bytes:
-        lines = msgspec.json.Encoder().encode_lines(jobs)
+        lines = b"\n" + msgspec.json.Encoder().encode_lines(jobs)  # the writer before may have died in mid-line
         self.transport.run(f'cat >>{shlex.quote(self.folder(id))}/journal/seen."$(uname -n)".jsonl', [lines])
         return lines
 

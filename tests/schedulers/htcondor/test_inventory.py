@@ -1,12 +1,14 @@
 import shlex
+from contextlib import closing
 
 import pytest
 
 from jobtui.formats import yamlfile
 from jobtui.model.gpus import GpuModel, name_pattern
 from jobtui.model.inventory import GpuStock, PartitionStock
-from jobtui.model.profile import HTCondorSite, Profile
+from jobtui.model.profile import HTCondorSite, Profile, Ssh
 from jobtui.schedulers.htcondor.inventory import discover, inventory
+from jobtui.services.cluster import Cluster
 from tests.cluster.access import eventually
 from tests.policy.sites import errors, models, placed
 
@@ -79,27 +81,26 @@ def test_an_empty_pool_sets_no_limits():
     assert discover(OldPool("")) == Profile(scheduler="htcondor", scheduler_version="8.8.15")
 
 
-class Tools:
-    def __init__(self, cluster):
-        self.run = lambda *argv: cluster.run(shlex.join(argv))
-
-    def machines(self, attributes, constraint):
-        text = self.run("condor_status", "-constraint", constraint, "-af:t", *attributes)
-        return [line.split("\t") for line in text.splitlines()]
-
-    def machine_ads(self, constraint):
-        return self.run("condor_status", "-long", "-constraint", constraint)
-
-    def setting(self, name):
-        return self.run("condor_config_val", name)
-
-    def version(self):
-        return self.run("condor_version")
-
-
 @pytest.fixture
 def client(cluster):
-    return Tools(cluster)
+    with closing(Cluster(Profile(scheduler="htcondor", ssh=Ssh("testcluster", str(cluster.ssh_config))))) as site:
+        yield site.scheduler.client
+
+
+def test_the_bindings_see_the_same_pool_as_the_tools(cluster):
+    def ask(client):
+        program = f"""from jobtui.model.profile import *; from jobtui.services.cluster import Cluster
+scheduler = Cluster(Profile(scheduler="htcondor", htcondor=HTCondorSite("{client}"))).scheduler
+stock = scheduler.inventory()
+print(scheduler.client.uses_bindings, [(gpu.name, gpu.total) for gpu in stock.gpus], stock.partitions[0].cpus)
+found = scheduler.discover()
+print(found.gpus, found.gpu_request, found.partitions, found.htcondor)"""
+        return cluster.run(f"python3 -c {shlex.quote(program)}").partition(" ")
+
+    by_tools, by_bindings = ask("tools"), ask("bindings")
+    assert (by_tools[0], by_bindings[0]) == ("False", "True")
+    assert "[('NVIDIA A40', 2), ('Quadro RTX 6000', 1), ('Tesla K40m', 1)] 48" in by_tools[2]
+    assert by_bindings[2] == by_tools[2]
 
 
 def test_the_real_pool_is_discovered(client):

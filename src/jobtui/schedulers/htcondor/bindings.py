@@ -25,7 +25,7 @@ def schedd_named(name: str | None) -> Any:
         return htcondor.Schedd(htcondor.Collector().locate(htcondor.DaemonType.Schedd, name))
     try:
         return htcondor.Schedd()
-    except htcondor.HTCondorException:  # this host has none of its own
+    except Exception:  # this host has none of its own
         for location in sorted(
             htcondor.Collector().locateAll(htcondor.DaemonType.Schedd), key=lambda ad: "@" in ad["Name"]
         ):
@@ -47,6 +47,13 @@ def as_text(value: Any) -> str:
     )
 
 
+def evaluated(ad: Any, name: str) -> str:
+    try:
+        return as_text(ad.eval(name))
+    except UnicodeDecodeError as error:
+        return error.object.decode(errors="replace")
+
+
 def print_ads(ads: Iterable[Any], options: argparse.Namespace) -> None:
     columns = [
         (form.removeprefix("%v"), name, None if name.isidentifier() else classad.ExprTree(name))
@@ -60,7 +67,7 @@ def print_ads(ads: Iterable[Any], options: argparse.Namespace) -> None:
             if expression is not None:
                 ad["JobtuiValue"], name = expression, "JobtuiValue"
             is_set = expression is not None or name.lower() in present
-            sys.stdout.write((as_text(ad.eval(name)) if is_set else "undefined") + end)
+            sys.stdout.write((evaluated(ad, name) if is_set else "undefined") + end)
 
 
 def projection(options: argparse.Namespace) -> list[str]:
@@ -93,8 +100,14 @@ def status(options: argparse.Namespace) -> None:
 
 
 def submit(options: argparse.Namespace) -> None:
-    text = Path(options.words[0]).read_text()
-    description = htcondor.Submit("".join(f"{line}\n" for line in options.append) + text)
+    *settings, path = options.words
+    statements, queue, rest = re.split(r"(?im)^(\s*queue\b|\Z)", Path(path).read_text() + "\n", maxsplit=1)
+    description = htcondor.Submit("\n".join([*settings, statements, *options.append, queue + rest]))
+    if options.dry_run:  # the bindings have no dry run, but this finds what is not an expression
+        for name in description:
+            if re.match(r"(?i)MY\.|\+|require|rank$|periodic_(hold|release|remove)$|on_exit_", name):
+                classad.ExprTree(description.expand(name) or "true")
+        return
     if warning := description.issue_credentials():
         sys.exit(f"visit {warning} to get the job's credentials")
     result = schedd_named(options.name).submit(description)
@@ -109,8 +122,8 @@ def act(options: argparse.Namespace) -> None:
     action = getattr(htcondor.JobAction, {"rm": "Remove"}.get(options.tool, options.tool.title()))
     schedd = schedd_named(options.name)
     clusters, jobs = ([id for id in options.words if ("." in id) == is_job] for is_job in (False, True))
-    # Only a cluster named as a number takes its factory of unborn jobs with it.
-    for chosen in [*map(int, clusters), *([jobs] if jobs else [])]:
+    # Only a cluster that is named alone takes its factory of unborn jobs with it.
+    for chosen in [*(f"ClusterId == {id}" for id in clusters), *([jobs] if jobs else [])]:
         result = schedd.act(action, chosen)
         if result["TotalPermissionDenied"] or result["TotalError"]:  # it raises nothing by itself
             sys.exit(f"the schedd refused to {options.tool} {chosen}")
@@ -131,9 +144,9 @@ def main() -> None:
     parser.add_argument("-format", nargs=2, action="append", default=[])
     parser.add_argument("-append", action="append", default=[])
     parser.add_argument("-limit", type=int, default=-1)
-    for option in ("-name", "-since", "-scanlimit"):
+    for option in ("-name", "-since", "-scanlimit", "-dry-run"):
         parser.add_argument(option)
-    for flag in ("-allusers", "-totals", "-factory", "-long", "-terse"):
+    for flag in ("-allusers", "-totals", "-factory", "-long", "-terse", "-disable"):
         parser.add_argument(flag, action="store_true")
     options = parser.parse_intermixed_args()
     tools = {"q": query, "history": history, "status": status, "submit": submit, "qedit": edit}
@@ -144,7 +157,7 @@ def main() -> None:
             print(htcondor.param.get(options.words[0], ""))
         else:
             tools.get(options.tool, act)(options)
-    except (htcondor.HTCondorException, classad.ClassAdException, OSError, ValueError, RuntimeError) as error:
+    except Exception as error:  # each release raises types of its own
         sys.exit(f"HTCondor: {error}")
 
 

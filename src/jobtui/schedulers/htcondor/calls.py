@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
+from jobtui.model.analysis import Analysis
 from jobtui.model.errors import ClusterError, ConnectionLost, LoginFailed, Problem
 from jobtui.model.job import ACTIVE, Action, Job
 from jobtui.model.profile import Profile
@@ -90,7 +91,8 @@ class HTCondor(Scheduler):
         return {"submit.sh": driver.render_native(plan, self.commands, path, kind)}
 
     def interactive_script(self, plan: Plan) -> str:
-        lines = render.SubmitFile(plan, plan.steps[0]).text(range(1)).splitlines()
+        step = plan.steps[0]
+        lines = [render.environment(step.spec), *render.SubmitFile(plan, step).text(range(1)).splitlines()]
         kept = "\n".join(
             line for line in lines if not re.match("(executable|arguments|output|error|log|max_retries) =", line)
         )
@@ -198,6 +200,11 @@ class HTCondor(Scheduler):
         else:
             ads = self.client.rows("condor_history", resubmit.ATTRIBUTES, *selection, "-scanlimit", HISTORY_SCAN_LIMIT)
         return ("job.sub", resubmit.submit_file(ads[0])) if ads else None
+
+    def analyze(self, job: Job) -> Analysis:
+        from jobtui.schedulers.htcondor.matching import analyze
+
+        return analyze(self.client, job)
 
     def dry_run(self, plan: Plan) -> list[Problem]:
         problems = []

@@ -14,13 +14,15 @@ _QUEUE = """\
 # queue STEP OFFSET ARGUMENTS...: submits one file. If that fails, it takes back the ones before it.
 queue() {
   batch="$1 $2"; shift 2
-  ids=$(%(submit)s -terse "$@") || { echo "$ids" >&2; [ -z "$all" ] || %(remove)s $all >/dev/null; exit 1; }
+  ids=$(%(submit)s -terse "$@") || give_up "$ids"
   for id in $(echo "$ids" | sed -n 's/^\\([0-9][0-9]*\\)\\.[0-9]* - .*/\\1/p' | uniq); do
     all="$all $id"
-    echo "$id $batch" >>"$run/ids"
+    echo "$id $batch" >>"$run/ids" || unrecorded=1
   done
+  [ -z "$unrecorded" ] || give_up "cannot write to $run"
 }
-all="""
+give_up() { echo "$1" >&2; [ -z "$all" ] || %(remove)s $all >/dev/null; exit 1; }
+all= unrecorded="""
 
 # Runs on the access point, as DAGMan does, until it is removed or the series is over.
 _REPEAT = """\
@@ -93,6 +95,7 @@ def render_run(plan: Plan, commands: Commands) -> dict[str, str]:
     if needs_dag(plan):
         files = {f"{plan.stem(step)}.sub": submit_files[step.name].text(None) for step in plan.steps}
         files = {"job.dag": "\n".join(_dag(plan, step, submit_files[step.name]) for step in plan.steps)} | files
+        lines += [_try_step(plan, commands, step, submit_files[step.name]) for step in plan.steps]
         lines += _submit_dag(plan, commands, "job.dag")
     else:
         step = plan.steps[0]
@@ -110,6 +113,16 @@ def render_run(plan: Plan, commands: Commands) -> dict[str, str]:
     if plan.folder or plan.spec.schedule.every or not is_one_command:
         files["submit.sh"] = "\n".join(lines) + "\n"
     return files
+
+
+def _try_step(plan: Plan, commands: Commands, step: Step, submit_file: SubmitFile) -> str:
+    """DAGMan would find a fault in a step's file only once the steps before it had run."""
+    values = {"offset": "0"} | submit_file.macro_values(0)
+    settings = [f"{name}={value}" for name, value in values.items()]
+    # What a step reads may be made by the steps before it.
+    later = ["-disable", "-append", "initialdir = ."] if step.spec.after else []
+    dry_run = ["condor_submit", "-dry-run", "/dev/null", *later, *settings, f"{plan.stem(step)}.sub"]
+    return f"{commands.line(dry_run)} >/dev/null || exit"
 
 
 def _dag(plan: Plan, step: Step, submit_file: SubmitFile) -> str:
@@ -145,12 +158,13 @@ def _repeater(plan: Plan, commands: Commands) -> dict[str, str]:
     clusters = (
         '''"member(ClusterId, {$(cut -d' ' -f1 "$run/ids" | tail -n 1000 | paste -sd, -)}) && JobtuiRepeats =!= true"'''
     )
+    query = commands.line(["condor_q", *_first_schedd(plan), "-format", "%v ", "ClusterId", "-constraint"])
     script = _REPEAT % {
         "first": schedule.not_before.epoch() if schedule.not_before else plan.created,
         "last": schedule.not_after.epoch() if schedule.not_after else 2**32,
         "every": int(schedule.every),
         "pause": max(1, min(60, schedule.every // 4)),
-        "others": f"{commands.line(['condor_q', *_first_schedd(plan), '-format', '%v ', 'ClusterId', '-constraint'])} {clusters}",
+        "others": f"{query} {clusters}",
     }
     lines = [
         "universe = scheduler",

@@ -18,10 +18,10 @@ from jobtui.schedulers.htcondor.client import FIELD, RECORD
 T = TypeVar("T")
 
 ATTRIBUTES = (
-    "ClusterId", "ProcId", "JobStatus", "QDate", "JobCurrentStartDate", "EnteredCurrentStatus", "ExitCode", "ExitSignal",
-    "HoldReasonCode", "HoldReasonSubCode", "PeriodicRelease", "NumJobStarts", "RequestCpus", "RequestMemory", "RequestGpus",
-    "AllowedExecuteDuration", "ResidentSetSize", "DAGManJobId", "JobtuiTasks", "RemoteHost", "HoldReason", "Iwd", "Cmd",
-    "Out", "Err", "JobBatchName",
+    "ClusterId", "ProcId", "JobStatus", "QDate", "JobCurrentStartDate", "EnteredCurrentStatus", "ExitCode",
+    "ExitSignal", "HoldReasonCode", "HoldReasonSubCode", "PeriodicRelease", "NumJobStarts", "RequestCpus",
+    "RequestMemory", "RequestGpus", "AllowedExecuteDuration", "ResidentSetSize", "DAGManJobId", "JobtuiTasks",
+    "RemoteHost", "HoldReason", "Iwd", "Cmd", "Out", "Err", "JobBatchName",
 )  # fmt: skip
 ENDED_ATTRIBUTES = (
     *ATTRIBUTES, "LastRemoteHost", "RemoveReason", "RemoteUserCpu", "RemoteSysCpu", "JobStartDate", "NumJobCompletions",
@@ -70,8 +70,9 @@ def parse_jobs(table: str, schedd: str = "", suffix: str = "") -> Listing:
     jobs, malformed = [], 0
     for record in table.split(RECORD)[:-1]:
         try:
-            (cluster, process, status, queued, start, entered, code, signal, hold, subcode, releases, starts, cpus, memory,
-             gpus, limit, resident, dag, tag, host, reason, workdir, command, out, err, name, *more) = record.split(FIELD)  # fmt: skip
+            (cluster, process, status, queued, start, entered, code, signal, hold, subcode, releases, starts, cpus,
+             memory, gpus, limit, resident, dag, tag, host, reason, workdir, command, out, err, name,
+             *more) = record.split(FIELD)  # fmt: skip
             index = int(process)
         except ValueError:
             malformed += 1
@@ -92,9 +93,10 @@ def parse_jobs(table: str, schedd: str = "", suffix: str = "") -> Listing:
                 f"{cluster}.{process}{suffix}", word[cluster], index, word[name] or basename[command], state, native,
                 word[reason] if is_held or more else "", number[queued], number[start],
                 number[entered] if has_ended else None, number[code] if status == "4" else None, killed_by,
-                number[hold] if is_held else None, number[subcode] if is_held else None, attempts=number[starts] or None,
-                cpus=number[cpus], memory=number[memory], gpus=number[gpus] or None, time_limit=number[limit],
-                memory_used=-(-used // 1024) if used else None, node=word[host].rpartition("@")[2], workdir=word[workdir],
+                number[hold] if is_held else None, number[subcode] if is_held else None,
+                attempts=number[starts] or None, cpus=number[cpus], memory=number[memory], gpus=number[gpus] or None,
+                time_limit=number[limit], memory_used=-(-used // 1024) if used else None,
+                node=word[host].rpartition("@")[2], workdir=word[workdir],
                 cpu_seconds=(number[more[2]] or 0) + (number[more[3]] or 0) if more and number[start] else None,
                 command=word[command], stdout=word[out], stderr=word[err], schedd=schedd, dag=word[dag], run=run,
                 step=step, offset=offset,

@@ -29,6 +29,15 @@ def literal(text: str) -> str:
     return text.replace("$$(", "$$ (").replace("$", "$(DOLLAR)") + ("$(nothing)" if text.endswith("\\") else "")
 
 
+def environment(spec: Spec) -> str:
+    """For a session, which has no script of ours to export it."""
+    if bad := next((name for name, value in spec.env.items() if re.search("[\n\r]", value)), None):
+        raise InputError(Problem(f"env.{bad}", "HTCondor cannot give a session a value with a line break"))
+    doubled = {name: re.sub("['\"]", r"\g<0>\g<0>", value) for name, value in spec.env.items()}
+    settings = " ".join(f"{name}='{value}'" for name, value in doubled.items())
+    return f'environment = "{literal(settings)}"'
+
+
 def is_parallel(spec: Spec) -> bool:
     return (spec.resources.nodes or 1) > 1
 

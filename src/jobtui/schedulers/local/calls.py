@@ -17,7 +17,7 @@ from jobtui.model.job import Action, Job
 from jobtui.model.profile import Profile
 from jobtui.model.run import Plan, Step
 from jobtui.model.spec import Spec
-from jobtui.schedulers.base import Listing, Scheduler
+from jobtui.schedulers.base import Listing, Scheduler, session_shell
 from jobtui.schedulers.local import runner
 from jobtui.schedulers.placeholders import as_word
 from jobtui.schedulers.script import Host, mpirun, render_script
@@ -66,7 +66,8 @@ class Local(Scheduler):
         return files
 
     def interactive_script(self, plan: Plan) -> str:
-        return f'cd {as_word(plan.steps[0].spec.workdir or ".", path=True)} && exec "${{SHELL:-/bin/sh}}"'
+        spec = plan.steps[0].spec
+        return f"cd {as_word(spec.workdir or '.', path=True)} && exec {session_shell(spec)}"
 
     def action_commands(self, action: Action, targets: Sequence[Job]) -> list[list[str]]:
         spans = [
@@ -116,5 +117,6 @@ def _local_step(plan: Plan, step: Step) -> runner.LocalStep:
     return runner.LocalStep(
         job, f"{plan.stem(step)}.sh", step.count, bool(step.tasks.names), list(map(group, spec.after)),
         spec.on_failure or "block", spec.throttle or step.count,
-        schedule.not_before.epoch() if schedule.not_before else 0, schedule.not_after.epoch() if schedule.not_after else 2**40,
+        schedule.not_before.epoch() if schedule.not_before else 0,
+        schedule.not_after.epoch() if schedule.not_after else 2**40,
     )  # fmt: skip

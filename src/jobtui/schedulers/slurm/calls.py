@@ -8,12 +8,13 @@ import shlex
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from jobtui.model.analysis import Analysis
 from jobtui.model.errors import ClusterError, Problem
 from jobtui.model.job import Action, Job
 from jobtui.model.profile import Profile
 from jobtui.model.run import Plan
 from jobtui.model.spec import Spec
-from jobtui.schedulers.base import Listing, Scheduler, in_chunks
+from jobtui.schedulers.base import Listing, Scheduler, in_chunks, session_shell
 from jobtui.schedulers.slurm import driver, parse, render
 from jobtui.transport.base import Transport
 
@@ -59,7 +60,7 @@ class Slurm(Scheduler):
             if name not in _BATCH_ONLY
         ]
         srun = self.commands.line(["srun", *options, "--pty"])
-        return f'{self.commands.site_setup}{driver.CLEAR_ENVIRONMENT}\nexec {srun} "${{SHELL:-/bin/sh}}"'
+        return f"{self.commands.site_setup}{driver.CLEAR_ENVIRONMENT}\nexec {srun} {session_shell(plan.steps[0].spec)}"
 
     def action_commands(self, action: Action, targets: Sequence[Job]) -> list[list[str]]:
         ids = [word for job in targets for word in _addresses(job)]
@@ -146,8 +147,17 @@ class Slurm(Scheduler):
                 return parse.parse_accounting(result.checked().text, fields)
         return []
 
-    def analyze(self, job: Job) -> str:
-        return self.commands.attempt("scontrol", "show", "job", next(job.each()).id).text
+    def analyze(self, job: Job) -> Analysis:
+        if not re.search("Dependency|TimeLimit|MaxWall", job.reason):
+            return Analysis()
+        shown = self.commands.run("squeue", "--noheader", "--format=%q %E", f"--jobs={job.group}").text
+        qos, _, dependency = shown.partition("\n")[0].partition(" ")
+        if "Dependency" in job.reason:
+            return Analysis(dependency=dependency.replace("(null)", ""))
+        site = self.discover()
+        names, rules = ([qos], site.qos) if "QOS" in job.reason else (job.partition.split(","), site.partitions)
+        limits = [rule.max_time for rule in rules if rule.name in names and rule.max_time]
+        return Analysis(longest=max(limits, default=None))
 
     def dry_run(self, plan: Plan) -> list[Problem]:
         problems = []

@@ -20,11 +20,12 @@ _QUEUE = """\
 # queue STEP OFFSET SBATCH-ARGUMENTS...: submits one batch. If that fails, it takes back the ones before it.
 queue() {
   batch="$1 $2"; shift 2
-  id=$(%(sbatch)s --parsable "$@") || { [ -z "$all" ] || %(scancel)s $(echo "$all" | tr : ' '); exit 1; }
+  id=$(%(sbatch)s --parsable "$@") || give_up
   id=$(echo "$id" | sed -n 's/^\\([0-9][0-9]*\\)\\(;.*\\)\\{0,1\\}$/\\1/p' | tail -n 1)
   all=$all:$id
-  echo "$id $batch" >>"$run/ids"
+  echo "$id $batch" >>"$run/ids" || give_up
 }
+give_up() { [ -z "$all" ] || %(scancel)s $(echo "$all" | tr : ' '); exit 1; }
 all="""
 
 _GATE = """\
@@ -54,10 +55,11 @@ gate() {
     %(scancel)s $(cut -d' ' -f1 "$run/ids" | grep -vx "$me") 2>/dev/null
   fi
   [ -n "$again" ] && [ "$failed$stops" != 11 ] || exit "$failed"
-  helper --dependency="afterany$all" "$run/submit.sh" gate "$step" "$file" "$stops" "$failed" "$later" "$throttle" $again
+  helper --dependency="afterany$all" "$run/submit.sh" \\
+    gate "$step" "$file" "$stops" "$failed" "$later" "$throttle" $again
   # Whatever waits for this gate now waits for the next one.
-  %(squeue)s -h -u "$(id -un)" -t PD -o '%%F %%E' | sed 's/(unfulfilled)//g; s/_\\*//g' | grep -E ":$me(,|\\$)" | sort -u |
-    while read -r job waits; do
+  %(squeue)s -h -u "$(id -un)" -t PD -o '%%F %%E' | sed 's/(unfulfilled)//g; s/_\\*//g' |
+    grep -E ":$me(,|\\$)" | sort -u | while read -r job waits; do
       %(scontrol)s update JobId="$job" Dependency="$(echo "$waits" | sed -E "s/:$me(,|\\$)/:$id\\1/g")" || exit
     done
   exit

@@ -182,7 +182,8 @@ def _accounted_job(row: dict[str, str]) -> Job:
         exit_code=code, signal=signal, cpus=cpus, memory=memory, gpus=gpus, gpu_model=model,
         time_limit=int(time_limit) if time_limit else None, cpu_seconds=seconds(row["TotalCPU"]) if node else None,
         partition=_text(row["Partition"]), node=node, workdir=row["WorkDir"], stdout=row.get("StdOut", ""),
-        stderr=row.get("StdErr", ""), own_id="" if row["JobIDRaw"] == row["JobID"] else row["JobIDRaw"], waiting=waiting,
+        stderr=row.get("StdErr", ""), own_id="" if row["JobIDRaw"] == row["JobID"] else row["JobIDRaw"],
+        waiting=waiting,
     )  # fmt: skip
 
 

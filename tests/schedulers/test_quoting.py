@@ -1,0 +1,58 @@
+"""Whatever a sweep's values are, each scheduler's script hands them on unchanged, through a real shell."""
+
+import os
+import subprocess
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from jobtui.model.profile import Profile
+from jobtui.model.spec import Spec
+from jobtui.model.sweep import Axis
+from jobtui.services import compose
+from jobtui.services.cluster import Cluster
+
+PIECES = [*" \t\n\r'\"`$\\,;#*?~%!&|<>(){}[]=-", "$(id)", "${HOME}", "{v}", "\\n", "\\c", "\\0", "END", "é", "日本"]
+TEXT = st.characters(exclude_categories=["Cs"], exclude_characters="\0")
+VALUES = st.lists(st.sampled_from(PIECES) | TEXT, max_size=8).map("".join)
+FORMS = {
+    "{v}": "%s",
+    '"<{v}>"': "<%s>",
+    "'<{v}>'": "<%s>",
+    '"$V"': "[%s]",
+    '"$(printf %s. {v})"': "%s.",
+    '"$(cat <<END\n{v}.\nEND\n)"': "%s.",
+    "\"$(cat <<'END'\n$x {v}.\nEND\n)\"": "$x %s.",
+}
+
+
+def run_task(scheduler, shell, spec, position):
+    cluster = Cluster(Profile(scheduler=scheduler))
+    plan, _ = compose.checked_plan(compose.Source(spec), cluster)
+    files = cluster.scheduler.render(plan)
+    with open("script", "wb") as script:
+        script.write(files["job.sbatch" if scheduler == "slurm" else "job.sh"].encode())
+    arguments = [] if scheduler == "slurm" else [str(position), "0", "1"]
+    environment = os.environ | {"SLURM_ARRAY_TASK_ID": str(position)}
+    return subprocess.run([shell, "script", *arguments], env=environment, capture_output=True, check=True).stdout
+
+
+@pytest.mark.parametrize("shell", ["bash", "sh"])
+@pytest.mark.parametrize("scheduler", ["slurm", "htcondor", "local"])
+@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(other=VALUES, value=VALUES, cleanup=st.sampled_from(["", "true"]))
+def test_a_value_is_literal_text_wherever_its_placeholder_stands(scheduler, shell, other, value, cleanup):
+    spec = Spec(
+        command="printf '%s\\0' " + " ".join(FORMS),
+        cleanup=cleanup,
+        env={"V": "[{v}]"},
+        sweep={"v": Axis(rows=((other,), (value,)))},
+    )
+    assert run_task(scheduler, shell, spec, 1).decode().split("\0")[:-1] == [form % value for form in FORMS.values()]
+
+
+def test_braces_that_name_no_parameter_are_left_to_the_shell():
+    command = "v=shell; echo ${v} {v} {other} {index}; echo a b | awk '{print $2}'"
+    spec = Spec(command=command, sweep={"v": Axis(rows=(("ours",),))})
+    assert run_task("local", "bash", spec, 0) == b"shell ours {other} 0\nb\n"
