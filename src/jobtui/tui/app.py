@@ -13,7 +13,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, cast
 
 from rich.text import Text
-from textual.app import App, ComposeResult, SystemCommand
+from textual.app import ComposeResult, SystemCommand
 from textual.binding import Binding
 from textual.message import Message
 from textual.screen import Screen
@@ -31,6 +31,7 @@ from jobtui.tui.jobs import JobsScreen
 from jobtui.tui.page import Page
 from jobtui.tui.prompter import DialogPrompter
 from jobtui.tui.themes import DARK, LIGHT
+from jobtui_widgets.ordered_keys import OrderedKeysApp
 
 if TYPE_CHECKING:
     from jobtui.services.compose import Source
@@ -43,7 +44,7 @@ class News(Message):
         self.feed, self.notices = feed, notices
 
 
-class JobTui(App[None]):
+class JobTui(OrderedKeysApp):
     TITLE = "jobtui"
     AUTO_FOCUS = None
     CSS = """
@@ -52,6 +53,9 @@ class JobTui(App[None]):
         background: $background; scrollbar-size: 1 1;
         &:focus-within { border: round $primary 70%; border-title-color: $foreground; }
     }
+    Toast { padding: 0 1; max-width: 80%; }
+    ToastRack { margin-bottom: 2; }
+    .listing { text-wrap: nowrap; text-overflow: fold; }
     """
     BINDINGS = [
         Binding("n", "go('compose')", "New", tooltip="Compose a new job"),
@@ -98,7 +102,7 @@ class JobTui(App[None]):
     def _leave_dead_terminal(self) -> None:
         """Textual would spin on it for ever."""
         if sys.__stdin__ and not os.isatty(sys.__stdin__.fileno()):
-            self.on_unmount()
+            self._leave_profile()
             os._exit(1)
 
     def _fatal_error(self) -> None:
@@ -107,6 +111,9 @@ class JobTui(App[None]):
         self._close_messages_no_wait()
 
     def on_unmount(self) -> None:
+        self._leave_profile()
+
+    def _leave_profile(self) -> None:
         if "compose" in self.pages:
             cast("ComposeScreen", self.pages["compose"]).keep_draft()
         if self.feed:
@@ -186,7 +193,7 @@ class JobTui(App[None]):
         if self.feed:  # a choice, and not just the profile that jobtui was started with
             with contextlib.suppress(JobtuiError):
                 settings.remember("profile", name)
-        self.on_unmount()
+        self._leave_profile()
         old, self.feed, self.pages = self.pages, feed, {}
         await self.screen_stack[0].remove_children(list(old.values()))
         await self.action_go("jobs")

@@ -54,13 +54,13 @@ class TopBar(Bar):
         self._shown = self._status()
         profile = self.profile
         route = f"{profile.scheduler} over ssh" if profile.ssh.host else profile.scheduler or ""
-        tabs = Content(" ").join(
+        tabs = Content().join(
             clickable(
                 Content.styled(
                     f" {number} {page.title()} ", "bold $text-primary on $primary 25%" + " reverse" * self.app.no_color
                 )
                 if page == self.page
-                else content([(f"{number} ", "faint"), (page.title(), "muted")]),
+                else content([(f" {number} ", "faint"), (f"{page.title()} ", "muted")]),
                 f"app.go('{page}')",
             )
             for number, page in enumerate(PAGES, 1)

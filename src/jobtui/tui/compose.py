@@ -162,6 +162,7 @@ class ComposeScreen(Page):
 
     @task
     async def _assess(self) -> None:
+        await asyncio.sleep(0.08)  # a burst of keys is assessed once
         self.assessment = await in_thread(assess, self.draft, self.site)
         self._show(self.assessment)
 
@@ -318,8 +319,4 @@ def _verdict_line(verdict: Verdict, problems: list[Problem], has_command: bool) 
         ]
     if not has_command:
         return [("Only a command is required.", "muted")]
-    places = [
-        f"QoS {verdict.qos}" * bool(verdict.qos),
-        f"partition {', '.join(verdict.partitions)}" * bool(verdict.partitions),
-    ]
-    return joined([[(f"✓ {verdict.summary()}", "good")], *places], " · ")
+    return joined([[(f"✓ {verdict.summary()}", "good")], *compose_actions.places(verdict)], " · ")

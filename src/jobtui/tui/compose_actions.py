@@ -46,6 +46,11 @@ def show_notes(page: Page, title: str, notes: Sequence[Problem]) -> None:
     page.app.push_screen(Notes(title, notes))
 
 
+def places(verdict: compose.Verdict) -> list[str]:
+    named = {"QoS": verdict.qos, "partition": ", ".join(verdict.partitions)}
+    return [f"{kind} {name}" for kind, name in named.items() if name]
+
+
 async def review(page: ComposeScreen) -> None:
     source = await page.valid_source()
     if not source:
@@ -62,7 +67,7 @@ async def review(page: ComposeScreen) -> None:
     except InputError as error:
         await page.point_at(error)
         return
-    summary = " · ".join(filter(None, [verdict.summary(), verdict.qos, ", ".join(verdict.partitions)]))
+    summary = " · ".join([verdict.summary(), *places(verdict)])
     if await page.app.push_screen_wait(Review(submission, summary, verdict.problems)):
         await page.replace_draft(Draft())
         await page.jobtui.show_run(submission.run.id)

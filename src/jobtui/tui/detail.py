@@ -119,7 +119,8 @@ class Detail(Vertical):
         if name != self.tab or name == "Map":
             self.tab, self._shown, self.border_subtitle = name, None, ""
             self.log_pane.display, self._report.display = name == "Log", name != "Log"
-            self._report.set_class(name in ("Map", "Script"), "-unwrapped")
+            self._report.set_class(name == "Map", "-unwrapped")
+            self._text.set_class(name == "Script", "listing")
             self._text.update("")
             self._draw_tabs()
             self._settle(0)

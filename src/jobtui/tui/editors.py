@@ -16,8 +16,8 @@ from textual.widget import Widget
 from textual.widgets import Input, Static, TextArea
 
 from jobtui.model.errors import Problem
-from jobtui.model.fields import Field, Plain
-from jobtui.model.spec import Output
+from jobtui.model.fields import Field, Plain, field_at
+from jobtui.model.spec import Output, Spec
 from jobtui.model.text import one_line, printable
 from jobtui_widgets.choices import Choices
 from jobtui_widgets.table import LineTable, RowT
@@ -28,8 +28,16 @@ _LEVELS = {"error": ("✗", "bad"), "warning": ("!", "warn"), "note": ("i", "mut
 
 def problem_text(problem: Problem, with_field: bool = False) -> list[tuple[str, str]]:
     mark, tone = _LEVELS[problem.level]
-    field = f"{problem.where or problem.field}: " if with_field and (problem.where or problem.field) else ""
-    return [(f"{mark} {field}{one_line(problem.message)}", tone)]
+    place = (problem.where or _title_of(problem.field)) * with_field
+    return [(f"{mark} {place}{': ' * bool(place)}{one_line(problem.message)}", tone)]
+
+
+def _title_of(path: str) -> str:
+    """The field as the form names it."""
+    try:
+        return field_at(Spec, path).meta.title or path
+    except (KeyError, TypeError, AttributeError):  # an entry of a list or a mapping
+        return path
 
 
 def fix_text(problem: Problem) -> list[tuple[str, str]]:
@@ -128,6 +136,11 @@ class Row(Widget):
         self.problems_line = Static(classes="problems")
         self._problems: list[Problem] = []
 
+    def on_resize(self) -> None:
+        """A problem that appears beneath the field being typed in comes into view."""
+        if self.has_focus_within:
+            self.scroll_visible(animate=False)
+
     def show_problems(self, problems: list[Problem]) -> None:
         if problems != self._problems:
             self._problems = problems
@@ -138,6 +151,7 @@ class Row(Widget):
 
     def focus_editor(self) -> None:
         self.screen.set_focus(next(widget for widget in self.query("*") if widget.can_focus))
+        self.call_after_refresh(self.scroll_visible, animate=False)
 
 
 class FieldRow(Row):

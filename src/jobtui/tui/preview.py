@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from textual.app import ComposeResult
-from textual.containers import ScrollableContainer, Vertical
+from textual.containers import Vertical, VerticalScroll
 from textual.widgets import Static
 
 from jobtui.model.sweep import Tasks
@@ -18,15 +18,15 @@ MAX_TASK_ROWS = 12
 class Preview(Vertical):
     DEFAULT_CSS = """
     Preview {
-        ScrollableContainer.pane { padding: 0 1; & > Static { width: auto; } }
+        VerticalScroll.pane { padding: 0 1; }
         LineTable.pane { display: none; max-height: 45%; }
     }
     """
 
     def __init__(self) -> None:
         super().__init__()
-        self._text = Static()
-        self.files = ScrollableContainer(self._text, classes="pane")
+        self._text = Static(classes="listing")
+        self.files = VerticalScroll(self._text, classes="pane")
         self._tasks = Tasks((), [], [])
         self._table: LineTable[int] = LineTable([], lambda n: [[(str(n), "muted")], *self._tasks.rows[n]], lambda n: n)
         self._table.add_class("pane")

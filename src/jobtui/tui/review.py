@@ -50,7 +50,7 @@ class Review(Dialog[bool]):
             lines += [("\n", ""), *problem_text(problem, with_field=True)]
         yield Static(content(lines), id="summary")
         files = {name: text for name, text in submission.files.items() if name != "local.json"}
-        yield VerticalScroll(Static(listing(files)), id="files", classes="code")
+        yield VerticalScroll(Static(listing(files), classes="listing"), id="files", classes="code")
 
     def action_back(self) -> None:
         if not self._is_sending:

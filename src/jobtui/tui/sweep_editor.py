@@ -66,7 +66,7 @@ class AxisRow(Row):
     DEFAULT_CSS = """
     AxisRow {
         Line.names { width: 12; margin-right: 1; }
-        Kind { width: 16; margin-left: 1; }
+        Kind { width: 15; margin-left: 1; }
         Kind > SelectCurrent { padding: 0 0 0 1; }
         .option { margin-left: 13; .label { width: 9; padding-left: 1; } }
     }

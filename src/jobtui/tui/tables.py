@@ -91,12 +91,15 @@ class TasksTable(ArrangedTable[Task]):
 
     def __init__(self, cluster: Cluster, group: Group, params: Mapping[str, Tasks]) -> None:
         self._has_steps = len(group.steps) > 1
-        longest = max((len(" ".join(table.names + table.rows[0])) for table in params.values()), default=0)
+        samples = [table.names + row for table in params.values() for row in table.rows[:200]]
+        longest = max((len(" ".join(words)) for words in samples), default=0)
         columns = (
             Column("Task", max(4, len(str(group.count)) + self._has_steps * (1 + max(map(len, group.steps))))),
             Column("State", 9),
-            Column("Parameters" if longest else "Name", min(max(10, longest + 2), 30), stretch=1),
-            Column("Result", 16, stretch=3),
+            Column(
+                "Parameters" if longest else "Name", min(max(10, longest), 30), stretch=int(longest > 30 or not longest)
+            ),
+            Column("Result", 26, stretch=3),
             Column("Time", 6, right=True, drop=1),
             Column("Job", 9, drop=2),
         )
