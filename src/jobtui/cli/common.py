@@ -18,10 +18,18 @@ if TYPE_CHECKING:
 _STATE_COLOURS = {"running": "cyan", "completed": "green", "failed": "red", "held": "magenta", "pending": "yellow"}
 
 
-def _complete_profile(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
+def complete_profile(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
     from jobtui.store import profiles
 
     return [file.name for file in profiles.available() if file.name.startswith(start)]
+
+
+def complete_template(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
+    from jobtui.model.profile import Profile
+    from jobtui.store import profiles, templates
+
+    name = context.params.get("profile") or context.find_root().params.get("profile") or profiles.default_name()
+    return [file.name for file in templates.available(Profile(name)) if file.name.startswith(start)]
 
 
 def _assignments(context: click.Context, parameter: click.Parameter, values: Sequence[str]) -> dict[str, Any]:
@@ -39,7 +47,7 @@ def _assignments(context: click.Context, parameter: click.Parameter, values: Seq
 
 
 profile_option = click.option(
-    "-p", "--profile", metavar="NAME|FILE", shell_complete=_complete_profile, help="The cluster profile to use."
+    "-p", "--profile", metavar="NAME|FILE", shell_complete=complete_profile, help="The cluster profile to use."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 yes_option = click.option("-y", "--yes", is_flag=True, help="Agree without being asked.")

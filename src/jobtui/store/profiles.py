@@ -11,8 +11,9 @@ from msgspec.structs import replace
 
 from jobtui.formats import yamlfile
 from jobtui.model.errors import InputError, Problem, did_you_mean
-from jobtui.model.fields import merged, to_plain
+from jobtui.model.fields import Plain, merged, to_plain
 from jobtui.model.profile import Profile
+from jobtui.model.spec import Spec
 from jobtui.store import settings
 from jobtui.store.catalogue import with_catalogue
 from jobtui.store.folders import Found, config_folder, file_name, find_files, first_of_each, write_new
@@ -90,14 +91,19 @@ def _extended(file: Found, children: tuple[Path, ...], check_trust: bool) -> Pro
     return merged(_extended(parent, chain, check_trust), profile)
 
 
+def active_fields(spec: Spec) -> dict[str, Plain]:
+    """The parts of a spec that can run something, or reach files or people."""
+    harmless = {"name", "resources", "placement", "retry", "labels", "throttle", "schedule"}
+    return {name: value for name, value in to_plain(spec).items() if name not in harmless}
+
+
 def commands_in(profile: Profile, with_ssh: bool = True) -> str:
     """The parts of a profile that can run something or send the user somewhere, as YAML."""
     keys = {"tools", "shell", "job_setup", "notify_command", "directives", *(["ssh", "runs"] if with_ssh else [])}
     plain = to_plain(profile)
     risky = {key: value for key, value in plain.items() if key in keys}
     for key in ("defaults", "preemptible", "exclusive"):
-        harmless = {"name", "resources", "placement", "retry", "labels", "throttle", "schedule"}
-        if rest := {name: value for name, value in plain.get(key, {}).items() if name not in harmless}:
+        if rest := active_fields(getattr(profile, key)):
             risky[key] = rest
     return yamlfile.dump_plain(risky) if risky else ""
 
@@ -127,8 +133,8 @@ def save(profile: Profile, overwrite: bool = False) -> Path:
     return write_new(user_path(profile.name), yamlfile.dump(profile), overwrite)
 
 
-def remove(name: str) -> None:
+def own_path(name: str) -> Path:
     file = find(name)
     if file.origin != "user":
         raise InputError(f"{name} is not one of your own profiles; it is {file.path}")
-    file.path.unlink()
+    return file.path

@@ -64,17 +64,17 @@ def save(profile: Profile, name: str, spec: Spec, overwrite: bool = False) -> Pa
 
 
 def rename(file: Found, name: str) -> None:
-    target = _own(file).with_name(file_name(name))
+    target = own_path(file).with_name(file_name(name))
     if target.exists():
         raise AlreadyExists(f"a template named {name} exists")
     file.path.rename(target)
 
 
 def delete(file: Found) -> None:
-    _own(file).unlink()
+    own_path(file).unlink()
 
 
-def _own(file: Found) -> Path:
+def own_path(file: Found) -> Path:
     if file.origin not in ("user", "project"):
         raise InputError(f"{file.name} is a {file.origin} template; save a copy under your own name instead")
     return file.path

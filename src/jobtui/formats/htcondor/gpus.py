@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from jobtui.formats.draft import Draft
+from jobtui.model.classad import bare, operands
 from jobtui.model.gpus import name_pattern
 
 _ATTRIBUTE = r"(?:target\.)?(?:cuda|gpus_)?"
@@ -14,13 +15,12 @@ _COMPARED = re.compile(
     rf"{_ATTRIBUTE}(Capability|GlobalMemoryMb|DriverVersion|MaxSupportedVersion)\s*(>=|>|==)\s*(\d{{1,9}}(?:\.\d+)?)",
     re.IGNORECASE | re.ASCII,
 )
-_TOKEN = re.compile(r'"(?:\\.|[^"\\])*"|&&|\|\||=\?=|[(){}\[\]?]')
 
 
 def carry(expression: str, draft: Draft) -> str:
     """Gives what is left of the expression."""
-    terms = _operands(expression, "&&")
-    left = [term for term in terms if not _take([_bare(choice) for choice in _operands(term, "||")], draft)]
+    terms = operands(expression, "&&")
+    left = [term for term in terms if not _take([bare(choice) for choice in operands(term, "||")], draft)]
     return expression if left == terms else " && ".join(left)
 
 
@@ -28,36 +28,6 @@ def version(text: str) -> str:
     """HTCondor also codes 12.1 as 12010."""
     is_coded = re.fullmatch("[0-9]{4,5}", text)
     return f"{int(text) // 1000}.{int(text) % 1000 // 10}" if is_coded else text
-
-
-def _outermost(text: str) -> list[re.Match[str]]:
-    found, depth = [], 0
-    for token in _TOKEN.finditer(text):
-        depth -= token[0] in ")}]"
-        if not depth:
-            found.append(token)
-        depth += token[0] in "({["
-    return found
-
-
-def _bare(text: str) -> str:
-    for _ in range(20):
-        text = text.strip()
-        if [(token[0], token.start()) for token in _outermost(text)] != [("(", 0), (")", len(text) - 1)]:
-            break
-        text = text[1:-1]
-    return text
-
-
-def _operands(text: str, sign: str, depth: int = 0) -> list[str]:
-    inside = _bare(text)
-    tokens = _outermost(inside)
-    cuts = [token for token in tokens if token[0] == sign]
-    if not cuts or depth > 5 or any(token[0] in ("?", "||") and token[0] != sign for token in tokens):
-        return [text.strip()]
-    edges = [0, *(edge for cut in cuts for edge in cut.span()), len(inside)]
-    parts = (inside[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
-    return [operand for part in parts for operand in _operands(part, sign, depth + 1)]
 
 
 def _model(term: str) -> tuple[bool, str] | None:

@@ -1,0 +1,73 @@
+"""The why command."""
+
+from __future__ import annotations
+
+import click
+import msgspec
+
+from jobtui.cli import common
+from jobtui.cli.common import json_option, open_cluster, profile_option, yes_option
+from jobtui.cli.jobs import chosen_task, find, step_option, task_option
+from jobtui.model.errors import InputError
+from jobtui.model.group import Group, Task
+from jobtui.model.text import printable
+from jobtui.model.units import counted
+from jobtui.policy.diagnose import Diagnosis
+from jobtui.services import actions
+from jobtui.services import why as service
+from jobtui.services.cluster import Cluster
+
+_REMEDIES = {"edit": "changes the queued job", "release": "releases it", "rerun": "reruns it"}
+_WAITING = {True: "Waiting will help.", False: "Waiting will not help.", None: ""}
+
+
+@click.command()
+@click.argument("id")
+@profile_option
+@task_option
+@step_option
+@click.option("--fix", is_flag=True, help="Apply the fix: change and release the job, or rerun what failed.")
+@yes_option
+@json_option
+def why(id: str, profile: str | None, task: int | None, step: str | None, fix: bool, yes: bool, as_json: bool) -> None:
+    """Say why a job waits, is held or failed, and what would help."""
+    cluster = open_cluster(profile)
+    found = find(cluster, id)
+    chosen = chosen_task(found, task, step)
+    diagnosis = service.explain(cluster, found.group, chosen)
+    if not as_json:
+        click.echo(printable(_text(diagnosis, offers_fix=not fix)))
+    done = _apply(cluster, found.group, chosen, diagnosis, yes) if fix else {}
+    if as_json:
+        about = chosen or service.subject(found.group)
+        job = {"id": about.job.id, "task": about.number, "state": about.job.state, "reason": about.job.reason}
+        common.print_json(job | msgspec.structs.asdict(diagnosis) | done)
+
+
+def _text(diagnosis: Diagnosis, offers_fix: bool) -> str:
+    changes = ", ".join(f"{field}={value}" for field, value in diagnosis.fix.items() if "native" not in field)
+    offer = diagnosis.remedy and f"--fix {_REMEDIES[diagnosis.remedy]}{' with ' * bool(changes)}{changes}"
+    details = (f"  {detail}" for detail in diagnosis.details)
+    lines = [diagnosis.headline, _WAITING[diagnosis.waiting_helps], *details, diagnosis.advice, offer * offers_fix]
+    return "\n".join(filter(None, lines))
+
+
+def _apply(cluster: Cluster, group: Group, task: Task | None, diagnosis: Diagnosis, yes: bool) -> dict[str, object]:
+    if not diagnosis.remedy:
+        raise InputError("there is no fix that jobtui can apply")
+    if diagnosis.remedy != "rerun":
+        order = service.repair_order(cluster, group, task, diagnosis)
+        common.agree(f"{order.text}\n{order.question}", yes)
+        actions.carry_out(cluster, order)
+        common.say(f"asked {cluster.profile.name} to {order.verb} {counted(order.jobs, 'job')}")
+        return {"fixed": order.jobs}
+    from jobtui.services import rerun
+
+    wanted = (lambda each: each[:2] == task[:2]) if task else rerun.failed_tasks(group)
+    submission = rerun.rerun(cluster, group, wanted, diagnosis.fix)
+    changes = "".join(f", {field}={value}" for field, value in diagnosis.fix.items())
+    common.agree(f"Rerun {counted(submission.tasks, 'task')}{changes}?", yes)
+    if warnings := submission.send():
+        common.say(warnings)
+    common.say(f"submitted {counted(submission.tasks, 'task')} as {submission.run.id}")
+    return {"fixed": submission.tasks, "rerun": submission.run.id}

@@ -1,0 +1,33 @@
+"""What a scheduler can find out about one waiting job when it is asked."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from msgspec import Struct
+
+
+class Clause(NamedTuple):
+    text: str
+    machines: int  # that would meet it if they were empty
+
+
+class Shape(NamedTuple):
+    cpus: int
+    memory: int  # MiB
+    gpus: int
+
+
+class Analysis(Struct, frozen=True):
+    dependency: str = ""
+    longest: int | None = None  # the time limit that the job is over, in seconds
+    not_before: int | None = None
+    machines: int | None = None  # in the pool; None where the scheduler does not match jobs to machines
+    fitting: int = 0  # would meet every requirement if they were empty
+    free: int = 0  # meet them now
+    rejection: str = ""  # what the matchmaker last said
+    # The rest is filled in only where no machine fits.
+    clauses: tuple[Clause, ...] = ()
+    shapes: tuple[Shape, ...] = ()  # of the machines that meet all but the job's size
+    outdated: str = ""  # an attribute that the job asks about and the pool no longer has
+    rewritten: dict[str, str] = {}  # job attributes that ask the same in today's words, if a machine meets them

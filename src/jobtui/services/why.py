@@ -1,0 +1,104 @@
+"""Gathering what a diagnosis needs, and turning its fix into scheduler commands."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from msgspec.structs import replace
+
+from jobtui.formats.yamlfile import Document
+from jobtui.model.errors import ClusterError, ConnectionLost, InputError, LoginFailed
+from jobtui.model.fields import read_partly
+from jobtui.model.group import Group, Task
+from jobtui.model.job import Job, State
+from jobtui.model.run import HELPER
+from jobtui.model.spec import Spec
+from jobtui.model.text import one_line
+from jobtui.policy.diagnose import Diagnosis, Evidence, diagnose
+from jobtui.services import logs
+from jobtui.services.actions import Order, whole_groups
+from jobtui.services.cluster import Cluster
+
+LOG_BYTES = 16 * 1024
+_BY_INTEREST: tuple[State, ...] = ("held", "failed", "pending", "running", "unknown", "cancelled", "completed")
+
+
+def subject(group: Group) -> Task:
+    """The task that most needs explaining: a cause comes before what it holds up."""
+
+    def rank(task: Task) -> tuple[bool, int, bool]:
+        job = task.job
+        is_held_up = job.state == "pending" and (not job.id or job.reason in ("Dependency", "JobArrayTaskLimit"))
+        return is_held_up and bool(group.counts["running"]), _BY_INTEREST.index(job.state), is_held_up
+
+    helpers = [job for job in group.queued if job.step == HELPER]
+    task = min(group.tasks(), key=rank, default=Task("", 0, 0, group.lead))
+    steers = helpers and (helpers[0].state == "held" or task.job.state == "completed")
+    return Task(HELPER, 0, 0, helpers[0]) if steers else task
+
+
+def explain(cluster: Cluster, group: Group, task: Task | None = None) -> Diagnosis:
+    """Without a task, of the whole group."""
+    chosen = task or subject(group)
+    job, evidence, notes = chosen.job, Evidence(gpus=cluster.profile.gpus), list[str]()
+    try:
+        if job.id and job.state == "pending" and job.native_state not in ("Held", "Suspended"):
+            evidence = replace(evidence, analysis=cluster.scheduler.analyze(job))
+        elif job.id and job.state in ("failed", "unknown", "held"):
+            job = logs.locatable(cluster, group, job)
+            paths = [logs.log_path(cluster, job, group.folder, stderr) for stderr in (True, False)]
+            stderr, stdout = logs.tails(cluster, paths, LOG_BYTES)
+            evidence = replace(evidence, stderr=stderr, stdout=stdout, memory_pattern=_memory_pattern(group, chosen))
+            job = logs.with_details(cluster, job)
+    except (ConnectionLost, LoginFailed):
+        raise
+    except ClusterError as error:
+        notes.append(one_line(f"The scheduler could not tell more: {error}"))
+    diagnosis = diagnose(job, evidence)
+    if diagnosis.remedy == "rerun" and not (group.run and group.run.steps):
+        diagnosis = replace(diagnosis, remedy="")
+    overview = _overview(group, chosen) if task is None and group.count > 1 and chosen.step != HELPER else []
+    return replace(diagnosis, details=(*overview, *diagnosis.details, *notes))
+
+
+def _memory_pattern(group: Group, task: Task) -> str:
+    steps = read_partly(Spec, group.run.spec if group.run else {})[0].resolved_steps()
+    return next((step for step in steps if step.name == task.step), steps[0]).retry.memory_pattern
+
+
+def _overview(group: Group, task: Task) -> list[str]:
+    which = f"task {task.number}" + (f" of step {task.step}" if len(group.steps) > 1 else "")
+    lines = [f"This is {which}. In all: {', '.join(f'{n:,} {state}' for state, n in group.counts.items() if n)}."]
+    ends = Counter(_end(job) for jobs in group.steps.values() for job in jobs if job.state == "failed")
+    if len(ends) > 1:
+        lines.append("The failures differ: " + ", ".join(f"{n:,} × {end}" for end, n in ends.most_common(6)))
+    return lines
+
+
+def _end(job: Job) -> str:
+    if job.native_state.isupper() and job.native_state != "FAILED":
+        return job.native_state
+    return f"signal {job.signal}" if job.signal else f"exit code {job.exit_code}"
+
+
+def _plight(job: Job) -> tuple[object, ...]:
+    """Equal for jobs that the same edit suits. A hold's message names the node, so its code stands for it."""
+    cause = (job.hold_code, job.hold_subcode) if job.hold_code else job.reason
+    return job.state, cause, job.step, job.schedd, job.cpus, job.memory, job.gpus, job.time_limit
+
+
+def repair_order(cluster: Cluster, group: Group, task: Task | None, diagnosis: Diagnosis) -> Order:
+    """Changes the task, or every queued job of the group that is in the same plight, and releases what is held."""
+    if diagnosis.remedy not in ("edit", "release"):
+        raise InputError("there is no change to the queued job that would help")
+    job = (task or subject(group)).job
+    jobs = targets = [job]
+    if task is None:
+        example = next((each for each in group.queued if each.id == job.id), job)
+        jobs = [each for each in group.queued if _plight(each) == _plight(example)] or jobs
+        mixed = {each.group for each in group.queued if _plight(each) != _plight(example)}
+        targets = whole_groups(j for j in jobs if j.group not in mixed) + [j for j in jobs if j.group in mixed]
+    commands = cluster.scheduler.edit_commands(targets, Document({}).read(Spec, diagnosis.fix)) if diagnosis.fix else []
+    if job.state == "held":
+        commands += cluster.scheduler.action_commands("release", targets)
+    return Order("change" if diagnosis.fix else "release", sum(each.count for each in jobs), commands)
