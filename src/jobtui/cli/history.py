@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import shutil
 import sys
 import time
@@ -16,7 +15,7 @@ from jobtui.model.errors import InputError
 from jobtui.model.group import Group
 from jobtui.model.job import FINAL
 from jobtui.model.measures import as_time, ended_at, jobs_of, measure, used_of
-from jobtui.model.units import Duration, Moment, Size
+from jobtui.model.units import Duration, Size
 
 if TYPE_CHECKING:
     from jobtui_widgets.chart import Chart
@@ -25,16 +24,12 @@ _HEADER = "id name state ended tasks wait time turnaround attempts preempted cpu
 
 
 def moment(context: click.Context, parameter: click.Parameter, text: str | None) -> int | None:
-    """A date, or a length of time before now. A bare date as an end takes in that whole day."""
-    if text is None:
-        return None
+    from jobtui.services.history import time_of
+
     try:
-        if not re.match(r"\s*\d{4}[-/.]", text):
-            return max(0, int(time.time()) - Duration.parse(text))
-        is_whole_day = parameter.name == "until" and ":" not in text
-        return max(0, Moment.parse(f"{text.strip()} 23:59:59" if is_whole_day else text).epoch())
-    except ValueError:
-        raise InputError(f"--{parameter.name} {text}: expected a date like 2027-01-31, or an age like 7d") from None
+        return None if text is None else time_of(text, is_end=parameter.name == "until")
+    except InputError as error:
+        raise InputError(f"--{parameter.name}: {error}") from None
 
 
 def _labels(context: click.Context, parameter: click.Parameter, values: Sequence[str]) -> dict[str, str]:

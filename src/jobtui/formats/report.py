@@ -15,12 +15,24 @@ from jobtui.model.measures import Measures, ended_at, jobs_of, measure
 from jobtui.model.text import one_line
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
-COLUMNS = ("id", "name", "state", "template", "labels", "submitted", "gpu_model", "partition", *Measures.__struct_fields__)
+COLUMNS = (
+    "id",
+    "name",
+    "state",
+    "template",
+    "labels",
+    "submitted",
+    "gpu_model",
+    "partition",
+    *Measures.__struct_fields__,
+)
 
 
 def run_record(group: Group) -> dict[str, object]:
     jobs, run = jobs_of(group), group.run
-    measured = {key: round(value, 4) if isinstance(value, float) else value for key, value in asdict(measure(jobs)).items()}
+    measured = {
+        key: round(value, 4) if isinstance(value, float) else value for key, value in asdict(measure(jobs)).items()
+    }
     return {
         "id": group.id,
         "name": group.name,

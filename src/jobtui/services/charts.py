@@ -55,7 +55,9 @@ def usage(groups: Sequence[Group]) -> list[Chart]:
             held["GPU"][n] += seconds * (job.gpus or 0)
     charts = []
     for kind, amounts in held.items():
-        word, size = ("hours", 3600) if max(amounts) >= 3600 else ("minutes", 60) if max(amounts) > 180 else ("seconds", 1)
+        word, size = (
+            ("hours", 3600) if max(amounts) >= 3600 else ("minutes", 60) if max(amounts) > 180 else ("seconds", 1)
+        )
         bars = [
             Bar(time.strftime(stamp, time.localtime(start)), [(0, amount / size, "busy")] if amount else [])
             for start, amount in zip(starts, amounts, strict=True)

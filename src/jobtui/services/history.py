@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from datetime import date, timedelta
 from fnmatch import fnmatchcase
 
 from msgspec.structs import replace
 
-from jobtui.model.errors import ClusterError, ConnectionLost, LoginFailed
+from jobtui.model.errors import ClusterError, ConnectionLost, InputError, LoginFailed
 from jobtui.model.fields import merged, read_partly
 from jobtui.model.group import Group
 from jobtui.model.job import ACTIVE, FINAL, Job
 from jobtui.model.measures import ended_at
 from jobtui.model.run import Run
 from jobtui.model.spec import Resources
+from jobtui.model.units import Duration, Moment
 from jobtui.policy.insights import Insights
 from jobtui.services.assemble import assemble, filled, key_of
 from jobtui.services.cluster import Cluster
 from jobtui.store.runs import Journal
 
-__all__ = ["Insights", "insights", "load", "load_runs"]
+__all__ = ["Insights", "insights", "load", "load_runs", "time_of"]
 
 DAY = 86400
 DEFAULT_DAYS = 30
@@ -29,6 +32,19 @@ INSIGHT_JOBS, INSIGHT_RECORDS = 5000, 200
 LONGEST_RUN_DAYS = 30  # a record is dated by its submission, a run in history by its end
 
 Warn = Callable[[str], object]
+
+
+def time_of(text: str, is_end: bool = False) -> int:
+    """A date, or a length of time before now. A bare date as an end takes in that whole day."""
+    typed = text.strip().lower()
+    if typed in ("today", "yesterday"):
+        typed = str(date.today() - timedelta(typed == "yesterday"))
+    try:
+        if not re.match(r"\d{4}[-/.]", typed):
+            return max(0, int(time.time()) - Duration.parse(typed.removesuffix("ago")))
+        return max(0, Moment.parse(f"{typed} 23:59:59" if is_end and not re.search("[ t]", typed) else typed).epoch())
+    except ValueError:
+        raise InputError(f"{text!r} is neither a date with the year first (2027-01-31) nor an age (7d)") from None
 
 
 def load(
