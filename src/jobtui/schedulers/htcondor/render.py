@@ -14,10 +14,16 @@ from jobtui.model.sweep import PLACEHOLDER
 from jobtui.model.units import Size
 from jobtui.schedulers.base import site_directives
 from jobtui.schedulers.htcondor import parallel
-from jobtui.schedulers.htcondor.client import FIELD, quoted
+from jobtui.schedulers.htcondor.client import quoted
 from jobtui.schedulers.script import Host, render_script
 
 _OURS_ALONE = {"executable", "arguments", "args", "queue"}
+# A row is split at these, and has no quoting. $Fx of a number is empty, but late, so no job factory trims the blank.
+_SEPARATORS = {
+    ",": ("jobtui_comma", ","),
+    " ": ("jobtui_space", "$Fx(jobtui_row) $Fx(jobtui_row)"),
+    "\t": ("jobtui_tab", "$Fx(jobtui_row)\t$Fx(jobtui_row)"),
+}
 # Hold codes 3, 21, 26 and 34, by the names that NumHoldsByReason counts them under.
 _MEMORY_HOLDS = " + ".join(
     f"(NumHoldsByReason.{name} ?: 0)" for name in ("JobPolicy", "StartdHeldJob", "SystemPolicy", "JobOutOfResources")
@@ -133,8 +139,9 @@ class SubmitFile:
     def _queue(self, batch: range | None) -> str:
         if batch is None or not self.macros:
             return f"queue {len(batch)}" if batch and len(batch) > 1 else "queue"
-        rows = "".join(FIELD.join([str(position), *self.macro_values(position).values()]) + "\n" for position in batch)
-        return f"queue jobtui_row, {', '.join(self.macro_values(batch.start))} from (\n{rows})"
+        rows = "".join(f"{n}, {', '.join(map(_item, self.macro_values(n).values()))}\n" for n in batch)
+        macros = "".join(f"{name} = {value}\n" for name, value in _SEPARATORS.values() if f"$({name})" in rows)
+        return f"{macros}queue jobtui_row, {', '.join(self.macro_values(batch.start))} from (\n{rows})"
 
     def _commands(self, offset: str, is_node: bool) -> dict[str, object]:
         plan, spec, resources = self.plan, self.spec, self.spec.resources
@@ -200,6 +207,10 @@ class SubmitFile:
             "transfer_output_files": OUTPUTS if files.outputs else "",
             "transfer_output_remaps": remap if files.outputs else "",
         }
+
+
+def _item(value: str) -> str:
+    return re.sub("[, \t]", lambda match: f"$({_SEPARATORS[match[0]][0]})", value) or "$(nothing)"
 
 
 def _size(size: Size) -> str:
