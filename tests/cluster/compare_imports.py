@@ -65,10 +65,11 @@ def render_beside(path, target):
 # What jobtui sets for its own script, and what names the moment or the file. Every other attribute must agree.
 CONDOR_OWN = """Cmd Args Arguments Env Environment TransferExecutable ExecutableSize ImageSize DiskUsage QDate
 EnteredCurrentStatus JobSubmitFile SubmitFile TransferInputSizeMB Iwd Requirements RequireGPUs TransferInput
-GPUsMinCapability GPUsMinMemory GPUsMinRuntime"""
+GPUsMinCapability GPUsMinMemory GPUsMinRuntime EnvDelim"""
 # jobtui fills these in where the file leaves them out.
 CONDOR_DEFAULTED = "JobBatchName Out Err UserLog TransferOut TransferErr StreamOut StreamErr ParallelShutdownPolicy"
 CONDOR_IMAGE = "WantDocker WantContainer WantDockerImage WantSIF WantSandboxImage DockerImage ContainerImage"
+CONDOR_IMAGE += " ContainerImageSource"
 GPU_FACTS = {
     "Capability": [3.0, 3.5, 6.1, 7.0, 7.5, 8.0, 8.6],
     "GlobalMemoryMb": [100, 2048, 4095, 4096, 8000, 8001, 48000],
@@ -76,13 +77,23 @@ GPU_FACTS = {
 }
 
 
-def condor_jobs(cluster, folder, name):
+# What a file needs of its own site or time, by condor_submit's complaint, and what both sides then get instead.
+STAND_INS = {
+    "proxy file": ["use_x509userproxy=false", "x509userproxy="],
+    "No such directory": ["initialdir=."],
+    "not a supported universe": ["universe=vanilla"],
+    "No 'executable'": ["executable=/bin/true"],
+}
+
+
+def condor_jobs(cluster, folder, name, appended=()):
     # A job factory prints no ads, so on both sides its limits are turned into attributes.
     text = (folder / name).read_text()
     if (plain := re.sub(r"(?im)^\s*(max_idle|max_materialize)(?=\s*=)", r"+was_\1", text)) != text:
         name = f"plain-{name}"
         (folder / name).write_text(plain)
     unchecked = ["skip_filechecks=true", "-append", "transfer_executable=false"]  # the programs are not here
+    unchecked += [word for setting in appended for word in ("-append", setting)]
     output = on_login_node(cluster, folder, shlex.join(["condor_submit", "-dry-run:full", "-", *unchecked, name]))
     jobs, cluster_ad = [], {}
     for block in output.split("\n\n"):
@@ -144,8 +155,9 @@ def condor_view(job, original, models):
     added = re.compile(
         r"(?i)HasDocker|HasContainer|HasSingularity|HasFileTransfer|TARGET\.(Has\w+URL|HasSIF|OpSys|Arch)"
     )
+    counted = job["requirements"].replace("countMatches(MY.RequireGPUs,TARGET.AvailableGPUs)", "TARGET.GPUs")
     view["requirements"] = {
-        term for term in conjuncts(job["requirements"]) if not GPU_WORDS.search(term) and not added.search(term)
+        term for term in conjuncts(counted) if not GPU_WORDS.search(term) and not added.search(term)
     }
     if job.get("requestgpus", "0") != "0":
         view["gpus"] = hash(tuple(gpus_accepted(job, models)))
@@ -153,15 +165,21 @@ def condor_view(job, original, models):
 
 
 def compare_condor(cluster, path):
-    original = condor_jobs(cluster, path.parent, path.name)
-    rendered = with_blame(lambda: condor_jobs(cluster, path.parent, render_beside(path, "htcondor")))
+    appended = []
+    try:
+        original = condor_jobs(cluster, path.parent, path.name)
+    except Refused as error:
+        appended = next((settings for sign, settings in STAND_INS.items() if sign in str(error)), [])
+        original = condor_jobs(cluster, path.parent, path.name, appended)
+    rendered = with_blame(lambda: condor_jobs(cluster, path.parent, render_beside(path, "htcondor"), appended))
+    remark = f"with {' '.join(appended)} on both sides" if appended else ""
     if len(original) != len(rendered):
-        return [f"{len(original)} jobs became {len(rendered)}"]
+        return [f"{len(original)} jobs became {len(rendered)}"], remark
     models = ["Other", *re.findall(r'(?i)DeviceName\s*[=!?]+\s*"([^"]+)"', path.read_text())]
     found = []
     for before, after in zip(original, rendered, strict=True):
         found += differences(condor_view(before, before, models), condor_view(after, before, models))
-    return found
+    return found, remark
 
 
 SLURM_OWN = """JobId ArrayJobId ArrayTaskId Command SubmitTime EligibleTime AccrueTime LastSchedEval Priority Partition
@@ -230,7 +248,7 @@ def compare_slurm(cluster, path):
     if original["JobName"] == "held.sbatch":  # unnamed, so jobtui named it
         rendered = {key: str(value).replace(rendered["JobName"], "held.sbatch") for key, value in rendered.items()}
         original = {key: str(value) for key, value in original.items()}
-    return differences(original, rendered)
+    return differences(original, rendered), ""
 
 
 def with_blame(action):
@@ -257,8 +275,10 @@ def compare_folder(cluster, folder):
                 yield Outcome(name, kind, "not run", "condor_submit would run a command from it")
             elif kind in ("htcondor", "sbatch"):
                 try:
-                    found = (compare_condor if kind == "htcondor" else compare_slurm)(cluster, path)
-                    yield Outcome(name, kind, "different" if found else "same", "; ".join(dict.fromkeys(found)))
+                    found, remark = (compare_condor if kind == "htcondor" else compare_slurm)(cluster, path)
+                    yield Outcome(
+                        name, kind, "different" if found else "same", "; ".join(dict.fromkeys(found)) or remark
+                    )
                 except Refused as error:
                     yield Outcome(name, kind, "refused", str(error))
                 except InputError as error:
@@ -271,7 +291,7 @@ def main(folder, *options):
     counts = Counter()
     for outcome in compare_folder(Cluster(), Path(folder)):
         counts[outcome.format, outcome.verdict] += 1
-        if outcome.verdict != "same" or "-v" in options:
+        if outcome.detail or "-v" in options:
             print(f"{outcome.verdict:9}  {outcome.file}  {outcome.detail[:600]}", flush=True)
     for kind in ("htcondor", "sbatch"):
         print(f"{kind}: " + ", ".join(f"{counts[kind, v]} {v}" for v in ("same", "different", "refused", "not run")))

@@ -15,7 +15,7 @@ MAX_TEXT = 100_000
 Value = Any
 Thunk = Callable[[], Value]
 
-_TOKEN = re.compile(
+TOKEN = re.compile(
     r"""(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|[A-Za-z_]\w*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[=!]==?|[<>]=|&&|\|\||\S""",
     re.ASCII,
 )
@@ -32,14 +32,23 @@ _BUILT_IN: dict[str, Value] = {
     "null": None,
     "undefined": None,
     "int": int,
-    "parseInt": int,
+    "parseInt": lambda value: int(float(known(value))),
     **_MATH,
 }
 _BUILT_IN |= {"ceiling": math.ceil, "Math": _MATH, "Array": {"isArray": lambda value: isinstance(value, list)}}
 _METHODS: dict[str, Callable[..., Value]] = {
     "split": lambda text, separator: text.split(separator) if separator else list(text),
     "slice": lambda items, start=0, end=None: items[start:end],
-    "replace": lambda text, old, new: text.replace(old, new, 1),
+    "replace": lambda text, old, new: old["replace"](text, new) if isinstance(old, dict) else text.replace(old, new, 1),
+    "substring": lambda text, start, end=MAX_TEXT: text[slice(*sorted((max(start, 0), max(end, 0))))],
+    "substr": lambda text, start, length=MAX_TEXT: text[start:][: max(length, 0)],
+    "indexOf": lambda items, item: items.index(item) if known(item) in items else -1,
+    "lastIndexOf": lambda text, part: text.rfind(known(part)),
+    "includes": lambda items, item: known(item) in items,
+    "startsWith": lambda text, part: text.startswith(known(part)),
+    "endsWith": lambda text, part: text.endswith(known(part)),
+    "trim": lambda text: text.strip(),
+    "concat": lambda items, more: items + (more if isinstance(more, type(items)) else [more]),
     "join": lambda items, separator=",": _short(len(items) * len(separator)) and separator.join(map(as_text, items)),
     "toString": lambda value: as_text(value),
     "toLowerCase": lambda text: text.lower(),
@@ -52,16 +61,22 @@ class Unknowable(ValueError):
 
 
 def evaluate(text: str, names: Mapping[str, Value] = {}, *, whole_division: bool = False) -> Value:
-    tokens = _TOKEN.findall(text[:MAX_TEXT])
+    tokens = TOKEN.findall(text[:MAX_TEXT])
     if len(tokens) > MAX_TOKENS or len(text) > MAX_TEXT:
         raise Unknowable
+    calculator = Calculator(tokens[::-1], names, whole_division)
+    value = worked_out(lambda: calculator.choice()())
+    if calculator.tokens:
+        raise Unknowable
+    return value
+
+
+def worked_out(thunk: Thunk) -> Value:
     try:
-        parser = _Parser(tokens[::-1], {**_BUILT_IN, **names}, whole_division)
-        thunk = parser.choice()
         value = thunk()
-    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError):
+    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError, re.error):
         raise Unknowable from None
-    if parser.tokens or callable(value) or (isinstance(value, int | float) and not abs(value) < 1e30):
+    if callable(value) or (isinstance(value, int | float) and not abs(value) < 1e30):
         raise Unknowable
     return value
 
@@ -69,6 +84,8 @@ def evaluate(text: str, names: Mapping[str, Value] = {}, *, whole_division: bool
 def as_text(value: Value) -> str:
     if isinstance(value, bool) or value is None:
         return "null" if value is None else str(value).lower()
+    if isinstance(value, list):
+        return ",".join(map(as_text, value))
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
@@ -78,30 +95,30 @@ def _short(length: int) -> bool:
     return True
 
 
-def _known(value: Value) -> Value:
+def known(value: Value) -> Value:
     """Text with a gap can be passed on and joined, but not looked into."""
     if isinstance(value, str) and GAP.search(value):
         raise Unknowable
     return value
 
 
-def _is_true(value: Value) -> bool:
-    return isinstance(value, list | dict) or bool(value)
-
-
 def _member(value: Value, key: Value) -> Value:
     if isinstance(value, dict):
         return value[key] if "class" in value else value.get(key)  # a file's size is unknown, not absent
     if isinstance(key, str):
-        return len(_known(value)) if key == "length" else lambda *rest: _METHODS[key](_known(value), *rest)
-    return _known(value)[key]
+        return len(known(value)) if key == "length" else lambda *rest: _METHODS[key](known(value), *rest)
+    return known(value)[key]
 
 
-class _Parser:
+class Calculator:
     """Gives functions instead of values, so that the branch not taken is never worked out."""
 
-    def __init__(self, tokens: list[str], names: Mapping[str, Value], whole_division: bool) -> None:
-        self.tokens, self.names, self.whole_division = tokens, names, whole_division
+    def __init__(self, tokens: list[str], names: Mapping[str, Value], whole_division: bool = False) -> None:
+        self.tokens, self.names, self.whole_division = tokens, {**_BUILT_IN, **names}, whole_division
+
+    @staticmethod
+    def is_true(value: Value) -> bool:
+        return isinstance(value, list | dict) or bool(value)
 
     def accept(self, *wanted: str) -> str:
         return self.tokens.pop() if self.tokens and self.tokens[-1] in wanted else ""
@@ -117,7 +134,7 @@ class _Parser:
         if not self.accept("?"):
             return condition
         yes, no = self.until(":"), self.choice()
-        return lambda: yes() if _is_true(condition()) else no()
+        return lambda: yes() if self.is_true(condition()) else no()
 
     def binary(self, level: int) -> Thunk:
         if level == len(_LEVELS):
@@ -131,13 +148,13 @@ class _Parser:
         def apply() -> Value:
             a = left()
             if sign in ("&&", "||"):
-                return right() if _is_true(a) == (sign == "&&") else a
+                return right() if self.is_true(a) == (sign == "&&") else a
             b = right()
             if sign == "+" and (isinstance(a, str) or isinstance(b, str)):
                 return _short(len(text := as_text(a) + as_text(b))) and text
-            if sign in _LEVELS[-1] and not (isinstance(a, int | float) and isinstance(b, int | float)):
+            if sign in ("+", *_LEVELS[-1]) and not (isinstance(a, int | float) and isinstance(b, int | float)):
                 raise Unknowable
-            value = _OPERATORS[sign](a, b) if None in (a, b) else _OPERATORS[sign](_known(a), _known(b))
+            value = _OPERATORS[sign](a, b) if None in (a, b) else _OPERATORS[sign](known(a), known(b))
             is_whole = (
                 sign in "/%" and isinstance(a, int) and isinstance(b, int) and (self.whole_division or sign == "%")
             )
@@ -148,7 +165,7 @@ class _Parser:
     def unary(self) -> Thunk:
         if sign := self.accept("-", "!"):
             operand = self.unary()
-            return lambda: -operand() if sign == "-" else not _is_true(operand())
+            return lambda: -operand() if sign == "-" else not self.is_true(operand())
         value = self.atom()
         while opener := self.accept(".", "[", "("):
             value = self.suffix(opener, value)

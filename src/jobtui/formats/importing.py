@@ -71,16 +71,26 @@ def _format_of_data(text: str, is_json: bool) -> str:
     return "cook" if is_json and keys & {"jobs", "uuid", "mem", "job/command"} else "jobtui"
 
 
+def _own_spec(path: Path) -> Spec:
+    from jobtui.formats import yamlfile
+
+    text = read_text(path)
+    fields = "|".join(("version", *Spec.__struct_fields__))
+    if not re.search(rf"""(?im)(^|[{{,] ?|^[ \t]+(?="))["']?({fields})["']? *:""", text) or re.match(r"\s*\[", text):
+        kinds = "a jobtui spec, HTCondor submit file or DAG, sbatch script, Batch Shipyard jobs, CWL or Cook job JSON"
+        raise InputError(f"{path}: {'not a job file' if text.strip() else 'the file is empty'}; expected {kinds}")
+    return yamlfile.parse(text, str(path)).read(Spec)
+
+
 def import_file(path: Path, job_order: Path | None = None) -> Imported:
     """Runs nothing from the file and reads no environment variable. `job_order` holds a CWL tool's inputs."""
-    from jobtui.formats import yamlfile
     from jobtui.formats.draft import Notes
 
     kind = format_of(path)
     if job_order and kind != "cwl":
         raise InputError(f"{job_order}: only a CWL file takes a job order, and {path} is not one")
     if kind == "jobtui":
-        return Imported(yamlfile.load(path).read(Spec), (), kind)
+        return Imported(_own_spec(path), (), kind)
     notes = Notes()
     importer = importlib.import_module(f"jobtui.formats.{_IMPORTERS[kind]}")
     draft = importer.read(path, notes, job_order) if job_order else importer.read(path, notes)

@@ -6,29 +6,29 @@ import math
 from collections.abc import Iterator
 from decimal import Decimal
 
-from jobtui.formats.cwl.values import Type, Values, fields_of, interpolate
+from jobtui.formats.cwl.document import Documents
+from jobtui.formats.cwl.values import Type, Values, fields_of
 from jobtui.formats.entries import Entry
 from jobtui.formats.expression import Unknowable, Value, as_text
 from jobtui.formats.symbols import GAP
 from jobtui.formats.text import read_text
 
 Key = tuple[tuple[int, int | str], ...]  # numbers sort before names
-BEYOND = "left out: the expression needs JavaScript or a value that is not known yet"
+BEYOND = "left out: the expression needs a JavaScript engine, or a value that is not known yet"
 
 
 class Scope:
     """What one tool's expressions can see."""
 
-    def __init__(self, values: Values, inputs: dict[str, Value]) -> None:
+    def __init__(self, values: Values, inputs: dict[str, Value], library: list[str]) -> None:
+        self.library = library  # the code of expressionLib
         self.values, self.notes, self.symbols = values, values.notes, values.symbols
         runtime = {"outdir": values.shell('"$PWD"'), "tmpdir": values.shell('"${TMPDIR:-/tmp}"')}
         self.names: dict[str, Value] = {"inputs": inputs, "runtime": runtime}
 
     def value(self, entry: Entry, own: Value = None) -> Value:
         """Raises Unknowable."""
-        if link := entry["$include"]:
-            return interpolate(read_text(link.file.parent / link.text()), self.names | {"self": own})
-        return interpolate(entry.as_typed(), self.names | {"self": own})
+        return self.values.expressions.interpolate(included(entry), self.names | {"self": own}, self.library)
 
     def optional(self, entry: Entry, own: Value = None) -> Value:
         try:
@@ -53,6 +53,11 @@ class Scope:
         except (TypeError, ValueError, OverflowError):
             entry.lose(self.notes, "left out: not a number that is known yet")
             return None
+
+
+def included(entry: Entry) -> str:
+    link = entry["$include"]
+    return read_text(Documents.file_beside(link, link.text())) if link else entry.as_typed()
 
 
 def command_line(tool: Entry, inputs: dict[str, Entry], scope: Scope, uses_shell: bool) -> str:

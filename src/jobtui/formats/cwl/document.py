@@ -24,7 +24,8 @@ class Documents:
             self.roots[path] = Entry.load(path)
         return self.roots[path]
 
-    def file_beside(self, reference: Entry, name: str) -> Path:
+    @staticmethod
+    def file_beside(reference: Entry, name: str) -> Path:
         path = reference.file.parent / name.removeprefix("file://")
         if not os.path.isfile(path):
             refuse(reference.where, f"{name} is not a file on this machine")
@@ -32,7 +33,8 @@ class Documents:
 
     def imported(self, entry: Entry) -> Entry:
         link = entry["$import"]
-        return self.load(self.file_beside(link, link.text().partition("#")[0]), link.where) if link else entry
+        name = link.text().partition("#")[0]  # a packed file's link to its own part has none
+        return self.load(self.file_beside(link, name), link.where) if name else entry
 
     def process(self, run: Entry) -> Entry:
         """The tool or workflow that `run` holds or names."""

@@ -99,7 +99,7 @@ def _hints(spec: Spec) -> dict[str, Any]:
         "cudaDeviceCountMax": gpus.wanted,
         "cudaVram": int(gpus.memory or 0),
     }
-    hints = {
+    hints: dict[str, dict[str, Any]] = {
         "ResourceRequirement": {
             "coresMin": resources.cpus,
             "ramMin": int(resources.memory or 0),

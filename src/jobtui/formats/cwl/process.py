@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from jobtui.formats.cwl import requirements
-from jobtui.formats.cwl.commandline import Scope, command_line, text_of
+from jobtui.formats.cwl.commandline import Scope, command_line, included, text_of
 from jobtui.formats.cwl.document import Documents, short
 from jobtui.formats.cwl.values import Values
 from jobtui.formats.draft import Draft, Notes, refuse
@@ -85,7 +85,8 @@ class _Importer:
             for schema in self.documents.imported(entry):
                 self.values.named_types[short(schema["name"].text())] = schema
         declared = self.documents.keyed(process["inputs"], "id")
-        scope = Scope(self.values, {key: self.input(key, entry, given.get(key)) for key, entry in declared.items()})
+        inputs = {key: self.input(key, entry, given.get(key)) for key, entry in declared.items()}
+        scope = Scope(self.values, inputs, list(map(included, needs["InlineJavascriptRequirement"]["expressionLib"])))
         kind = process["class"].text()
         if kind == "Workflow":
             return self.workflow(process, scope, levels, f"{name}-" if depth else "", after, depth)
@@ -189,7 +190,7 @@ class _Importer:
             given = {key: value_of(link) for key, link in links[name].items()}
             for key, link in links[name].items():
                 given[key] = self.values.typed(link["default"], []) if given[key] is None else given[key]
-            own = Scope(self.values, dict(given))
+            own = Scope(self.values, dict(given), scope.library)
             for key, link in links[name].items():
                 given[key] = own.optional(link["valueFrom"], given[key]) if link["valueFrom"] else given[key]
             waits = list(dict.fromkeys(after + [step for parent in parents[name] for step in made[parent]]))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import posixpath
 import re
@@ -10,13 +9,11 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from jobtui.formats.cwl.document import short
+from jobtui.formats.cwl.expressions import Expressions
 from jobtui.formats.draft import Notes, identifier, refuse
 from jobtui.formats.entries import Entry
-from jobtui.formats.expression import MAX_TEXT, Unknowable, Value, as_text, evaluate
+from jobtui.formats.expression import Value
 from jobtui.formats.symbols import Symbol, Symbols
-
-_START = re.compile(r"\\\\|\\\$|\$[({]")
-_INSIDE = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[(){}]""")
 
 
 class Type(NamedTuple):
@@ -27,7 +24,7 @@ class Type(NamedTuple):
 
 class Values:
     def __init__(self, notes: Notes) -> None:
-        self.notes, self.symbols = notes, Symbols()
+        self.notes, self.symbols, self.expressions = notes, Symbols(), Expressions()
         self.named_types: dict[str, Entry] = {}
 
     def alternatives(self, declared: Entry, depth: int = 0) -> list[Type]:
@@ -123,39 +120,3 @@ def fields_of(record: Type) -> dict[str, Entry]:
     if isinstance(fields.plain, list):
         return {short(field["name"].text()): field for field in fields}
     return dict(fields.items())
-
-
-def interpolate(text: str, names: dict[str, Value]) -> Value:
-    """Text with $(...) and ${return ...} worked out. An expression that stands alone keeps its type."""
-    if not re.search(r"\$[({]", text):
-        return text
-    text, position = text.strip(), 0
-    parts: list[str] = []
-    while start := _START.search(text, position):
-        parts.append(text[position : start.start()])
-        if start[0][0] == "\\":
-            parts.append(start[0][1])
-            position = start.end()
-            continue
-        position = _end_of_expression(text, start.end())
-        code = text[start.end() : position - 1].strip()
-        if start[0] == "${":
-            if not code.startswith("return"):
-                raise Unknowable
-            code = code.removeprefix("return").rstrip(";")
-        value = evaluate(code, names)
-        if start.start() == 0 and position == len(text):
-            return value
-        parts.append(json.dumps(value, default=str) if isinstance(value, list | dict) else as_text(value))
-        if len(parts) > 1000 or sum(map(len, parts)) > MAX_TEXT:
-            raise Unknowable
-    return "".join(parts) + text[position:]
-
-
-def _end_of_expression(text: str, position: int) -> int:
-    depth = 1
-    for token in _INSIDE.finditer(text, position):
-        depth += (token[0] in "({") - (token[0] in ")}")
-        if not depth:
-            return token.end()
-    raise Unknowable

@@ -31,7 +31,10 @@ _SPELLINGS = {
     "shouldtransferfiles": "should_transfer_files", "transferinputfiles": "transfer_input_files",
     "transferinput": "transfer_input_files", "transferexecutable": "transfer_executable",
     "jobmaxretries": "max_retries", "node_count": "machine_count", "dockerimage": "docker_image",
-    "containerimage": "container_image", "jobuniverse": "universe",
+    "containerimage": "container_image", "jobuniverse": "universe", "stdin": "input", "stdout": "output",
+    "stderr": "error", "userlog": "log", "transferoutputfiles": "transfer_output_files",
+    "whentotransferoutput": "when_to_transfer_output", "periodicremove": "periodic_remove",
+    "periodicrelease": "periodic_release",
 }  # fmt: skip
 # A name that other lines use as a macro is only that, unless it is also one of these.
 _COMMAND = re.compile(
@@ -68,6 +71,7 @@ def draft_of(
     script = jobscript.beside(folder, jobs.settings["executable"].value) if "executable" in jobs.settings else None
     if script and jobscript.recover(script, draft):
         jobs.parameters = {key: name.removeprefix("param_") for key, name in jobs.variables.items()}
+        jobs.batches = [batch._replace(rows=()) for batch in jobs.batches]  # the script's table has the values
         commands = _Commands(jobs, draft)
         commands.drop_our_own()
         commands.carry()
@@ -182,6 +186,8 @@ class _Commands:
         for key in ("output", "error", "log", "my.jobtuitasks", "transfer_container"):
             if re.search(r"(^job\.|^step-|/logs/|/journal/)\S*(out|err|log)$|^false$|^\"", self.left.get(key, "")):
                 del self.left[key]
+        for key in [key for key in self.left if key.startswith("jobtui_")]:
+            del self.left[key]
         if "environment" in self.settings:
             self.left["environment"] = self.jobs.text("environment")
 

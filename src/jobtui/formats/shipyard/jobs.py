@@ -154,7 +154,7 @@ def _step(task: Entry, job: Entry, notes: Notes) -> tuple[Draft, int]:
         step.put("placement.priority", str(priority), job["priority"].where)
     for label in task["labels"]:
         step.put("labels", dict([label.text().partition("=")[::2]]), label.where)
-    _machines(job["federation_constraints"], inherited("gpus"), step)
+    _machines(job["federation_constraints"], inherited("gpus") or inherited("gpu"), step)
     _image(task, step)
     _multi_instance(task["multi_instance"], step)
     _data(task, step)
@@ -179,6 +179,7 @@ def _machines(constraints: Entry, gpus: Entry, step: Draft) -> None:
     if allow := constraints["pool"]["low_priority_nodes"]["allow"]:
         step.put("resources.preemptible", allow.text(), allow.where)
     wanted = gpus.text("1" if node["gpu"].flag() else "disable").strip("'\"").removeprefix("count=")
+    wanted = {"true": "all", "false": "disable"}.get(wanted.lower(), wanted)  # the older `gpu` is a flag
     if wanted == "all":
         step.notes.add(gpus.where, "gpus", "`all` is now 1: a scheduler needs a number", "note")
     if wanted != "disable":
@@ -187,7 +188,7 @@ def _machines(constraints: Entry, gpus: Entry, step: Draft) -> None:
 
 
 def _image(task: Entry, step: Draft) -> None:
-    image = task["docker_image"] or task["singularity_image"]
+    image = task["docker_image"] or task["singularity_image"] or task["image"]  # the last before version 3
     step.put("container.image", image.text(), image.where)
     if task["docker_image"]:
         task["singularity_image"].lose(step.notes, "left out: a task has one image, and docker_image is set")
