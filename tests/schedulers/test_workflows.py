@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 
 from tests.cluster.access import eventually
-from tests.routes import CLUSTERS, NEVER, SCHEDULERS, on, until_file
+from tests.routes import CLUSTERS, NEVER, OPEN_MPI_OPTIONS, SCHEDULERS, on, until_file
 
 IMAGE = "/opt/busybox-image"
 
@@ -145,6 +145,8 @@ int main(void) {
 }
 """
 NODE = "${SLURMD_NODENAME:-$_CONDOR_PROCNO}"
+# mpirun copies the first node's variables to every rank, so a rank asks the daemon that started it.
+DAEMONS_NODE = r"$(tr '\0' '\n' </proc/$PPID/environ | sed -En 's/^(SLURMD_NODENAME|_CONDOR_PROCNO)=//p')"
 NODES = {"slurm": ["cpu1", "cpu2"], "htcondor": ["0", "1"]}
 
 
@@ -152,17 +154,21 @@ NODES = {"slurm": ["cpu1", "cpu2"], "htcondor": ["0", "1"]}
 @on(*CLUSTERS)
 def test_a_job_runs_on_two_nodes(route, launcher):
     (route.folder / "ranks.c").write_text(RANKS)
-    route.shell("mpicc.openmpi -o ranks ranks.c; ln -s /usr/bin/mpirun.mpich mpirun" * (launcher == "openmpi") + "\n")
+    route.shell("mpicc.openmpi -o ranks ranks.c")
     per_node = 1 if launcher == "srun" else 2
-    commands = {"openmpi": f"NODE={NODE} ./ranks >>said", "srun": f"echo 6 {NODE} >>said"}
+    commands = {
+        "openmpi": f"NODE={DAEMONS_NODE} ./ranks >>said",
+        "mpich": f'[ "$PMI_SIZE" = 4 ] && echo 6 {DAEMONS_NODE} >>said',
+        "srun": f"echo 6 {NODE} >>said",
+    }
     route.submit(
         "--wait",
         setup='mpirun() { mpirun.mpich "$@"; }' if launcher == "mpich" else "",
-        command=commands.get(launcher, f'[ "$PMI_SIZE" = 4 ] && echo 6 {NODE} >>said'),
+        command=commands[launcher],
         resources={"nodes": 2, "tasks_per_node": per_node},
         mpi={
             "launcher": launcher,
-            "options": "--bind-to none --oversubscribe" if launcher == "openmpi" else "",
+            "options": OPEN_MPI_OPTIONS if launcher == "openmpi" else "",
             "node_setup": f"echo {NODE} >>prepared",
         },
     )

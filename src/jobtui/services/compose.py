@@ -178,7 +178,7 @@ def make_plan(
         Step(step.name, step.spec, tasks.get(step.name) or expand(step.spec.sweep, limit), step.placing.gpu_models)
         for step in verdict.steps
     )
-    words = [word for word in source.spec.command.split() if not word.startswith(("-", "#"))]
+    words = [word for word in source.spec.command.split() if not word.startswith(("-", "#")) and "=" not in word]
     script = next((word for word in words[:3] if "." in word.lstrip("./")), "".join(words[:1]))
     guess = "".join(c for c in Path(script).stem if c.isalnum() or c in "-_")[:40]
     name = source.spec.name or source.template.rpartition("/")[2] or guess or "job"

@@ -24,7 +24,7 @@ def quoted(text: str) -> str:
 
 
 def has_bindings() -> bool:
-    return bool(find_spec("htcondor2") or find_spec("htcondor"))
+    return bool(find_spec("htcondor2"))
 
 
 class Client:

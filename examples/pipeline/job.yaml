@@ -1,0 +1,18 @@
+# Prepare, fan out, merge. What a step keeps is in $JOBTUI_OUTPUTS/<step>/ for the steps after it,
+# with or without a shared file system.
+name: pipeline
+resources: {memory: 500M, time: 10m}
+files: {upload: count.sh}
+steps:
+  - name: prepare
+    command: seq 1 4000 | split -l 1000 -d -a 1 - part.
+    files: {outputs: ["part.*"]}
+  - name: count
+    after: [prepare]
+    command: sh count.sh "$JOBTUI_OUTPUTS/prepare/part.{part}" >sum.{part}
+    sweep: {part: 0..3}
+    files: {outputs: ["sum.{part}"]}
+  - name: merge
+    after: [count]
+    command: sh count.sh "$JOBTUI_OUTPUTS"/count/*/sum.* | tee total
+    files: {outputs: [total]}

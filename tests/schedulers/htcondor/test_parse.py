@@ -1,0 +1,69 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from jobtui.schedulers.htcondor import parse
+from jobtui.schedulers.htcondor.client import FIELD, RECORD
+
+EVENTS = """\
+000 (012.003.000) 2027-01-02 03:04:05 Job submitted from host: <127.0.0.1:9618>
+...
+012 (012.003.000) 2027-01-02 03:04:06 Job was held.
+\tover its memory limit
+\tCode 34 Subcode 102
+...
+005 (012.003.000) 01/02 03:04:07 Job terminated.
+\t(0) Abnormal termination (signal 9)
+...
+"""
+
+
+def record(names=parse.ATTRIBUTES, **attributes):
+    values = {"ClusterId": 12, "ProcId": 3, "JobStatus": 1} | attributes
+    return FIELD.join(str(values.get(name, "undefined")) for name in names) + RECORD
+
+
+@pytest.mark.parametrize(
+    ("attributes", "state", "exit_code", "signal"),
+    [
+        ({"JobStatus": 4, "ExitCode": 0}, "completed", 0, None),
+        ({"JobStatus": 4, "ExitCode": 1}, "failed", 1, None),
+        ({"JobStatus": 4, "ExitSignal": 9}, "failed", None, 9),
+        ({"JobStatus": 3}, "cancelled", None, None),
+        ({"JobStatus": 5, "HoldReasonCode": 34}, "held", None, None),
+        ({"JobStatus": 5, "HoldReasonCode": 16}, "pending", None, None),
+        ({"JobStatus": 5, "HoldReasonCode": 34, "PeriodicRelease": "true"}, "pending", None, None),
+        ({"JobStatus": 6}, "running", None, None),
+        ({"JobStatus": 7}, "pending", None, None),
+    ],
+)
+def test_only_exit_code_0_is_success(attributes, state, exit_code, signal):
+    [job] = parse.parse_jobs(record(**attributes)).jobs
+    assert (job.state, job.exit_code, job.signal) == (state, exit_code, signal)
+
+
+def test_a_malformed_record_is_reported_and_the_rest_are_kept():
+    listing = parse.parse_jobs(f"junk{RECORD}{record(Out='/dev/null')}")
+    assert [(job.id, job.stdout, job.memory) for job in listing.jobs] == [("12.3", "", None)]
+    assert listing.warnings == ("1 of HTCondor's records could not be read",)
+
+
+def test_events_are_read_in_the_clusters_time_zone():
+    submitted, held, ended = parse.parse_events(EVENTS, utc_offset=3600)
+    assert (submitted["id"], submitted["submitted"]) == ("12.3", 1798859045 - 3600)
+    assert (held["state"], held["reason"], held["hold_code"]) == ("held", "over its memory limit", 34)
+    assert (ended["state"], ended["signal"], ended["ended"]) == ("failed", 9, None)
+
+
+JUNK = st.text("0159.-e/ ²\n") | st.sampled_from(["inf", "nan", "error", "4"])
+
+
+@given(st.dictionaries(st.sampled_from(parse.ENDED_ATTRIBUTES), JUNK, min_size=10))
+def test_no_attribute_can_break_the_parser(attributes):
+    listing = parse.parse_jobs(record(parse.ENDED_ATTRIBUTES, **attributes))
+    assert len(listing.jobs) + len(listing.warnings) == 1
+
+
+@given(st.integers(0, len(EVENTS)), st.integers(0, 9), JUNK)
+def test_a_damaged_event_log_keeps_its_other_events(at, length, junk):
+    assert parse.parse_events(EVENTS[:at] + junk + EVENTS[at + length :] + "\n...\n" + EVENTS, 0)[-1]["signal"] == 9

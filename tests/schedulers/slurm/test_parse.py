@@ -1,0 +1,122 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from jobtui.model.job import Job
+from jobtui.model.profile import Profile
+from jobtui.schedulers.slurm import parse
+from jobtui.schedulers.slurm.parse import FIELD, RECORD
+from jobtui.services.cluster import Cluster
+
+QUEUED = {
+    "id": "8", "own_id": "8", "state": "PENDING", "reason": "None", "submitted": "1700000000", "start": "N/A",
+    "end": "N/A", "limit": "UNLIMITED", "tres": "cpu=2,mem=1.50G", "per_node": "N/A", "partition": "cpu", "node": "",
+    "exit_code": "0:0", "restarts": "0", "workdir": "/w", "stdout": "", "stderr": "", "command": "(null)", "name": "n",
+}  # fmt: skip
+ACCOUNTED = dict.fromkeys(parse.ACCOUNTING_FIELDS.split(","), "") | {"NodeList": "cpu1", "ExitCode": "0:0"}
+SLURM = Cluster(Profile(scheduler="slurm")).scheduler
+
+
+def record(**fields):
+    return FIELD.join((QUEUED | fields).values()) + RECORD + "\n"
+
+
+def queued(**fields):
+    [job] = parse.parse_queue(record(**fields)).jobs
+    return job
+
+
+def accounted(*rows):
+    text = "".join(FIELD.join((ACCOUNTED | row).values()) + "\n" for row in rows)
+    return parse.parse_accounting(text, parse.ACCOUNTING_FIELDS)
+
+
+def test_a_blank_field_is_absent_and_not_zero():
+    job = queued()
+    assert (job.time_limit, job.started, job.gpus, job.exit_code, job.command) == (None, None, None, None, "")
+    assert (job.cpus, job.memory) == (2, 1536)
+
+
+def test_a_malformed_record_is_reported_and_the_rest_are_kept():
+    listing = parse.parse_queue(record(id="7") + f"junk{RECORD}\n" + record(id="9"))
+    assert [job.id for job in listing.jobs] == ["7", "9"]
+    assert listing.warnings == ("1 of squeue's records could not be read",)
+
+
+@pytest.mark.parametrize(
+    ("tres", "per_node", "gpus", "model"),
+    [
+        ("", "gpu:2", 2, ""),
+        ("", "gres:gpu:2", 2, ""),
+        ("", "gres/gpu:a100:2", 2, "a100"),
+        ("", "gpu:a100_3g.20gb:4(S:0-1)", 4, "a100_3g.20gb"),
+        ("", "gres/gpu:a100-40gb", 1, "a100-40gb"),
+        ("gres/gpu=1,gres/gpu:a100=1", "", 1, "a100"),
+        ("gres/gpu:a100=1", "", 1, "a100"),
+    ],
+)
+def test_gpus_are_counted_once_in_every_spelling(tres, per_node, gpus, model):
+    job = queued(tres=tres, per_node=per_node)
+    assert (job.gpus, job.gpu_model) == (gpus, model)
+
+
+@pytest.mark.parametrize(
+    ("native", "reason", "state"),
+    [
+        ("PENDING", "JobHeldUser", "held"),
+        ("PENDING", "JobHeldAdmin", "held"),
+        ("SPECIAL_EXIT", "None", "held"),
+        ("STAGE_OUT", "None", "running"),
+        ("NEW_IN_SOME_RELEASE", "None", "pending"),
+    ],
+)
+def test_an_unusual_state_is_unfinished_and_keeps_its_word(native, reason, state):
+    job = queued(state=native, reason=reason)
+    assert (job.state, job.native_state) == (state, native)
+
+
+def test_a_folded_array_is_counted_and_addressed_as_scancel_wants():
+    job = queued(id="8_[0-8:4,11-12%2]")
+    assert [task.id for task in job.each()] == ["8_0", "8_4", "8_8", "8_11", "8_12"]
+    assert SLURM.action_commands("cancel", [job]) == [["scancel", "8_[0,4,8,11-12]"]]
+
+
+def test_steps_fold_into_their_job():
+    cancelled, ran_out = accounted(
+        {"JobID": "1", "State": "CANCELLED by 1234", "JobName": "two\nlines"},
+        {"JobID": "2", "State": "FAILED", "ExitCode": "0:125"},
+        {"JobID": "2.batch", "State": "OUT_OF_ME+", "MaxRSS": "2097152K"},
+        {"JobID": "2.extern", "State": "COMPLETED", "MaxRSS": "4K"},
+    )
+    assert (cancelled.state, cancelled.name) == ("cancelled", "two\nlines")
+    assert (ran_out.state, ran_out.native_state, ran_out.memory_used) == ("failed", "OUT_OF_MEMORY", 2048)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "index", "path"),
+    [
+        ("slurm-54.out", 3, "/w/slurm-14_3.out"),
+        ("%x/%u.%5j.%N.%%.%b", 13, "/w/name/alice.00054.n07.%.3"),
+        ("/logs/%A_%a", None, "/logs/14_4294967294"),
+        ("\\%j", None, "/w/%j"),
+    ],
+)
+def test_a_log_pattern_names_the_right_file(pattern, index, path):
+    job = Job("14", "14", index, "name", own_id="54", node="n[07-09]", workdir="/w", stdout=pattern)
+    assert SLURM.log_path(job, False, "alice") == path
+
+
+@given(st.text().filter(lambda name: RECORD not in name))
+def test_any_name_is_read_as_it_is(name):
+    assert queued(name=name).name == name
+
+
+JUNK = st.text("019_[]-:%,.=/GKgpu²٣\n") | st.sampled_from(["COMPLETED", "cpu1", "0:²", "1:", "8_[5-1]", "gres/gpu=x"])
+
+
+@given(st.dictionaries(st.sampled_from([*QUEUED, *ACCOUNTED]), JUNK, min_size=8))
+def test_no_field_can_break_the_parsers(fields):
+    listing = parse.parse_queue(record(**{name: fields[name] for name in fields if name in QUEUED}))
+    assert len(listing.jobs) + len(listing.warnings) == 1
+    row = {"JobID": "1", "State": "FAILED"} | {name: fields[name] for name in fields if name in ACCOUNTED}
+    assert len(accounted(row)) <= 1

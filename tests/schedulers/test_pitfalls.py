@@ -1,0 +1,99 @@
+"""Ways in which the real schedulers mislead."""
+
+from jobtui.model.spec import Resources, Spec
+from jobtui.model.units import Duration, Size
+from jobtui.services.monitor import Monitor
+from jobtui.services.rerun import recorded_spec
+from tests.cluster.access import eventually
+from tests.routes import CLUSTERS, NEVER, on, until_file
+
+
+@on("slurm")
+def test_the_users_slurm_variables_change_neither_a_query_nor_a_job(route):
+    exported = "SQUEUE_STATES=R SQUEUE_PARTITION=gpu SLURM_TIME_FORMAT=relative SBATCH_PARTITION=gpu SBATCH_TIMELIMIT=1"
+    route.configure(tools={"setup": f"export {exported} SLURM_JOB_ID=1 SLURM_MEM_PER_CPU=9"})
+    id = route.submit(command="true", placement={"partition": "cpu"}, resources={"time": "90m"}, schedule=NEVER)
+    [job] = route.queued(id)
+    assert (job["partition"], job["submitted"] > 10**9) == ("cpu", True)
+    assert "TimeLimit=01:30:00" in route.shell(f"scontrol show job {job['id']}")
+
+
+@on("slurm")
+def test_a_sweep_past_the_sites_array_size_is_split_unasked(route):
+    id = route.submit(command="true", sweep={"n": "1..10003"}, schedule=NEVER)
+    tasks = route.tasks(id)
+    assert [task["id"].partition("_")[2] for task in tasks[-3:]] == ["10000", "0", "1"]
+    assert tasks[-1]["params"] == {"n": "10003"}
+
+
+@on("slurm")
+def test_what_sbatch_warns_of_is_shown_and_its_id_is_still_read(route):
+    chatty = 'echo "sbatch: mind your quota" >&2; echo "Welcome, 7 users"; echo "$("$tool" "$@");test"'
+    route.configure(tools={"commands": route.stand_in("sbatch", chatty)})
+    done = route.run("submit", route.spec(command="true"), "--wait")
+    assert "mind your quota" in done.stderr
+    assert route.states(done.stdout.strip()) == ["completed"]
+
+
+@on(*CLUSTERS)
+def test_a_submit_that_times_out_after_it_worked_counts_as_submitted(route):
+    late = '"$tool" "$@" >/dev/null; echo "error: Socket timed out on send/recv operation" >&2; exit 1'
+    route.configure(tools={"commands": route.stand_in(route.submit_tool, late)})
+    id = route.submit(command="echo {n}", sweep={"n": "0..1"})
+    route.wait_for(id, ["completed"] * 2)
+    assert route.log(id, "--task", 1) == "1\n"
+
+
+@on(*CLUSTERS)
+def test_a_job_that_is_taken_off_its_node_waits_again_and_ends_once(route):
+    id = route.submit(command=f"echo >>starts; {until_file('go')}")
+    eventually((route.folder / "starts").exists)
+    job = route.tasks(id)[0]["id"]
+    route.shell(f"scontrol requeue {job}" if route.name == "slurm" else f"condor_hold {job}")
+    route.wait_for(id, ["pending" if route.name == "slurm" else "held"])
+    (route.folder / "go").touch()
+    route.shell(f"scontrol update JobId={job} StartTime=now" if route.name == "slurm" else f"condor_release {job}")
+    route.wait_for(id, ["completed"], timeout=200)
+    assert (route.folder / "starts").read_text() == "\n\n"
+
+
+@on("htcondor", "htcondor-bindings")
+def test_cancelling_a_throttled_sweep_ends_the_jobs_that_do_not_exist_yet(route):
+    id = route.submit(command="true", sweep={"n": "0..4"}, throttle=2, schedule=NEVER)
+    eventually(lambda: len(route.queued(id)) == 2)
+    assert route.states(id) == ["pending"] * 5
+    group = route.queued(id)[0]["id"].partition(".")[0]
+    assert route.json("cancel", "--yes", id)["jobs"] == 5
+    route.wait_for(id, ["cancelled"] * 5)
+    eventually(lambda: not route.shell(f"condor_q -factory {group} -af ClusterId"))
+
+
+@on("local", "htcondor")
+def test_waiting_ends_when_a_job_passes_its_time_limit(route):
+    id = route.submit("--wait", status=1, command="sleep 600", resources={"time": "2s"})
+    [task] = route.tasks(id)
+    assert task["native_state"] == "TIMEOUT" or (task["state"] == "held" and "duration" in task["reason"])
+
+
+@on("htcondor")
+def test_a_misspelt_submit_command_is_warned_of(route):
+    spec = route.spec(command="true", native={"htcondor": {"request_memry": "1GB"}})
+    assert "request_memry" in route.run("check", spec, "--live").stderr
+
+
+@on("slurm-paramiko", "htcondor-paramiko")
+def test_another_tools_job_can_be_changed_and_edited_as_new(route):
+    (route.folder / "a.sub").write_text(
+        "executable = /bin/echo\narguments = hi\nrequest_cpus = 2\nhold = true\nqueue\n"
+    )
+    submit = {"slurm": "sbatch --parsable -H -c 2 --wrap '/bin/echo hi'", "htcondor": "condor_submit -terse a.sub"}
+    route.submitted.append(route.shell(submit[route.scheduler]).partition(".")[0].strip())
+    cluster = route.open()
+    more = Resources(memory=Size(3072), time=Duration(7200))
+    group = Monitor(cluster, recent_runs=0).find(route.submitted[0]).group
+    cluster.scheduler.apply(cluster.scheduler.edit_commands(group.queued, Spec(resources=more)))
+
+    spec = recorded_spec(cluster, Monitor(cluster, recent_runs=0).find(route.submitted[0]).group)
+    cluster.close()
+    assert (spec.command.strip(), spec.workdir) == ("/bin/echo hi", str(route.folder))
+    assert (spec.resources.cpus, spec.resources.memory, spec.resources.time) == (2, 3072, 7200)
