@@ -165,7 +165,7 @@ class LineTable(ScrollView, Generic[RowT], can_focus=True):
             if is_cursor:
                 base += Style(bgcolor=self.get_component_rich_style("table--cursor").bgcolor)
         segments = self._cell([(gutter, "busy")], GUTTER, False, base)
-        for column, room, cell in zip(self.columns, fit_columns(self.columns, width - GUTTER), cells, strict=True):
+        for column, room, cell in zip(self.columns, fit_columns(self.columns, width - GUTTER - 1), cells, strict=True):
             if room:
                 segments += [*self._cell(pairs(cell), room, column.right, base), Segment(" " * GAP, base)]
         return Strip(segments).adjust_cell_length(width, base)

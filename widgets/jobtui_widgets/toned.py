@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Sequence
 
@@ -40,7 +41,7 @@ def joined(parts: Sequence[Toned], separator: str) -> list[tuple[str, str]]:
 
 def bar(shares: Sequence[tuple[float, str]], width: int) -> list[tuple[str, str]]:
     """A stacked bar. Every share above zero gets a cell, and the tones differ in shape where colour is off."""
-    shapes = {"bad": "╳", "faint": "─", "busy": "╍", "odd": "┅", "muted": "┄"}
+    shapes = {"faint": "─"} | ({"bad": "╳", "busy": "╍", "odd": "┅", "muted": "┄"} if "NO_COLOR" in os.environ else {})
     shares = [(amount, tone) for amount, tone in shares if amount > 0]
     total = sum(amount for amount, _ in shares)
     cells = [max(1, round(amount / total * width)) for amount, _ in shares]

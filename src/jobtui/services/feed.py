@@ -23,6 +23,7 @@ class Feed:
         self.watcher = Watcher(Monitor(self.cluster))
         self.notifier = Notifier(profile)
         self.latest = Snapshot([])
+        self._discovered: Cluster | None = None
         self._attached = threading.Event()
         self._listener: Listener | None = None
         threading.Thread(target=self._run, name="feed", daemon=True).start()
@@ -38,6 +39,13 @@ class Feed:
             notices = [] if snapshot.is_partial else self.notifier.news(snapshot.rows)
             if listener := self._listener:
                 listener(snapshot, notices)
+
+    def discovered(self) -> Cluster:
+        """The cluster with the partitions and GPUs that its profile does not list. It blocks the first time."""
+        from jobtui.services.discovery import with_discovered
+
+        self._discovered = self._discovered or with_discovered(self.cluster)
+        return self._discovered
 
     def ask(self, question: str, secret: bool) -> str | None:
         self._attached.wait()

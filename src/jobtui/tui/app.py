@@ -53,7 +53,7 @@ class JobTui(OrderedKeysApp):
         background: $background; scrollbar-size: 1 1;
         &:focus-within { border: round $primary 70%; border-title-color: $foreground; }
     }
-    Toast { padding: 0 1; max-width: 80%; }
+    Toast { padding: 0 1; width: auto; max-width: 70; }
     ToastRack { margin-bottom: 2; }
     .listing { text-wrap: nowrap; text-overflow: fold; }
     """
@@ -227,4 +227,6 @@ class JobTui(OrderedKeysApp):
         return palette_commands(self, self.pages[self.top_bar.page])
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "go" and parameters == (self.top_bar.page,):
+            return False
         return action not in ("go", "help", "command_palette") or (bool(self.pages) and len(self.screen_stack) == 1)

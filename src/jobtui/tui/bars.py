@@ -82,8 +82,11 @@ class KeyBar(Bar):
 
     def on_mount(self) -> None:
         self.screen.bindings_updated_signal.subscribe(self, lambda _: self.refresh())
+        self.app.screen_change_signal.subscribe(self, lambda _: self.refresh())
 
     def render(self) -> Content:
+        if not self.screen.is_active:  # a dialog names its own keys
+            return Content()
         hints: dict[str, Content] = {}
         for _, binding, is_enabled, _ in self.screen.active_bindings.values():
             if binding.show and binding.description and is_enabled and binding.action not in hints:

@@ -21,6 +21,7 @@ LOOKS: dict[State, tuple[str, str]] = {
     "held": ("‖", "odd"),
     "pending": ("·", "warn"),
 }
+ORIGINS = {"user": "yours", "project": "project", "lab": "lab", "shipped": "built in", "file": "file"}
 ROW_COLUMNS = (
     Column("Name", 14, stretch=2),
     Column("State", 9),

@@ -23,9 +23,8 @@ from jobtui.store import profiles
 from jobtui.store.catalogue import with_catalogue
 from jobtui.store.folders import Found
 from jobtui.tui.background import in_thread, task
-from jobtui.tui.cells import duration
+from jobtui.tui.cells import ORIGINS, duration
 from jobtui.tui.page import Page
-from jobtui.tui.templates import ORIGINS
 from jobtui_widgets.table import Column, LineTable
 from jobtui_widgets.toned import Toned, bar, content
 
@@ -57,7 +56,7 @@ def _listed(file: Found) -> Listed:
 class ClusterScreen(Page):
     DEFAULT_CSS = """
     ClusterScreen { #stock { width: 3fr; } #profiles { width: 2fr; } }
-    ClusterScreen.-narrow { #stock { height: 2fr; } #profiles { height: 1fr; } }
+    ClusterScreen.-narrow { #stock { width: 1fr; height: 2fr; } #profiles { width: 1fr; height: 1fr; } }
     """
     BINDINGS = [
         Binding("enter", "compose_job", "Compose for it", tooltip="Compose a job for this GPU model or partition"),
@@ -162,6 +161,7 @@ class ClusterScreen(Page):
                 raise JobtuiError(error)
             self._asked = time.monotonic()
             inventory = await in_thread(self.cluster.scheduler.inventory)
+            profile = (await in_thread(self.feed.discovered)).profile
         except JobtuiError as failure:
             self.partitions.placeholder = [[(f"Cannot ask {profile.name}", "bad")], [(one_line(str(failure)), "muted")]]
             self.partitions.border_subtitle = content([("stale" * bool(self.partitions.rows), "bad")])

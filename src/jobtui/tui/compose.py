@@ -18,7 +18,7 @@ from jobtui.model.errors import InputError, JobtuiError, Problem
 from jobtui.model.fields import Plain, edited, merged, to_plain
 from jobtui.model.spec import Spec
 from jobtui.model.units import counted
-from jobtui.services import discovery, history
+from jobtui.services import history
 from jobtui.services.compose import Source, Verdict
 from jobtui.services.draft import Assessment, Draft, assess
 from jobtui.services.feed import Feed
@@ -91,6 +91,9 @@ class ComposeScreen(Page):
         yield Vertical(self.form, self._verdict, self._help, id="form", classes="pane")
         yield self.preview
 
+    async def on_mount(self) -> None:
+        await self.form.unfold_main_parts()
+
     def enter(self) -> None:
         self.remove_class("-previewing")
         self.form.query(Row).first().focus_editor()
@@ -107,6 +110,7 @@ class ComposeScreen(Page):
         old, self.form = self.form, self._new_form(step)
         await self.query_one("#form").mount(self.form, before=old)
         await old.remove()
+        await self.form.unfold_main_parts()
         await self.form.reveal(field or f"{self.form.prefix}name")
         self._assess()
 
@@ -208,8 +212,7 @@ class ComposeScreen(Page):
         while not self.feed.latest.asked or self.feed.latest.error:  # leave logging in to the poller
             await asyncio.sleep(0.3)
         with contextlib.suppress(JobtuiError):
-            if self.site is self.cluster:
-                self.site = await in_thread(discovery.with_discovered, self.cluster)
+            self.site = await in_thread(self.feed.discovered)
             if self.site.profile.gpus:
                 inventory = await in_thread(self.cluster.scheduler.inventory)
                 self._free = {stock.name: f"{stock.free}/{stock.total}" for stock in inventory.gpus}

@@ -21,14 +21,14 @@ from jobtui.services import logs
 from jobtui.services.feed import Feed
 from jobtui.tui.background import in_thread, task
 from jobtui.tui.bars import clickable
-from jobtui.tui.cells import outcome, state_cell
+from jobtui.tui.cells import count_words, outcome, state_cell
 from jobtui_widgets.log import LogView
 from jobtui_widgets.toned import Toned, content, joined
 
 if TYPE_CHECKING:
     from jobtui.policy.diagnose import Diagnosis
 
-TABS = ("Log", "Why", "Usage", "Script", "Map")
+TABS = {"Log": "l", "Why": "w", "Usage": "i", "Script": "v", "Map": "g"}  # with their keys
 SETTLE = 0.12  # seconds that the cursor rests before anything is fetched
 LOG_PAUSES = (0.5, 4.0)  # between reads of a log: when it has just grown, and at most
 
@@ -62,7 +62,7 @@ class Detail(Vertical):
     def __init__(self, feed: Feed) -> None:
         super().__init__(classes="pane")
         self.auto_links = False
-        self.feed, self.cluster, self.tab = feed, feed.cluster, TABS[0]
+        self.feed, self.cluster, self.tab = feed, feed.cluster, "Log"
         self.diagnosis: Diagnosis | None = None
         self.log_pane, self._about, self._text = JobLog(), Static(id="about"), Static()
         self._report = ScrollableContainer(self._text, id="report")
@@ -103,13 +103,12 @@ class Detail(Vertical):
         return cached[1]
 
     def _draw_tabs(self) -> None:
-        tabs = (
-            clickable(content([(name, "key" if name == self.tab else "muted")]), f"show_tab('{name}')") for name in TABS
-        )
-        marked = (
-            Content.assemble("[", tab, "]") if self.app.no_color and tab.plain == self.tab else tab for tab in tabs
-        )
-        self.border_title = Content.styled(" · ", "$foreground 30%").join(marked)
+        def tab(name: str) -> Content:
+            label = f"[{name}]" if self.app.no_color and name == self.tab else name
+            words = [(f"{TABS[name]} ", "faint"), (label, "key" if name == self.tab else "muted")]
+            return clickable(content(words), f"show_tab('{name}')")
+
+        self.border_title = Content("  ").join(map(tab, TABS))
 
     def action_show_tab(self, name: str) -> None:
         self.show_tab(name)
@@ -120,7 +119,7 @@ class Detail(Vertical):
             self.tab, self._shown, self.border_subtitle = name, None, ""
             self.log_pane.display, self._report.display = name == "Log", name != "Log"
             self._report.set_class(name == "Map", "-unwrapped")
-            self._text.set_class(name == "Script", "listing")
+            self._text.set_class(name in ("Script", "Usage"), "listing")
             self._text.update("")
             self._draw_tabs()
             self._settle(0)
@@ -170,6 +169,8 @@ class Detail(Vertical):
         return group.telling_task()
 
     def _headline(self, group: Group, chosen: Task | None, job: Job) -> Toned:
+        if group.count > 1 and self.tab in ("Why", "Script", "Map") and self._subject and not self._subject.task:
+            return joined([[(one_line(group.name), "strong")], count_words(group.counts)], " · ")
         step = chosen.step if chosen and len(group.steps) > 1 else ""
         number = (
             f"task {chosen.number}"

@@ -157,7 +157,7 @@ class Row(Widget):
 class FieldRow(Row):
     def __init__(self, path: str, field: Field, value: Plain, inherited: Plain = None) -> None:
         super().__init__(path, field.meta.description or "")
-        self.field, kind = field, field.types[0]
+        self.field, kind, self._is_inherited = field, field.types[0], bool(inherited)
         inner = get_args(kind)[0] if get_origin(kind) is tuple else kind
         self._shape = "entries" if get_origin(kind) is dict else "outputs" if inner is Output else ""
         example = f"e.g. {field.meta.examples[0]}" if field.meta.examples else ""
@@ -223,7 +223,8 @@ class FieldRow(Row):
     def offer(self, choices: list[str]) -> None:
         if isinstance(self.editor, Line) and choices:
             self.editor.suggester = SuggestFromList(choices, case_sensitive=False)
-            self.editor.placeholder = one_line(", ".join(choices))
+            if not self._is_inherited:
+                self.editor.placeholder = one_line(f"e.g. {', '.join(choices)}")
 
     def _changed(self, event: Message) -> None:
         """Only a real edit replaces the value, so a field that is merely shown loses nothing."""

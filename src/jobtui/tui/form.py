@@ -125,6 +125,7 @@ class Form(VerticalScroll, can_focus=False, inherit_bindings=False):
         self.plain, self.step, self._inherited = plain, step, inherited
         self.prefix = "" if step is None else f"steps.{step}."
         self.folds = [Fold(self, title) for title in FOLDED if step is None or title != "Steps"]
+        self.folds.sort(key=lambda fold: not (fold.title == "Steps" and plain.get("steps")))
 
     def compose(self) -> ComposeResult:
         common = leaves(COMMON)
@@ -195,6 +196,11 @@ class Form(VerticalScroll, can_focus=False, inherit_bindings=False):
                     shown if path in ("sweep", "steps") else f"{path.rpartition('.')[2].replace('_', ' ')} {shown}"
                 )
         return " · ".join(words)
+
+    async def unfold_main_parts(self) -> None:
+        for fold in self.folds:
+            if fold.paths[0] in ("sweep", "steps") and self.value(fold.paths[0]):
+                await fold.set_open(True)
 
     async def reveal(self, field: str) -> None:
         if fold := self.fold_at(field):

@@ -13,6 +13,7 @@ from textual.dom import DOMNode
 from textual.widgets import Static
 
 from jobtui.store import profiles
+from jobtui.tui.cells import ORIGINS
 from jobtui.tui.dialogs import Dialog
 from jobtui.tui.page import Page
 from jobtui_widgets.toned import content
@@ -38,7 +39,9 @@ def palette_commands(app: JobTui, page: Page) -> Iterator[SystemCommand]:
                 )
     for file in profiles.available():
         yield SystemCommand(
-            f"Switch to profile {file.name}".replace("[", "("), file.origin, partial(app.switch_profile, file.name)
+            f"Switch to profile {file.name}".replace("[", "("),
+            ORIGINS[file.origin],
+            partial(app.switch_profile, file.name),
         )
     yield SystemCommand("Choose a theme", "", app.action_change_theme)
 

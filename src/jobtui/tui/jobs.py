@@ -26,8 +26,8 @@ from jobtui_widgets.toned import Toned, content, joined
 class JobsScreen(Page):
     DEFAULT_CSS = """
     JobsScreen {
-        #list { width: 11fr; }
-        Detail.pane { width: 9fr; }
+        #list { width: 3fr; }
+        Detail.pane { width: 2fr; }
         #trouble { height: auto; max-height: 3; padding: 0 1; background: $error 15%; }
         &.-zoomed #list, &.-empty Detail { display: none; }
     }
@@ -129,7 +129,7 @@ class JobsScreen(Page):
         keys = [("n", "compose a job"), ("3", "start from a template"), ("a", "add a cluster")]
         return [
             [(f"No jobs on {profile.name}", "strong")],
-            [(where, "muted")],
+            *([[(where, "muted")]] if where else []),
             "",
             *([(key, "key"), (f"  {text:<21}", "")] for key, text in keys),
         ]

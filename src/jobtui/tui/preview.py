@@ -48,14 +48,15 @@ class Preview(Vertical):
             self._files = assessment.files
             self._text.update(listing(self._files))
         edited = "" if step is None else assessment.source.spec.steps[step].name
-        swept = [each.tasks for each in plan.steps if each.tasks.names and edited in ("", each.name)]
+        swept = [each for each in plan.steps if each.tasks.names and edited in ("", each.name)]
         self._table.display = bool(swept)
         if swept:
-            tasks = self._tasks = swept[0]
+            tasks = self._tasks = swept[0].tasks
             widths = [
                 min(30, max(len(name), *(len(row[n]) for row in tasks.rows))) for n, name in enumerate(tasks.names)
             ]
             self._table.columns = [Column("#", 3, right=True), *map(Column, tasks.names, widths)]
+            shown = f" · those of {swept[0].name}" * (len(plan.steps) > 1)
             self._table.styles.height = min(len(tasks.rows), MAX_TASK_ROWS) + 3
-            self._table.border_title = content([(verdict.summary(), "strong")])
+            self._table.border_title = content([(verdict.summary(), "strong"), (shown, "muted")])
             self._table.show(range(len(tasks.rows)))

@@ -18,6 +18,7 @@ from jobtui.services.feed import Feed
 from jobtui.store import templates
 from jobtui.store.folders import AlreadyExists, Found, file_name, write_new
 from jobtui.tui.background import in_thread, task, toast
+from jobtui.tui.cells import ORIGINS
 from jobtui.tui.dialogs import Ask
 from jobtui.tui.editors import problem_text
 from jobtui.tui.highlight import highlighted
@@ -25,13 +26,14 @@ from jobtui.tui.page import Page
 from jobtui_widgets.table import Column, LineTable
 from jobtui_widgets.toned import Toned, content
 
-ORIGINS = {"user": "yours", "project": "project", "lab": "lab", "shipped": "built in", "file": "file"}
-
 
 class TemplatesScreen(Page):
     DEFAULT_CSS = """
     TemplatesScreen { LineTable.pane { width: 2fr; } VerticalScroll.pane { width: 3fr; padding: 0 1; } }
-    TemplatesScreen.-narrow { LineTable.pane { height: 2fr; } VerticalScroll.pane { height: 3fr; } }
+    TemplatesScreen.-narrow {
+        LineTable.pane { width: 1fr; height: 2fr; }
+        VerticalScroll.pane { width: 1fr; height: 3fr; }
+    }
     """
     BINDINGS = [
         Binding("enter,e", "use", "Use", tooltip="Open the template in the form"),
@@ -51,6 +53,7 @@ class TemplatesScreen(Page):
         self.table: LineTable[Found] = LineTable(columns, self._cells, lambda file: file.name)
         self.table.add_class("pane")
         self.table.border_title = content([("Templates", "strong"), (f" · {self.cluster.profile.name}", "muted")])
+        self.table.placeholder = [[("No templates yet. In the form, ^t saves one.", "muted")]]
         self._text = Static()
         self._preview = VerticalScroll(self._text, classes="pane")
 
