@@ -10,7 +10,7 @@ from typing import NamedTuple
 from rich.cells import cell_len
 
 # Each tone has a shape of its own, so a chart reads without colour.
-SHAPES = {"busy": "█", "bad": "▒", "warn": "░", "muted": "╌"}
+SHAPES = {"busy": "█", "bad": "▒", "muted": "╌"}
 _TONE_OF = {shape: tone for tone, shape in SHAPES.items()}
 _FIGURE = threading.Lock()  # plotext has one figure for the whole process
 
@@ -33,11 +33,12 @@ def draw(chart: Chart, width: int, height: int) -> list[str]:
 
     fitting = max(1, width - 10 if chart.is_upright else height - 3)
     bars = _spread(chart.bars, fitting)
-    title = chart.title + (f" ({len(bars):,} of {len(chart.bars):,})" if len(bars) < len(chart.bars) else "")
+    title = chart.title + (f" · {len(bars):,} of {len(chart.bars):,} drawn" if len(bars) < len(chart.bars) else "")
     if not bars or width < 20 or height < 4:
         return [title][:height]
     top = max((end for bar in bars for _, end, _ in bar.spans), default=0) or 1
-    marks = _marks(top, max(1, (height - 3) // 2 if chart.is_upright else width // 20))
+    most_marks = max(1, (height - 3) // 2 if chart.is_upright else width // 20)
+    marks = _marks(top, min(most_marks, math.ceil(top)))
     places = [n if chart.is_upright else len(bars) - 1 - n for n in range(len(bars))]
     named = [(place, _plain(bar.label, width // 2)) for place, bar in zip(places, bars, strict=True)]
     if chart.is_upright:

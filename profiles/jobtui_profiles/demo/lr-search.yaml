@@ -2,7 +2,7 @@
 name: lr-search
 command: |
   echo "training with lr={lr} batch={batch}"
-  sleep 0.4
+  sleep 0.3
   if [ {lr} = 1.0 ]; then
     echo "ValueError: the loss is nan at step $((600 / {batch}))" >&2
     exit 1

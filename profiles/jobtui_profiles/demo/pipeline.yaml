@@ -6,10 +6,10 @@ steps:
   - name: count
     after: [download]
     command: |
-      for part in 1 2 3 4 5; do echo "shard {shard}: part $part of 5"; sleep 2; done
+      for part in 1 2 3 4 5; do echo "shard {shard}: part $part of 5"; sleep 1; done
       awk 'NR % 6 == {shard}' records.txt | wc -l >count-{shard}.txt
     sweep: {shard: 0..5}
-    throttle: 2
+    throttle: 1 # leaves the second core of a small machine to the other runs
   - name: merge
     after: [count]
     command: awk '{total += $1} END {print total " records counted"}' count-*.txt

@@ -88,7 +88,7 @@ def _edn(text: str, path: Path) -> Plain:
     except NotImplementedError as error:  # a tag, as in Cook's job_schedule.edn, which is a database's schema
         raise InputError(f"{path}: neither Cook's settings nor a schedule: {str(error)[:100]}") from None
     except (ValueError, TypeError, ArithmeticError, RecursionError) as error:
-        token = error.args[0] if error.args else ""
+        token: Any = error.args[0] if error.args else ""
         line = f":{text.count(chr(10), 0, token.lexpos) + 1}" if hasattr(token, "lexpos") else ""
         fault = f"unexpected {token.value}" if line else str(error).replace("EOF Reached", "a bracket is not closed")
         raise InputError(f"{path}{line}: not valid EDN: {' '.join(fault.split())[:120]}") from None
@@ -105,7 +105,7 @@ def _ours(plain: Plain) -> Plain:
 
 def _as_written(plain: Plain, field: str) -> str:
     """One of our dotted paths, under the names that the file has, or would have, for it."""
-    words = []
+    words: list[str] = []
     for word in filter(None, field.split(".")):
         entries = plain if isinstance(plain, dict) else {str(n): item for n, item in enumerate(plain or ())}
         fitting = [key for key in (*entries, *_OUR_NAMES) if _OUR_NAMES.get(key, key) == word.replace("_", "-")]

@@ -15,7 +15,7 @@ from jobtui_widgets.chart import SHAPES, Bar, Chart
 
 MOST_PERIODS = 32
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
-_PERIODS = (5, 15, 60, 300, 900, 3600, 3 * 3600, 6 * 3600, 86400, 7 * 86400)
+_PERIODS = (1, 5, 15, 60, 300, 900, 3600, 3 * 3600, 6 * 3600, 86400, 7 * 86400)
 
 
 def _unit_for(seconds: float) -> tuple[str, int]:
@@ -77,8 +77,8 @@ def timeline(group: Group) -> list[Chart]:
     def spans(job: Job) -> list[tuple[float, float, str]]:
         submitted, started, ended = (max(0, (at or 0) - zero) / size for at in (job.submitted, job.started, job.ended))
         if job.started is None:
-            return [(submitted, ended, "warn")]
-        return [(submitted, started, "warn"), (started, ended, "busy" if job.state == "completed" else "bad")]
+            return [(submitted, ended, "muted")]
+        return [(submitted, started, "muted"), (started, ended, "busy" if job.state == "completed" else "bad")]
 
     bars = [
         Bar(
@@ -88,5 +88,6 @@ def timeline(group: Group) -> list[Chart]:
         )
         for task in tasks
     ]
-    key = f"{SHAPES['warn']} waited  {SHAPES['busy']} completed  {SHAPES['bad']} did not"
-    return [Chart(f"{one_line(group.name)[:24]}  {key}", bars, unit)]
+    mishap = "not completed" if group.counts["cancelled"] or group.counts["unknown"] else "failed"
+    key = f"{SHAPES['muted']} waiting  {SHAPES['busy']} completed  {SHAPES['bad']} {mishap}"
+    return [Chart(f"{one_line(group.name)[:20]}  {key}", bars, unit)]

@@ -46,6 +46,10 @@ def _writer(name: str) -> Callable[..., str]:
     raise InputError("end the name with .csv or .json")
 
 
+def _notice(text: str, key: str, action: str) -> list[Toned]:
+    return [[(text, "strong")], "", [(key, "key"), (f"  {action}", "")]]
+
+
 class HistoryScreen(Page):
     DEFAULT_CSS = """
     HistoryScreen {
@@ -144,12 +148,12 @@ class HistoryScreen(Page):
         try:
             rows = await in_thread(read)
         except JobtuiError as error:
-            failure = [[(f"Cannot read the history of {name}", "strong")], "", [("r", "key"), ("  try again", "")]]
+            failure = _notice(f"Cannot read the history of {name}", "r", "try again")
             self._show(
                 list(self.table.all_rows), failure, "Stale: " if self.table.all_rows else "No answer: ", str(error)
             )
         else:
-            empty = [[(f"No run ended on {name} {self._when}", "strong")], "", [("d", "key"), ("  other dates", "")]]
+            empty = _notice(f"No run ended on {name} {self._when}", "d", "choose other dates")
             self._show(rows, empty, "Warning: ", "; ".join(warnings))
         self._asked, self._is_loading = time.monotonic(), False
 
