@@ -94,7 +94,7 @@ def test_a_slurm_job_lands_on_the_gpu_model_asked_for(route, site, model, shown)
 
 @on("slurm")
 def test_a_gpu_model_can_be_a_partition(route):
-    route.configure(gpu_request="partition", gpus=[{"name": "a100", "partitions": ["gpu"]}])
+    route.configure(gpu_request="partition", gpus=[{"name": "a100", "request": "gpu"}])
     id = route.submit(
         "--wait", command="echo $SLURM_JOB_PARTITION $SLURM_GPUS_ON_NODE", resources={"gpus": {"models": "a100"}}
     )
@@ -108,7 +108,7 @@ def test_an_htcondor_job_lands_on_the_gpu_asked_for(route):
         "GPU-40000001": {"exclude": ["A40", "RTX 6000"]},
         "GPU-a400000": {"capability": "8.0", "memory": "30G", "cuda": "12.0"},
     }
-    ids = [route.submit(command="echo $CUDA_VISIBLE_DEVICES", resources={"gpus": gpus}) for gpus in asks.values()]
+    ids = [route.submit(command="echo $_CONDOR_AssignedGPUs", resources={"gpus": gpus}) for gpus in asks.values()]
     for id, device in zip(ids, asks, strict=True):
         route.wait_for(id, ["completed"])
         assert route.log(id).startswith(device)

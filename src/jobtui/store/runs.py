@@ -76,7 +76,7 @@ class Journal:
                 return None
         if not old:
             group, _, index = update["id"].partition("_")
-            old = Job(update["id"], group, int(index) if index.isdecimal() else None)
+            old = Job(update["id"], group, int(index) if index.isdecimal() else None, self.run.name)
         self.jobs[old.id] = job = replace(old, **update)
         if job.step:
             self.batches.setdefault(job.group, (job.step, job.offset))

@@ -74,7 +74,7 @@ def _submit_dag(plan: Plan, commands: Commands, name: str) -> list[str]:
         ]
     )
     return [
-        f"{prepare} >dag.out || {{ cat dag.out >&2; exit 1; }}",
+        f"{prepare} >dag.out 2>&1 || {{ cat dag.out >&2; exit 1; }}",
         f"queue {HELPER} 0 {_tag(plan, HELPER)} {shlex.quote(name + '.condor.sub')}",
     ]
 

@@ -17,7 +17,7 @@ until [ "$(cat "$jobtui_nodes"/ready.* | wc -l)" -ge "$_CONDOR_NPROCS" ]; do sle
 _SERVE = """\
 if [ "$_CONDOR_PROCNO" != 0 ]; then
   until [ -e "$jobtui_nodes/jobtui-node$_CONDOR_PROCNO" ]; do sleep 1; done
-  sh "$jobtui_nodes/jobtui-node$_CONDOR_PROCNO"
+  sh "$jobtui_nodes/jobtui-node$_CONDOR_PROCNO"; echo $? >"$jobtui_nodes/jobtui-node$_CONDOR_PROCNO.status"
   while sleep 60; do :; done
 fi
 cat >"$jobtui_nodes/rsh" <<'END'
@@ -25,7 +25,8 @@ cat >"$jobtui_nodes/rsh" <<'END'
 while [ "${1#jobtui-node}" = "$1" ]; do shift; done
 file=$(dirname "$0")/$1; shift
 echo "$*" >"$file.new" && mv "$file.new" "$file"
-while kill -0 "$PPID" 2>/dev/null; do sleep 1; done
+until [ -s "$file.status" ]; do kill -0 "$PPID" 2>/dev/null && sleep 1 || exit; done
+exit "$(cat "$file.status")"
 END
 chmod +x "$jobtui_nodes/rsh"
 export OMPI_MCA_plm_rsh_agent="$jobtui_nodes/rsh" OMPI_MCA_plm_rsh_no_tree_spawn=1

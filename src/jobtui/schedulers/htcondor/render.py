@@ -148,6 +148,7 @@ class SubmitFile:
         mail = spec.notify.wanted if plan.profile.mail is not False else set()
         log = self.in_folder("logs/") if plan.folder else f"{plan.stem(self.step)}."
         start = spec.schedule.not_before and f"time() >= {spec.schedule.not_before.epoch()}"
+        in_time = spec.schedule.not_after and f"time() <= {spec.schedule.not_after.epoch()}"
         old_pool = plan.profile.gpu_request == "CUDADeviceName"
         gpu_terms = gpu_conditions(self.step, "CUDA" if old_pool else "")
         script = next(iter(self.script))
@@ -175,7 +176,7 @@ class SubmitFile:
             "request_disk": resources.disk and _size(resources.disk),
             "request_gpus": resources.gpus.wanted or None,
             "require_gpus": "" if old_pool else " && ".join(gpu_terms),
-            "requirements": " && ".join(filter(None, [*(gpu_terms if old_pool else []), start])),
+            "requirements": " && ".join(filter(None, [*(gpu_terms if old_pool else []), start, in_time])),
             "allowed_execute_duration": resources.time and int(resources.time),
             "periodic_remove": spec.schedule.not_after
             and f"JobStatus == 1 && time() > {spec.schedule.not_after.epoch()}",
