@@ -65,7 +65,7 @@ def render_beside(path, target):
 # What jobtui sets for its own script, and what names the moment or the file. Every other attribute must agree.
 CONDOR_OWN = """Cmd Args Arguments Env Environment TransferExecutable ExecutableSize ImageSize DiskUsage QDate
 EnteredCurrentStatus JobSubmitFile SubmitFile TransferInputSizeMB Iwd Requirements RequireGPUs TransferInput
-GPUsMinCapability GPUsMinMemory GPUsMinRuntime EnvDelim"""
+GPUsMinCapability GPUsMinMemory GPUsMaxCapability GPUsMinRuntime EnvDelim ClusterId ProcId"""
 # jobtui fills these in where the file leaves them out.
 CONDOR_DEFAULTED = "JobBatchName Out Err UserLog TransferOut TransferErr StreamOut StreamErr ParallelShutdownPolicy"
 CONDOR_IMAGE = "WantDocker WantContainer WantDockerImage WantSIF WantSandboxImage DockerImage ContainerImage"
@@ -110,7 +110,7 @@ def gpus_accepted(job, models):
     """Of many made-up GPUs, those that the job takes, however it spells its wishes."""
     expression = f"({job['requirements']}) && ({job.get('requiregpus', 'true')})"
     terms = [term for term in conjuncts(expression) if GPU_WORDS.search(term)]
-    limits = "".join(f"{key}={job[key]};" for key in job if key.startswith("gpusmin"))
+    limits = "".join(f"{key}={job[key]};" for key in job if key.startswith(("gpusmin", "gpusmax")))
     accepted = []
     for name, *values in itertools.product(models, *GPU_FACTS.values()):
         facts = dict(zip(GPU_FACTS, values, strict=True)) | {"DeviceName": name, "ECCEnabled": values[0] > 7}
@@ -147,6 +147,11 @@ def condor_view(job, original, models):
     for stream, other in (("out", "Out"), ("err", "Err")):
         skipped += [f"transfer{stream}", f"stream{stream}"] if original.get(other.lower()) == '"/dev/null"' else []
     view = {key: value for key, value in job.items() if key not in skipped}
+    if "userlog" in view:
+        view["userlog"] = Path(view["userlog"].strip('"'))
+    view = {key: value for key, value in view.items() if value != "undefined" and (key, value) != ("requestgpus", "0")}
+    if view["requestdisk"].isdecimal():  # a spec holds whole MiB
+        view["requestdisk"] = -(-int(view["requestdisk"]) // 1024)
     view["iwd"] = Path(job["iwd"].strip('"'))
     view["image"] = job.get("dockerimage", job.get("containerimage", "")).strip('"').replace("docker://", "")
     program = Path(original["cmd"].strip('"')).name  # jobtui sends it as an input, since its script is the executable
@@ -165,12 +170,14 @@ def condor_view(job, original, models):
 
 
 def compare_condor(cluster, path):
-    appended = []
-    try:
-        original = condor_jobs(cluster, path.parent, path.name)
-    except Refused as error:
-        appended = next((settings for sign, settings in STAND_INS.items() if sign in str(error)), [])
-        original = condor_jobs(cluster, path.parent, path.name, appended)
+    original, appended, unused = [], [], dict(STAND_INS)
+    while not original:
+        try:
+            original = condor_jobs(cluster, path.parent, path.name, appended)
+        except Refused as error:
+            if not (sign := next((sign for sign in unused if sign in str(error)), None)):
+                raise
+            appended += unused.pop(sign)
     rendered = with_blame(lambda: condor_jobs(cluster, path.parent, render_beside(path, "htcondor"), appended))
     remark = f"with {' '.join(appended)} on both sides" if appended else ""
     if len(original) != len(rendered):
@@ -246,8 +253,8 @@ def compare_slurm(cluster, path):
     original = slurm_job(cluster, path.parent, path.name)
     rendered = with_blame(lambda: slurm_job(cluster, path.parent, render_beside(path, "slurm")))
     if original["JobName"] == "held.sbatch":  # unnamed, so jobtui named it
-        rendered = {key: str(value).replace(rendered["JobName"], "held.sbatch") for key, value in rendered.items()}
-        original = {key: str(value) for key, value in original.items()}
+        original = {key: str(value).replace("held.sbatch", rendered["JobName"]) for key, value in original.items()}
+        rendered = {key: str(value) for key, value in rendered.items()}
     return differences(original, rendered), ""
 
 

@@ -2,10 +2,12 @@
 
 import shutil
 
+import pytest
 from msgspec.structs import replace
 
 from jobtui.model.spec import Gpus
 from tests.cluster import compare_imports
+from tests.cluster.access import eventually
 from tests.formats.imported import SAMPLES
 from tests.routes import CLUSTERS, on
 
@@ -66,3 +68,37 @@ def test_a_gpu_submit_file_runs_on_both(route):
 def test_a_dag_runs_on_both(route):
     route.wait_for(run_imported(route, "chain.dag", "step.node"), ["completed"] * 2, timeout=240)
     assert (route.folder / "order.txt").read_text() == 'say "first"\nsay "last"\n'
+
+
+ARRAY = '#!/bin/sh\n#SBATCH -a 3,5 -t 5 --mem 64\necho "a $SLURM_ARRAY_TASK_ID" >> done\n'
+ROWS = """executable = /bin/sh
+arguments = "-c 'echo $(word) $(n) >> done'"
+request_memory = 64
+queue word, n from (
+  a 3
+  a 5
+)
+"""
+
+
+@pytest.mark.parametrize(
+    ("route", "text", "submit"),
+    [("htcondor", ARRAY, "condor_submit job.sub"), ("slurm", ROWS, "sbatch job.sbatch")],
+    indirect=["route"],
+    ids=["htcondor", "slurm"],
+)
+def test_a_file_exported_for_the_other_scheduler_runs_without_jobtui(route, text, submit):
+    (route.folder / "theirs").write_text(text)
+    route.run("export", "theirs", "--to", route.scheduler, "--out", ".")
+    route.shell(submit)
+    done = route.folder / "done"
+    eventually(lambda: done.exists() and sorted(done.read_text().splitlines()) == ["a 3", "a 5"], 240)
+
+
+@on("htcondor", "htcondor-bindings")
+def test_a_value_in_a_native_command_arrives_whole(route):
+    values = ["a b,c", "", " $(d)\t"]
+    native = {"htcondor": {"output": "<{x}>{index}.out"}}
+    id = route.submit(command="echo {index}", sweep={"x": values}, native=native, throttle=2)
+    route.wait_for(id, ["completed"] * 3, timeout=240)
+    assert [(route.folder / f"<{x}>{n}.out").read_text() for n, x in enumerate(values)] == ["0\n", "1\n", "2\n"]

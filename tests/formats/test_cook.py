@@ -1,3 +1,5 @@
+import json
+
 from jobtui.formats.importing import import_file
 from jobtui.model.fields import to_plain
 from tests.formats.imported import SAMPLES, imported, noted
@@ -24,3 +26,8 @@ def test_the_jobs_of_a_trace_are_steps():
     )
     steps = imported(f"[{job % (1, 100)}, {job % (2, 200)}]").spec.resolved_steps()
     assert [(step.command, step.resources.memory) for step in steps] == [("sleep 1", 100), ("sleep 2", 200)]
+
+
+def test_json_escapes():
+    command = "echo \U0001f600 é \\ud83d\\ude00"
+    assert imported(json.dumps({"jobs": [{"command": command}]}, indent="\t")).spec.command == command

@@ -29,39 +29,10 @@ def test_what_it_cannot_know(text):
         evaluate(text, NAMES)
 
 
-@given(
-    st.lists(
-        st.sampled_from(
-            [
-                *[
-                    "1",
-                    "9e99",
-                    "'a'",
-                    "file",
-                    "items",
-                    "none",
-                    "Math",
-                    ".",
-                    "min",
-                    "join",
-                    "length",
-                    "(",
-                    ")",
-                    "[",
-                    "]",
-                    ",",
-                    "+",
-                    "*",
-                    "/",
-                    "?",
-                    ":",
-                    "!",
-                    "==",
-                ]
-            ]
-        )
-    )
-)
+TOKENS = "1 9e99 'a' file items none Math . min join length ( ) [ ] , + * / ? : ! =="
+
+
+@given(st.lists(st.sampled_from(TOKENS.split())))
 def test_any_text_gives_a_value_or_is_unknowable(tokens):
     with contextlib.suppress(Unknowable):
         assert not callable(evaluate(" ".join(tokens), NAMES))

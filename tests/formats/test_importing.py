@@ -64,66 +64,10 @@ def test_only_cwl_takes_a_job_order():
         import_file(Path("rows.sub"), Path("tool-inputs.yaml"))
 
 
-PIECES = [
-    *[
-        "$(",
-        ")",
-        "$$(",
-        "$ENV(",
-        "$Fn(",
-        "$INT(",
-        "$(Process)",
-        "$(rate)",
-        "$(Cluster)",
-        "{",
-        "}",
-        "{}",
-        "{0:d}",
-        "[",
-        "]",
-        "[]",
-        '"',
-        "'",
-        "\\",
-        "#",
-        "=",
-        ",",
-        ":",
-        "-",
-        "%",
-        "@=x",
-        "0",
-        "-1",
-        "1e99",
-        "²",
-        "99999999999999999999",
-        "null",
-        "queue",
-        "from",
-        "in",
-        "matching",
-        "if",
-        "else",
-        "endif",
-        "include",
-        "--array=",
-        "--gres=gpu:",
-        "hetjob",
-        "JOB",
-        "PARENT",
-        "$(inputs.data)",
-        "$(inputs)",
-        "$import",
-        "File",
-        "Workflow",
-        "+",
-        "|",
-        "..",
-        "/",
-        "~",
-    ],
-    *("", " ", "\n", "\0", "\x1f", "\x85", "\U00100000"),
-]
+WORDS = """$( ) $$( $ENV( $Fn( $INT( $(Process) $(rate) $(Cluster) { } {} {0:d} [ ] [] " ' \\ # = , : - % @=x 0 -1 1e99
+² 99999999999999999999 null queue from in matching if else endif include --array= --gres=gpu: hetjob JOB PARENT
+$(inputs.data) $(inputs) $import File Workflow + | .. / ~"""
+PIECES = [*WORDS.split(), "", " ", "\n", "\0", "\x1f", "\x85", "\U00100000"]
 
 
 @pytest.mark.parametrize("name", FORMATS)
@@ -141,3 +85,33 @@ def test_a_damaged_file_is_imported_or_refused(name, edits):
     else:
         assert all(re.search(r":\d+$", note.where) for note in result.notes)
         assert result.format == "jobtui" or errors(result.spec, "local") == []
+
+
+@pytest.mark.parametrize("text", ["a 1\nb 2\n", '[{"name": "host"}]', "{:label 1}", "Notes: none\n"])
+def test_what_is_no_job_file_is_called_that(text):
+    with pytest.raises(InputError, match=r"job\.txt: not a job file; expected a jobtui spec, HTCondor"):
+        imported(text)
+
+
+def test_a_spec_imports_as_itself_and_keeps_its_own_errors():
+    assert imported('{"command": "a"}').spec.command == imported("# b\nCommand: a").spec.command == "a"
+    with pytest.raises(InputError, match=r"job\.txt:2: resourcs"):
+        imported("command: a\nresourcs: {}")
+
+
+TOOL = "cwlVersion: v1.2\nclass: CommandLineTool\ninputs: {x: T0}\n"
+TYPES = "".join(f"{{name: T{n}, type: [{f'T{n + 1}, ' * 100}]}}, " for n in range(3))
+BOMBS = {
+    "aliases": TOOL + "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60)),
+    "types": TOOL + f"requirements: {{SchemaDefRequirement: {{types: [{TYPES}]}}}}",
+    "brackets": '{"jobs": ' + "[" * 99,
+    "jobs": '{"jobs": [' + '{"command": "a"},' * 1001 + "]}",
+    "splices": "JOB a none\nSPLICE b job.txt\nSPLICE c job.txt\n",
+    "array": "#!/bin/sh\n#SBATCH --array=0-999999999\n",
+}
+
+
+@pytest.mark.parametrize("name", BOMBS)
+def test_a_file_that_would_grow_without_end_is_refused(name):
+    with pytest.raises(InputError, match="the limit of"):
+        imported(BOMBS[name])

@@ -100,16 +100,43 @@ def test_a_native_file_imports_as_the_spec_that_it_came_from(target, spec):
 @pytest.mark.parametrize(
     ("target", "fields"),
     [
-        ("slurm", {"workdir": "~/a b/{x}", "files": {"inputs": ["d/{x}.csv", "*.txt"], "outputs": ["o", {"path": "e", "when": "failure"}]}}),
+        (
+            "slurm",
+            {
+                "workdir": "~/a b/{x}",
+                "files": {"inputs": ["d/{x}.csv", "*.txt"], "outputs": ["o", {"path": "e", "when": "failure"}]},
+            },
+        ),
         ("slurm", {"workdir": "/w", "throttle": 2, "native": {"slurm": {"comment": 'a "b" #c', "requeue": ""}}}),
         ("slurm", {"container": {"image": "docker://a", "mounts": ["/a:/b"], "options": "-e"}, "env": {"A": "b"}}),
-        ("slurm", {"resources": {"nodes": 2, "tasks_per_node": 4}, "mpi": {"launcher": "openmpi", "options": "-v", "node_setup": "id"}}),
+        (
+            "slurm",
+            {
+                "resources": {"nodes": 2, "tasks_per_node": 4},
+                "mpi": {"launcher": "openmpi", "options": "-v", "node_setup": "id"},
+            },
+        ),
         ("slurm", {"sweep": {"x": [f"{n}{'-' * 80}" for n in range(900)]}}),
         ("htcondor", {"workdir": "w/{x}", "files": {"inputs": ["d/{x}.{index}"]}, "throttle": 2}),
+        ("htcondor", {"sweep": {"x": ["a b,c", "", "$d"]}, "native": {"htcondor": {"output": "{x}.out"}}}),
         ("htcondor", {"container": "docker://a", "native": {"htcondor": {"+A": '"{x}"', "output": "o.$(Cluster)"}}}),
-        ("htcondor", {"resources": {"gpus": {"count": 1, "models": ["A40", "RTX 6000"], "exclude": ["K80"], "memory": "8G", "cuda": "12.1", "capability": "7.5"}}}),
+        (
+            "htcondor",
+            {
+                "resources": {
+                    "gpus": {
+                        "count": 1,
+                        "models": ["A40", "RTX 6000"],
+                        "exclude": ["K80"],
+                        "memory": "8G",
+                        "cuda": "12.1",
+                        "capability": "7.5",
+                    }
+                }
+            },
+        ),
     ],
-)  # fmt: skip
+)
 def test_the_other_fields_come_back_too(target, fields, home):
     spec = read(Spec, {"name": "a", "command": "echo {x}", "sweep": {"x": ["p", "q"]}, **fields})
     assert import_file(exported(spec, target, home)).spec == spec

@@ -14,6 +14,7 @@ from jobtui.model.sweep import MAX_TASKS, Row, task_count
 
 MAX_CELLS = MAX_VALUES // 2  # values written out in a spec, which must stay small enough to be read back
 MAX_STEPS = 1000
+MAX_SETTINGS = 50_000
 
 
 def refuse(where: str, message: str) -> NoReturn:
@@ -23,6 +24,12 @@ def refuse(where: str, message: str) -> NoReturn:
 class Notes:
     def __init__(self) -> None:
         self._notes: dict[tuple[str, str, str], Problem] = {}
+        self._settings = 0
+
+    def count_setting(self, where: str) -> None:
+        self._settings += 1
+        if self._settings > MAX_SETTINGS:
+            refuse(where, f"more than the limit of {MAX_SETTINGS:,} settings")
 
     def add(self, where: str, subject: str, message: str, level: Literal["warning", "note"] = "warning") -> None:
         """A warning is for something lost or still to be filled in; a note is for something that changed form."""
@@ -56,13 +63,18 @@ class Draft:
         nested = {name: value}
         for key in reversed(parents):
             nested = {key: nested}
+        if value in (None, "", [], {}):
+            return ""
+        self.notes.count_setting(self.where)
         if problems := read_partly(Spec, nested)[1]:
             return problems[0].message
-        if value not in (None, "", [], {}):
-            section = self.plain
-            for key in parents:
-                section = section.setdefault(key, {})
-            section[name] = section.get(name, {}) | value if isinstance(value, dict) else value
+        section = self.plain
+        for key in parents:
+            section = section.setdefault(key, {})
+        if isinstance(value, dict):
+            section.setdefault(name, {}).update(value)
+        else:
+            section[name] = value
         return ""
 
     def put(self, path: str, value: Plain, where: str = "") -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -12,6 +13,9 @@ from jobtui.formats.text import read_text
 from jobtui.model.fields import Plain
 
 NULLS = (None, "", "~", "null", "Null", "NULL")
+_ESCAPE = re.compile(
+    r"\\\\|(\\u(?i:d[89ab][\da-f]{2})\\u(?i:d[c-f][\da-f]{2}))", re.ASCII
+)  # JSON's pairs, which YAML lacks
 
 
 class Entry:
@@ -25,6 +29,7 @@ class Entry:
         text = read_text(path)
         if text.lstrip().startswith(("{", "[")):  # JSON may be indented with tabs, and YAML may not
             text = re.sub(r"(?m)^[ \t]+", " ", text)
+            text = _ESCAPE.sub(lambda match: json.loads(f'"{match[0]}"') if match[1] else match[0], text)
         document = yamlfile.parse(text, str(path), last_key_wins=True)
         return cls(document.plain, "", document, set())
 

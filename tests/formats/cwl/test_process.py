@@ -37,7 +37,7 @@ def test_an_input_without_a_value_is_a_variable_that_must_be_set():
     ("hints", "expected"),
     [
         (
-            "c:CUDARequirement: {cudaVersionMin: '12.10', cudaComputeCapability: ['7.5', '8.0'], cudaDeviceCountMax: 2}",
+            "c:CUDARequirement: {cudaVersionMin: '12.10', cudaComputeCapability: [7.5, 8.0], cudaDeviceCountMax: 2}",
             {"resources": {"gpus": {"count": "2", "cuda": "12.10", "capability": ["7.5", "8.0"]}}},
         ),
         (
@@ -46,7 +46,8 @@ def test_an_input_without_a_value_is_a_variable_that_must_be_set():
         ),
         ("a:OutOfMemoryRetry: {}", {"resources": {"memory": "256M"}, "retry": {"memory_multiplier": "2"}}),
         (
-            "a:OutOfMemoryRetry: {memoryRetryMultipler: 1.5, memoryErrorRegex: full}, ResourceRequirement: {ramMax: $(2 * 512)}",
+            "a:OutOfMemoryRetry: {memoryRetryMultipler: 1.5, memoryErrorRegex: full}, "
+            "ResourceRequirement: {ramMax: $(2 * 512)}",
             {"resources": {"memory": "1G"}, "retry": {"memory_multiplier": "1.5", "memory_pattern": "full"}},
         ),
         (
@@ -104,3 +105,9 @@ steps:
         ("write", "echo > made.txt", (), 2),
         ("read", "echo made.txt", ("write",), 2),
     ]
+
+
+def test_helpers_may_be_in_another_file():
+    needs = "requirements: {InlineJavascriptRequirement: {expressionLib: [{$include: lib.js}]}}"
+    result = imported(tool(f"{needs}\narguments: [$(twice(2))]"), **{"lib.js": "function twice(n) { return 2 * n }"})
+    assert (result.spec.command, result.notes) == ("echo 4", ())

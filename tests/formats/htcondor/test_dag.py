@@ -45,3 +45,8 @@ def test_what_a_step_cannot_do_is_noted():
 def test_refusals(rest, message):
     with pytest.raises(InputError, match=message):
         imported(f"JOB a echo\n{rest}", echo=ECHO)
+
+
+def test_a_service_node_is_left_out_and_can_still_be_named():
+    result = imported('JOB a {\nexecutable = /bin/true\n}\nSERVICE s s.sub\nVARS s n="1"\n', "flow.dag")
+    assert ([step.name for step in result.spec.steps], noted(result)) == (["a"], [(4, "SERVICE")])

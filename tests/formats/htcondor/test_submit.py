@@ -195,7 +195,29 @@ def test_empty_macros_that_double_do_not_take_forever():
 
 
 def test_the_bindings_are_not_used():
-    code = "import sys, pathlib, jobtui.formats.importing as i; i.import_file(pathlib.Path(sys.argv[1])); print(*sys.modules)"
+    code = "import sys, jobtui.formats.importing as i; i.import_file(i.Path(sys.argv[1])); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code, SAMPLES / "rows.sub"], capture_output=True, text=True).stdout
     assert "jobtui.formats.htcondor.submit" in modules.split()
     assert not {"htcondor", "htcondor2", "classad2"} & set(modules.split())
+
+
+def test_another_executable_counts_its_processes_from_zero():
+    text = "executable = /bin/echo\narguments = $(Process)\nqueue 2\nexecutable = /usr/bin/printf\nqueue 2\n"
+    assert printed(imported(text).spec) == ["0\n", "1\n", "0", "1"]
+
+
+def test_the_java_universe_is_a_java_command():
+    text = "universe = java\nexecutable = Main.class\njar_files = lib/a.jar\njava_vm_args = -Xmx1g\narguments = Main 1"
+    assert plain(text) == {
+        "command": "java -Xmx1g -cp .:a.jar Main 1",
+        "files": {"inputs": ["Main.class", "lib/a.jar"]},
+    }
+
+
+def test_other_spellings_of_the_logs_replace_ours():
+    assert imported(submit_file("stdout = o\nStdErr = e")).spec.native.htcondor == {"output": "o", "error": "e"}
+
+
+def test_a_highest_capability_holds_beside_a_lowest():
+    spec = imported(submit_file("request_gpus = 1\ngpus_minimum_capability = 7.0\ngpus_maximum_capability = 8.0")).spec
+    assert (spec.resources.gpus.capability, spec.native.htcondor) == ("7.0", {"require_gpus": "(Capability <= 8.0)"})

@@ -40,20 +40,33 @@ def test_time(typed, time):
     ("options", "resources", "native"),
     [
         ("--mem 4000 --tmp=1t", {"memory": "4000M", "disk": "1T"}, {}),
-        ("--mem=0 --time=UNLIMITED -N2-4 --exclusive=user", {}, {"mem": "0", "time": "UNLIMITED", "nodes": "2-4", "exclusive": "user"}),
+        (
+            "--mem=0 --time=UNLIMITED -N2-4 --exclusive=user",
+            {},
+            {"mem": "0", "time": "UNLIMITED", "nodes": "2-4", "exclusive": "user"},
+        ),
         ("--mem-per-gpu=2GB --gres=gpu:3", {"memory": "6G", "gpus": {"count": "3"}}, {"mem-per-gpu": "2GB"}),
         ("--gres=gpu", {"gpus": {"count": "1"}}, {}),
         ("--gres=gpu:1g.5gb", {"gpus": {"count": "1", "models": ["1g.5gb"]}}, {}),
         ("--gpus-per-node=v100:2", {"gpus": {"count": "2", "models": ["v100"]}}, {}),
         ("-G2", {"gpus": {"count": "2"}}, {}),
         ("-G 8 -N 2", {"nodes": "2", "gpus": {"count": "4"}}, {"gpus": "8"}),
-        ("--gpus-per-task=2 --tasks-per-node=3", {"tasks_per_node": "3", "gpus": {"count": "6"}}, {"gpus-per-task": "2"}),
+        (
+            "--gpus-per-task=2 --tasks-per-node=3",
+            {"tasks_per_node": "3", "gpus": {"count": "6"}},
+            {"gpus-per-task": "2"},
+        ),
         ("--gres=gpu:1,disk:5", {"gpus": {"count": "1"}}, {"gres": "gpu:1,disk:5"}),
-        ("-HO --requeue --out a\\ b --site-flag", {}, {"hold": "", "overcommit": "", "requeue": "", "output": "a b", "site-flag": ""}),
+        ("--nice", {}, {"nice": ""}),
+        (
+            "-HO --requeue --out a\\ b --site-flag",
+            {},
+            {"hold": "", "overcommit": "", "requeue": "", "output": "a b", "site-flag": ""},
+        ),
         ("--mail-user=me@example.org", {}, {"mail-user": "me@example.org"}),
         ("-c 2 -c 3", {"cpus": "3"}, {}),
     ],
-)  # fmt: skip
+)
 def test_options_become_fields_or_stay_native(options, resources, native):
     spec = plain(script(options))
     assert (spec.get("resources", {}), spec.get("native", {}).get("slurm", {})) == (resources, native)

@@ -86,3 +86,8 @@ def test_a_job_passes_its_settings_to_its_tasks():
 def test_refusals(factory, command, message):
     with pytest.raises(InputError, match=message):
         imported(task(factory, command))
+
+
+def test_the_json_of_older_versions():
+    spec = plain('{"job_specifications": [{"id": "j", "tasks": [{"image": "a", "command": "b", "gpu": true}]}]}')
+    assert spec == {"name": "j", "command": "b", "resources": {"gpus": {"count": "1"}}, "container": {"image": "a"}}

@@ -10,7 +10,6 @@ from typing import NoReturn
 from jobtui.formats.expression import MAX_TEXT, TOKEN, Calculator, Thunk, Unknowable, Value, as_text, known, worked_out
 
 MAX_WORK = 300_000  # tokens and values, for one import
-MAX_MATCHED = 300  # characters that a pattern is tried on
 
 _START = re.compile(r"\\\\|\\\$|\$[({]")
 _COMMENT = r"//.*|/\*(?s:.*?)(?:\*/|\Z)"
@@ -166,25 +165,25 @@ class _Script(Calculator):
         return super().atom()
 
     def pattern(self, source: str, flags: str) -> Thunk:
-        """Only patterns with few choices, on short text, since a match cannot be given a time limit."""
+        """A match cannot be given a time limit, so it is tried only where its worst case is small."""
         signs = re.sub(r"\\\D|\[\^?[^][]*\]", "a", source)
-        if (
-            re.search(r"\)[*+{]|\\|\[", signs)
-            or len(re.findall("[*+{]", signs)) > 2
-            or len(re.findall("[?|]", signs)) > 5
-        ):
+        repeats, choices = len(re.findall("[*+{]", signs)), len(re.findall("[?|]", signs))
+        if re.search(r"\)[*+{]|\\|\[", signs):
             raise Unknowable
         pattern = re.compile(source, re.ASCII | (re.IGNORECASE if "i" in flags else 0))
 
         def short(text: str) -> str:
-            self.budget.spend(len(text) ** len(re.findall("[*+{]", signs)) // 10)
-            if len(known(text)) > MAX_MATCHED:
+            work = len(known(text)) ** (repeats + 1) * 2**choices // 500
+            if work > MAX_WORK // 10:
                 raise Unknowable
+            self.budget.spend(work)
             return text
 
         def replace(text: str, new: str) -> str:
+            self.budget.spend(len(text) * (len(new) + len(text) * new.count("$")) // 100)
+
             def filled(match: re.Match[str]) -> str:
-                return re.sub(r"\$([1-9&])", lambda group: match[int(group[1].replace("&", "0"))] or "", short(new))
+                return re.sub(r"\$([1-9&])", lambda group: match[int(group[1].replace("&", "0"))] or "", new)
 
             return pattern.sub(filled, short(text), count=int("g" not in flags))
 

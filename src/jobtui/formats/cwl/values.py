@@ -15,6 +15,8 @@ from jobtui.formats.entries import Entry
 from jobtui.formats.expression import Value
 from jobtui.formats.symbols import Symbol, Symbols
 
+MAX_TYPES = 200_000  # counted at every use
+
 
 class Type(NamedTuple):
     name: str  # a primitive, File, Directory, array, record or enum
@@ -26,10 +28,12 @@ class Values:
     def __init__(self, notes: Notes) -> None:
         self.notes, self.symbols, self.expressions = notes, Symbols(), Expressions()
         self.named_types: dict[str, Entry] = {}
+        self._types_read = 0
 
     def alternatives(self, declared: Entry, depth: int = 0) -> list[Type]:
-        if depth > 10:
-            refuse(declared.where, "types are nested deeper than the limit of 10")
+        self._types_read += 1
+        if depth > 10 or self._types_read > MAX_TYPES:
+            refuse(declared.where, f"more than the limit of {MAX_TYPES:,} types, or of 10 inside each other")
         if isinstance(declared.plain, list):
             return [kind for item in declared for kind in self.alternatives(item, depth + 1)][:20]
         if isinstance(declared.plain, dict):

@@ -20,7 +20,8 @@ _REASONS = {
     "MAXJOBS": "throttle limits one step's tasks, not a group of steps",
     "CATEGORY": "throttle limits one step's tasks, not a group of steps",
 }
-_VARIABLE = re.compile(r'([+\w.]+)\s*=\s*"((?:\\.|[^"\\])*)"')
+_BESIDE = ("SERVICE", "PROVISIONER")
+_VARIABLE = re.compile(r'(?<![+\w.])([+\w.]+)\s*=\s*"((?:\\.|[^"\\])*)"')
 
 
 @dataclass
@@ -61,7 +62,7 @@ class _Dag:
         for text, where in logical(lines):
             keyword, *words = [word.strip('"') for word in re.findall(r'"[^"]*"|\S+', text)] or [""]
             keyword, words = keyword.upper(), words[keyword.upper() == "SUBDAG" :]
-            if keyword in ("JOB", "NODE", "FINAL", "SPLICE", "SUBDAG", "SUBMIT-DESCRIPTION"):
+            if keyword in ("JOB", "NODE", "FINAL", "SPLICE", "SUBDAG", "SUBMIT-DESCRIPTION", *_BESIDE):
                 self.define(keyword, words, where, lines)
             elif keyword == "INCLUDE" and words and is_file(included := self.root / self.folder / words[0]):
                 self.load(included, depth + 1)
@@ -102,7 +103,7 @@ class _Dag:
             split = keywords.index("CHILD")
             parents = [node for name in words[keywords.index("PARENT") + 1 : split] for node in self.named(name, where)]
             for child in (node for name in words[split + 1 :] for node in self.named(name, where)):
-                self.macros.spend(len(parents), where)
+                self.macros.spend(10 * len(parents), where)
                 child.parents += [parent.name for parent in parents]
             for parent in parents if keyword == "WEAK" else ():
                 parent.fields["on_failure"] = Setting(keyword, "continue", where)
@@ -141,6 +142,9 @@ class _Dag:
         own = node.words[options.index("DIR") + 1] if "DIR" in options[:-1] else ""
         folder = posixpath.join(self.folder, own).rstrip("/")
         path, step = self.root / folder / node.source, Draft(self.notes, node.where)
+        if node.kind in _BESIDE:
+            self.notes.add(node.where, node.kind, "left out: no step runs alongside the others until they end")
+            return []
         if {"NOOP", "DONE"} & set(options):
             step.put("command", "true")
             self.notes.add(node.where, node.name, "is NOOP or DONE, so its step does nothing", "note")

@@ -8,6 +8,8 @@ from jobtui.formats.draft import Draft
 from jobtui.model.classad import bare, operands
 from jobtui.model.gpus import name_pattern
 
+MAX_TERMS = 200  # a longer expression stays as it is
+
 _ATTRIBUTE = r"(?:target\.)?(?:cuda|gpus_)?"
 _NAMED = re.compile(rf'{_ATTRIBUTE}DeviceName\s*(==|=\?=|!=|=!=)\s*"([^"\\,]+)"', re.IGNORECASE)
 _MATCHED = re.compile(rf'(!?)regexp\("(\S{{1,500}})",\s*{_ATTRIBUTE}DeviceName,\s*"i"\)', re.IGNORECASE)
@@ -20,6 +22,8 @@ _COMPARED = re.compile(
 def carry(expression: str, draft: Draft) -> str:
     """Gives what is left of the expression."""
     terms = operands(expression, "&&")
+    if len(terms) > MAX_TERMS:
+        return expression
     left = [term for term in terms if not _take([bare(choice) for choice in operands(term, "||")], draft)]
     return expression if left == terms else " && ".join(left)
 

@@ -36,6 +36,8 @@ class Jobs:
         self.derived: dict[str, list[str]] = {}
         self.is_external = len(batches) == 1 and bool(batches[0].axis)
         self._index = self.symbols.parameter("index")
+        # Another executable starts another cluster, where $(Process) counts from 0 again.
+        self._clusters = [list(group) for _, group in itertools.groupby(batches, _executable)]
 
     def _new_name(self, wanted: str) -> str:
         name = unused(identifier("item" if wanted == "Item" else wanted), self.taken)
@@ -47,18 +49,18 @@ class Jobs:
         step = "0" if batch.copies == 1 else self.symbols.parameter(self.step_name) if is_alone else None
         row = "0" if not batch.names else self._index if is_alone and batch.copies == 1 and batch.axis else None
         own = {key_of(name): self.symbols.parameter(self.parameters[key_of(name)]) for name in batch.names}
-        return _automatic(batch, self._index, step, row) | own
+        return _automatic(batch, self._index if len(self._clusters) == 1 else None, step, row) | own
 
     @cached_property
     def _each(self) -> list[tuple[Batch, Variables]]:
         if sum(batch.size * (1 + len(batch.names)) for batch in self.batches) > MAX_CELLS:
             refuse(self.where, f"more than the limit of {MAX_CELLS:,} values for a sweep written out in a spec")
         jobs: list[tuple[Batch, Variables]] = []
-        for batch in self.batches:
-            for position, row in batch.rows:
+        for cluster in self._clusters:
+            queued = ((batch, item, step) for batch in cluster for item in batch.rows for step in range(batch.copies))
+            for process, (batch, (position, row), step) in enumerate(queued):
                 own = dict(zip(map(key_of, batch.names), row, strict=True))
-                for step in range(batch.copies):
-                    jobs.append((batch, _automatic(batch, str(len(jobs)), str(step), str(position)) | own))
+                jobs.append((batch, _automatic(batch, str(process), str(step), str(position)) | own))
         return jobs
 
     def _expand(self, key: str, batch: Batch, variables: Variables) -> str:
@@ -183,12 +185,16 @@ class Jobs:
             draft.put("sweep", {self.step_name: {"repeat": str(copies)}}, self.where)
 
 
+def _executable(batch: Batch) -> str:
+    return batch.table["executable"].value if "executable" in batch.table else ""
+
+
 def _common_start(texts: list[str]) -> str:
     pairs = itertools.takewhile(lambda pair: pair[0] == pair[1], zip(min(texts), max(texts), strict=False))
     return "".join(character for character, _ in pairs)
 
 
-def _automatic(batch: Batch, process: str, step: str | None, row: str | None) -> Variables:
+def _automatic(batch: Batch, process: str | None, step: str | None, row: str | None) -> Variables:
     counters = {"step": step, "row": row, "itemindex": row, "item": ""}
     return {key: value for key, value in counters.items() if key not in batch.table} | {
         "process": process,

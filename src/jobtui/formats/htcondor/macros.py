@@ -69,6 +69,8 @@ class Macros:
             if len(own.findall(value)) * len(earlier) > MAX_TEXT:
                 refuse(where, f"{name} grows past the limit of {MAX_TEXT:,} characters")
             value = own.sub(lambda match: earlier or match[1] or "", value)
+        if len(value) > 10 * MAX_TEXT:
+            refuse(where, f"{name} is longer than the limit of {10 * MAX_TEXT:,} characters")
         self.spend(1 + len(value) // 100, where)
         table[key] = Setting(name, value, where)
 
@@ -95,6 +97,7 @@ class _Expansion:
             refuse(self.where, f"macros name each other, or nest deeper than the limit of {MAX_DEPTH}")
         result, position = "", 0
         while (opening := _OPENING.search(text, position)) and (end := _closing(text, opening.end())):
+            self.macros.spend((end - opening.end()) // 5, self.where)
             inner = self.text(text[opening.end() : end - 1], depth + 1)
             result += text[position : opening.start()] + self.call(opening[1], inner, depth + 1)
             position = end

@@ -28,15 +28,27 @@ class Program:
         self.environment()
         if shell := self.jobs.text("shell"):
             draft.put("command", GAP.sub(lambda gap: self.shell_gap(gap[0]), shell), self.where("shell"))
+        elif native.get("universe", "").lower() == "java":
+            draft.put("command", self.java(native), self.where("executable"))
         elif executable := self.jobs.text("executable"):
             draft.put("command", self.command(self.locate(executable, transfers, native)), self.where("executable"))
-        elif draft.get("container.image") and (arguments := self.command("").strip()):
+        elif draft.get("container.image") and (arguments := self.command().strip()):
             draft.put("command", arguments)
             draft.notes.add(self.where("arguments"), "command", "put the image's entry point before these arguments")
         draft.ensure_command("the file names no executable")
         used = set(re.findall(r"\$(\w+)", f"{draft.plain} {self.jobs.derived}")) | self.inherited
         if passed := [f"{name}='{source}'" for name, source in self.jobs.macros.passed.items() if name in used]:
             draft.put("native.htcondor", {"environment": f'"{" ".join(passed)}"'}, self.where("environment"))
+
+    def java(self, native: dict[str, str]) -> str:
+        """The executable is a class or jar file, and the first argument names the main class."""
+        del native["universe"]
+        files = [self.jobs.text("executable"), *re.findall(r"[^\s,]+", native.pop("jar_files", ""))]
+        inputs = [*filter(None, map(self.symbols.literal, files)), *(self.draft.get("files.inputs") or ())]
+        self.draft.put("files.inputs", list(dict.fromkeys(inputs)), self.where("executable"))
+        jars = dict.fromkeys(posixpath.basename(file) for file in files if file.endswith(".jar"))
+        options = [*quoting.arguments(native.pop("java_vm_args", "")), "-cp", ":".join([".", *jars])]
+        return self.command("java", *options)
 
     def shell_gap(self, gap: str) -> str:
         symbol = self.symbols.within(gap)[0]
@@ -46,7 +58,8 @@ class Program:
         """HTCondor finds the executable from where condor_submit runs, and copies it unless told not to."""
         draft, workdir = self.draft, self.draft.get("workdir") or ""
         is_sent = self.jobs.text("transfer_executable").lower() not in ("false", "no", "f", "0")
-        is_relative = not executable.startswith("/") and not self.symbols.source(executable).startswith("$")
+        starts = self.jobs.fillings(executable[0]) or {self.symbols.source(executable)}  # it may differ between jobs
+        is_relative = not all(start.startswith(("/", "$")) for start in starts)
         if not is_sent and draft.get("container.image"):
             return executable  # a program of the image
         if is_relative and (workdir or "initialdir" in native):
@@ -57,7 +70,7 @@ class Program:
                 draft.notes.add(self.where("executable"), "executable", "taken to be beside this file", "note")
             executable = posixpath.normpath(executable)
         source = self.symbols.literal(executable)
-        is_installed = re.match(r"/(usr|s?bin|cvmfs|opt)/", executable)
+        is_installed = all(re.match(r"/(usr|s?bin|cvmfs|opt)/", start) for start in starts)
         is_copied = is_sent and transfers != "no" and (is_relative or (transfers == "yes" and not is_installed))
         if is_copied and source and "," not in source:
             inputs = [posixpath.normpath(source), *(draft.get("files.inputs") or ())]
@@ -73,10 +86,10 @@ class Program:
             return "./" + self.jobs.column("program", list(map(posixpath.basename, self.jobs.values("executable"))))
         return f"./{name}"
 
-    def command(self, executable: str) -> str:
+    def command(self, *start: str) -> str:
         word = self.symbols.word
         lists = self.jobs.split("arguments", quoting.arguments)
-        program = [word(executable)] if executable else []
+        program = list(map(word, start))
         if len({tuple(tuple(GAP.findall(text)) for text in words) for words in lists}) == 1:
             columns = (self.jobs.column(f"arg{n}", list(texts)) for n, texts in enumerate(zip(*lists, strict=True), 1))
             return " ".join([*program, *map(self.argument, columns)])

@@ -17,6 +17,8 @@ from jobtui.formats.text import read_text
 from jobtui.model.fields import Plain
 from jobtui.model.sweep import MAX_TASKS, Row
 
+MAX_WILD_LEVELS = 4  # a pattern that could walk a whole disk is left to the cluster
+
 _KEYWORD = re.compile(r"(?:^|(?<=\s))(in|from|matching)(?=[\s(\[]|$)", re.IGNORECASE)
 _SLICE = re.compile(r"\[ *(-?\d{1,9})? *(?:(:) *(-?\d{1,9})? *(?:: *([1-9]\d{0,8})? *)?)?\]")
 
@@ -112,7 +114,7 @@ def _matching(patterns: list[str], wanted: str, folder: Path) -> list[str]:
     found = (
         sorted(itertools.islice(glob.iglob(pattern, root_dir=folder), MAX_CELLS + 1))
         for pattern in patterns
-        if "\0" not in pattern and pattern.count("/") < 100
+        if "\0" not in pattern and len(re.findall(r"[*?[][^/]*", pattern)) <= MAX_WILD_LEVELS
     )
     return list(dict.fromkeys(name.rstrip("/") for names in found for name in names if test(folder / name)))
 

@@ -125,7 +125,7 @@ class Statements:
         inline = None
         if text.count("(") > text.count(")"):
             inline = [line for line in map(str.strip, _until(lines, ")")) if line and not line.startswith("#")]
-        self.macros.spend(10 + len(self.table) // 10, where)
+        self.macros.spend(10 + len(self.table), where)
         self.batches.append(parse_queue(text, inline, self.table | self.final, where, self.folder, self.macros))
 
 

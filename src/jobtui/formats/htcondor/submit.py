@@ -217,6 +217,7 @@ class _Commands:
             for key in ("require_gpus", "requirements"):
                 if key in left:
                     left[key] = gpus.carry(left[key], draft)
+            self.highest_capability()
         if transfers := {"true": "YES", "false": "NO"}.get(self.fixed("should_transfer_files").lower()):
             left["should_transfer_files"] = transfers
         self.mail()
@@ -230,8 +231,15 @@ class _Commands:
                 draft.notes.add(self.settings[key].where, key, "left out: not the name of a submit command")
             elif text or key.startswith(("my.", "transfer_output")):
                 name = re.sub(r"(?i)^my\.", "+", self.settings[key].name) if key.startswith("my.") else key
-                value = re.sub(r"\s*[\t\n]\s*", " ", self.symbols.source(text))
+                value = " ".join(filter(None, map(str.strip, re.split(r"[\t\n]", self.symbols.source(text)))))
                 draft.put("native.htcondor", {name: value}, self.settings[key].where)
+
+    def highest_capability(self) -> None:
+        """HTCondor skips gpus_maximum_capability once require_gpus, which the fields become, names Capability."""
+        if self.left.get("gpus_maximum_capability") and self.draft.get("resources.gpus.capability"):
+            self.settings.setdefault("require_gpus", self.settings["gpus_maximum_capability"])
+            terms = (self.left.get("require_gpus"), f"Capability <= {self.left.pop('gpus_maximum_capability')}")
+            self.left["require_gpus"] = " && ".join(f"({term})" for term in terms if term)
 
     def mail(self) -> None:
         events = _MAIL.get(self.fixed("notification").lower())

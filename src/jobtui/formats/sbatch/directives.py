@@ -85,7 +85,7 @@ def _options(words: list[Option], notes: Notes) -> dict[str, Option]:
             name, has_value, value = _full_name(long[1]), bool(long[2]), long[3]
         elif word[:1] == "-" and word[1:2] in _SHORT:
             name, has_value, value = _SHORT[word[1]], len(word) > 2, word[2:]
-            if value and not _TAKES_VALUE[name] and name != "no-kill":  # -Hv is two flags
+            if 0 < len(value) < 1000 and not _TAKES_VALUE[name] and name != "no-kill":  # -Hv is two flags
                 waiting.append(Option(f"-{value}", where))
                 value = ""
         else:

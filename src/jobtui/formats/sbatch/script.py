@@ -29,7 +29,7 @@ def read(path: Path, notes: Notes) -> Draft:
     else:
         _command(script, draft)
     for name, option in list(options.items()):
-        if not option.value and name in (*_FIELDS, "mail-user") and name != "exclusive":
+        if not option.value and name in (*_FIELDS, "mail-user") and name not in ("exclusive", "nice"):
             notes.add(options.pop(name).where, f"--{name}", "left out: it has no value", "note")
         elif name in _ABOUT_SUBMITTING:
             notes.add(options.pop(name).where, f"--{name}", "left out: it is about running sbatch, not about the job")
@@ -183,7 +183,7 @@ def _exports(options: Options, draft: Draft) -> None:
     if first.upper() == "ALL" and all(re.fullmatch(r"[A-Za-z_]\w*=[^'\"]*", item, re.ASCII) for item in rest):
         where = options.pop("export").where
         for item in rest:
-            draft.set_variable(*item.split("=", 1), where=where)  # type: ignore[misc]
+            draft.set_variable(*item.partition("=")[::2], where)
 
 
 def _array(options: Options, draft: Draft, body: str) -> None:
