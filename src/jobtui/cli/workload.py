@@ -18,6 +18,7 @@ from jobtui.cli.history import since_option, warn
 from jobtui.cli.signals import stop_requests
 from jobtui.model import replay as replaying
 from jobtui.model.errors import InputError
+from jobtui.model.fields import to_plain
 from jobtui.model.measures import as_time
 from jobtui.model.units import Duration, counted
 
@@ -69,7 +70,7 @@ def fit(profile: str | None, since: int | None, name: str, as_json: bool) -> Non
     groups = load(cluster, since, name=name, warn=warn)
     own = [group for group in groups if not (group.run and replaying.LABEL in group.run.labels)]
     model = models.fit(own, cluster.transport.login.user)
-    common.print_json(model) if as_json else sys.stdout.write(yamlfile.dump(model))
+    common.print_json(to_plain(model)) if as_json else sys.stdout.write(yamlfile.dump(model))
 
 
 @workload.command()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import json
+import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
@@ -14,7 +15,8 @@ from jobtui.model.group import Group
 from jobtui.model.measures import Measures, ended_at, jobs_of, measure
 from jobtui.model.text import one_line
 
-_FORMULA_STARTS = ("=", "+", "-", "@")
+# Where a spreadsheet would see a formula begin. In many languages it splits cells at semicolons.
+_FORMULA_START = re.compile(r'(?:^|(?<=;))(?=[\s"]*[=+@-])')
 COLUMNS = (
     "id",
     "name",
@@ -64,7 +66,4 @@ def _cell(key: str, value: object) -> object:
         return datetime.fromtimestamp(value).astimezone().isoformat()
     if isinstance(value, Mapping):
         value = " ".join(f"{name}={text}" for name, text in value.items())
-    if isinstance(value, str):
-        value = one_line(value)
-        return f"'{value}" if value.lstrip().startswith(_FORMULA_STARTS) else value  # else a spreadsheet would run it
-    return value
+    return _FORMULA_START.sub("'", one_line(value)) if isinstance(value, str) else value

@@ -30,9 +30,17 @@ def _in_units(plain: Plain, suffix: str, parse: Callable[[str], int]) -> Plain:
     if not isinstance(plain, str) or not plain.strip():
         return plain
     try:
-        return str(float(plain.strip().removesuffix(suffix)))
+        return str(float(plain.strip().lower().removesuffix(suffix)))
     except ValueError:
         return str(int(parse(plain)))
+
+
+class Seconds(float):
+    @classmethod
+    def parse(cls, text: str) -> Seconds:
+        if not 0 < (seconds := cls(_in_units(text, "s", Duration.parse))) <= LARGEST:
+            raise ValueError(f"must be more than zero, and at most {LARGEST:,} seconds")
+        return seconds
 
 
 class Spread(Section, frozen=True):
@@ -75,7 +83,7 @@ class Times(Spread, frozen=True):
 class Sizes(Spread, frozen=True):
     @staticmethod
     def number(plain: Plain) -> Plain:
-        return _in_units(plain, "M", Size.parse)
+        return _in_units(plain, "m", Size.parse)
 
 
 class Users(Section, frozen=True):
@@ -101,14 +109,8 @@ class Users(Section, frozen=True):
 
 class Model(Section, frozen=True):
     label: Annotated[str, about("Label", "What the workload is called")] = ""
-    duration: Annotated[float, about("Duration", "For how long jobs arrive", ge=0, le=LARGEST)] = 0
+    duration: Annotated[Seconds | None, about("Duration", "For how long jobs arrive")] = None
     users: Annotated[tuple[Users, ...], about("Users", "The kinds of user")] = ()
-
-    @classmethod
-    def widen(cls, plain: Plain) -> Plain:
-        if not isinstance(plain, dict):
-            return plain
-        return {key: Times.number(value) if key.lower() == "duration" else value for key, value in plain.items()}
 
     def problems(self) -> Iterator[Problem]:
         yield from (Problem(name, "is required") for name in ("duration", "users") if not getattr(self, name))
@@ -137,7 +139,7 @@ class Arrival(Section, frozen=True):
 
 def generate(model: Model, seed: int) -> list[Arrival]:
     """In order of time. Adding a user leaves the other users' jobs as they were."""
-    streams = (_stream(users, name, model.duration, seed) for users in model.users for name in users.names)
+    streams = (_stream(users, name, model.duration or 0, seed) for users in model.users for name in users.names)
     jobs = list(islice((job for stream in streams for job in stream), MAX_JOBS + 1))
     if len(jobs) > MAX_JOBS:
         raise InputError(f"the model gives more than the limit of {MAX_JOBS:,} jobs; shorten it or widen its gaps")
@@ -182,4 +184,4 @@ def fit(groups: Sequence[Group], user: str) -> Model:
         round(sum(sizes) / len(jobs), 3),
         Spread.fitted(sizes) if sizes else Spread(),
     )
-    return Model("fitted", math.ceil(fmean(gaps) * (min(len(jobs), MAX_JOBS // 4) + 0.5)), (users,))
+    return Model("fitted", Seconds(math.ceil(fmean(gaps) * (min(len(jobs), MAX_JOBS // 4) + 0.5))), (users,))
