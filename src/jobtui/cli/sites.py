@@ -151,7 +151,7 @@ def export(name: str | None, profile: str | None, out: Path | None, force: bool)
     """Write a profile and its templates as one file, without what is personal or secret."""
     from jobtui.services.sharing import export_bundle
 
-    text = export_bundle(profiles.load(name or common.profile_name(profile), check_trust=False))
+    text = export_bundle(open_cluster(name or profile).profile)
     if out:
         common.say(f"wrote {write_new(out, text, force)}; read it before you pass it on")
     else:

@@ -11,7 +11,10 @@ from collections.abc import Iterator
 
 from jobtui.model.errors import InputError
 from jobtui.model.sweep import MAX_TASKS, Row
+from jobtui.model.units import counted
 
+MAX_COLUMNS = 1000
+MAX_LINE = 100_000
 _SEPARATORS = ",;\t|"
 
 
@@ -19,6 +22,8 @@ def parse_table(text: str, source: str) -> tuple[Row, tuple[Row, ...]]:
     """The parameter names and the rows. Empty rows, comments and titles above the header are passed over."""
     if text.count("\n") > MAX_TASKS + 1000:
         raise InputError(f"{source}: more rows than the limit of {MAX_TASKS:,} tasks")
+    if not all("\n" in text[at : at + MAX_LINE] for at in range(0, len(text) - MAX_LINE, MAX_LINE // 2)):
+        raise InputError(f"{source}: a line is longer than the limit of {MAX_LINE:,} characters")
     declared = re.match(r"sep=(.)\n", text)
     try:
         separator = declared[1] if declared else max(_SEPARATORS, key=lambda candidate: _fit(text, candidate))
@@ -27,7 +32,9 @@ def parse_table(text: str, source: str) -> tuple[Row, tuple[Row, ...]]:
         raise InputError(f"{source}: not a readable table: {error}") from None
     start = _header_position(records, source)
     (line, header), body = records[start], records[start + 1 :]
-    used = [n for n in range(len(header)) if header[n] or any(any(cells[n : n + 1]) for _, cells in body)]
+    used = [n for n, name in enumerate(header) if name]
+    if len(used) > MAX_COLUMNS:
+        raise InputError(f"{source}:{line}: more columns than the limit of {MAX_COLUMNS:,}")
     names = tuple(re.sub(r"[\s-]+", "_", header[n]) for n in used)
     for name in names:
         if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
@@ -37,26 +44,51 @@ def parse_table(text: str, source: str) -> tuple[Row, tuple[Row, ...]]:
         if names.count(name) > 1:
             raise InputError(f"{source}:{line}: two columns are named {name}")
     for line, cells in body:
+        if len(cells) > len(used) and any(cell and not name for cell, name in zip(cells, header, strict=False)):
+            raise InputError(f"{source}:{line}: a column has a value here but no name in the header")
         if len(cells) <= used[-1] or any(cells[len(header) :]):
             raise InputError(
-                f"{source}:{line}: {len(cells)} values, but the header names {len(names)}: {', '.join(names)}"
+                f"{source}:{line}: {counted(len(cells), 'value')}, but the header names {len(names)}: {', '.join(names)}"
             )
         if separator != "," and (number := next((cell for cell in cells if re.fullmatch(r"-?0,\d+", cell)), None)):
             raise InputError(f"{source}:{line}: {number} looks like a decimal comma; write {number.replace(',', '.')}")
-    rows = tuple(tuple(cells[n] for n in used) for _, cells in body if cells != header)
+    is_dense = len(used) == used[-1] + 1
+    rows = tuple(
+        cells[: len(used)] if is_dense else tuple(cells[n] for n in used) for _, cells in body if cells != header
+    )
     if not rows:
         raise InputError(f"{source}: no rows under the header")
+    _refuse_what_is_no_task(text, body, source)
     return names, rows
 
 
-def _records(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    lines = io.StringIO(text).readlines()
+def _refuse_what_is_no_task(text: str, body: list[tuple[int, Row]], source: str) -> None:
+    (first_line, first), (last_line, last) = body[0], body[-1]
+    if text.count('"') % 2 and "\n" in last[-1]:
+        opened = last_line - last[-1].rstrip().count("\n")
+        raise InputError(f"{source}:{opened}: a quote is never closed")
+    if _is_units(first) and not _is_units(last):
+        raise InputError(f"{source}:{first_line}: this looks like a row of units; remove it (a task: move it down)")
+    if len(last) > 1 and len(body) > 1 and re.fullmatch("(grand )?totals?:?", last[0], re.IGNORECASE):
+        raise InputError(f"{source}:{last_line}: this looks like a row of totals; remove it (a task: move it up)")
+
+
+def _is_units(cells: Row) -> bool:
+    return all(re.fullmatch(r"\([^\d,]+\)|\[[^\d,]+\]", cell) for cell in cells if cell) and any(cells)
+
+
+def _records(text: str, separator: str) -> Iterator[tuple[int, Row]]:
+    lines, originals = itertools.tee(io.StringIO(text))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     start = 0
-    for cells in reader:
-        raw, start = "".join(lines[start : reader.line_num]), reader.line_num
-        # Spaces that were put inside quotes are meant.
-        cells = [cell if '"' + cell.replace('"', '""') + '"' in raw else cell.strip() for cell in cells]
+    for typed in reader:
+        raw, start = "".join(itertools.islice(originals, reader.line_num - start)), reader.line_num
+        cells = tuple(map(str.strip, typed))
+        if '"' in raw:  # spaces that were put inside quotes are meant
+            cells = tuple(
+                cell if cell != bare and '"' + cell.replace('"', '""') + '"' in raw else bare
+                for cell, bare in zip(typed, cells, strict=True)
+            )
         if any(cells) or raw.strip() == '""':
             yield reader.line_num, cells
 
@@ -68,7 +100,7 @@ def _fit(text: str, separator: str) -> tuple[int, int]:
     return (rows, width) if width > 1 else (0, 0)
 
 
-def _header_position(records: list[tuple[int, list[str]]], source: str) -> int:
+def _header_position(records: list[tuple[int, Row]], source: str) -> int:
     if not records:
         raise InputError(f"{source}: the table is empty")
     is_wide = any(sum(map(bool, cells)) > 1 for _, cells in records[:50])

@@ -18,6 +18,13 @@ FORMAT_VERSION = 1
 MAX_DEPTH = 40
 MAX_VALUES = 200_000  # counted with every alias written out
 
+_TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
+_HINTS = {
+    "\t": "indent with spaces, not tabs",
+    "\xa0": "there is a non-breaking space; type it again as a plain one",
+    "```": "remove the ``` lines",
+    "": "quote text that holds ': ' or starts with { [ * or a quote",
+}
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
@@ -68,13 +75,10 @@ def parse(text: str, source: str = "", *, last_key_wins: bool = False) -> Docume
             raise builder.refusal(second, "", "a second YAML document starts here; keep one to a file")
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
-        has_tab = "\t" in "".join(text.split("\n")[line : line + 1])
-        hint = (
-            "indent with spaces, not tabs" if has_tab else "quote text that holds ': ' or starts with { [ * or a quote"
-        )
-        raise InputError(
-            Problem("", f"not valid YAML: {error.problem} ({hint})", where=f"{source}:{line + 1}")
-        ) from None
+        near = "".join(text.split("\n", line + 1)[max(0, line - 1) : line + 1])
+        hint = next(hint for cause, hint in _HINTS.items() if cause in near)
+        fault = _TOO_DEEP if "nesting depth" in str(error.problem) else f"not valid YAML: {error.problem} ({hint})"
+        raise InputError(Problem("", fault, where=f"{source}:{line + 1}")) from None
     except (yaml.YAMLError, UnicodeEncodeError):
         raise InputError(Problem("", "holds a control character, which YAML does not allow", where=source)) from None
     return Document(plain, source, builder.lines)
@@ -97,6 +101,7 @@ class _Builder:
 
     def value(self, event: Any, events: Iterator[Any], path: str, depth: int) -> Plain:
         before = self.size
+        self.size += len(path) // 100  # each value's path is kept for its line
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
                 raise self.refusal(event, path, f"*{event.anchor} names no anchor; quote text that starts with *")
@@ -106,7 +111,7 @@ class _Builder:
             plain = event.value
             self.size += 1 + len(plain) // 100
         elif depth >= MAX_DEPTH:
-            raise self.refusal(event, "", f"nested deeper than the limit of {MAX_DEPTH} levels")
+            raise self.refusal(event, "", _TOO_DEEP)
         else:
             self.size += 1
             collect = self.mapping if isinstance(event, yaml.MappingStartEvent) else self.sequence

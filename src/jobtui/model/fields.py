@@ -20,7 +20,9 @@ from jobtui.model.errors import InputError, Problem, did_you_mean
 Plain = Any
 S = TypeVar("S", bound="Section")
 
-_FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+MAX_WORD, MAX_LINE = 1000, 100_000  # characters in a key, number or unit, and in one line of text
+MAX_PROBLEMS = 30  # past this the file is something else, and finding spellings for the rest takes long
+FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
@@ -89,6 +91,8 @@ def read(section: type[S], plain: Plain) -> S:
 
 
 def _read(types: tuple[Any, ...], plain: Plain, field: Field, path: str, problems: list[Problem]) -> Any:
+    if len(problems) >= MAX_PROBLEMS:
+        return None
     kind = types[-1] if isinstance(plain, list) else types[0]
     try:
         if get_origin(kind) is tuple:
@@ -109,14 +113,20 @@ def _read(types: tuple[Any, ...], plain: Plain, field: Field, path: str, problem
 
 def _as_list(plain: Plain, field: Field) -> list[Plain]:
     if isinstance(plain, str) and not field.is_text:
-        return [item for item in re.split(r",(?![^{]*\})", plain) if item.strip()]
+        return [item for item in re.findall(r"(?:\{[^{}]*\}|[^,])+", _within(plain, MAX_LINE)) if item.strip()]
     return [plain]
+
+
+def _within(text: str, limit: int) -> str:
+    if len(text) > limit:
+        raise ValueError(f"{text[:20]!r}… is longer than the limit of {limit:,} characters")
+    return text
 
 
 def _entries(plain: Plain) -> list[tuple[str, Plain]]:
     if not isinstance(plain, dict):
         raise ValueError(f"expected `key: value` entries, not {'a list' if isinstance(plain, list) else repr(plain)}")
-    if bad := next((key for key in plain if _CONTROL.search(key)), None):
+    if bad := next((key for key in plain if _CONTROL.search(_within(key, MAX_WORD))), None):
         raise ValueError(f"the key {bad!r} holds a line break or control character")
     return list(plain.items())
 
@@ -125,6 +135,8 @@ def _read_section(section: type[Section], plain: Plain, path: str, problems: lis
     fields, values = fields_of(section), {}
     for key, item in _entries(section.widen(plain)):
         name, where = key.strip().lower().replace("-", "_"), f"{path}.{key}".lstrip(".")
+        if len(problems) >= MAX_PROBLEMS:
+            break
         if name not in fields:
             problems.append(Problem(where, f"unknown key{_hint(section, name)}"))
         elif name in values:
@@ -151,17 +163,15 @@ def _read_scalar(kind: Any, plain: Plain, field: Field) -> Any:
         raise ValueError("holds a NUL or a byte that is not text")
     if kind is str and field.is_text:
         return text
-    text = text.strip()
+    text = _within(text.strip(), MAX_LINE if kind is str else MAX_WORD)
     if _CONTROL.search(text):
         raise ValueError("must be one line, without control characters")
     if hasattr(kind, "parse"):
         return kind.parse(text)
     if get_origin(kind) is Literal or kind is bool:
-        choices = _FLAGS if kind is bool else {choice.lower(): choice for choice in get_args(kind)}
+        choices = FLAGS if kind is bool else {choice.lower(): choice for choice in get_args(kind)}
         if text.lower() not in choices:
-            raise ValueError(
-                f"{text!r} is not a choice{did_you_mean(text, _FLAGS if kind is bool else get_args(kind))}"
-            )
+            raise ValueError(f"{text!r} is not a choice{did_you_mean(text, FLAGS if kind is bool else get_args(kind))}")
         return choices[text.lower()]
     return text if kind is str else _read_number(kind, text, field.meta)
 
@@ -169,6 +179,8 @@ def _read_scalar(kind: Any, plain: Plain, field: Field) -> Any:
 def _read_number(kind: type[float], text: str, meta: Meta) -> float:
     try:
         number = kind(text)
+        if number != number:  # nan
+            raise ValueError
     except ValueError:
         raise ValueError(f"{text!r} is not a {'whole ' if kind is int else ''}number") from None
     low, high = -(2**63) if meta.ge is None else meta.ge, 2**63 if meta.le is None else meta.le

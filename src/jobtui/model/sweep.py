@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from decimal import Decimal
 from typing import Annotated, NamedTuple
 
-from jobtui.model.errors import did_you_mean
+from jobtui.model.errors import InputError, Problem, did_you_mean
 from jobtui.model.fields import Plain, Section, about, set_fields
 
 MAX_TASKS = 1_000_000
@@ -85,7 +85,7 @@ class Distribution(str):
             raise ValueError(f"{name!r} is not a distribution{did_you_mean(name, DISTRIBUTIONS)}")
         try:
             distribution.sampler(random.Random(0))()
-        except (TypeError, ValueError, ArithmeticError):
+        except (TypeError, ValueError, InputError):
             raise ValueError(f"cannot draw from {text}; write {name}({DISTRIBUTIONS[name][1]})") from None
         return distribution
 
@@ -97,7 +97,14 @@ class Distribution(str):
         numbers = [float(number) for number in self.partition("(")[2].removesuffix(")").split(",")]
         if not all(abs(number) < 1e100 for number in numbers) or len(numbers) <= signature.split("[")[0].count(","):
             raise ValueError
-        return lambda: draw(generator, *numbers)
+
+        def sample() -> float:
+            try:
+                return draw(generator, *numbers)
+            except ArithmeticError:
+                raise InputError(Problem("sweep", f"{self} draws numbers too large to write")) from None
+
+        return sample
 
 
 class Axis(Section, frozen=True):
@@ -137,10 +144,10 @@ class Axis(Section, frozen=True):
             return plain | {"random": re.findall(r"[^,\s][^)]*\)?", draws)} if isinstance(draws, str) else plain
         if isinstance(plain, list):
             return {"rows" if plain and isinstance(plain[0], list) else "values": plain}
-        if re.fullmatch(r"[\d\s.-]+\.\.[\d\s.-]*", str(plain)):
+        if ".." in str(plain)[1:] and re.fullmatch(r"[\d\s.-]+", str(plain)):
             return {"range": plain}
         if "," in str(plain):
-            raise ValueError(f"write a list as [{plain}], or one value as [{plain!r}]")
+            raise ValueError(f"write a list as [{plain:.80}], or one value as [{plain!r:.80}]")
         return {"values": plain}
 
     def shorten(self, plain: dict[str, Plain]) -> Plain:

@@ -17,7 +17,7 @@ class Size(int):
 
     @classmethod
     def parse(cls, text: str) -> Size:
-        match = re.fullmatch(rf"{_NUMBER}\s*(?:([kmgt])(?:i?b)?)?", text.strip(), re.IGNORECASE | re.ASCII)
+        match = re.fullmatch(rf"{_NUMBER}\s*(?:([kmgt])(?:i?b)?)?", " ".join(text.split()), re.IGNORECASE | re.ASCII)
         if not match:
             raise ValueError(f"{text!r} is not a size; write one like 32G, 1.5 GB or 512M")
         if not match[2]:

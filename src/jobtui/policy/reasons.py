@@ -115,6 +115,4 @@ def slurm_reason(reason: str) -> Meaning | None:
 
 
 def hold_reason(code: int | None) -> Meaning:
-    return _HOLDS.get(code or 0) or Meaning(
-        "The scheduler has put it on hold.", False, "Mend the cause and release it."
-    )
+    return _HOLDS.get(code or 0) or Meaning("The scheduler holds it.", False, "Mend the cause and release it.")

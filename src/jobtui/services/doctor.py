@@ -48,7 +48,8 @@ def _queue(cluster: Cluster) -> str:
 
 def _records(cluster: Cluster) -> str:
     root = shlex.quote(cluster.runs.root)
-    script = f'umask 077; mkdir -p {root} && f=$(mktemp {root}/.doctor.XXXXXX) && {{ echo x >"$f"; s=$?; rm "$f"; exit $s; }}'
+    script = f"""umask 077; mkdir -p {root} && file=$(mktemp {root}/.doctor.XXXXXX) || exit
+trap 'rm -f "$file"' EXIT; echo test >"$file" """
     cluster.transport.run(script).checked()
     return f"{cluster.runs.root} can be written"
 

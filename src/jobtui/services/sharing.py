@@ -30,10 +30,9 @@ class Bundle(Section, frozen=True):
     def describe(self) -> str:
         """What it holds, with everything that could run."""
         profile = self.profile
-        facts = [counted(len(profile.gpus), "GPU model"), counted(len(profile.partitions + profile.qos), "rule")]
-        lines = [
-            f"Profile {profile.name}: {profile.scheduler} on {profile.ssh.host or 'this machine'}, " + ", ".join(facts)
-        ]
+        where = f"{profile.scheduler or profile.extends} on {profile.ssh.host or 'this machine'}"
+        gpus, rules = counted(len(profile.gpus), "GPU model"), counted(len(profile.partitions + profile.qos), "rule")
+        lines = [f"Profile {profile.name}: {where}, {gpus}, {rules}"]
         commands = profiles.commands_in(profile)
         lines += ["It runs or uses:", _indented(commands)] if commands else ["It runs no commands of its own."]
         for name, spec in self.templates.items():
@@ -81,7 +80,7 @@ def read_bundle(path: Path) -> Bundle:
     document = yamlfile.load(path)
     bundle = document.read(Bundle) if _holds_profile(document.plain) else Bundle(document.read(Profile))
     profile = replace(bundle.profile, name=bundle.profile.name or re.sub(r"\.jobtui$", "", path.stem))
-    if "/" in profile.extends:  # its commands would run unseen
+    if profiles.is_path(profile.extends):  # its commands would run unseen
         raise InputError(Problem("extends", "a shared profile cannot extend a file; export it first", where=str(path)))
     if not (profile.scheduler or profile.extends):
         raise InputError(Problem("scheduler", "is required: htcondor, slurm or local", where=str(path)))
@@ -99,6 +98,7 @@ def install_bundle(bundle: Bundle, name: str = "", overwrite: bool = False) -> P
     taken = [str(file) for file, text in files.items() if file.exists() and file.read_bytes() != text.encode()]
     if taken and not overwrite:
         raise AlreadyExists(f"it would replace {', '.join(taken)}; --name gives it another name, --force replaces")
+    profiles.keep_default()
     for file, text in files.items():
         write_private(file, text)
     return path

@@ -74,7 +74,9 @@ def file_name(name: str) -> str:
 def write_private(path: Path, text: str) -> None:
     """By rename, so that a reader or a crash sees the old file or the new one."""
     try:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for folder in reversed(path.parents):  # `parents=True` would give only the last one this mode
+            if not folder.is_dir():
+                folder.mkdir(mode=0o700, exist_ok=True)
         descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=".new.")
         try:
             with open(descriptor, "w", encoding="utf-8") as file:

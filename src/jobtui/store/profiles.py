@@ -35,11 +35,15 @@ def available() -> list[Found]:
     return first_of_each(_all())
 
 
+def is_path(name: str) -> bool:
+    return os.sep in name or name.endswith((".yaml", ".yml"))
+
+
 def find(name: str, shadowed: tuple[Path, ...] = ()) -> Found:
     """A profile by name, or by the path of its file."""
     if found := next((file for file in _all() if file.name == name and file.path not in shadowed), None):
         return found
-    if os.sep in name or name.endswith((".yaml", ".yml")) or os.path.isfile(name):
+    if is_path(name) or (os.path.isfile(name) and not shadowed):
         path = Path(name).expanduser().absolute()
         return next((file for file in _all() if file.path == path), Found(path.stem, "file", path))
     raise InputError(f"no profile is named {name}{did_you_mean(name, [file.name for file in available()])}")
@@ -82,10 +86,12 @@ def _extended(file: Found, children: tuple[Path, ...], check_trust: bool) -> Pro
     if not profile.extends:
         return profile
     chain = (*children, file.path)
-    # A profile may extend the one that it shadows.
-    parent = (
-        find(profile.extends, chain) if os.sep not in profile.extends else find(str(file.path.parent / profile.extends))
-    )
+    if is_path(profile.extends):
+        parent = find(str(file.path.parent / os.path.expanduser(profile.extends)))
+    else:  # it may extend the one that it shadows
+        parent = find(profile.extends, chain)
+    if file.origin == "project" and parent.origin == "file":  # the user did not name this one either
+        parent = parent._replace(origin="project")
     if parent.path in chain or len(chain) > 20:
         raise InputError(Problem("extends", "profiles extend each other in a circle", where=str(file.path)))
     return merged(_extended(parent, chain, check_trust), profile)
@@ -97,9 +103,11 @@ def active_fields(spec: Spec) -> dict[str, Plain]:
     return {name: value for name, value in to_plain(spec).items() if name not in harmless}
 
 
-def commands_in(profile: Profile, with_ssh: bool = True) -> str:
+def commands_in(profile: Profile, with_places: bool = True) -> str:
     """The parts of a profile that can run something or send the user somewhere, as YAML."""
-    keys = {"tools", "shell", "job_setup", "notify_command", "directives", *(["ssh", "runs"] if with_ssh else [])}
+    keys = {"tools", "shell", "job_setup", "notify_command", "directives"}
+    keys |= {"ssh"} if with_places or profile.ssh.config else set()  # an ssh_config can name commands
+    keys |= {"runs", *(["htcondor"] if profile.htcondor.schedds else [])} if with_places else set()
     plain = to_plain(profile)
     risky = {key: value for key, value in plain.items() if key in keys}
     for key in ("defaults", "preemptible", "exclusive"):
@@ -116,7 +124,7 @@ def untrusted_commands(file: Found, profile: Profile) -> str:
     """A folder that the user merely stands in may not even choose the host; a file that they name may."""
     if file.origin in ("user", "shipped"):
         return ""
-    commands = commands_in(profile, with_ssh=file.origin == "project")
+    commands = commands_in(profile, with_places=file.origin == "project")
     return "" if not commands or settings.recall(_trust_key(file, commands)) else commands
 
 
@@ -129,7 +137,15 @@ def user_path(name: str) -> Path:
     return config_folder() / "profiles" / file_name(name)
 
 
+def keep_default() -> None:
+    """The user's only profile is the default; it stays so when they add a second."""
+    own = [file.name for file in available() if file.origin == "user"]
+    if len(own) == 1 and not settings.recall("profile"):
+        settings.remember("profile", own[0])
+
+
 def save(profile: Profile, overwrite: bool = False) -> Path:
+    keep_default()
     return write_new(user_path(profile.name), yamlfile.dump(profile), overwrite)
 
 

@@ -10,12 +10,16 @@ import msgspec
 
 from jobtui.store.folders import state_folder, write_private
 
+VERSION = 1
+
 
 def recall(key: str) -> Any:
-    with contextlib.suppress(OSError, msgspec.DecodeError, KeyError, TypeError):
-        return msgspec.json.decode((state_folder() / f"{quote(key)}.json").read_bytes())["value"]
+    with contextlib.suppress(OSError, msgspec.DecodeError, UnicodeDecodeError, KeyError, TypeError):
+        stored = msgspec.json.decode((state_folder() / f"{quote(key)}.json").read_bytes())
+        return stored["value"] if stored["version"] == VERSION else None
     return None
 
 
 def remember(key: str, value: Any) -> None:
-    write_private(state_folder() / f"{quote(key)}.json", msgspec.json.encode({"version": 1, "value": value}).decode())
+    text = msgspec.json.encode({"version": VERSION, "value": value}).decode()
+    write_private(state_folder() / f"{quote(key)}.json", text)

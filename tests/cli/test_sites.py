@@ -1,0 +1,129 @@
+"""The profile, template, nodes and doctor commands."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from jobtui.services import compose
+from jobtui.services.cluster import Cluster
+from jobtui.store import templates
+from tests.routes import on
+
+
+def jobtui(*words, status=0, **environment):
+    argv = [sys.executable, "-m", "jobtui", *map(str, words)]
+    done = subprocess.run(argv, capture_output=True, text=True, stdin=subprocess.DEVNULL, env=os.environ | environment)
+    assert (done.returncode, "Traceback" in done.stderr) == (status, False), done.stdout + done.stderr
+    return done
+
+
+def data(*words, status=0):
+    return json.loads(jobtui(*words, "--json", status=status).stdout)
+
+
+def own_templates(*options):
+    return [each["name"] for each in data("template", "list", *options) if each["origin"] == "user"]
+
+
+def test_a_template_is_saved_renamed_run_and_deleted():
+    jobtui("template", "save", "first", "hello", "--set", "command=echo mine")
+    assert "--force" in jobtui("template", "save", "first", "hello", status=2).stderr
+    jobtui("template", "rename", "first", "second")
+    assert data("template", "show", "second")["command"] == "echo mine"
+    assert jobtui("logs", data("submit", "second", "--wait")["id"]).stdout == "mine\n"
+    assert own_templates("-p", "slurm", "--all") == ["local/second"]
+    assert "This machine on local, Slurm on slurm" in jobtui("-p", "slurm", "template", "show", "local/second").stderr
+    jobtui("template", "delete", "second", status=2)
+    jobtui("template", "delete", "hello", "--yes", status=2)
+    jobtui("template", "delete", "second", "--yes")
+    assert own_templates() == []
+
+
+@pytest.mark.parametrize("profile", ["local", "slurm", "htcondor", "nyu-greene", "chtc", "uiuc-vision"])
+def test_the_starter_templates_fit_the_profiles_that_ship(profile):
+    cluster = Cluster.named(profile)
+    files = templates.available(cluster.profile)
+    errors = {f.name: compose.check(compose.Source(templates.load(f)), cluster).errors for f in files}
+    assert len(errors) >= 6
+    assert not any(errors.values()), errors
+
+
+def test_a_profile_is_exported_imported_used_and_removed():
+    jobtui("template", "save", "mine", "hello", "-p", "chtc")
+    jobtui("profile", "export", "chtc", "--out", "shared.yaml")
+    jobtui("profile", "export", "chtc", "--out", "shared.yaml", status=2)
+    assert "command: echo" in jobtui("profile", "import", "shared.yaml", "--name", "copy", status=2).stderr
+    assert data("profile", "import", "shared.yaml", "--name", "copy", "--yes")["templates"] == ["mine"]
+    assert data("profile", "show", "copy")["gpus"] == data("profile", "show", "chtc")["gpus"]
+    jobtui("profile", "use", "slurm")
+    assert [each["name"] for each in data("profile", "list") if each["current"]] == ["slurm"]
+    jobtui("profile", "remove", "chtc", "--yes", status=2)
+    jobtui("profile", "remove", "copy", "--yes")
+    assert "no profile is named copy" in jobtui("profile", "show", "copy", status=2).stderr
+
+
+def test_a_folder_with_a_profile_in_it_runs_nothing_until_it_is_trusted():
+    Path(".jobtui").mkdir()
+    Path(".jobtui/local.yaml").write_text("scheduler: local\njob_setup: touch ran\ntools: {setup: touch ran}")
+    for words in ("queue", "nodes", "doctor", "submit hello --yes", "profile export", "profile trust local"):
+        jobtui(*words.split(), status=2)
+    for words in ("profile list", "profile show", "template list"):
+        jobtui(*words.split())
+    assert not Path("ran").exists()
+    assert "job_setup: touch ran" in jobtui("profile", "trust", "local", "--yes").stderr
+    jobtui("submit", "hello", "--wait")
+    assert Path("ran").exists()
+
+
+def test_a_broken_profile_does_not_hide_the_others():
+    Path(".jobtui").mkdir()
+    Path(".jobtui/bad.yaml").write_text("schedular: slurm")
+    problems = {each["name"]: each["problem"] for each in data("profile", "list")}
+    assert problems["bad"].endswith("did you mean scheduler?")
+    assert problems["slurm"] is None
+
+
+@pytest.mark.parametrize(
+    ("line", "offered"),
+    [("wh", "why"), ("profile ex", "export"), ("queue -p nyu", "nyu-greene"), ("profile use ch", "chtc"),
+     ("template show hel", "hello"), ("why --fi", "--fix")],
+)  # fmt: skip
+def test_bash_completes(line, offered):
+    script = f"""eval "$(jobtui completion bash)"; COMP_WORDS=(jobtui {line}); COMP_CWORD={len(line.split())}
+_jobtui_completion jobtui; echo "${{COMPREPLY[@]}}" """
+    path = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    assert subprocess.check_output(["bash", "-c", script], text=True, env=os.environ | path) == f"{offered}\n"
+
+
+@pytest.mark.parametrize(("scheduler", "model"), [("slurm", "a100"), ("htcondor", "NVIDIA A40")])
+def test_a_cluster_is_added_from_its_host_name(cluster, scheduler, model):
+    words = ("profile", "add", "testcluster", "--ssh-config", cluster.ssh_config, "--scheduler", scheduler)
+    assert data(*words)["name"] == "testcluster"
+    assert "--force" in jobtui(*words, status=2).stderr
+    assert {row["name"]: row["total"] for row in data("nodes")["gpus"]}[model] == 2
+    assert model in jobtui("nodes").stdout
+    assert {check["status"] for check in data("doctor")["checks"]} == {"ok"}
+
+
+def amiss(route, status):
+    return {c["check"]: c for c in route.json("doctor", status=status)["checks"] if c["status"] != "ok"}
+
+
+@on("local", "htcondor-bindings", "slurm-openssh")
+def test_the_doctor_finds_a_good_profile_well(route):
+    assert amiss(route, 0) == {}
+
+
+@on("slurm-paramiko")
+def test_the_doctor_names_what_to_fix(route):
+    assert "carol@127.0.0.1" in route.run("doctor").stdout
+    route.configure(tools={"commands": {"squeue": "absent"}})
+    assert "tools.folder" in amiss(route, 1)["scheduler"]["advice"]
+    route.configure(runs="/etc/runs")
+    assert "Permission denied" in amiss(route, 1)["records"]["message"]
+    route.configure(slurm={"accounting": False}, partitions=["cpu", "gone"], defaults={"placement": {"qos": "none"}})
+    assert set(amiss(route, 0)) == {"history", "hardware", "dry run"}

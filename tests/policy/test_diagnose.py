@@ -1,0 +1,102 @@
+"""What the test cluster cannot be made to say; tests/services/test_why.py has the rest."""
+
+import pytest
+
+from jobtui.model.analysis import Analysis, Clause, Shape
+from jobtui.model.gpus import GpuModel
+from jobtui.model.job import Job
+from jobtui.model.units import Size
+from jobtui.policy.diagnose import Evidence, diagnose
+from jobtui.schedulers.htcondor.matching import as_constraint
+
+
+@pytest.mark.parametrize(
+    ("reason", "words", "waiting_helps"),
+    [
+        ("Priority", "higher priority", True),
+        ("Resources,JobArrayTaskLimit", "next in line", True),
+        ("Nodes required for job are DOWN, DRAINED or reserved for jobs in higher priority partitions", "down", True),
+        ("ReqNodeNotAvail, Reserved for maintenance", "maintenance", True),
+        ("ReqNodeNotAvail, UnavailableNodes:gpu[1,2]", "down or drained", None),
+        ("DependencyNeverSatisfied", "never start", False),
+        ("QOSMaxWallDurationPerJobLimit", "more time", False),
+        ("QOSMaxGRESPerJob", "larger than", False),
+        ("QOSMaxGRESPerUser", "as much at once", True),
+        ("AssocGrpCPURunMinutesLimit", "as much at once", True),
+        ("AssocGrpBillingMinutes", "allocation", False),
+        ("QOSMinGRES", "less than", False),
+        ("SomethingNew\x1b[2J", "reason is: SomethingNew", None),
+    ],
+)
+def test_slurm_reasons(reason, words, waiting_helps):
+    found = diagnose(Job("1", state="pending", reason=reason, expected_start=2**31), Evidence())
+    assert words in found.headline
+    assert "\x1b" not in found.headline
+    assert found.waiting_helps is waiting_helps
+    assert any("Expected" in line for line in found.details) == (waiting_helps is not False)
+
+
+@pytest.mark.parametrize(
+    ("fields", "words", "remedy"),
+    [
+        ({"reason": "JobHeldAdmin"}, "administrator", ""),
+        ({"reason": "launch failed requeued held"}, "holds it", "release"),
+        ({"hold_code": 34, "reason": "Job has gone over cgroup memory limit of 2048 megabytes"}, "memory", "edit"),
+        ({"hold_code": 26, "reason": "disk usage exceeded request_disk"}, "site's policy", ""),
+        ({"hold_code": 6, "reason": "Failed to execute: Cannot allocate memory"}, "could not be started", "release"),
+    ],
+)
+def test_holds(fields, words, remedy):
+    found = diagnose(Job("1", state="held", memory=2048, memory_used=5000, **fields), Evidence())
+    assert (words in found.headline, found.remedy, found.waiting_helps) == (True, remedy, False)
+    assert found.fix == ({"resources.memory": "7G"} if remedy == "edit" else {})
+
+
+@pytest.mark.parametrize(
+    ("fields", "log", "words", "fix"),
+    [
+        ({"native_state": "TIMEOUT", "signal": 9}, "", "time limit of 1h", {"resources.time": "2h"}),
+        ({"native_state": "OUT_OF_MEMORY"}, "CUDA out of memory", "was killed", {"resources.memory": "2G"}),
+        ({"exit_code": 1}, "RESOURCE_EXHAUSTED: OOM when allocating", "GPU memory", {}),
+        ({"exit_code": 134}, "CUBLAS_STATUS_ALLOC_FAILED", "GPU memory", {}),
+        ({"exit_code": 134}, "using cuda:0\nwhat(): std::bad_alloc", "host memory", {"resources.memory": "2G"}),
+        ({"exit_code": 137}, "", "SIGKILL", {"resources.memory": "2G"}),
+        ({"signal": 4}, "", "newer CPU", {}),
+        ({"exit_code": 200}, "", "exit code 200", {}),
+        ({"native_state": "NODE_FAIL"}, "", "node failed", {}),
+    ],
+)
+def test_failures(fields, log, words, fix):
+    found = diagnose(Job("1", state="failed", memory=1024, time_limit=3600, **fields), Evidence(stderr=log))
+    assert (words in found.headline, found.fix) == (True, fix)
+
+
+def test_running_out_of_gpu_memory_names_larger_gpus():
+    gpus = (GpuModel("v100", memory=Size(16384)), GpuModel("a100", memory=Size(81920)))
+    found = diagnose(Job("1", state="failed", gpu_model="v100"), Evidence(stdout="CUDA out of memory", gpus=gpus))
+    assert "GPUs with more: a100 (80G)" in found.details
+
+
+@pytest.mark.parametrize(("pattern", "words"), [("heap is full", "host memory"), ("(", "exit code 1")])
+def test_the_users_own_memory_pattern(pattern, words):
+    evidence = Evidence(stderr="Heap is full", memory_pattern=pattern)
+    assert words in diagnose(Job("1", state="failed", exit_code=1), evidence).headline
+
+
+def test_a_job_that_fits_no_machine_as_a_whole_gets_the_nearest_size():
+    clauses = (Clause("Cpus >= 64", 1), Clause("Memory >= 512000", 1))
+    analysis = Analysis(machines=2, clauses=clauses, shapes=(Shape(128, 65536, 0), Shape(48, 2**20, 0)))
+    found = diagnose(Job("1.0", state="pending", cpus=64, memory=512000), Evidence(analysis))
+    assert (found.headline, found.fix) == (
+        "No machine meets all of its requirements together.",
+        {"resources.cpus": "48"},
+    )
+
+
+def test_a_requirement_is_rewritten_for_the_machine_to_judge():
+    ad = {"domain": '"Cpus"', "want": "Want + Base", "base": "2", "size": "9"}
+    clause = 'TARGET.Domain == MY.Domain && Cpus >= want && size("MY.x") > MY.Absent'
+    assert (
+        as_constraint(clause, ad, {"cpus": "All"})
+        == 'Domain == ("Cpus") && All >= (Want + (2)) && size("MY.x") > undefined'
+    )

@@ -1,0 +1,133 @@
+"""Jobs that really wait, are held or fail, explained and then repaired."""
+
+import shutil
+
+from tests.cluster.access import eventually
+from tests.formats.imported import SAMPLES
+from tests.routes import CLUSTERS, NEVER, SCHEDULERS, on, until_file
+
+HTCONDOR = ("htcondor", "htcondor-bindings")
+
+
+def why_once(route, id, text):
+    """A scheduler takes a moment to find its reason."""
+    return eventually(lambda: text in (found := route.json("why", id))["headline"] and found, pause=1)
+
+
+@on(*HTCONDOR, "htcondor-openssh")
+def test_a_job_that_asks_for_cuda_device_name_is_rewritten_and_runs(route):
+    for name in ("gpu-job.sub", "report.sh"):
+        shutil.copy(SAMPLES / name, route.folder)
+    (route.folder / "report.sh").chmod(0o755)
+    id = route.shell("condor_submit -terse gpu-job.sub").split()[0]
+    route.submitted.append(id)
+    found = route.json("why", id)
+    assert "CUDADeviceName" in found["headline"]
+    assert (found["state"], found["waiting_helps"], found["remedy"]) == ("pending", False, "edit")
+    assert '0 of 1: (CUDADeviceName == "Quadro RTX 6000") || (CUDADeviceName == "NVIDIA A40")' in found["details"]
+    assert "1 of 1: Cpus >= 16" in found["details"]
+    assert "condor_qedit" in route.run("why", id, "--fix", status=2).stderr
+    assert route.json("why", id)["fix"] == found["fix"]
+    route.run("why", id, "--fix", "--yes")
+    output = eventually(lambda: "".join(path.read_text() for path in route.folder.glob("report.o*")), 120)
+    assert output.split()[-1] in ("a4000001", "a4000002", "60000001")  # not the K40m
+
+
+@on(*HTCONDOR)
+def test_a_sweep_too_large_for_any_machine_is_cut_to_size(route):
+    id = route.submit(command="true", resources={"cpus": 64}, sweep={"n": "0..1"}, schedule=NEVER)
+    found = route.json("why", id)
+    assert (found["headline"], found["fix"]) == ("No machine meets Cpus >= 64", {"resources.cpus": "48"})
+    assert route.json("why", id, "--task", 1, "--fix", "--yes")["fixed"] == 1
+    assert [task["cpus"] for task in route.tasks(id)] == [64, 48]
+    assert route.json("why", id, "--task", 1)["headline"].startswith("It may not start before Thu 2037-01-01")
+
+
+@on("htcondor")
+def test_a_gpu_that_is_busy_is_told_from_one_that_is_missing(route):
+    k40 = {"gpus": {"models": ["K40m"]}}
+    holder = route.submit(command=until_file("go"), resources=k40)
+    route.wait_for(holder, ["running"])
+    assert why_once(route, route.submit(command="true", resources=k40), "is busy")["waiting_helps"] is True
+    missing = route.json("why", route.submit(command="true", resources={"gpus": {"memory": "900G"}}))
+    assert "GlobalMemoryMb >= 921600" in missing["headline"]
+    assert (missing["waiting_helps"], missing["remedy"]) == (False, "")
+
+
+@on("slurm", "slurm-paramiko")
+def test_a_job_over_its_partitions_time_is_shortened_and_runs(route):
+    id = route.submit(command="true", resources={"time": "9d"}, sweep={"n": "0..2"})
+    found = why_once(route, id, "more time than its partition")
+    assert (found["waiting_helps"], found["fix"]) == (False, {"resources.time": "7d"})
+    assert route.json("why", id, "--fix", "--yes")["fixed"] == 3
+    route.wait_for(id, ["completed"] * 3)
+
+
+@on("slurm")
+def test_slurm_gives_a_start_time_and_what_a_job_depends_on(route):
+    id = route.submit(
+        steps=[{"name": "a", "command": "true", "schedule": NEVER}, {"name": "b", "after": "a", "command": "true"}]
+    )
+    first = why_once(route, id, "may not start yet")
+    assert any(line.startswith("Expected to start by Thu 2037-01-01") for line in first["details"])
+    second = eventually(lambda: (found := route.json("why", id, "--step", "b"))["reason"] and found)
+    assert any("depends on afterok:" in line for line in second["details"])
+
+
+@on(*CLUSTERS)
+def test_a_job_that_the_user_held_is_released(route):
+    id = route.submit(command="true", schedule=NEVER)
+    route.run("hold", id, "--yes")
+    assert route.json("why", id, "--fix", "--yes")["remedy"] == "release"
+    assert route.states(id) == ["pending"]
+
+
+@on(*CLUSTERS, "htcondor-bindings")
+def test_a_job_that_really_runs_out_of_memory_gets_more_and_completes(route):
+    command = """[ -e tried ] || { touch tried; python3 -c 'import time; d = b"x" * 200 * 2**20; time.sleep(100)'; }"""
+    id = route.submit(command=command, resources={"memory": "128M"})
+    found = why_once(route, id, "more memory than it requested")
+    assert found["remedy"] == ("rerun" if route.scheduler == "slurm" else "edit")
+    id = route.json("why", id, "--fix", "--yes").get("rerun", id)
+    route.wait_for(id, ["completed"])
+    assert f"{route.tasks(id)[0]['memory']}M" == found["fix"]["resources.memory"] != "128M"
+
+
+@on("local", "htcondor")
+def test_a_job_that_runs_out_of_time_gets_more_and_completes(route):
+    id = route.submit(command="[ -e tried ] || { touch tried; sleep 100; }", resources={"time": "3s"})
+    assert why_once(route, id, "time limit of 3s")["fix"] == {"resources.time": "6s"}
+    route.wait_for(route.json("why", id, "--fix", "--yes").get("rerun", id), ["completed"])
+
+
+@on("htcondor")
+def test_a_missing_input_is_named_and_the_job_released_once_it_is_there(route):
+    route.configure(htcondor={"shared_filesystem": False})
+    (route.folder / "data").touch()
+    id = route.submit(
+        command="true", files={"inputs": ["data", "absent"]}, native={"htcondor": {"skip_filechecks": "true"}}
+    )
+    assert "absent" in why_once(route, id, "input files could not be sent")["details"][1]
+    (route.folder / "absent").touch()
+    route.run("why", id, "--fix", "--yes")
+    route.wait_for(id, ["completed"])
+
+
+@on(*SCHEDULERS)
+def test_each_way_to_fail_is_told_apart(route):
+    ways = {
+        "true": "It completed",
+        "echo no such column >&2; exit 3": "exit code 3",
+        "pyhton": "A command was not found",
+        "sh -c 'kill -SEGV $$'": "SIGSEGV",
+        "echo 'torch.OutOfMemoryError: CUDA out of memory' >&2; exit 1": "GPU memory",
+        "echo MemoryError >&2; exit 1": "host memory",
+    }
+    id = route.submit("--wait", status=1, command="eval {way}", sweep={"way": list(ways)}, resources={"memory": "128M"})
+    found = [route.json("why", id, "--task", number) for number in range(len(ways))]
+    assert [text in each["headline"] for text, each in zip(ways.values(), found, strict=True)] == [True] * 6, found
+    assert [each["fix"] for each in found] == [{}] * 5 + [{"resources.memory": "256M"}]
+    whole = route.run("why", id).stdout
+    assert "This is task 1. In all: 1 completed, 5 failed." in whole
+    assert "Its log ends: no such column" in whole
+    assert "no fix" in route.run("why", id, "--task", 0, "--fix", status=2).stderr
