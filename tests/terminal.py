@@ -13,6 +13,7 @@ from rich.text import Text
 
 from tests.cluster.access import eventually
 
+PATIENCE = int(os.environ.get("JOBTUI_TESTS_PATIENCE", 60))  # seconds
 _ANSI = [
     (0, 0, 0),
     (205, 49, 49),
@@ -29,7 +30,8 @@ class Terminal:
     def __init__(self, argv, size=(80, 24), cwd=None, env=None):
         self._server, self.size = f"jobtui-{uuid.uuid4().hex[:8]}", size
         self._env = os.environ | {"COLORTERM": "truecolor", "LANG": "C.UTF-8"} | (env or {})
-        self._env.pop("TMUX", None)
+        for name in ("TMUX", "COLUMNS", "LINES"):
+            self._env.pop(name, None)
         start = [
             "new-session",
             "-d",
@@ -77,7 +79,7 @@ class Terminal:
     def screen(self):
         return self._tmux("capture-pane", "-p")
 
-    def wait_for(self, text, timeout=60, gone=False):
+    def wait_for(self, text, timeout=PATIENCE, gone=False):
         try:
             eventually(lambda: (text in self.screen) != gone, timeout, pause=0.05)
         except AssertionError:

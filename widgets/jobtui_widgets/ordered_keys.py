@@ -7,6 +7,8 @@ On a busy machine or a slow link, text typed after Tab would land in the field b
 from __future__ import annotations
 
 import asyncio
+from collections import deque
+from collections.abc import Callable
 from typing import Any
 
 from textual import events
@@ -14,36 +16,45 @@ from textual.app import App
 from textual.message_pump import MessagePump
 
 
-async def _drained(pump: MessagePump) -> None:
-    """Until it has handled what it holds now, or has been removed."""
+async def _turn_of(pump: MessagePump, schedule: Callable[[Callable[[], None]], bool]) -> None:
+    """Until the pump has come to a call scheduled now, or has been removed."""
     done = asyncio.get_running_loop().create_future()
-    if pump.is_running and pump.call_later(lambda: done.set_result(None)):
+    if pump.is_running and schedule(lambda: done.set_result(None)):
         ends = [done] if isinstance(pump, App) else [done, pump.task]
         await asyncio.wait(ends, timeout=2, return_when=asyncio.FIRST_COMPLETED)
+
+
+def _is_text(event: events.Event) -> bool:
+    return isinstance(event, events.Key) and event.is_printable
 
 
 class OrderedKeysApp(App[None]):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        self._keys: asyncio.Queue[events.Event] = asyncio.Queue()
-
-    def on_mount(self) -> None:
-        self._delivery = asyncio.create_task(self._deliver())  # not a worker, which tests would wait for
-
-    def on_unmount(self) -> None:
-        self._delivery.cancel()
+        self._keys: deque[events.Event] = deque()
+        self._delivery: asyncio.Task[None] | None = None
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
-            self._keys.put_nowait(event)
+            self._keys.append(event)
+            if not self._delivery or self._delivery.done():
+                self._delivery = asyncio.create_task(self._deliver_all())
         else:
             await super().on_event(event)
 
-    async def _deliver(self) -> None:
-        while True:
-            event = await self._keys.get()
-            chain = (self.focused or self.screen).ancestors_with_self
-            self.call_later(super().on_event, event)
-            # Twice up the chain: for the key, then for the messages that its action has posted.
-            for pump in (self, *chain, *chain):
-                await _drained(pump)
+    async def _deliver_all(self) -> None:
+        while self._keys:
+            await self._deliver(self._keys.popleft())
+            if self._keys and _is_text(self._keys[0]) and self.focused and self.focused.check_consume_key("a", "a"):
+                with self.batch_update():  # a backlog of text is drawn once
+                    while self._keys and _is_text(self._keys[0]):
+                        await self._deliver(self._keys.popleft())
+            if self._keys:  # where Tab leads depends on the layout
+                await _turn_of(self, self.call_after_refresh)
+
+    async def _deliver(self, event: events.Event) -> None:
+        chain = (self.focused or self.screen).ancestors_with_self
+        self.call_later(super().on_event, event)
+        # Twice up the chain: for the key, then for the messages that its action has posted.
+        for pump in (self, *chain, *chain):
+            await _turn_of(pump, pump.call_later)

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
 import click
 
 from jobtui.cli.common import profile_name, profile_option
+from jobtui.model.errors import InputError
 
 
 def start_tui(profile: str | None, file: str = "") -> None:
     from jobtui.services.feed import Feed
     from jobtui.store import profiles
 
+    if not os.isatty(0):
+        raise InputError("the TUI needs a terminal; `jobtui --help` lists the commands for scripts")
     name = profile_name(profile)
     try:
         feed = Feed(profiles.load(name))  # its first query runs while Textual loads

@@ -6,7 +6,8 @@ import asyncio
 import contextlib
 import os
 import signal
-import sys
+import threading
+import time
 import traceback
 from collections.abc import Iterable
 from importlib import import_module
@@ -91,18 +92,25 @@ class JobTui(OrderedKeysApp):
     def on_mount(self) -> None:
         self.theme_changed_signal.subscribe(self, self._keep_theme)
         if not self.is_headless:
-            for number in (signal.SIGHUP, signal.SIGTERM):
-                asyncio.get_running_loop().add_signal_handler(number, self.exit)
-            self.set_interval(1, self._leave_dead_terminal)
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.exit)
+            signal.signal(signal.SIGHUP, self._abandon)
+            threading.Thread(target=self._watch_terminal, daemon=True).start()
         if self.feed:
             self._listen_to(self.feed)
         else:
             self.switch_profile(self._profile_name)
 
-    def _leave_dead_terminal(self) -> None:
-        """Textual would spin on it for ever."""
-        if sys.__stdin__ and not os.isatty(sys.__stdin__.fileno()):
+    def _watch_terminal(self) -> None:
+        """Not every way of losing a terminal sends SIGHUP."""
+        while os.isatty(0):
+            time.sleep(2)
+        self._abandon()
+
+    def _abandon(self, *_: object) -> None:
+        """Textual's own shutdown would wait for ever to write to a terminal that is gone."""
+        try:
             self._leave_profile()
+        finally:
             os._exit(1)
 
     def _fatal_error(self) -> None:

@@ -78,6 +78,7 @@ class ComposeScreen(Page):
     def __init__(self, feed: Feed) -> None:
         super().__init__(feed)
         self.draft = self._kept = Draft.recall()
+        self._has_warned = False
         self.site = feed.cluster  # with what is discovered of it, once that is known
         self.assessment: Assessment | None = None
         self._free: dict[str, str] = {}
@@ -122,24 +123,29 @@ class ComposeScreen(Page):
     async def replace_draft(self, draft: Draft) -> None:
         """The draft that gives way can be brought back."""
         if self.draft.plain and self.draft != draft:
-            with contextlib.suppress(JobtuiError):
-                self.draft.keep(PREVIOUS)
+            self._keep_as_previous()
         self.draft, self._wants_everything = draft, False
         self.keep_draft()
         await self.open_form()
 
+    def _keep_as_previous(self) -> None:
+        with contextlib.suppress(JobtuiError):
+            self.draft.keep(PREVIOUS)
+
     def keep_draft(self) -> None:
-        if self.draft != self._kept:
+        if (draft := self.draft) != self._kept:
             try:
-                self.draft.keep()
-                self._kept = self.draft
+                draft.keep()
+                self._kept, self._has_warned = draft, False
             except JobtuiError as error:
-                toast(self, f"The draft is not saved: {error}", "warning")
+                if not self._has_warned:
+                    toast(self, f"The draft is not saved: {error}", "warning")
+                self._has_warned = True
 
     @task
     async def _keep_soon(self) -> None:
         await asyncio.sleep(0.5)
-        await in_thread(self.draft.keep)
+        await in_thread(self.keep_draft)
 
     def change(self, changes: Mapping[str, Plain]) -> None:
         self.draft = replace(self.draft, plain=edited(Spec, self.draft.plain, changes))
@@ -269,7 +275,7 @@ class ComposeScreen(Page):
         await self.open_form(len(steps) if event.step is None else event.step)
 
     def on_steps_editor_removed(self, event: StepsEditor.Removed) -> None:
-        self.draft.keep(PREVIOUS)
+        self._keep_as_previous()
         steps = list(self.draft.plain["steps"])
         name = steps.pop(event.step).get("name", "")
         self.change({"steps": [_with_parent_renamed(step, name, None) for step in steps]})

@@ -114,9 +114,7 @@ class TasksTable(ArrangedTable[Task]):
     def _cells(self, task: Task) -> list[Toned]:
         job = task.job
         is_alone = self._has_steps and len(self.group.steps[task.step]) == 1
-        settings = [
-            pair for name, value in self.params_of(task).items() for pair in ((f"{name}=", "muted"), (f"{value} ", ""))
-        ]
+        settings = [[(f"{name}=", "muted"), (value, "")] for name, value in self.params_of(task).items()]
         result = joined(
             [[(outcome(job), "bad" if job.state == "failed" else "muted")], self._errors.get(job.id, "")], ": "
         )
@@ -125,7 +123,7 @@ class TasksTable(ArrangedTable[Task]):
         return [
             label,
             state_cell(job.state),
-            settings or name,
+            joined(settings, " ") or name,
             result,
             duration(job.elapsed(time.time())),
             [(job.id, "muted")],

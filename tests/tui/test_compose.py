@@ -1,0 +1,153 @@
+import os
+import signal
+
+import yaml
+
+from jobtui.formats import yamlfile
+from jobtui.model.spec import Spec
+from tests.cluster.access import eventually
+from tests.routes import on
+
+EVERYTHING = """\
+name: all
+command: "a\\tb\\n  echo {x}"
+setup: module load a
+cleanup: rm -f tmp
+env: {SPACED: " a b ", LINES: "a\\nb"}
+resources: {cpus: 2, memory: 1.5G, disk: 3G, time: 90m, preemptible: false,
+  gpus: {count: 1, exclude: [K40m], memory: 20G, cuda: "12.0", capability: ["7.5"]}}
+placement: {account: lab, priority: 3}
+notify: {email: me@example.org, events: [end]}
+sweep:
+  x: [0.10, "a, b", ""]
+  p,q: [[1, 2], [3, 4]]
+throttle: 2
+retry: {attempts: 1, memory_multiplier: 2, memory_max: 8G}
+files: {inputs: [a.txt], outputs: [{path: out, when: always}]}
+container: {image: docker://alpine, mounts: [/data]}
+labels: {project: meta}
+native: {slurm: {constraint: ib}, htcondor: {+Want: "true"}}
+"""
+
+
+def test_problems_show_beside_their_field_and_the_script_follows(start):
+    screen = start("-p", "slurm", size=(140, 40))
+    screen.type("nx\ttrue\t\t\t3\t4")
+    screen.wait_for("4 needs a unit")
+    screen.type("G")
+    screen.wait_for("#SBATCH --mem=4G")
+    assert "--cpus-per-task=3" in screen.screen
+    assert "needs a unit" not in screen.screen
+
+
+def test_keys_sent_in_one_burst_keep_their_order(start):
+    screen = start("-p", "slurm", size=(140, 40))
+    screen.type("nabX\x7fc\ttrue\t\t\t12\x7f6\t2G")
+    screen.wait_for("--mem=2G")
+    assert "--job-name=abc" in screen.screen
+    assert "--cpus-per-task=16" in screen.screen
+
+
+def test_a_refusal_offers_the_nearest_change_on_one_key(start):
+    screen = start("-p", "nyu-greene")
+    screen.type("nx\ttrue\t\t\t\t\t9d")
+    screen.wait_for("^g sets time 7d")
+    screen.press("C-g")
+    screen.wait_for("QoS cpu168")
+
+
+def test_review_goes_to_the_first_problem_instead(start):
+    screen = start("-p", "local")
+    screen.press("n", "C-s")
+    screen.wait_for("a command is required")
+    screen.type("echo here")
+    screen.wait_for("Command       echo here")
+
+
+def test_a_draft_survives_quitting_and_being_killed(start, home):
+    screen = start("-p", "local")
+    screen.type("nkept\tpython train.py\t\t\tnot a number")
+    screen.wait_for("not a number")
+    screen.press("Escape")
+    screen.wait_for("No jobs")
+    screen.press("q")
+    eventually(lambda: screen.fact("pane_dead") == "1")
+
+    screen = start("-p", "local")
+    screen.type("n-twice")
+    screen.wait_for("not a number")
+    draft = home / ".local/state/jobtui/draft.json"
+    eventually(lambda: "kept-twice" in draft.read_text())
+    os.kill(int(screen.fact("pane_pid")), signal.SIGKILL)
+
+    screen = start("-p", "local")
+    screen.press("n")
+    screen.wait_for("kept-twice")
+
+
+def test_clearing_the_form_can_be_undone(start):
+    screen = start("-p", "local")
+    screen.type("nprecious")
+    screen.wait_for("precious")
+    screen.press("C-n")
+    screen.wait_for("precious", gone=True)
+    screen.press("C-n")
+    screen.wait_for("precious")
+
+
+def test_a_spec_opened_in_the_form_and_saved_loses_no_field(start, home):
+    (home / "all.yaml").write_text(EVERYTHING)
+    screen = start("-p", "slurm", "all.yaml", size=(140, 40))
+    screen.wait_for("a, b")
+    screen.press("BTab", "BTab", *["BTab", "Enter"] * 10)  # unfolding builds a section's editors
+    screen.wait_for("Not these     K40m")
+    screen.press("C-t")
+    screen.wait_for("Save as a template")
+    screen.press("Enter")
+    screen.wait_for("Template saved")
+    saved = home / ".config/jobtui/templates/slurm/all.yaml"
+    assert yamlfile.load(saved).read(Spec) == yamlfile.load(home / "all.yaml").read(Spec)
+
+
+def test_steps_are_added_in_the_form_and_run_in_order(start, home):
+    screen = start("-p", "local")
+    screen.type("nflow\techo one >order")
+    screen.press("BTab", "BTab", "BTab", "Enter", "Tab", "Enter")
+    screen.wait_for("Step step1")
+    screen.press("Escape")
+    screen.wait_for("add a step")
+    screen.press("Down", "Enter")
+    screen.wait_for("Step step2")
+    screen.type("\techo two >>order")
+    screen.press("C-s")
+    screen.wait_for("2 steps")
+    screen.wait_for("Review: submit")
+    screen.press("Enter")
+    screen.wait_for("✓2")
+    assert (home / "order").read_text() == "one\ntwo\n"
+    screen.press("g")
+    screen.wait_for("step2  completed")
+
+
+def test_a_generator_runs_only_once_agreed_to(start, home):
+    spec = {"command": "echo {n}", "sweep": {"n": {"command": "touch ran; seq 3"}}}
+    (home / "made.yaml").write_text(yaml.safe_dump(spec))
+    screen = start("-p", "local", "made.yaml")
+    screen.wait_for("counted at the review")
+    screen.press("C-s")
+    screen.wait_for("Run the generator?")
+    assert not (home / "ran").exists()
+    screen.press("y")
+    screen.wait_for("3 tasks")
+
+
+@on("slurm-paramiko", "htcondor-openssh")
+def test_an_interactive_session_suspends_the_tui(route, start):
+    screen = start(route)
+    screen.type(f"n\t\t{route.folder}\tMARK=inside")
+    screen.wait_for("MARK=inside")
+    screen.press("C-l")
+    screen.wait_for("for a session")
+    eventually(lambda: screen.type("echo $MARK-job\r") or "inside-job" in screen.screen, timeout=40, pause=2)
+    screen.type("exit\r")
+    screen.wait_for("New job")

@@ -1,0 +1,80 @@
+from tests.routes import CLUSTERS, on
+
+
+def save_template(screen, name):
+    screen.type(f"n{name}\tpython train.py\t\tHF_TOKEN=hunter2\t6")
+    screen.press("C-t")
+    screen.wait_for("Save as a template")
+    screen.press("Enter")
+    screen.wait_for("Template saved")
+    screen.press("C-n", "C-o")
+    screen.wait_for("cpus: 6")
+
+
+def test_a_template_is_saved_used_renamed_and_deleted(start, home):
+    folder = home / ".config/jobtui/templates/local"
+    screen = start("-p", "local")
+    save_template(screen, "mine")
+    screen.press("Enter")
+    screen.wait_for("from mine")
+    screen.wait_for("CPUs          6")
+    screen.press("C-o", "r")
+    screen.wait_for("A new name")
+    screen.type("ours\r")
+    screen.wait_for("ours.yaml")
+    assert [path.name for path in folder.iterdir()] == ["ours.yaml"]
+    screen.press("d")
+    screen.wait_for("Delete ours?")
+    screen.press("y")
+    screen.wait_for("yours", gone=True)
+    assert not list(folder.iterdir())
+
+
+def test_a_profile_is_shared_without_secrets_and_imported_by_another_user(start, home, tmp_path):
+    (home / ".config/jobtui/profiles").mkdir(parents=True)
+    (home / ".config/jobtui/profiles/lab.yaml").write_text("scheduler: local\njob_setup: module load lab\n")
+    screen = start("-p", "lab")
+    save_template(screen, "train")
+    screen.press("x")
+    screen.wait_for("lab.jobtui.yaml")
+    screen.press("Enter")
+    screen.wait_for("Shared")
+    assert "hunter2" not in (home / "lab.jobtui.yaml").read_text()
+
+    other = tmp_path / "other"
+    screen = start("-p", "local", size=(140, 40), env={"HOME": str(other)})
+    screen.press("3", "i")
+    screen.wait_for("or a shared profile")
+    screen.type("lab.jobtui.yaml\r")
+    screen.wait_for("module load lab")
+    screen.press("y")
+    screen.wait_for("lab/train")
+    assert (other / ".config/jobtui/profiles/lab.yaml").exists()
+
+
+def test_a_template_of_another_profile_shows_what_does_not_fit(start, home):
+    (home / ".config/jobtui/templates/slurm").mkdir(parents=True)
+    (home / ".config/jobtui/templates/slurm/long.yaml").write_text("command: x\nresources: {time: 9d}\n")
+    screen = start("-p", "nyu-greene", size=(140, 40))
+    screen.press("3")
+    screen.wait_for("slurm/long")
+    screen.press("End")
+    screen.wait_for("at most 7d")
+
+
+def test_a_job_file_opens_in_the_form_with_what_was_left_out(start, home):
+    (home / "old.sbatch").write_text("#!/bin/bash\n#SBATCH -c 12\nsrun ./a.out\n#SBATCH --mem=1G\n")
+    screen = start("-p", "local", "old.sbatch")
+    screen.wait_for("old.sbatch:4")
+    screen.press("Escape")
+    screen.wait_for("CPUs          12")
+
+
+@on(*CLUSTERS)
+def test_the_cluster_screen_composes_for_a_gpu_model(route, start):
+    model = {"slurm": "rtx8000", "htcondor": "NVIDIA A40"}[route.scheduler]
+    screen = start(route)
+    screen.press("4")
+    screen.wait_for(f"▌ {model}")
+    screen.press("Enter")
+    screen.wait_for(f"GPU models    {model}")
