@@ -123,12 +123,13 @@ def test_a_container_gets_its_mounts_options_and_parameters(route):
 @on("htcondor")
 def test_htcondor_starts_a_plain_container_itself(route):
     fields = {"command": "cat /etc/image-name; echo {v} | tee kept", "container": IMAGE, "sweep": {"v": ["it's"]}}
+    fields["workdir"] = route.shell("mkdir work; cd work; pwd").strip()  # so that the run's folder is not mounted
     assert "universe = container" in route.run("render", route.spec(**fields)).stdout
     plain, keeping = route.submit(**fields), route.submit(**fields, files={"outputs": "kept"})
     for id in (plain, keeping):
         route.wait_for(id, ["completed"])
         assert route.log(id) == "busybox-image\nit's\n"
-    assert (route.folder / "kept").read_text() == "it's\n"
+    assert (route.folder / "work/kept").read_text() == "it's\n"
     assert "outputs/0/kept" in route.json("fetch", keeping)["files"]
 
 

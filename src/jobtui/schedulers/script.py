@@ -87,7 +87,8 @@ class _Script:
     def files(self, name: str) -> dict[str, str]:
         spec, host = self.spec, self.host
         table = task_table(self.step.tasks)
-        beside = {f"{self.plan.stem(self.step)}.tasks": table} if len(table) > INLINE_TABLE_BYTES else {}
+        fits_inside = len(table) <= INLINE_TABLE_BYTES or host.in_container
+        beside = {} if fits_inside else {f"{self.plan.stem(self.step)}.tasks": table}
         setup = "\n".join(filter(None, [self.plan.profile.job_setup.strip("\n"), self.shell(spec.setup)]))
         command = self.shell(spec.command)
         texts = {

@@ -209,7 +209,9 @@ class HTCondor(Scheduler):
     def dry_run(self, plan: Plan) -> list[Problem]:
         problems = []
         for step in plan.steps:
-            text = re.sub("(?m)^executable = .*", "executable = /bin/sh", render.SubmitFile(plan, step).text(range(1)))
+            text = re.sub(
+                r"(?m)^(executable|input) = .*", r"\1 = /bin/sh", render.SubmitFile(plan, step).text(range(1))
+            )
             submit = shlex.quote(self.profile.tools.commands.get("condor_submit", "condor_submit"))
             result = self.commands.transport.run(
                 f"{self.commands.preamble}{submit} -dry-run /dev/null -file /dev/stdin", [text.encode()]

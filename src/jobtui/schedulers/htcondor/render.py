@@ -54,7 +54,8 @@ def needs_dag(plan: Plan) -> bool:
 
 
 def _in_container(spec: Spec, profile: Profile) -> bool:
-    is_plain = not (spec.container.mounts or spec.container.options or spec.mpi.launcher or is_parallel(spec))
+    needs_more = spec.container.mounts or spec.container.options or "input" in map(str.lower, spec.native.htcondor)
+    is_plain = not (needs_more or spec.mpi.launcher or is_parallel(spec))
     return bool(spec.container.image) and is_plain and profile.htcondor.containers is not False
 
 
@@ -151,7 +152,6 @@ class SubmitFile:
         in_time = spec.schedule.not_after and f"time() <= {spec.schedule.not_after.epoch()}"
         old_pool = plan.profile.gpu_request == "CUDADeviceName"
         gpu_terms = gpu_conditions(self.step, "CUDA" if old_pool else "")
-        script = next(iter(self.script))
         return {
             "batch_name": literal(plan.job_name(self.step)),
             "universe": "parallel" if is_parallel(spec) else "container" if self.in_container else "",
@@ -161,8 +161,7 @@ class SubmitFile:
             and plan.profile.htcondor.shared_filesystem is not False
             and "://" not in spec.container.address
             else "",
-            "executable": self.in_folder(script) if plan.folder else script,
-            "arguments": f"$(Process) {offset} $(Cluster)",
+            **self._program(f"$(Process) {offset} $(Cluster)"),
             "initialdir": self.path(spec.workdir),
             "output": f"{log}$(Cluster).$(Process).out",
             "error": f"{log}$(Cluster).$(Process).err",
@@ -189,6 +188,18 @@ class SubmitFile:
             **_memory_retry(spec),
             **self._transfer(),
             "+JobtuiTasks": plan.id and f'"{plan.id}/{self.step.name}/{offset}"',
+        }
+
+    def _program(self, arguments: str) -> dict[str, object]:
+        script = next(iter(self.script))
+        if not self.in_container:
+            return {"executable": self.in_folder(script) if self.plan.folder else script, "arguments": arguments}
+        # The run's folder is not mounted in the container, so the script comes in on stdin.
+        return {
+            "executable": "/bin/sh",
+            "transfer_executable": "false",
+            "input": self.in_folder(script),
+            "arguments": f'''"-c 'eval ""$(DOLLAR)(cat)""' job {arguments}"''',
         }
 
     def _transfer(self) -> dict[str, object]:
