@@ -95,7 +95,8 @@ class Verdict(NamedTuple):
         shape = (
             f"{len(self.steps)} steps, " if len(self.steps) > 1 else f"{' × '.join(sizes)} = " if len(sizes) > 1 else ""
         )
-        hours = f", {math.ceil(self.gpu_hours * 10) / 10:,.10g} GPU-hours" if self.gpu_hours else ""
+        rounded = math.ceil(self.gpu_hours * 10) / 10
+        hours = f", {rounded:,.10g} GPU-hour{'s' * (rounded != 1)}" if rounded else ""
         return f"{shape}{counted(self.tasks, 'task')}{hours}"
 
 
