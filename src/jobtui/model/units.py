@@ -68,8 +68,8 @@ class Duration(int):
         return "".join(self._parts()) or "0s"
 
     def rounded(self) -> str:
-        """For display only: the two largest units."""
-        return "".join(self._parts()[:2]) or "0s"
+        """For display only: the largest unit and the next. 1h50s would be misread."""
+        return str(Duration(self - self % (3600 if self >= 86400 else 60 if self >= 3600 else 1)))
 
 
 class Moment(str):
