@@ -14,7 +14,6 @@ from jobtui.model.errors import InputError
 from jobtui.model.spec import Resources
 from jobtui.model.units import Duration, Size
 from jobtui.services import history
-from jobtui.services.cluster import Cluster
 from tests.cluster.access import eventually
 from tests.records import LONG_AGO, ended_job, ended_run, record
 from tests.routes import on
@@ -80,9 +79,9 @@ def test_a_requeued_job_is_one_run_of_two_attempts(route):
     eventually((route.folder / "ran").exists)
     route.shell(f"scontrol requeue {id}")
     eventually(lambda: route.shell(f"squeue -ho %T -j {id}").strip() == "PENDING")
-    route.shell(f"scontrol update StartTime=now JobId={id}")
-    (row,) = eventually(lambda: route.json("history", "--name", name, "--state", "completed"), timeout=200, pause=1)
-    assert (row["attempts"], row["preemptions"]) == (2, 1)
+    route.shell(f"sleep 3; scontrol update StartTime=now JobId={id}")  # a node refuses a job that it has just ended
+    (row,) = listed(route, name)
+    assert (row["state"], row["attempts"], row["preemptions"]) == ("completed", 2, 1)
 
 
 @on("local", "slurm-paramiko", "htcondor-paramiko")
@@ -92,7 +91,7 @@ def test_the_form_learns_from_real_runs(route):
     route.submit("--wait", name=name, command=HOLD_MEMORY, resources={"memory": "8G", "time": "2h", "gpus": gpus},
                  placement={"partition": "gpu"} if route.scheduler == "slurm" else {})  # fmt: skip
     (row,) = listed(route, name, lambda row: row["memory_used"])
-    cluster = Cluster.named(str(route.profile))
+    cluster = route.open()
     insights = history.insights(cluster)
     cluster.close()
     note = insights.suggest(name, "", Resources(memory=Size(8192), time=Duration(7200)))

@@ -114,7 +114,7 @@ def test_two_replays_side_by_side(route):
     assert first["turnaround"]["baseline"] >= 4
     assert first["turnaround"]["ratio"] == first["turnaround"]["baseline"] / max(1, first["turnaround"]["candidate"])
     assert second["turnaround"] == {"baseline": None, "candidate": None, "ratio": 1}
-    done = route.run("workload", "compare", "slow", "fast", "--candidate-profile", route.profile)
+    done = route.run("workload", "compare", "slow", "fast", "--candidate-profile", route.name)
     assert f"{prefix}-0" in done.stdout
     assert "time scales differ" in done.stderr
     assert "already" in route.run("workload", "run", path, "--label", "slow", "-y", status=2).stderr

@@ -37,7 +37,7 @@ SCHEDULE = """\
           :jobs ({:at-ms 2500 :name "b" :priority 7 :duration 9 :memory 512 :cpu 2.0 :exit-code 1 :group "group-0"})}
          {:username "bob" :jobs [{:at-ms 40 :name "a" :priority 0 :duration 3 :memory 64 :cpu 0.5 :exit-code 0}]}]}
 """
-JOB = {"at": 0, "user": "ann", "name": "a", "duration": 1}
+JOB = {"exit_code": 0.0, "at": 0, "user": "ann", "name": "a", "duration": 1}
 
 
 def read(text, name="workload"):
@@ -95,6 +95,7 @@ def test_keys_may_be_in_any_case():
         (json.dumps([JOB | {"exit_code": "0; date"}]), "job 1: exit_code: '0; date' is not a whole number"),
         (json.dumps([JOB])[:-1], "workload:1: not valid JSON"),
         (json.dumps([JOB] * (MAX_JOBS + 1)), f"the limit is {MAX_JOBS:,}"),
+        ("{:users [" + "[]" * 500_000 + "]}", "or 400,000 values"),
         ("#" * (4 * 2**20 + 1), "larger than the limit of 4 MiB"),
     ],
     ids=lambda value: value[:24],

@@ -45,6 +45,10 @@ def test_only_a_runs_first_task_tells_of_the_wait():
     assert measures.first_waits([sweep, planned]) == {("A40", "gpu"): [60]}
 
 
+def test_a_time_reads_in_neighbouring_units():
+    assert list(map(measures.as_time, (59.6, 3650, 3700, 86460))) == ["1m", "1h", "1h1m", "1d"]
+
+
 def test_a_report_by_user_and_group():
     found = replay.report(
         [

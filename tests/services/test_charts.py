@@ -24,9 +24,15 @@ def test_usage_shares_each_job_among_its_periods():
 def test_a_timeline_shows_waiting_running_and_failure_without_colour():
     (chart,) = charts.timeline(ended_run("a", ended_job(0, 0, 50), ended_job(0, 50, 50, "failed")))
     first, second = (line.partition("┤")[2] for line in draw(chart, 62, 10)[1:3])
-    assert first.count("█") == pytest.approx(30, abs=1)
+    assert first.count("▆") == pytest.approx(30, abs=1)
     assert second.startswith("╌" * 28)
     assert second.endswith("▒" * 28)
+
+
+def test_the_one_failure_of_a_long_sweep_is_drawn():
+    jobs = [ended_job(state="failed" if n == 17 else "completed") for n in range(400)]
+    (chart,) = charts.timeline(ended_run("a", *jobs))
+    assert [line.partition("┤")[0].strip() for line in draw(chart, 62, 9)[1:] if "▒" in line] == ["17"]
 
 
 @pytest.mark.parametrize("size", [(10, 2), (30, 5), (76, 9), (140, 40)])

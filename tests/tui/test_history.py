@@ -42,8 +42,9 @@ def terminal(home):
 def test_a_run_in_full_and_each_plot(terminal):
     terminal.wait_for("peak 3.1G of 32G")
     assert "[b]train[/ · 2 completed" in terminal.screen
+    terminal.wait_for("x export")
     assert "6m mean · 2m first · 10m last" in terminal.screen
-    for text in ("╌ waiting", "A40 on gpu: 2m, 1 run", "GPU-", "Turnaround"):
+    for text in ("╌ waiting", "A40 on gpu: 2m, 1 run", "1 of 2 plots fit", "Turnaround"):
         terminal.press("p")
         terminal.wait_for(text)
     terminal.press("z")

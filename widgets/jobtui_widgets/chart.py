@@ -10,8 +10,8 @@ from typing import NamedTuple
 from rich.cells import cell_len
 
 # Each tone has a shape of its own, so a chart reads without colour.
-SHAPES = {"busy": "█", "bad": "▒", "muted": "╌"}
-_TONE_OF = {shape: tone for tone, shape in SHAPES.items()}
+SHAPES = {"busy": "▆", "bad": "▒", "muted": "╌"}
+_TONE_OF = {shape: tone for tone, shape in SHAPES.items()} | {"█": "busy"}
 _FIGURE = threading.Lock()  # plotext has one figure for the whole process
 
 
@@ -56,7 +56,8 @@ def draw(chart: Chart, width: int, height: int) -> list[str]:
         for place, bar in zip(places, bars, strict=True):
             for start, end, tone in bar.spans:
                 sides = [(place - thickness, place + thickness), (start, end)]
-                figure.draw(figure.rectangle(*sides[:: 1 if chart.is_upright else -1], marker=SHAPES[tone]))
+                marker = SHAPES[tone].replace("▆", "█") if chart.is_upright else SHAPES[tone]
+                figure.draw(figure.rectangle(*sides[:: 1 if chart.is_upright else -1], marker=marker))
         text: str = figure.build().string(colorless=True)
     return [title, *(line.rstrip() for line in text.splitlines())]
 
@@ -66,7 +67,15 @@ def tone_of(character: str) -> str:
 
 
 def _spread(bars: Sequence[Bar], count: int) -> Sequence[Bar]:
-    return bars if len(bars) <= count else [bars[n * (len(bars) - 1) // max(1, count - 1)] for n in range(count)]
+    """Bad ones are what a reader looks for, so a few are always among them."""
+
+    def some(numbers: Sequence[int], wanted: int) -> list[int]:
+        wanted = min(wanted, len(numbers))
+        return [numbers[n * (len(numbers) - 1) // max(1, wanted - 1)] for n in range(wanted)]
+
+    bad = set(some([n for n, bar in enumerate(bars) if any(tone == "bad" for *_, tone in bar.spans)], count // 4))
+    rest = some([n for n in range(len(bars)) if n not in bad], count - len(bad))
+    return [bars[n] for n in sorted([*bad, *rest])]
 
 
 def _marks(top: float, most: int) -> list[float]:

@@ -12,6 +12,8 @@ from textual.widget import Widget
 from jobtui_widgets.chart import SHAPES, Chart, draw, tone_of
 from jobtui_widgets.toned import content
 
+LEAST_HEIGHT = 7
+
 
 class Plot(Widget):
     """Charts lie one above the other. They are drawn off the event loop, since plotext is slow to load."""
@@ -32,7 +34,9 @@ class Plot(Widget):
 
     async def _draw(self) -> None:
         await asyncio.sleep(0.03)  # a held key moves on before this
-        charts, (width, height) = self.charts, self.size
+        width, height = self.size
+        charts = self.charts[: max(1, height // LEAST_HEIGHT)]
+        self.border_subtitle = f"{len(charts)} of {len(self.charts)} plots fit" * (len(charts) < len(self.charts))
         self.drawn = await asyncio.to_thread(lambda: [draw(chart, width, height // len(charts)) for chart in charts])
         self.refresh()
 

@@ -17,7 +17,7 @@ from jobtui.cli.common import json_option, open_cluster, print_table, profile_op
 from jobtui.cli.history import since_option, warn
 from jobtui.cli.signals import stop_requests
 from jobtui.model import replay as replaying
-from jobtui.model.errors import InputError
+from jobtui.model.errors import ClusterError, InputError
 from jobtui.model.fields import to_plain
 from jobtui.model.measures import as_time
 from jobtui.model.units import Duration, counted
@@ -104,9 +104,7 @@ def run(
             is_whole = _play(player, stops, time.monotonic() + (timeout or math.inf))
         finally:
             if not is_whole:
-                with contextlib.suppress(OSError):  # the terminal may be gone
-                    say("cancelling what is left")
-                say(f"cancelled {counted(player.cancel(), 'job')}; see: jobtui workload report {label}")
+                _cancel(player)
     if player.refusals:
         warn(f"the scheduler refused {counted(len(player.refusals), 'job')}; the first was {player.refusals[0]}")
     if player.most_late > 2:
@@ -114,6 +112,16 @@ def run(
     if not stops:
         _report(cluster, label, as_json)
     sys.exit(0 if is_whole and not player.refusals else 1)
+
+
+def _cancel(player: Player) -> None:
+    with contextlib.suppress(OSError):  # the terminal may be gone
+        say("cancelling what is left")
+    label = player.replay.label
+    try:
+        say(f"cancelled {counted(player.cancel(), 'job')}; see: jobtui workload report {label}")
+    except ClusterError as error:
+        raise ClusterError(f"{error}\njobs may be left; in the TUI, filter by label:workload={label}") from None
 
 
 def _play(player: Player, stops: list[int], deadline: float) -> bool:

@@ -17,6 +17,7 @@ from jobtui.model.fields import Plain, read_partly
 from jobtui.model.workload import MAX_JOBS, Arrival, Model, generate
 
 MAX_PROBLEMS = 5
+MAX_EDN_VALUES = 400_000
 _OUR_NAMES = {
     "duration-seconds": "duration",
     "user-profiles": "users",
@@ -36,7 +37,7 @@ def read_schedule(path: Path, seed: int) -> list[Arrival]:
     start = re.sub(r"(?m)^\s*;.*", "", text).lstrip()
     if path.suffix.lower() == ".edn" or re.match(r"\{\s*:", start):
         return _from_cook(_edn(text, path), path, seed)
-    if start.startswith("["):
+    if start.startswith("[") or (path.suffix.lower() == ".json" and start[:1] not in "{"):
         return _arrivals(((f"job {n}", job) for n, job in enumerate(_json(text, path), 1)), path)
     document = yamlfile.parse(text, str(path))
     model = document.read(Model)
@@ -66,11 +67,12 @@ def _refuse(problems: Sequence[Problem]) -> None:
 
 def _json(text: str, path: Path) -> list[Plain]:
     try:
-        return list(json.loads(text, parse_float=str, parse_int=str))
+        plain = json.loads(text, parse_float=lambda number: number.removesuffix(".0"), parse_int=str)
     except json.JSONDecodeError as error:
         raise InputError(f"{path}:{error.lineno}: not valid JSON: {error.msg}") from None
     except RecursionError:
         raise InputError(f"{path}: nested too deeply for a schedule") from None
+    return plain if isinstance(plain, list) else [plain]
 
 
 def _edn(text: str, path: Path) -> Plain:
@@ -83,6 +85,9 @@ def _edn(text: str, path: Path) -> Plain:
             return list(map(plain, sorted(value, key=str) if isinstance(value, frozenset) else value))
         return None if value is None else value.name if isinstance(value, edn_format.Keyword) else str(value)
 
+    # Parsing takes seconds a megabyte, so what is too long is refused before it.
+    if text.count(":at-ms") > MAX_JOBS or len(re.findall(r"[^\s,[\]{}()]+|[[{(]", text)) > MAX_EDN_VALUES:
+        raise InputError(f"{path}: more than the limit of {MAX_JOBS:,} jobs or {MAX_EDN_VALUES:,} values")
     try:
         values = list(map(plain, edn_format.loads_all(text, write_ply_tables=False)))
     except NotImplementedError as error:  # a tag, as in Cook's job_schedule.edn, which is a database's schema

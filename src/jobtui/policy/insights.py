@@ -33,7 +33,7 @@ def _ran_out_of_memory(job: Job) -> bool:
 
 
 def _ran_out_of_time(job: Job) -> bool:
-    return job.native_state == "TIMEOUT" or job.hold_code in (46, 47)
+    return job.ran_out_of_time or job.hold_code == 46
 
 
 def _round_memory(size: float) -> Size:

@@ -16,6 +16,7 @@ from jobtui_widgets.chart import SHAPES, Bar, Chart
 MOST_PERIODS = 32
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _PERIODS = (1, 5, 15, 60, 300, 900, 3600, 3 * 3600, 6 * 3600, 86400, 7 * 86400)
+_PERIOD_NAMES = {1: "second", 60: "minute", 3600: "hour", 86400: "day", 7 * 86400: "week"}
 
 
 def _unit_for(seconds: float) -> tuple[str, int]:
@@ -62,7 +63,11 @@ def usage(groups: Sequence[Group]) -> list[Chart]:
             Bar(time.strftime(stamp, time.localtime(start)), [(0, amount / size, "busy")] if amount else [])
             for start, amount in zip(starts, amounts, strict=True)
         ]
-        charts += [Chart(f"{kind}-{word} in each {Duration(period)}", bars, is_upright=True)] if any(amounts) else []
+        charts += (
+            [Chart(f"{kind}-{word} per {_PERIOD_NAMES.get(period, Duration(period))}", bars, is_upright=True)]
+            if any(amounts)
+            else []
+        )
     return charts
 
 

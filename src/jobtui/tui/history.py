@@ -82,7 +82,7 @@ class HistoryScreen(Page):
         self._facts, self._trouble = Static(), Static(id="trouble")
         self._run = VerticalScroll(self._facts, id="run", classes="pane", can_focus=False)
         self.view, self.period = VIEWS[0], f"{history.DEFAULT_DAYS}d"
-        self._asked, self._is_loading = 0.0, False
+        self._asked, self._is_loading, self._has_failed = 0.0, False, False
         self._plotted: tuple[str, object] = "", None
         self._ended: set[str] = set()  # the runs that the Jobs screen has seen end
         super().__init__(feed)
@@ -125,11 +125,11 @@ class HistoryScreen(Page):
             self._load_if_due(snapshot, 2 if self.cluster.profile.scheduler == "local" else 30)
 
     def _load_if_due(self, snapshot: Snapshot, least_age: float) -> None:
-        """Sooner when a run has ended since."""
+        """Sooner when a run has ended since, or the last try failed."""
         age = time.monotonic() - self._asked
         if not self._is_loading and (not self._asked or age > least_age):
             ended = {row.id for row in snapshot.rows if row.ended}
-            if not self._asked or age > REFRESH_AFTER or ended - self._ended:
+            if not self._asked or age > REFRESH_AFTER or ended - self._ended or self._has_failed:
                 self._ended, self._is_loading = ended, True
                 self._load()
 
@@ -142,12 +142,13 @@ class HistoryScreen(Page):
                 raise JobtuiError(self.feed.latest.error)
             return list(map(Ended.of, history.load(self.cluster, *_period(self.period), warn=warnings.append)))
 
-        self._is_loading = True
+        self._is_loading, self._has_failed = True, False
         if not self.table.all_rows:
             self._show([], [[(f"Asking {name}…", "muted")]])
         try:
             rows = await in_thread(read)
         except JobtuiError as error:
+            self._has_failed = True
             failure = _notice(f"Cannot read the history of {name}", "r", "try again")
             self._show(
                 list(self.table.all_rows), failure, "Stale: " if self.table.all_rows else "No answer: ", str(error)
@@ -173,6 +174,7 @@ class HistoryScreen(Page):
     def on_line_table_highlighted(self) -> None:
         rows, row = self.table.rows, self.table.current
         self.set_class(not rows, "-empty")
+        self.refresh_bindings()
         if not rows and self.has_class("-zoomed"):
             self.action_zoom()
         self.table.border_title = content(joined([[("History", "strong")], self._totals()], " · "))
