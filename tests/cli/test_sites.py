@@ -58,7 +58,7 @@ def test_a_profile_is_exported_imported_used_and_removed():
     jobtui("profile", "export", "chtc", "--out", "shared.yaml", status=2)
     assert "command: echo" in jobtui("profile", "import", "shared.yaml", "--name", "copy", status=2).stderr
     assert data("profile", "import", "shared.yaml", "--name", "copy", "--yes")["templates"] == ["mine"]
-    assert data("profile", "show", "copy")["gpus"] == data("profile", "show", "chtc")["gpus"]
+    assert data("profile", "show", "copy") == data("profile", "show", "chtc") | {"name": "copy"}
     jobtui("profile", "use", "slurm")
     assert [each["name"] for each in data("profile", "list") if each["current"]] == ["slurm"]
     jobtui("profile", "remove", "chtc", "--yes", status=2)
@@ -125,5 +125,5 @@ def test_the_doctor_names_what_to_fix(route):
     assert "tools.folder" in amiss(route, 1)["scheduler"]["advice"]
     route.configure(runs="/etc/runs")
     assert "Permission denied" in amiss(route, 1)["records"]["message"]
-    route.configure(slurm={"accounting": False}, partitions=["cpu", "gone"], defaults={"placement": {"qos": "none"}})
+    route.configure(slurm={"accounting": False}, partitions=["gone"])
     assert set(amiss(route, 0)) == {"history", "hardware", "dry run"}

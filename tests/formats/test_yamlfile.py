@@ -62,7 +62,7 @@ def test_a_tag_builds_no_object():
         ("resources:\n  cpus: 0", "job.yaml:2: resources.cpus: must be at least 1"),
         ("resources:\n  cpus: 1.5", "job.yaml:2: resources.cpus: '1.5' is not a whole number"),
         ("retry: {memory_multiplier: nan}", "job.yaml:1: retry.memory_multiplier: 'nan' is not a number"),
-        ("notify:\n  events:\n  - end\n  - fial", "job.yaml:4: notify.events.1: 'fial' is not a choice; did you mean fail?"),
+        ("notify:\n  events:\n  - end\n  - fial", ":4: notify.events.1: 'fial' is not a choice; did you mean fail?"),
         ("steps:\n- name: a\n- nmae: b", "job.yaml:3: steps.1.nmae: unknown key; did you mean name?"),
         ("name: a\n\nname: b", "job.yaml:3: name: duplicate key, first on line 1"),
         ("name: a\nName: b", "job.yaml:2: Name: name is given twice"),

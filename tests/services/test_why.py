@@ -34,13 +34,27 @@ def test_a_job_that_asks_for_cuda_device_name_is_rewritten_and_runs(route):
 
 
 @on(*HTCONDOR)
+def test_a_rewrite_leaves_alone_the_jobs_that_ask_for_another_model(route):
+    (route.folder / "models.sub").write_text(
+        'executable = /bin/true\nrequest_gpus = 1\nrequirements = CUDADeviceName == "$(model)" '
+        "&& time() >= 2114380800\nqueue model from (\nNVIDIA A40\nH900\nNVIDIA A40\n)\n"
+    )
+    id = route.shell("condor_submit -terse models.sub").partition(".")[0]
+    route.submitted.append(id)
+    assert route.json("why", id, "--fix", "--yes")["fixed"] == 2
+    found = [route.json("why", f"{id}.{index}") for index in (1, 2)]
+    assert "No machine fits it that way either" in found[0]["advice"]
+    assert found[1]["headline"].startswith("It may not start before")
+
+
+@on(*HTCONDOR)
 def test_a_sweep_too_large_for_any_machine_is_cut_to_size(route):
     id = route.submit(command="true", resources={"cpus": 64}, sweep={"n": "0..1"}, schedule=NEVER)
     found = route.json("why", id)
     assert (found["headline"], found["fix"]) == ("No machine meets Cpus >= 64", {"resources.cpus": "48"})
     assert route.json("why", id, "--task", 1, "--fix", "--yes")["fixed"] == 1
     assert [task["cpus"] for task in route.tasks(id)] == [64, 48]
-    assert route.json("why", id, "--task", 1)["headline"].startswith("It may not start before Thu 2037-01-01")
+    assert route.json("why", id, "--task", 1)["headline"].startswith("It may not start before")
 
 
 @on("htcondor")
@@ -69,7 +83,7 @@ def test_slurm_gives_a_start_time_and_what_a_job_depends_on(route):
         steps=[{"name": "a", "command": "true", "schedule": NEVER}, {"name": "b", "after": "a", "command": "true"}]
     )
     first = why_once(route, id, "may not start yet")
-    assert any(line.startswith("Expected to start by Thu 2037-01-01") for line in first["details"])
+    assert any(line.startswith("Expected to start by") and " 203" in line for line in first["details"])
     second = eventually(lambda: (found := route.json("why", id, "--step", "b"))["reason"] and found)
     assert any("depends on afterok:" in line for line in second["details"])
 

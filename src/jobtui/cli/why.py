@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import click
-import msgspec
 
 from jobtui.cli import common
 from jobtui.cli.common import json_option, open_cluster, profile_option, yes_option
@@ -17,6 +16,7 @@ from jobtui.services import actions
 from jobtui.services import why as service
 from jobtui.services.cluster import Cluster
 
+_KEYS = ("headline", "details", "waiting_helps", "advice", "fix", "remedy")
 _REMEDIES = {"edit": "changes the queued job", "release": "releases it", "rerun": "reruns it"}
 _WAITING = {True: "Waiting will help.", False: "Waiting will not help.", None: ""}
 
@@ -41,7 +41,7 @@ def why(id: str, profile: str | None, task: int | None, step: str | None, fix: b
     if as_json:
         about = chosen or service.subject(found.group)
         job = {"id": about.job.id, "task": about.number, "state": about.job.state, "reason": about.job.reason}
-        common.print_json(job | msgspec.structs.asdict(diagnosis) | done)
+        common.print_json(job | {key: getattr(diagnosis, key) for key in _KEYS} | done)
 
 
 def _text(diagnosis: Diagnosis, offers_fix: bool) -> str:

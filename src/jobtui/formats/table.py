@@ -10,11 +10,11 @@ from collections import Counter
 from collections.abc import Iterator
 
 from jobtui.model.errors import InputError
+from jobtui.model.fields import MAX_LINE
 from jobtui.model.sweep import MAX_TASKS, Row
 from jobtui.model.units import counted
 
 MAX_COLUMNS = 1000
-MAX_LINE = 100_000
 _SEPARATORS = ",;\t|"
 
 
@@ -47,15 +47,12 @@ def parse_table(text: str, source: str) -> tuple[Row, tuple[Row, ...]]:
         if len(cells) > len(used) and any(cell and not name for cell, name in zip(cells, header, strict=False)):
             raise InputError(f"{source}:{line}: a column has a value here but no name in the header")
         if len(cells) <= used[-1] or any(cells[len(header) :]):
-            raise InputError(
-                f"{source}:{line}: {counted(len(cells), 'value')}, but the header names {len(names)}: {', '.join(names)}"
-            )
+            found = counted(len(cells), "value")
+            raise InputError(f"{source}:{line}: {found}, but the header names {len(names)}: {', '.join(names)}")
         if separator != "," and (number := next((cell for cell in cells if re.fullmatch(r"-?0,\d+", cell)), None)):
             raise InputError(f"{source}:{line}: {number} looks like a decimal comma; write {number.replace(',', '.')}")
-    is_dense = len(used) == used[-1] + 1
-    rows = tuple(
-        cells[: len(used)] if is_dense else tuple(cells[n] for n in used) for _, cells in body if cells != header
-    )
+    is_dense, kept = len(used) == used[-1] + 1, (cells for _, cells in body if cells != header)
+    rows = tuple(cells[: len(used)] if is_dense else tuple(cells[n] for n in used) for cells in kept)
     if not rows:
         raise InputError(f"{source}: no rows under the header")
     _refuse_what_is_no_task(text, body, source)

@@ -31,3 +31,4 @@ class Analysis(Struct, frozen=True):
     shapes: tuple[Shape, ...] = ()  # of the machines that meet all but the job's size
     outdated: str = ""  # an attribute that the job asks about and the pool no longer has
     rewritten: dict[str, str] = {}  # job attributes that ask the same in today's words, if a machine meets them
+    alike: tuple[int, ...] = ()  # with `rewritten`: the indices in its cluster that have the same requirements

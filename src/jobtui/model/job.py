@@ -12,6 +12,7 @@ State = Literal["pending", "running", "held", "completed", "failed", "cancelled"
 Action = Literal["cancel", "hold", "release"]
 ACTIVE: frozenset[State] = frozenset({"pending", "running", "held"})
 FINAL: frozenset[State] = frozenset({"completed", "failed", "cancelled"})
+OVER_TIME = 47  # HTCondor's hold code, and the subcode of the policy hold that stands in for it
 _SYSTEM_HOLDS = {"JobHeldAdmin", "JobHoldMaxRequeue", "launch failed requeued held"}
 
 
@@ -66,6 +67,11 @@ class Job(Struct, frozen=True, gc=False, omit_defaults=True):
     def is_stuck(self) -> bool:
         """Held by the system and not by the user: it will not go on by itself."""
         return self.state == "held" and (self.hold_code not in (None, 1, 15, 16) or self.reason in _SYSTEM_HOLDS)
+
+    @property
+    def ran_out_of_time(self) -> bool:
+        is_held_for_it = self.hold_code == OVER_TIME or (self.hold_code, self.hold_subcode) == (3, OVER_TIME)
+        return self.native_state == "TIMEOUT" or is_held_for_it
 
     def each(self) -> Iterator[Job]:
         """The job itself, or each of the array tasks that it stands for."""

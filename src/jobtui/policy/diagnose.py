@@ -22,7 +22,6 @@ from jobtui.policy.reasons import SIGNALS, Meaning, hold_reason, slurm_reason
 Remedy = Literal["", "edit", "release", "rerun"]
 
 _POLICY_HOLDS = (3, 21, 26, 34)
-_OVER_TIME = 47
 _GPU_ONLY = "resource_exhausted|alloc_failed"
 _BY_THE_CLUSTER = {
     "NODE_FAIL": "Its node failed.",
@@ -45,6 +44,7 @@ class Diagnosis(Struct, frozen=True):
     advice: str = ""
     fix: dict[str, str] = {}  # dotted spec field -> value as typed
     remedy: Remedy = ""
+    suits: tuple[int, ...] | None = None  # where the fix is right only for these indices of the job's cluster
 
 
 class Evidence(Struct, frozen=True):
@@ -142,7 +142,7 @@ def _unmatched(job: Job, analysis: Analysis) -> Diagnosis:
             return Diagnosis(headline, (), False, advice + "No machine fits it that way either: see `jobtui nodes`.")
         advice += f"In the submit file, move the condition to: require_gpus = {analysis.rewritten['RequireGPUs']}"
         fix = {f"native.htcondor.{name}": value for name, value in analysis.rewritten.items()}
-        return Diagnosis(headline, (), False, one_line(advice), fix, "edit")
+        return Diagnosis(headline, (), False, one_line(advice), fix, "edit", analysis.alike)
     unmet = "; ".join(one_line(clause.text) for clause in analysis.clauses if not clause.machines)
     headline = f"No machine meets {unmet}" if unmet else "No machine meets all of its requirements together."
     if fix := _nearest_size(job, analysis.shapes):
@@ -168,7 +168,7 @@ def _held(job: Job) -> Diagnosis:
         return Diagnosis("It was put on hold by request.", (), False, "Release it to let it go on.", remedy="release")
     if job.hold_code in _POLICY_HOLDS and (job.hold_subcode == 102 or "memory" in job.reason.lower()):
         return replace(_out_of_memory(job, "It used more memory than it requested.", "edit"), waiting_helps=False)
-    if job.hold_code == _OVER_TIME:
+    if job.ran_out_of_time:
         return replace(_out_of_time(job, "edit"), waiting_helps=False)
     if job.reason == "JobHeldAdmin":
         return Diagnosis("An administrator has put it on hold.", (), False, "Only the cluster's staff can release it.")
@@ -204,7 +204,7 @@ def _line_with(pattern: str, lines: Sequence[str]) -> str:
 
 
 def _failed(job: Job, evidence: Evidence) -> Diagnosis:
-    if job.native_state == "TIMEOUT":
+    if job.ran_out_of_time:
         return _out_of_time(job, "rerun")
     if job.native_state in _BY_THE_CLUSTER:
         return Diagnosis(_BY_THE_CLUSTER[job.native_state], advice="The job is not at fault.", remedy="rerun")

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from jobtui.formats.yamlfile import Document
 from jobtui.model.errors import ClusterError, ConnectionLost, InputError, LoginFailed
-from jobtui.model.fields import read_partly
 from jobtui.model.group import Group, Task
 from jobtui.model.job import Job, State
 from jobtui.model.run import HELPER
@@ -62,8 +61,9 @@ def explain(cluster: Cluster, group: Group, task: Task | None = None) -> Diagnos
 
 
 def _memory_pattern(group: Group, task: Task) -> str:
-    steps = read_partly(Spec, group.run.spec if group.run else {})[0].resolved_steps()
-    return next((step for step in steps if step.name == task.step), steps[0]).retry.memory_pattern
+    spec = group.run.spec if group.run else {}
+    step = next((step for step in spec.get("steps", ()) if step.get("name") == task.step), spec)
+    return str((spec.get("retry", {}) | step.get("retry", {})).get("memory_pattern", ""))
 
 
 def _overview(group: Group, task: Task) -> list[str]:
@@ -95,8 +95,13 @@ def repair_order(cluster: Cluster, group: Group, task: Task | None, diagnosis: D
     jobs = targets = [job]
     if task is None:
         example = next((each for each in group.queued if each.id == job.id), job)
-        jobs = [each for each in group.queued if _plight(each) == _plight(example)] or jobs
-        mixed = {each.group for each in group.queued if _plight(each) != _plight(example)}
+        suited = None if diagnosis.suits is None else {(job.group, index) for index in diagnosis.suits}
+
+        def is_alike(each: Job) -> bool:
+            return _plight(each) == _plight(example) and (suited is None or (each.group, each.index) in suited)
+
+        jobs = list(filter(is_alike, group.queued)) or jobs
+        mixed = {each.group for each in group.queued if not is_alike(each)}
         targets = whole_groups(j for j in jobs if j.group not in mixed) + [j for j in jobs if j.group in mixed]
     commands = cluster.scheduler.edit_commands(targets, Document({}).read(Spec, diagnosis.fix)) if diagnosis.fix else []
     if job.state == "held":

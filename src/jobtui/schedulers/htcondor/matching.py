@@ -71,7 +71,14 @@ def analyze(client: Client, job: Job) -> Analysis:
     old = _OLD_GPU.search(" ".join(clause.text for clause in counts if not clause.machines))
     if not old or _meeting(client, [f"{old[0]} =!= undefined"], ad):
         return found
-    return replace(found, outdated=f"CUDA{old[1]}", rewritten=_rewritten(client, ad))
+    return replace(found, outdated=f"CUDA{old[1]}", rewritten=_rewritten(client, ad), alike=_alike(client, job))
+
+
+def _alike(client: Client, job: Job) -> tuple[int, ...]:
+    selection = [*schedd_option(job.schedd), "-constraint", f"ClusterId == {job.group}"]
+    rows = client.rows("condor_q", ("ProcId", "unparse(Requirements)", "unparse(RequireGPUs)"), "-allusers", *selection)
+    asked = {int(index): texts for index, *texts in rows}
+    return tuple(index for index, texts in asked.items() if texts == asked.get(job.index or 0))
 
 
 def _meeting(client: Client, clauses: list[str], ad: Ad, machine: Ad = _WHEN_EMPTY) -> dict[str, Shape]:

@@ -7,6 +7,7 @@ import re
 from jobtui.model import memory
 from jobtui.model.errors import InputError, Problem
 from jobtui.model.gpus import name_pattern
+from jobtui.model.job import OVER_TIME
 from jobtui.model.profile import Profile
 from jobtui.model.run import OUTPUTS, Plan, Step
 from jobtui.model.spec import Spec
@@ -185,6 +186,7 @@ class SubmitFile:
             "notification": "Always" if "begin" in mail else "Complete" if "end" in mail else "Error" if mail else "",
             "max_retries": spec.retry.attempts or None,
             "max_materialize": None if is_node or self.step.count == 1 else spec.throttle,
+            **(_time_backstop(spec) if plan.id else {}),
             **_memory_retry(spec),
             **self._transfer(),
             "+JobtuiTasks": plan.id and f'"{plan.id}/{self.step.name}/{offset}"',
@@ -253,6 +255,18 @@ def gpu_conditions(step: Step, prefix: str) -> list[str]:
     if gpus.cuda:
         terms.append(f"{prefix}MaxSupportedVersion >= {gpus.cuda.pair[0] * 1000 + gpus.cuda.pair[1] * 10}")
     return list(filter(None, terms))
+
+
+def _time_backstop(spec: Spec) -> dict[str, object]:
+    """HTCondor overlooks allowed_execute_duration for a job that executes in the second in which it is started."""
+    if not spec.resources.time or any(name.lower().startswith("periodic_hold") for name in spec.native.htcondor):
+        return {}
+    is_overlooked = "JobStatus == 2 && JobCurrentStartExecutingDate =?= JobCurrentStartDate"
+    return {
+        "periodic_hold": f"{is_overlooked} && time() - JobCurrentStartDate > AllowedExecuteDuration",
+        "periodic_hold_reason": '"The job exceeded its allowed execute duration"',
+        "periodic_hold_subcode": OVER_TIME,
+    }
 
 
 def _memory_retry(spec: Spec) -> dict[str, object]:

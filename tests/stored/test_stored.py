@@ -1,0 +1,64 @@
+"""Files as each format version wrote them. Every later release must open them whole: add samples, never edit these."""
+
+import json
+import shutil
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from jobtui.formats import yamlfile
+from jobtui.model.fields import to_plain
+from jobtui.model.spec import Spec
+from jobtui.services import sharing
+from jobtui.services.cluster import Cluster
+from jobtui.services.draft import Draft
+from jobtui.services.monitor import Monitor
+from jobtui.services.rerun import recorded_spec
+from jobtui.store import profiles, settings, templates
+
+V1 = Path(__file__).with_name("v1")
+
+
+@pytest.fixture(autouse=True)
+def stored(home):
+    shutil.copytree(V1 / "config", home / ".config/jobtui")
+    shutil.copytree(V1 / "state", home / ".local/state/jobtui")
+
+
+def as_written(path):
+    return yamlfile.load(V1 / path).body()
+
+
+def test_a_spec_with_every_field():
+    spec = yamlfile.load(V1 / "spec.yaml").read(Spec)
+    assert to_plain(spec) == as_written("spec.yaml")
+    assert (spec.resources.memory, spec.resources.time) == (32768, 129600)
+
+
+def test_a_profile_and_its_template():
+    assert to_plain(profiles.read(profiles.find("lab"))) == as_written("config/profiles/lab.yaml")
+    template = templates.load(templates.find(profiles.load("lab"), "train"))
+    assert to_plain(template) == as_written("config/templates/lab/train.yaml")
+
+
+def test_a_shared_profile():
+    bundle = sharing.read_bundle(V1 / "lab.jobtui.yaml")
+    assert to_plain(bundle) == as_written("lab.jobtui.yaml")
+    sharing.install_bundle(bundle)
+    assert templates.load(templates.find(profiles.load("shared"), "train")).resources.time == 14400
+
+
+def test_settings_and_the_draft():
+    assert (settings.recall("profile"), settings.recall("theme")) == ("lab", "jobtui-light")
+    assert Draft.recall() == Draft({"name": "half typed", "resources": {"memory": "32"}}, "/data/project", "train")
+
+
+def test_the_record_of_a_run():
+    cluster, folder = Cluster.named("local"), V1 / "state/runs/local/squares-k3m9qa"
+    group = Monitor(cluster, recent_runs=0).find(folder.name).group
+    assert msgspec.json.decode(msgspec.json.encode(group.run)) == json.loads((folder / "run.json").read_text())
+    table = cluster.runs.tasks(group.run, "job")
+    outcomes = [(table.params(task.position)["n"], task.job.state, task.job.exit_code) for task in group.tasks()]
+    assert outcomes == [("1", "completed", 0), ("2", "failed", 1), ("3", "completed", 0)]
+    assert recorded_spec(cluster, group).command == "test {n} != 2"
