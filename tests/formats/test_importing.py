@@ -10,7 +10,7 @@ from jobtui.formats.importing import format_of, import_file
 from jobtui.model.errors import InputError
 from jobtui.services import compose
 from jobtui.services.cluster import Cluster
-from tests.formats.imported import SAMPLES, imported
+from tests.formats.imported import SAMPLES, imported, noted
 
 FORMATS = {
     "gpu-job.sub": "htcondor", "rows.sub": "htcondor", "statements.sub": "htcondor", "chain.dag": "dag",
@@ -115,3 +115,13 @@ BOMBS = {
 def test_a_file_that_would_grow_without_end_is_refused(name):
     with pytest.raises(InputError, match="the limit of"):
         imported(BOMBS[name])
+
+
+def test_an_empty_file_is_called_that_whatever_its_suffix():
+    with pytest.raises(InputError, match="the file is empty"):
+        imported("\n", "job.sub")
+
+
+def test_a_non_breaking_space_is_pointed_out():
+    result = imported("# a\xa0b\nexecutable = /bin/echo\narguments = a\xa0b\nqueue\n")
+    assert (result.spec.command, noted(result)) == ("/bin/echo 'a\xa0b'", [(3, "U+00A0")])

@@ -49,7 +49,7 @@ def format_of(path: Path) -> str:
         return "dag"
     if has(r"^[ \t]*(queue\b(?![ \t]*[=:])|(executable|universe|request_?cpus)[ \t]*=|include\b[\w \t]*:)"):
         return "htcondor"
-    return _SUFFIXES.get(path.suffix.lower(), "jobtui")
+    return _SUFFIXES.get(path.suffix.lower(), "jobtui") if text.strip() else "jobtui"
 
 
 def _format_of_data(text: str, is_json: bool) -> str:
@@ -92,6 +92,11 @@ def import_file(path: Path, job_order: Path | None = None) -> Imported:
     if kind == "jobtui":
         return Imported(_own_spec(path), (), kind)
     notes = Notes()
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        if "\xa0" in line.partition("#")[0]:  # it comes with text copied from a web page
+            notes.add(
+                f"{path}:{number}", "U+00A0", "a non-breaking space does not separate words; retype it if it should"
+            )
     importer = importlib.import_module(f"jobtui.formats.{_IMPORTERS[kind]}")
     draft = importer.read(path, notes, job_order) if job_order else importer.read(path, notes)
     return Imported(draft.finish(), notes.in_order(), kind)

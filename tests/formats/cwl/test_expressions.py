@@ -28,6 +28,7 @@ def value(text):
         (r"$(/\.bam$/i.test(inputs.reads.basename) ? '-b' : '-s') $(inputs.n / 2 / 1)", "-b 2"),
         (r"$(inputs.reads.basename.replace(/^(\w)\.[^/]*$/, '$1.bai'))", "a.bai"),
         ("$(inputs.reads.basename.substring(0, inputs.reads.basename.lastIndexOf('.')))", "a.b"),
+        ("a=$({b: 'é', a: [1]})", 'a={"a": [1], "b": "é"}'),
         (r"\$(a) $(')')", "$(a) )"),
     ],
 )

@@ -41,7 +41,7 @@ class Expressions:
             value = self._value(tokens if start[0] == "${" else ["{", "return", *tokens, "}"], names, library)
             if start.start() == 0 and position == len(text):
                 return value
-            result += json.dumps(value, default=str) if isinstance(value, list | dict) else as_text(value)
+            result += _json(value) if isinstance(value, list | dict) else as_text(value)
             if len(result) > MAX_TEXT:
                 raise Unknowable
         return result + text[position:]
@@ -78,6 +78,10 @@ class Expressions:
             self.spend(len(inner) + (len(item) // 10 if isinstance(item, str) else 0))
             waiting += inner
         return value
+
+
+def _json(value: Value) -> str:
+    return json.dumps(value, default=str, ensure_ascii=False, sort_keys=True)  # an escape would hide a gap
 
 
 def _give_up() -> NoReturn:
