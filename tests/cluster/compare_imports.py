@@ -146,6 +146,8 @@ def condor_view(job, original, models):
     skipped += [key for key in CONDOR_DEFAULTED.lower().split() if original.get(key, '"/dev/null"') == '"/dev/null"']
     for stream, other in (("out", "Out"), ("err", "Err")):
         skipped += [f"transfer{stream}", f"stream{stream}"] if original.get(other.lower()) == '"/dev/null"' else []
+    if original["in"] == '"/dev/null"' and job["in"] in ('"/dev/null"', '"job.sh"'):
+        skipped += ["in", "transferin", "streamin"]  # a container gets jobtui's script on stdin
     view = {key: value for key, value in job.items() if key not in skipped}
     if "userlog" in view:
         view["userlog"] = Path(view["userlog"].strip('"'))

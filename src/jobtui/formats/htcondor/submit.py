@@ -68,12 +68,15 @@ def draft_of(
     batches = _queued(statements, f"{path}:1")
     jobs = Jobs([_respelled(batch) for batch in batches], macros)
     draft = Draft(notes, jobs.settings["executable"].where if "executable" in jobs.settings else jobs.where)
-    script = jobscript.beside(folder, jobs.settings["executable"].value) if "executable" in jobs.settings else None
+    values = {key: setting.value for key, setting in jobs.settings.items()}
+    holder = "input" if values.get("executable") == "/bin/sh" else "executable"  # ours, in a container, is on stdin
+    script = jobscript.beside(folder, values.get(holder, ""))
     if script and jobscript.recover(script, draft):
         jobs.parameters = {key: name.removeprefix("param_") for key, name in jobs.variables.items()}
         jobs.batches = [batch._replace(rows=()) for batch in jobs.batches]  # the script's table has the values
         commands = _Commands(jobs, draft)
         commands.drop_our_own()
+        commands.left.pop(holder, None)
         commands.carry()
     else:
         program = Program(jobs, draft, folder)
