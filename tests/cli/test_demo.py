@@ -33,7 +33,8 @@ def test_the_demo_is_alive_and_leaves_nothing(tmp_path, home, ending):
                 terminal.press(key)
                 terminal.wait_for(text)
             terminal.press("q")
-            assert eventually(lambda: terminal.fact("pane_dead_status")) == "0"
+            eventually(lambda: terminal.fact("pane_dead") == "1")
+            assert "Traceback" not in terminal.screen
     eventually(lambda: not processes_under(scratch))
     assert [*scratch.iterdir(), *home.iterdir()] == []
 

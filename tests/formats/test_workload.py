@@ -79,7 +79,7 @@ def test_keys_may_be_in_any_case():
         (MODEL.replace("floor: 2,", "floor: 9,"), "group_size: its floor is above its ceiling"),
         (MODEL.replace("2 GB", "lots"), "memory: 'lots' is not a size"),
         (MODEL.replace("7.5s", "-1"), "gap.mean: must be at least 0"),
-        (MODEL.replace("7.5s", "nan"), "gap.mean: must be at"),
+        (MODEL.replace("7.5s", "nan"), "gap.mean: 'nan' is not a number"),
         (MODEL.replace("5m", "soon"), "duration: 'soon' is not a length of time"),
         (MODEL.replace("bob", "ann"), "ann is named twice"),
         (SETTINGS.replace(":mean 90", ':mean "x"'), "user-profiles.0.job-duration"),

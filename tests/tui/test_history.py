@@ -44,13 +44,16 @@ def test_a_run_in_full_and_each_plot(terminal):
     assert "[b]train[/ · 2 completed" in terminal.screen
     terminal.wait_for("x export")
     assert "6m mean · 2m first · 10m last" in terminal.screen
-    for text in ("╌ waiting", "A40 on gpu: 2m, 1 run", "1 of 2 plots fit", "Turnaround"):
+    for text in ("╌ waiting", "A40 on gpu: 2m, 1 run", "1 of 2 plots fit"):
         terminal.press("p")
         terminal.wait_for(text)
     terminal.press("z")
-    terminal.wait_for("2 runs", gone=True)
+    terminal.wait_for("GPU-minutes per")
+    assert "2 runs" not in terminal.screen
     terminal.press("Escape")
     terminal.wait_for("2 runs")
+    terminal.press("p")
+    terminal.wait_for("Turnaround")
     terminal.resize(140, 40)
     terminal.wait_for("╌ waiting")
     assert "Turnaround" in terminal.screen

@@ -86,7 +86,7 @@ def _edn(text: str, path: Path) -> Plain:
         return None if value is None else value.name if isinstance(value, edn_format.Keyword) else str(value)
 
     # Parsing takes seconds a megabyte, so what is too long is refused before it.
-    if text.count(":at-ms") > MAX_JOBS or len(re.findall(r"[^\s,[\]{}()]+|[[{(]", text)) > MAX_EDN_VALUES:
+    if text.count(":at-ms") > MAX_JOBS or len(re.findall(r"[^\s,[\]{}()]+|[{(\[]", text)) > MAX_EDN_VALUES:
         raise InputError(f"{path}: more than the limit of {MAX_JOBS:,} jobs or {MAX_EDN_VALUES:,} values")
     try:
         values = list(map(plain, edn_format.loads_all(text, write_ply_tables=False)))
