@@ -78,8 +78,7 @@ def test_the_queue_and_outcomes_are_shown_while_accounting_is_down(route, opened
         id = route.submit("--wait", status=1, command="exit {code}", sweep={"code": [0, 3]})
         assert [task["exit_code"] for task in route.tasks(id)] == [0, 3]
 
-        forgotten = route.run("tasks", "66000000", status=1).stderr
-        assert "accounting" in forgotten or "database" in forgotten
+        assert "outcomes are unavailable" in route.run("tasks", "66000000", status=1).stderr
         monitor = Monitor(opened(route))
         monitor.poll()
         assert monitor.runs[id].counts == {"completed": 1, "failed": 1}

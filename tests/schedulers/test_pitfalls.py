@@ -68,6 +68,15 @@ def test_cancelling_a_throttled_sweep_ends_the_jobs_that_do_not_exist_yet(route)
     eventually(lambda: not route.shell(f"condor_q -factory {group} -af ClusterId"))
 
 
+@on("slurm")
+def test_an_array_tasks_own_id_names_that_task_alone(route):
+    group = route.shell("sbatch --parsable --array=0-1 --wrap 'sleep 600'").strip()
+    route.submitted.append(group)
+    route.wait_for(group, ["running"] * 2)
+    route.run("cancel", "--yes", route.shell(f"squeue -h -j {group}_0 -o %A").strip())
+    route.wait_for(group, ["cancelled", "running"])
+
+
 @on("local", "htcondor")
 def test_waiting_ends_when_a_job_passes_its_time_limit(route):
     id = route.submit("--wait", status=1, command="sleep 600", resources={"time": "2s"})
@@ -77,8 +86,8 @@ def test_waiting_ends_when_a_job_passes_its_time_limit(route):
 
 @on("htcondor")
 def test_a_misspelt_submit_command_is_warned_of(route):
-    spec = route.spec(command="true", native={"htcondor": {"request_memry": "1GB"}})
-    assert "request_memry" in route.run("check", spec, "--live").stderr
+    spec = route.spec(command="true", native={"htcondor": {"notifcation": "never"}})
+    assert "notifcation" in route.run("check", spec, "--live").stderr
 
 
 @on("slurm-paramiko", "htcondor-paramiko")

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from jobtui.model.errors import InputError
 from jobtui.model.profile import Profile
-from jobtui.model.spec import Spec
+from jobtui.model.spec import Files, Spec
 from jobtui.model.sweep import Axis
 from jobtui.services import compose
 from jobtui.services.cluster import Cluster
@@ -56,3 +57,10 @@ def test_braces_that_name_no_parameter_are_left_to_the_shell():
     command = "v=shell; echo ${v} {v} {other} {index}; echo a b | awk '{print $2}'"
     spec = Spec(command=command, sweep={"v": Axis(rows=(("ours",),))})
     assert run_task("local", "bash", spec, 0) == b"shell ours {other} 0\nb\n"
+
+
+@pytest.mark.parametrize(("value", "cause"), [("a\nqueue", "line break"), ("a,b", "comma")])
+def test_a_value_that_an_htcondor_path_cannot_hold_is_refused(value, cause):
+    spec = Spec(command="true", files=Files(inputs=("/data/{v}",)), sweep={"v": Axis(rows=((value,),))})
+    with pytest.raises(InputError, match=cause):
+        run_task("htcondor", "sh", spec, 0)

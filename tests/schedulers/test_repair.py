@@ -46,6 +46,35 @@ def test_only_running_out_of_host_memory_buys_more(route):
     route.wait_for(id, ["completed"] * 3 + ["failed", "failed", "completed"])
 
 
+@on("slurm")
+def test_slurms_verdicts_under_cgroups_buy_more_memory(route):
+    """The test cluster has no cgroups, so sacct's answer is reworded and the step daemon's line is printed."""
+    route.configure(
+        tools={"commands": route.stand_in("sacct", '"$tool" "$@" | sed "s/FAILED|42:0/OUT_OF_MEMORY|0:125/"')}
+    )
+    said = "echo 'error: Detected 1 oom_kill event in StepId=1.batch' >&2"
+    command = (
+        f"{MEMORY}; echo $mem >>tries.{{code}}; [ $mem -gt 128 ] || {{ [ {{code}} = 42 ] || {said}; exit {{code}}; }}"
+    )
+    retry = {"memory_multiplier": 2}
+    route.submit("--wait", command=command, sweep={"code": [42, 1]}, resources={"memory": "128M"}, retry=retry)
+    assert tries(route) == {"42": [128, 256], "1": [128, 256]}
+
+
+@on("htcondor")
+def test_a_policys_hold_buys_more_memory_only_if_it_is_about_memory(route):
+    policy = {"periodic_hold": "JobStatus == 2 && RequestMemory < 200 && time() > JobCurrentStartDate + 1"}
+    id = route.submit(
+        command=f"{MEMORY}; echo $mem >>tries.{{about}}; [ $mem -gt 128 ] || sleep 600",
+        sweep={"about": ["memory", "disk"]},
+        resources={"memory": "128M"},
+        retry={"memory_multiplier": 2},
+        native={"htcondor": policy | {"periodic_hold_reason": '"too much {about}"'}},
+    )
+    route.wait_for(id, ["completed", "held"])
+    assert tries(route) == {"memory": [128, 256], "disk": [128]}
+
+
 @on(*CLUSTERS)
 def test_memory_grows_to_its_limit_and_later_steps_wait_for_the_retry(route):
     needs = f"{MEMORY}; echo $mem >>tries.$STEP; [ $mem -ge $NEEDS ] || {{ echo heap is full; exit 1; }}"

@@ -1,5 +1,6 @@
 """Steps, setup and cleanup, containers, MPI and schedules, on the real schedulers."""
 
+import re
 import time
 from datetime import datetime, timezone
 from itertools import pairwise
@@ -199,6 +200,23 @@ def test_a_series_runs_one_at_a_time_until_it_is_cancelled(route):
     eventually(lambda: not route.queued(id))
     assert all(one != other for one, other in pairwise(seen.read_text().split()))
     assert route.states(id) in (["cancelled"], ["completed"])
+
+
+@on(*CLUSTERS)
+def test_a_workflow_repeats_until_not_after(route):
+    steps = [{"name": "a", "command": "echo a >>seen"}, {"name": "b", "after": "a", "command": "echo b >>seen"}]
+    id = route.submit(steps=steps, schedule={"every": "2s", "not_after": moment(time.time() + 25)})
+    eventually(lambda: not route.queued(id), 120, pause=2)
+    seen = (route.folder / "seen").read_text().replace("\n", "")
+    assert re.fullmatch("(ab)+a?", seen)
+    assert len((route.folder / "runs" / route.scheduler / id / "ids").read_text().splitlines()) > 2
+
+
+@on(*SCHEDULERS)
+def test_a_failed_node_setup_keeps_the_command_from_running(route):
+    route.submit("--wait", status=1, command="touch ran", mpi={"node_setup": "touch prepared; exit 4"})
+    assert (route.folder / "prepared").exists()
+    assert not (route.folder / "ran").exists()
 
 
 @on(*CLUSTERS)

@@ -3,6 +3,8 @@
 import functools
 import json
 import os
+import pty
+import subprocess
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -66,6 +68,17 @@ def test_a_project_goes_up_and_its_results_come_back(route, site, website):
     assert "big.ckpt" not in listed
     assert outputs == {"0/out/0.txt": "zero\nweb\npart\n", "0/note0": "always\n", "1/note1": "always\n"}
     assert len(contents(route.folder / "back/logs")) == 4
+
+
+@on("local")
+def test_an_upload_shows_its_progress_on_a_terminal(route):
+    write(route.folder, {"data": "x" * 10**6})
+    ours, theirs = pty.openpty()
+    argv = route.argv("submit", route.spec(command="true", files={"upload": "data"}))
+    subprocess.run(argv, stderr=theirs, env=os.environ | {"TERM": "xterm"}, check=True)
+    assert b"1.0/1.0 MB" in os.read(ours, 2**16)
+    os.close(ours)
+    os.close(theirs)
 
 
 @on("htcondor")

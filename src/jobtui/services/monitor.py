@@ -85,9 +85,8 @@ class Monitor:
         for id in changed:
             before, group = self.runs[id], self._assemble(id)
             was_stopped = any(self._journals[id].jobs[job].state == "unknown" for job in self._fresh[id])
-            self.wants_poll |= (
-                was_stopped or group.counts["held"] > before.counts["held"] or not group.counts["running"]
-            )
+            was_held = group.counts["held"] > before.counts["held"]
+            self.wants_poll |= was_stopped or was_held or _busy_steps(group) != _busy_steps(before)
         return bool(changed)
 
     def _is_open(self, id: str) -> bool:
@@ -206,12 +205,14 @@ class Monitor:
     def find(self, id: str, listing: Listing | None = None) -> Found:
         """A run by the id that submit printed, or a job, array or cluster by the scheduler's. It polls."""
         match = re.fullmatch(r"(.+?)(?:(?:_|\.(?=\d+(?:@|$)))(\d+))?(?:@(.+))?", id)
-        if not match or not re.fullmatch(r"[\w.@-]+", id, re.ASCII):
+        if not match or not re.fullmatch(r"[\w.@+-]+", id, re.ASCII):
             raise InputError(f"{id!r} is not a run or job id")
         name, index, schedd = (
             (id, None, "") if is_run_id(id) else (match[1], match[2] and int(match[2]), match[3] or "")
         )
         listing = listing or self.cluster.scheduler.queue(fresh=True)
+        if index is None and (task := next((job for job in listing.jobs if _is_task_numbered(job, name)), None)):
+            return self.find(task.id, listing)
         listed = [job for job in listing.jobs if job.group == name and job.id.partition("@")[2] == schedd]
         if is_run_id(name.partition(".")[0]):
             candidates = [name.partition(".")[0]]
@@ -242,6 +243,15 @@ class Monitor:
         if index is None and 1 < len(tasks) < group.count:  # one batch of a larger run
             return Found(Group.of(name, [replace(task.job, run=group.id) for task in tasks]))
         return Found(group, tasks[0] if len(tasks) == 1 < group.count else None)
+
+
+def _is_task_numbered(job: Job, number: str) -> bool:
+    """Slurm gives each array task a number of its own too. The array's number means the whole array."""
+    return job.own_id == number != job.group and job.index is not None
+
+
+def _busy_steps(group: Group) -> list[str]:
+    return [step for step, counts in group.step_counts.items() if any(counts[state] for state in ACTIVE)]
 
 
 def fold(jobs: list[Job], before: Sequence[Row] = ()) -> list[Row]:

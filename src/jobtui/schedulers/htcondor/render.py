@@ -113,6 +113,9 @@ class SubmitFile:
         values = self.step.tasks.params(position) | {"index": str(self.step.tasks.indices[position])}
         if bad := next((name for name in self.macros if re.search("[\n\r\x1f]", values[name])), None):
             raise InputError(Problem("sweep", f"{bad} is used in a path, so its values cannot hold a line break"))
+        in_lists = set(PLACEHOLDER.findall(" ".join(self.spec.files.inputs)))
+        if bad := next((name for name in self.macros if name in in_lists and "," in values[name]), None):
+            raise InputError(Problem("files.inputs", f"HTCondor cannot transfer a path with a comma: {values[bad]}"))
         return {f"param_{name}": literal(values[name]) for name in self.macros}
 
     def text(self, batch: range | None) -> str:
@@ -313,6 +316,8 @@ def caveats(spec: Spec, profile: Profile) -> list[Problem]:
         problems.append(
             Problem("notify.events", "HTCondor cannot mail at the start alone; it will mail always", "note")
         )
+    if spec.notify.wanted and spec.sweep and profile.mail is not False:
+        problems.append(Problem("notify.email", "HTCondor mails for each task of a sweep, not once", "warning"))
     if any("," in source for source in spec.files.inputs):
         problems.append(Problem("files.inputs", "HTCondor cannot transfer a path with a comma in it"))
     if is_parallel(spec) and spec.mpi.launcher != "srun" and _in_sandbox(spec, profile):
