@@ -47,11 +47,13 @@ def test_a_table_as_people_save_it_reads_as_a_clean_one(text):
 
 def test_quotes_keep_separators_spaces_and_line_breaks():
     assert parse_table('a,b\n"1,2"," x "\n"two\nlines",\n', "t")[1] == (("1,2", " x "), ("two\nlines", ""))
+    assert parse_table('"a"\t"b"\n"1"\t";\n1;"\n', "t")[1] == (("1", ";\n1;"),)
     assert parse_table('List of names\nname\nfirst one\n""\n', "t") == (("name",), (("first one",), ("",)))
 
 
 REFUSED = [
     ("", "t: the table is empty"),
+    ('""', "t:1: the header names no parameter"),
     ("a,b\n", "t: no rows under the header"),
     ("a,b\n1,2\n3\n", "t:3: 1 value, but the header names 2: a, b"),
     ("a,b\n1,2\n3,4,5\n", "t:3: 3 values, but the header names 2"),

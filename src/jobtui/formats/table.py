@@ -33,6 +33,8 @@ def parse_table(text: str, source: str) -> tuple[Row, tuple[Row, ...]]:
     start = _header_position(records, source)
     (line, header), body = records[start], records[start + 1 :]
     used = [n for n, name in enumerate(header) if name]
+    if not used:
+        raise InputError(f"{source}:{line}: the header names no parameter")
     if len(used) > MAX_COLUMNS:
         raise InputError(f"{source}:{line}: more columns than the limit of {MAX_COLUMNS:,}")
     names = tuple(re.sub(r"[\s-]+", "_", header[n]) for n in used)
@@ -90,11 +92,12 @@ def _records(text: str, separator: str) -> Iterator[tuple[int, Row]]:
             yield reader.line_num, cells
 
 
-def _fit(text: str, separator: str) -> tuple[int, int]:
-    """How many of the first rows this separator cuts into the same number of columns, and that number."""
+def _fit(text: str, separator: str) -> tuple[bool, int, int]:
+    """Whether it stands between quoted names, how many of the first rows it cuts equally, and into how many."""
     widths = [len(cells) for _, cells in itertools.islice(_records(text[:20_000], separator), 50)] or [1]
     width, rows = max(Counter(widths).items(), key=lambda entry: (entry[0] > 1, entry[1]))
-    return (rows, width) if width > 1 else (0, 0)
+    is_quoted = bool(re.match(f'"\\w+"{re.escape(separator)}"', text))
+    return (is_quoted, rows, width) if width > 1 else (is_quoted, 0, 0)
 
 
 def _header_position(records: list[tuple[int, Row]], source: str) -> int:
