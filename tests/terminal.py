@@ -2,11 +2,14 @@
 
 import io
 import os
+import re
 import shlex
+import shutil
 import subprocess
 import uuid
 from pathlib import Path
 
+import pytest
 from rich.console import Console
 from rich.terminal_theme import TerminalTheme
 from rich.text import Text
@@ -28,6 +31,8 @@ _ANSI = [
 
 class Terminal:
     def __init__(self, argv, size=(80, 24), cwd=None, env=None):
+        if not shutil.which("tmux"):
+            pytest.skip("needs tmux")
         self._server, self.size = f"jobtui-{uuid.uuid4().hex[:8]}", size
         self._env = os.environ | {"COLORTERM": "truecolor", "LANG": "C.UTF-8"} | (env or {})
         for name in ("TMUX", "COLUMNS", "LINES"):
@@ -96,7 +101,7 @@ class Terminal:
             title=title, theme=TerminalTheme((20, 23, 28), (216, 222, 233), _ANSI), unique_id="jobtui"
         )
         if path.suffix == ".svg":
-            path.write_text(svg)
+            path.write_text(re.sub(r"@font-face \{.*?\}\s*", "", svg, flags=re.DOTALL))  # no font is fetched
         else:
             svg = svg.replace("Fira Code", "DejaVu Sans Mono").replace("<svg ", '<svg xml:space="preserve" ', 1)
             subprocess.run(["rsvg-convert", "-z", "0.8", "-o", path], input=svg.encode(), check=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 
 from textual.content import Content
 
@@ -43,8 +44,7 @@ def bar(shares: Sequence[tuple[float, str]], width: int) -> list[tuple[str, str]
     """A stacked bar. Every share above zero gets a cell, and the tones differ in shape where colour is off."""
     shapes = {"faint": "─"} | ({"bad": "╳", "busy": "╍", "odd": "┅", "muted": "┄"} if "NO_COLOR" in os.environ else {})
     shares = [(amount, tone) for amount, tone in shares if amount > 0]
-    total = sum(amount for amount, _ in shares)
-    cells = [max(1, round(amount / total * width)) for amount, _ in shares]
-    if cells:
-        cells[cells.index(max(cells))] += width - sum(cells)
+    sums = list(accumulate(amount for amount, _ in shares))
+    edges = [0, *(round(part / sums[-1] * (width - len(shares))) for part in sums)]
+    cells = [1 + end - start for start, end in pairwise(edges)]
     return [(shapes.get(tone, "━") * count, tone) for count, (_, tone) in zip(cells, shares, strict=True)]

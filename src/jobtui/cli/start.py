@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 
@@ -12,6 +13,7 @@ from jobtui.model.errors import InputError
 
 
 def start_tui(profile: str | None, file: str = "") -> None:
+    gc.disable()  # start-up makes much and frees little; the app turns it on again
     from jobtui.services.feed import Feed
     from jobtui.store import profiles
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import shutil
 from pathlib import Path
@@ -117,6 +116,8 @@ def commands_in(profile: Profile, with_places: bool = True) -> str:
 
 
 def _trust_key(file: Found, commands: str) -> str:
+    import hashlib
+
     return "trusted/" + hashlib.sha256(f"{file.path}\n{commands}".encode(errors="replace")).hexdigest()
 
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import gc
 import os
 import signal
+import sys
 import threading
 import time
 import traceback
@@ -17,7 +19,9 @@ from rich.text import Text
 from textual.app import ComposeResult, SystemCommand
 from textual.binding import Binding
 from textual.message import Message
+from textual.reactive import Reactive
 from textual.screen import Screen
+from textual.theme import Theme
 
 from jobtui.model.errors import JobtuiError
 from jobtui.model.text import one_line
@@ -31,7 +35,7 @@ from jobtui.tui.bars import PAGES, KeyBar, TopBar
 from jobtui.tui.jobs import JobsScreen
 from jobtui.tui.page import Page
 from jobtui.tui.prompter import DialogPrompter
-from jobtui.tui.themes import DARK, LIGHT
+from jobtui.tui.themes import DARK, LIGHT, THEMES, remembered_theme
 from jobtui_widgets.ordered_keys import OrderedKeysApp
 
 if TYPE_CHECKING:
@@ -45,8 +49,15 @@ class News(Message):
         self.feed, self.notices = feed, notices
 
 
+def _tune_interpreter() -> None:
+    gc.freeze()  # what is loaded by now stays, so no collection need look at it
+    gc.enable()
+    sys.setswitchinterval(0.0002)  # a key passes the event loop many times, and must not wait on a parser each time
+
+
 class JobTui(OrderedKeysApp):
     TITLE = "jobtui"
+    theme = Reactive(remembered_theme, init=False)  # setting it later would parse every style twice
     AUTO_FOCUS = None
     CSS = """
     .pane {
@@ -77,10 +88,11 @@ class JobTui(OrderedKeysApp):
         self.pages: dict[str, Page] = {}
         self.top_bar, self.prompter = TopBar(), DialogPrompter(self)
         self.animation_level = "none"
-        for theme in (DARK, LIGHT):
+        for theme in THEMES.values():
             self.register_theme(theme)
-        chosen = settings.recall("theme")
-        self.theme = chosen if isinstance(chosen, str) and chosen in self.available_themes else DARK.name
+
+    def get_theme(self, theme_name: str) -> Theme | None:
+        return THEMES.get(theme_name) or super().get_theme(theme_name)
 
     def compose(self) -> ComposeResult:
         yield self.top_bar
@@ -90,6 +102,7 @@ class JobTui(OrderedKeysApp):
         yield KeyBar()
 
     def on_mount(self) -> None:
+        self.set_timer(0.5, _tune_interpreter)
         self.theme_changed_signal.subscribe(self, self._keep_theme)
         if not self.is_headless:
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.exit)
@@ -219,7 +232,7 @@ class JobTui(OrderedKeysApp):
 
     def _keep_theme(self, _: object) -> None:
         try:
-            if self.theme != (settings.recall("theme") or DARK.name):
+            if self.theme != remembered_theme():
                 settings.remember("theme", self.theme)
         except JobtuiError as error:
             toast(self, str(error), "warning")

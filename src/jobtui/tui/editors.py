@@ -28,8 +28,8 @@ _LEVELS = {"error": ("✗", "bad"), "warning": ("!", "warn"), "note": ("i", "mut
 
 def problem_text(problem: Problem, with_field: bool = False) -> list[tuple[str, str]]:
     mark, tone = _LEVELS[problem.level]
-    place = (problem.where or _title_of(problem.field)) * with_field
-    return [(f"{mark} {place}{': ' * bool(place)}{one_line(problem.message)}", tone)]
+    places = (problem.where, _title_of(problem.field)) if with_field else ()
+    return [(f"{mark} {one_line(': '.join(filter(None, (*places, problem.message))))}", tone)]
 
 
 def _title_of(path: str) -> str:

@@ -26,12 +26,12 @@ from jobtui_widgets.toned import Toned, content, joined
 class JobsScreen(Page):
     DEFAULT_CSS = """
     JobsScreen {
-        #list { width: 3fr; }
-        Detail.pane { width: 2fr; }
+        #list { width: 60%; }
         #trouble { height: auto; max-height: 3; padding: 0 1; background: $error 15%; }
         &.-zoomed #list, &.-empty Detail { display: none; }
+        &.-narrow #list { width: 100%; height: 50%; }
+        &.-empty #list { width: 100%; height: 100%; }
     }
-    JobsScreen.-narrow { #list, Detail.pane { width: 1fr; height: 1fr; } }
     """
     BINDINGS = [
         Binding("escape", "back", "Back", tooltip="Back: leave the pane, drop the filter or marks, fold"),
@@ -72,10 +72,10 @@ class JobsScreen(Page):
 
     def compose(self) -> ComposeResult:
         yield Vertical(self._trouble, self.runs, id="list")
-        yield self.detail
 
     def on_mount(self) -> None:
         self.set_interval(1, self._tick)
+        self.call_after_refresh(self.mount, self.detail)  # the rows come first
 
     def _tick(self) -> None:
         """Running times move on without a query."""

@@ -1,6 +1,8 @@
 """The dark and the light theme."""
 
-from textual.theme import Theme
+from textual.theme import BUILTIN_THEMES, Theme
+
+from jobtui.store import settings
 
 DARK = Theme(
     "jobtui-dark",
@@ -31,3 +33,9 @@ LIGHT = Theme(
     dark=False,
     variables={"scrollbar": "#c3c9d1", "scrollbar-background": "#fbfbfa", "input-selection-background": "#2563c9 25%"},
 )
+THEMES = {theme.name: theme for theme in (DARK, LIGHT)}
+
+
+def remembered_theme() -> str:
+    name = str(settings.recall("theme"))
+    return name if name in THEMES or name in BUILTIN_THEMES else DARK.name
