@@ -34,8 +34,8 @@ ROUTES = {
 }
 SCHEDULERS = ["local", "slurm", "htcondor"]
 CLUSTERS = ["slurm", "htcondor"]
-# The nodes' cores are not real, their only network is loopback, and they all have the same /dev/shm.
-OPEN_MPI_OPTIONS = "--bind-to none --oversubscribe --mca btl self,tcp --mca btl_tcp_if_include lo"
+# The nodes' cores are not real, and their only network is loopback.
+OPEN_MPI_OPTIONS = "--bind-to none --oversubscribe --mca btl_tcp_if_include lo"
 NEVER = {"not_before": "2037-01-01"}  # a schedule that keeps a job waiting
 
 

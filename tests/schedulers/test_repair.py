@@ -68,7 +68,7 @@ def test_a_policys_hold_buys_more_memory_only_if_it_is_about_memory(route):
         command=f"{MEMORY}; echo $mem >>tries.{{about}}; [ $mem -gt 128 ] || sleep 600",
         sweep={"about": ["memory", "disk"]},
         resources={"memory": "128M"},
-        retry={"memory_multiplier": 2},
+        retry={"memory_multiplier": 2, "memory_max": "1G"},
         native={"htcondor": policy | {"periodic_hold_reason": '"too much {about}"'}},
     )
     route.wait_for(id, ["completed", "held"])

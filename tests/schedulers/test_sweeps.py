@@ -75,6 +75,13 @@ def test_files_and_generators_are_read_on_the_cluster(route):
     ]
 
 
+@pytest.mark.parametrize("generator", ["yes", "tr '\\0' x </dev/zero"])
+@on("local")
+def test_an_endless_generator_is_refused(route, generator):
+    spec = route.spec(command="true", sweep={"n": {"command": generator}})
+    assert "past the limit" in route.run("sweep", spec, "--yes", status=2).stderr
+
+
 @pytest.mark.parametrize(
     ("site", "model", "shown"),
     [

@@ -159,7 +159,7 @@ def test_a_job_runs_on_two_nodes(route, launcher):
     route.shell("mpicc.openmpi -o ranks ranks.c")
     per_node = 1 if launcher == "srun" else 2
     commands = {
-        "openmpi": f"NODE={DAEMONS_NODE} ./ranks >>said",
+        "openmpi": f"NODE={DAEMONS_NODE} timeout 60 ./ranks >>said",
         "mpich": f'[ "$PMI_SIZE" = 4 ] && echo 6 {DAEMONS_NODE} >>said',
         "srun": f"echo 6 {NODE} >>said",
     }

@@ -21,12 +21,15 @@ from jobtui.store.folders import AlreadyExists
 _NATIVE = {("slurm", "sbatch"), ("htcondor", "htcondor"), ("htcondor", "dag")}
 
 
-def _plan(spec: str, changes: dict[str, Any], cluster: Cluster, yes: bool) -> tuple[Plan, compose.Source]:
-    source = compose.open_source(spec, cluster.profile, changes)
-    fetch = axes.from_cluster(
+def axis_fetcher(cluster: Cluster, yes: bool) -> axes.Fetch:
+    return axes.from_cluster(
         cluster, lambda command: yes or cluster.prompter.confirm(f"{command}\nRun this generator?")
     )
-    plan, verdict = compose.checked_plan(source, cluster, fetch)
+
+
+def _plan(spec: str, changes: dict[str, Any], cluster: Cluster, yes: bool) -> tuple[Plan, compose.Source]:
+    source = compose.open_source(spec, cluster.profile, changes)
+    plan, verdict = compose.checked_plan(source, cluster, axis_fetcher(cluster, yes))
     common.say_problems([*source.notes, *verdict.problems])
     return plan, source
 
@@ -98,7 +101,19 @@ def check(
         click.echo("; ".join(map(str, filter(None, [f"ok: {verdict.summary()}", *where]))))
 
 
-def write_files(files: dict[str, str], folder: Path, force: bool) -> None:
+def deliver(files: dict[str, str], out: Path | None, force: bool, as_json: bool) -> None:
+    """Into a folder, else onto stdout."""
+    if out:
+        _write_files(files, out, force)
+        common.say(f"wrote {', '.join(files)} to {out}")
+    if as_json:
+        common.print_json(files)
+    elif not out:
+        parts = (f"# ==> {name} <==\n{text}" if len(files) > 1 else text for name, text in files.items())
+        click.echo("\n".join(parts), nl=False)
+
+
+def _write_files(files: dict[str, str], folder: Path, force: bool) -> None:
     """All or none: a file that differs is replaced only by force."""
     for name, text in files.items():
         if not force and (folder / name).exists() and (folder / name).read_bytes() != text.encode():
@@ -123,16 +138,7 @@ def render(
 ) -> None:
     """Write a spec as the scheduler's own files, which run without jobtui."""
     cluster = open_cluster(profile)
-    files = cluster.scheduler.render(_plan(spec, changes, cluster, yes)[0])
-    if out:
-        write_files(files, out, force)
-        common.say(f"wrote {', '.join(files)} to {out}")
-    if as_json:
-        common.print_json(files)
-    elif not out:
-        click.echo(
-            "\n".join(f"# ==> {name} <==\n{text}" if len(files) > 1 else text for name, text in files.items()), nl=False
-        )
+    deliver(cluster.scheduler.render(_plan(spec, changes, cluster, yes)[0]), out, force, as_json)
 
 
 @click.command()
@@ -149,9 +155,7 @@ def sweep(spec: str, profile: str | None, changes: dict[str, Any], step: str | N
     cluster = open_cluster(profile)
     source = compose.open_source(spec, cluster.profile, changes)
     source = source._replace(spec=(seeded := axes.with_seeds(source.spec)))
-    fetch = axes.from_cluster(
-        cluster, lambda command: yes or cluster.prompter.confirm(f"{command}\nRun this generator?")
-    )
+    fetch = axis_fetcher(cluster, yes)
     verdict = compose.check(source, Cluster(Profile(scheduler="local")), fetch)  # the site's limits have no say here
     if not verdict.steps:
         raise InputError(*verdict.errors)

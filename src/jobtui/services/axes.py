@@ -67,6 +67,8 @@ def from_cluster(cluster: Cluster, agree: Callable[[str], bool]) -> Fetch:
     def output(spec: Spec, script: str) -> str:
         folder = shlex.quote(cluster.absolute(spec.workdir, cluster.base_folder()))
         result = cluster.transport.run(f"cd {folder} || exit\n{script}", timeout=300)
+        if len(result.stdout) > MAX_TABLE_BYTES or result.stdout.count(b"\n") > MAX_TASKS:
+            raise InputError(f"its output is past the limit of {MAX_TASKS:,} lines or {MAX_TABLE_BYTES // 2**20} MiB")
         if result.status:
             raise InputError(result.stderr.strip()[-500:] or f"the command ended with exit code {result.status}")
         return result.text
@@ -87,7 +89,7 @@ def from_cluster(cluster: Cluster, agree: Callable[[str], bool]) -> Fetch:
             raise InputError("its generator command was not run; --yes agrees to it")
         # The status travels on descriptor 3, past the head that stops an endless generator.
         generator = f"{{ bash -c {shlex.quote(axis.command)} 3>&- 4>&-; echo $? >&3; }}"
-        limited = f"{{ {generator} | head -n {MAX_TASKS + 1} | head -c {MAX_TABLE_BYTES} >&4; }} 3>&1"
+        limited = f"{{ {generator} | head -n {MAX_TASKS + 1} | head -c {MAX_TABLE_BYTES + 1} >&4; }} 3>&1"
         lines = [line for line in output(spec, f'exec 4>&1; exit "$({limited})"').splitlines() if line.strip()]
         if not lines:
             raise InputError("its generator printed nothing")

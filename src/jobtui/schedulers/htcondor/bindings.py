@@ -22,7 +22,9 @@ except ImportError:
 
 def schedd_named(name: str | None) -> Any:
     if name:
-        return htcondor.Schedd(htcondor.Collector().locate(htcondor.DaemonType.Schedd, name))
+        location = htcondor.Collector().locate(htcondor.DaemonType.Schedd, name)
+        # Some releases locate None, which would stand for this host's schedd.
+        return htcondor.Schedd(location or sys.exit(f"HTCondor: no schedd is named {name}"))
     try:
         return htcondor.Schedd()
     except Exception:  # this host has none of its own

@@ -9,6 +9,7 @@ from jobtui.schedulers.script import mpirun
 _MEET = """\
 jobtui_nodes=${JOBTUI_RUN:-$PWD}/nodes.$JOBTUI_JOB.$(sed -n 's/^NumShadowStarts = //p' "$_CONDOR_JOB_AD")
 mkdir -p "$jobtui_nodes"
+uname -n >"$jobtui_nodes/host.$_CONDOR_PROCNO"
 %s; echo $? >"$jobtui_nodes/ready.$_CONDOR_PROCNO"
 until [ "$(cat "$jobtui_nodes"/ready.* | wc -l)" -ge "$_CONDOR_NPROCS" ]; do sleep 1; done
 ! grep -qvx 0 "$jobtui_nodes"/ready.* || { echo "jobtui: node_setup failed on a node" >&2; exit 1; }"""
@@ -29,6 +30,8 @@ until [ -s "$file.status" ]; do kill -0 "$PPID" 2>/dev/null && sleep 1 || exit; 
 exit "$(cat "$file.status")"
 END
 chmod +x "$jobtui_nodes/rsh"
+# Two nodes may be slots of one machine. These parts of Open MPI then mistake one for the other, and hang.
+[ -z "$(sort "$jobtui_nodes"/host.* | uniq -d)" ] || export OMPI_MCA_coll=^han OMPI_MCA_btl=^sm,vader
 export OMPI_MCA_plm_rsh_agent="$jobtui_nodes/rsh" OMPI_MCA_plm_rsh_no_tree_spawn=1
 export PRTE_MCA_plm_ssh_agent="$jobtui_nodes/rsh" PRTE_MCA_plm_ssh_no_tree_spawn=1"""
 

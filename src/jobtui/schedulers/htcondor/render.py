@@ -29,6 +29,8 @@ _SEPARATORS = {
 _MEMORY_HOLDS = " + ".join(
     f"(NumHoldsByReason.{name} ?: 0)" for name in ("JobPolicy", "StartdHeldJob", "SystemPolicy", "JobOutOfResources")
 )
+# The schedd can count one periodic hold twice, and a start ends in one hold at most.
+_PAST_STARTS = "(NumShadowStarts ?: 0) - ifThenElse(JobStatus == 2, 1, 0)"
 
 
 def literal(text: str) -> str:
@@ -280,7 +282,7 @@ def _memory_retry(spec: Spec) -> dict[str, object]:
     was_killed = f"ifThenElse(ExitBySignal, ExitSignal == 9, ExitCode == {memory.KILLED})"
     is_memory_hold = 'member(HoldReasonCode, {3, 21, 26, 34}) && regexp("memory", HoldReason, "i")'
     return {
-        "+MemoryHolds": _MEMORY_HOLDS,
+        "+MemoryHolds": f"min({{{_MEMORY_HOLDS}, {_PAST_STARTS}}})",
         "request_memory": f"{{{sizes}}}[min({{MemoryHolds, {len(ladder)}}})]",
         "on_exit_hold": f"{was_killed} && MemoryHolds < {len(ladder)}",
         "on_exit_hold_reason": '"Ran out of memory; trying again with more"',
