@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from jobtui.formats import yamlfile
 from jobtui.model.errors import InputError
 from jobtui.model.spec import Spec
-from jobtui.model.sweep import Axis, expand, fill, task_count
+from jobtui.model.sweep import Axis, expand, task_count
 from jobtui.policy.spec import step_problems
 from jobtui.services.axes import with_seeds
 
@@ -128,8 +128,7 @@ def test_a_million_tasks_are_allowed_and_a_preview_expands_only_its_part():
     assert expand(spec_of("a: 0..999999999999, b: [x, y]").sweep, 3).rows == [("0", "x"), ("0", "y"), ("1", "x")]
 
 
-def test_only_parameters_are_replaced():
-    assert fill("{a} ${a} {b} awk '{print $1}' {{a}}", {"a": "{b}"}) == "{b} ${a} {b} awk '{print $1}' {{b}}"
+def test_a_misspelt_placeholder_is_pointed_out():
     assert problems_of("seed: [1]", "run {sede}")[0].endswith("did you mean seed?")
 
 

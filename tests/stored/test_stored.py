@@ -12,7 +12,7 @@ from jobtui.model.fields import to_plain
 from jobtui.model.spec import Spec
 from jobtui.services import sharing
 from jobtui.services.cluster import Cluster
-from jobtui.services.draft import Draft
+from jobtui.services.draft import Draft, Drafts
 from jobtui.services.monitor import Monitor
 from jobtui.services.rerun import recorded_spec
 from jobtui.store import profiles, settings, templates
@@ -51,7 +51,8 @@ def test_a_shared_profile():
 
 def test_settings_and_the_draft():
     assert (settings.recall("profile"), settings.recall("theme")) == ("lab", "jobtui-light")
-    assert Draft.recall() == Draft({"name": "half typed", "resources": {"memory": "32"}}, "/data/project", "train")
+    assert Drafts().take_down() == Draft({"name": "earlier"})
+    assert Drafts().kept == Draft({"name": "half typed", "resources": {"memory": "32"}}, "/data/project", "train")
 
 
 def test_the_record_of_a_run():

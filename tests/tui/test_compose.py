@@ -151,3 +151,20 @@ def test_an_interactive_session_suspends_the_tui(route, start):
     eventually(lambda: screen.type("echo $MARK-job\r") or "inside-job" in screen.screen, timeout=40, pause=2)
     screen.type("exit\r")
     screen.wait_for("New job")
+
+
+def test_two_jobtui_on_one_home_lose_neither_draft(start, home):
+    first, second = start("-p", "local"), start("-p", "local")
+    for screen in (first, second):
+        screen.press("n")
+        screen.wait_for("New job")
+    for screen, name in ((first, "alpha"), (second, "beta")):
+        screen.type(name)
+        screen.wait_for(name)
+        screen.press("Escape")
+        screen.wait_for("No jobs")
+    screen = start("-p", "local")
+    screen.press("n")
+    screen.wait_for("beta")
+    screen.press(*["C-n"] * 4)
+    screen.wait_for("alpha")

@@ -52,21 +52,12 @@ def export(
     as_json: bool,
 ) -> None:
     """Write a spec, or another tool's job file, for HTCondor, Slurm or CWL."""
-    from jobtui.cli.specs import write_files
-    from jobtui.services import axes, compose, convert
+    from jobtui.cli.specs import axis_fetcher, deliver
+    from jobtui.services import compose, convert
 
     named = profile or click.get_current_context().find_root().params.get("profile")
     cluster = common.open_cluster(named or convert.plain_profile(target))
-    fetch = axes.from_cluster(
-        cluster, lambda command: yes or cluster.prompter.confirm(f"{command}\nRun this generator?")
-    )
+    fetch = axis_fetcher(cluster, yes)
     files, notes = convert.export(compose.open_source(spec, cluster.profile, changes), target, cluster, fetch)
     common.say_problems(notes)
-    if out:
-        write_files(files, out, force)
-        common.say(f"wrote {', '.join(files)} to {out}")
-    if as_json:
-        common.print_json(files)
-    elif not out:
-        parts = (f"# ==> {name} <==\n{text}" if len(files) > 1 else text for name, text in files.items())
-        click.echo("\n".join(parts), nl=False)
+    deliver(files, out, force, as_json)

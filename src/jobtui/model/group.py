@@ -34,7 +34,19 @@ def overall(counts: Counter[State]) -> State:
 class Group:
     """Never changed once made. A run's steps hold one job for each task; anything else holds its jobs as listed."""
 
-    __slots__ = ("counts", "ended", "folder", "id", "name", "queued", "run", "state", "step_counts", "steps", "submitted")
+    __slots__ = (
+        "counts",
+        "ended",
+        "folder",
+        "id",
+        "name",
+        "queued",
+        "run",
+        "state",
+        "step_counts",
+        "steps",
+        "submitted",
+    )
 
     def __init__(
         self, id: str, steps: dict[str, list[Job]], queued: list[Job], run: Run | None = None, folder: str = ""

@@ -240,7 +240,3 @@ def expand(sweep: Mapping[str, Axis], limit: int = MAX_TASKS) -> Tasks:
 
 
 PLACEHOLDER = re.compile(r"(?<!\$)\{([A-Za-z_]\w*)\}", re.ASCII)
-
-
-def fill(text: str, values: Mapping[str, str]) -> str:
-    return PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), text)

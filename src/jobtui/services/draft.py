@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -17,6 +17,8 @@ from jobtui.services.cluster import Cluster
 from jobtui.store import settings
 
 PREVIEW_TASKS = 200
+SHELF_SIZE = 10
+T = TypeVar("T")
 
 
 class Draft(Struct, frozen=True):
@@ -28,15 +30,37 @@ class Draft(Struct, frozen=True):
     def of(cls, source: compose.Source) -> Draft:
         return cls(to_plain(source.spec), str(source.origin), source.template)
 
-    @classmethod
-    def recall(cls, slot: str = "draft") -> Draft:
-        try:
-            return msgspec.convert(settings.recall(slot), Draft)
-        except msgspec.ValidationError:
-            return cls()
 
-    def keep(self, slot: str = "draft") -> None:
-        settings.remember(slot, self)
+def _recall(key: str, kind: type[T]) -> T:
+    try:
+        return msgspec.convert(settings.recall(key), kind)
+    except msgspec.ValidationError:
+        return kind()
+
+
+class Drafts:
+    """The draft on disk, and a shelf of those that gave way to it."""
+
+    def __init__(self) -> None:
+        self.kept = _recall("draft", Draft)
+        self._taken_down = Draft()
+
+    def keep(self, draft: Draft) -> None:
+        if draft != self.kept:
+            if (found := _recall("draft", Draft)) not in (self.kept, draft):  # another jobtui's
+                self.shelve(found)
+            settings.remember("draft", draft)
+            self.kept = draft
+
+    def shelve(self, draft: Draft) -> None:
+        """One that was only looked at goes to the back, so that the next is reached."""
+        if draft.plain:
+            others = [other for other in _recall("earlier-drafts", list[Draft]) if other != draft][: SHELF_SIZE - 1]
+            settings.remember("earlier-drafts", [*others, draft] if draft == self._taken_down else [draft, *others])
+
+    def take_down(self) -> Draft:
+        self._taken_down = next(iter(_recall("earlier-drafts", list[Draft])), Draft())
+        return self._taken_down
 
 
 class Assessment(NamedTuple):

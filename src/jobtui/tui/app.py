@@ -57,7 +57,7 @@ def _tune_interpreter() -> None:
 
 class JobTui(OrderedKeysApp):
     TITLE = "jobtui"
-    theme = Reactive(remembered_theme, init=False)  # setting it later would parse every style twice
+    theme = Reactive[str](remembered_theme, init=False)  # setting it later would parse every style twice
     AUTO_FOCUS = None
     CSS = """
     .pane {

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -20,7 +20,7 @@ from jobtui.model.spec import Spec
 from jobtui.model.units import counted
 from jobtui.services import history
 from jobtui.services.compose import Source, Verdict
-from jobtui.services.draft import Assessment, Draft, assess
+from jobtui.services.draft import Assessment, Draft, Drafts, assess
 from jobtui.services.feed import Feed
 from jobtui.tui import compose_actions
 from jobtui.tui.background import in_thread, task, toast
@@ -35,8 +35,6 @@ from jobtui_widgets.toned import Toned, content, joined
 
 if TYPE_CHECKING:
     from jobtui.services.history import Insights
-
-PREVIOUS = "previous-draft"
 
 
 class ComposeScreen(Page):
@@ -64,7 +62,11 @@ class ComposeScreen(Page):
         ),
         Binding("ctrl+o", "app.go('templates')", "Open", priority=True, tooltip="Start from a template or a job file"),
         Binding(
-            "ctrl+n", "clear", "Clear", priority=True, tooltip="Clear the form; on an empty form, bring back the last"
+            "ctrl+n",
+            "clear",
+            "Clear",
+            priority=True,
+            tooltip="Clear the form; again for an earlier draft",
         ),
         Binding(
             "ctrl+l",
@@ -77,7 +79,8 @@ class ComposeScreen(Page):
 
     def __init__(self, feed: Feed) -> None:
         super().__init__(feed)
-        self.draft = self._kept = Draft.recall()
+        self.drafts = Drafts()
+        self.draft = self.drafts.kept
         self._has_warned = False
         self.site = feed.cluster  # with what is discovered of it, once that is known
         self.assessment: Assessment | None = None
@@ -122,25 +125,23 @@ class ComposeScreen(Page):
 
     async def replace_draft(self, draft: Draft) -> None:
         """The draft that gives way can be brought back."""
-        if self.draft.plain and self.draft != draft:
-            self._keep_as_previous()
+        if self.draft != draft:
+            self._save(self.drafts.shelve)
         self.draft, self._wants_everything = draft, False
         self.keep_draft()
         await self.open_form()
 
-    def _keep_as_previous(self) -> None:
-        with contextlib.suppress(JobtuiError):
-            self.draft.keep(PREVIOUS)
+    def _save(self, write: Callable[[Draft], None]) -> None:
+        try:
+            write(self.draft)
+            self._has_warned = False
+        except JobtuiError as error:
+            if not self._has_warned:
+                toast(self, f"The draft is not saved: {error}", "warning")
+            self._has_warned = True
 
     def keep_draft(self) -> None:
-        if (draft := self.draft) != self._kept:
-            try:
-                draft.keep()
-                self._kept, self._has_warned = draft, False
-            except JobtuiError as error:
-                if not self._has_warned:
-                    toast(self, f"The draft is not saved: {error}", "warning")
-                self._has_warned = True
+        self._save(self.drafts.keep)
 
     @task
     async def _keep_soon(self) -> None:
@@ -259,7 +260,7 @@ class ComposeScreen(Page):
         self.screen.set_focus(self.preview.files if self.has_class("-previewing") else self._focused_field)
 
     async def action_clear(self) -> None:
-        await self.replace_draft(Draft() if self.draft.plain else Draft.recall(PREVIOUS))
+        await self.replace_draft(Draft() if self.draft.plain else self.drafts.take_down())
 
     async def on_steps_editor_chosen(self, event: StepsEditor.Chosen) -> None:
         steps = list(self.draft.plain.get("steps", []))
@@ -275,7 +276,7 @@ class ComposeScreen(Page):
         await self.open_form(len(steps) if event.step is None else event.step)
 
     def on_steps_editor_removed(self, event: StepsEditor.Removed) -> None:
-        self._keep_as_previous()
+        self._save(self.drafts.shelve)
         steps = list(self.draft.plain["steps"])
         name = steps.pop(event.step).get("name", "")
         self.change({"steps": [_with_parent_renamed(step, name, None) for step in steps]})

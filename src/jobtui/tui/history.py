@@ -22,9 +22,9 @@ from jobtui.services.watch import Snapshot
 from jobtui.store.folders import write_private
 from jobtui.tui.background import in_thread, task, toast
 from jobtui.tui.dialogs import Ask
-from jobtui.tui.find_line import FindLine
 from jobtui.tui.history_rows import Ended, HistoryTable, details
 from jobtui.tui.page import Page
+from jobtui.tui.trouble import Trouble
 from jobtui_widgets.plot import Plot
 from jobtui_widgets.toned import Toned, content, joined
 
@@ -56,7 +56,6 @@ class HistoryScreen(Page):
         layout: vertical;
         #runs { height: 3fr; }
         #lower { height: 2fr; min-height: 11; }
-        #trouble { height: auto; max-height: 3; padding: 0 1; background: $error 15%; }
         #run { width: 60; padding: 0 1; }
         #run Static { text-wrap: nowrap; text-overflow: ellipsis; }
         Plot { padding: 0 1; }
@@ -79,7 +78,7 @@ class HistoryScreen(Page):
 
     def __init__(self, feed: Feed) -> None:
         self.table, self.plot = HistoryTable(), Plot()
-        self._facts, self._trouble = Static(), Static(id="trouble")
+        self._facts, self._trouble = Static(), Trouble()
         self._run = VerticalScroll(self._facts, id="run", classes="pane", can_focus=False)
         self.view, self.period = VIEWS[0], f"{history.DEFAULT_DAYS}d"
         self._asked, self._is_loading, self._has_failed = 0.0, False, False
@@ -87,7 +86,6 @@ class HistoryScreen(Page):
         self._ended: set[str] = set()  # the runs that the Jobs screen has seen end
         super().__init__(feed)
         self.plot.add_class("pane")
-        self._trouble.display = False
         self.add_class("-empty")
         self.can_focus = True  # keeps the keys while the table is hidden
 
@@ -150,12 +148,12 @@ class HistoryScreen(Page):
         except JobtuiError as error:
             self._has_failed = True
             failure = _notice(f"Cannot read the history of {name}", "r", "try again")
-            self._show(
-                list(self.table.all_rows), failure, "Stale: " if self.table.all_rows else "No answer: ", str(error)
-            )
+            self._trouble.show(str(error), (), bool(self.table.all_rows))
+            self._show(list(self.table.all_rows), failure)
         else:
             empty = _notice(f"No run ended on {name} {self._when}", "d", "choose other dates")
-            self._show(rows, empty, "Warning: ", "; ".join(warnings))
+            self._trouble.show("", warnings, True)
+            self._show(rows, empty)
         self._asked, self._is_loading = time.monotonic(), False
 
     @property
@@ -165,9 +163,7 @@ class HistoryScreen(Page):
             return f"from {start} to {end}" if start else f"in the {history.DEFAULT_DAYS} days up to {end}"
         return f"in the last {start}" if start[:1].isdigit() and start[-1].isalpha() else f"since {start}"
 
-    def _show(self, rows: list[Ended], empty_text: list[Toned], label: str = "", trouble: str = "") -> None:
-        self._trouble.update(content([(label, "bad"), (one_line(trouble), "")]))
-        self._trouble.display = bool(trouble)
+    def _show(self, rows: list[Ended], empty_text: list[Toned]) -> None:
         self.table.empty_text = empty_text
         self.table.rearrange(rows)
 
@@ -225,7 +221,7 @@ class HistoryScreen(Page):
         if self.has_class("-zoomed"):
             self.action_zoom()
         elif self.table.filter_text:
-            self._filter("")
+            self.table.filter("")
         else:
             await self.jobtui.action_go("jobs")
 
@@ -233,22 +229,16 @@ class HistoryScreen(Page):
         self.table.next_sort()
 
     def action_reverse(self) -> None:
-        self.table.is_reversed ^= True
-        self.table.rearrange(to_top=True)
+        self.table.reverse()
 
     def action_refresh(self) -> None:
         self.feed.watcher.hurry()
         self._load()
 
-    def _filter(self, text: str) -> None:
-        self.table.filter_text = text.strip()
-        self.table.rearrange()
-
     async def action_find(self) -> None:
         if self.has_class("-zoomed"):
             self.action_zoom()
-        hint = "train state:fail label:project=meta"
-        await self.query_one("#runs").mount(FindLine(self.table, self.table.filter_text, hint, self._filter))
+        await self.table.ask_filter()
 
     @task
     async def action_dates(self) -> None:

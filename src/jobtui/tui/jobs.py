@@ -8,7 +8,6 @@ from typing import Any
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical
-from textual.widgets import Static
 
 from jobtui.model.group import Group, Task
 from jobtui.model.job import ACTIVE, Action, Job, State
@@ -20,6 +19,7 @@ from jobtui.tui.cells import count_words
 from jobtui.tui.detail import Detail, Subject
 from jobtui.tui.page import Page
 from jobtui.tui.tables import ArrangedTable, RunsTable, TasksTable
+from jobtui.tui.trouble import Trouble
 from jobtui_widgets.toned import Toned, content, joined
 
 
@@ -27,7 +27,6 @@ class JobsScreen(Page):
     DEFAULT_CSS = """
     JobsScreen {
         #list { width: 60%; }
-        #trouble { height: auto; max-height: 3; padding: 0 1; background: $error 15%; }
         &.-zoomed #list, &.-empty Detail { display: none; }
         &.-narrow #list { width: 100%; height: 50%; }
         &.-empty #list { width: 100%; height: 100%; }
@@ -66,8 +65,7 @@ class JobsScreen(Page):
         super().__init__(feed)
         self.runs, self.detail = RunsTable(), Detail(feed)
         self.tasks: TasksTable | None = None
-        self._trouble = Static(id="trouble")
-        self._trouble.display = False
+        self._trouble = Trouble()
         self.add_class("-empty")
 
     def compose(self) -> ComposeResult:
@@ -106,13 +104,7 @@ class JobsScreen(Page):
         self.enter()
 
     def show_snapshot(self, snapshot: Snapshot) -> None:
-        trouble = one_line(snapshot.error) or "; ".join(snapshot.warnings)
-        label = ("Stale: " if snapshot.asked else "No answer: ") if snapshot.error else "Warning: "
-        if trouble or self._trouble.display:
-            self._trouble.update(
-                content([(label, "bad"), (trouble, ""), ("  ^r tries again" * bool(snapshot.error), "muted")])
-            )
-            self._trouble.display = bool(trouble)
+        self._trouble.show(snapshot.error, snapshot.warnings, bool(snapshot.asked))
         self.runs.empty_text = self._empty_text(snapshot)
         self.runs.rearrange(snapshot.rows)
         self._count(snapshot)
@@ -236,8 +228,7 @@ class JobsScreen(Page):
         self.table.next_sort()
 
     def action_reverse(self) -> None:
-        self.table.is_reversed ^= True
-        self.table.rearrange(to_top=True)
+        self.table.reverse()
 
     def action_refresh(self) -> None:
         self.feed.watcher.hurry(fresh=True)
@@ -245,19 +236,11 @@ class JobsScreen(Page):
     async def action_find(self) -> None:
         from jobtui.tui.find_line import FindLine
 
-        table, log = self.table, self.detail.log_pane
-
-        def filter_rows(text: str) -> None:
-            table.filter_text = text.strip()
-            table.rearrange()
-
-        if log.has_focus:
-            await self.detail.mount(FindLine(log, log.needle, "search the log", self.detail.search))
+        if (log := self.detail.log_pane).has_focus:
+            await self.detail.mount(FindLine(log, log.needle, "search the log", log.find))
         else:
             self.remove_class("-zoomed")
-            await self.query_one("#list").mount(
-                FindLine(table, table.filter_text, "train state:fail label:project=meta", filter_rows)
-            )
+            await self.table.ask_filter()
 
     # What follows changes something, so it lives with its dialogs, which load only when needed.
 

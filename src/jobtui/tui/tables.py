@@ -7,6 +7,8 @@ import time
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, Generic
 
+from textual.widget import Widget
+
 from jobtui.model.group import Group, Task
 from jobtui.model.job import Job
 from jobtui.model.sweep import Tasks
@@ -71,6 +73,20 @@ class ArrangedTable(LineTable[RowT], Generic[RowT]):
         names = list(self.sorts)
         self.sort_name = names[(names.index(self.sort_name) + 1) % len(names)]
         self.rearrange(to_top=True)
+
+    def reverse(self) -> None:
+        self.is_reversed ^= True
+        self.rearrange(to_top=True)
+
+    def filter(self, text: str) -> None:
+        self.filter_text = text.strip()
+        self.rearrange()
+
+    async def ask_filter(self) -> None:
+        from jobtui.tui.find_line import FindLine
+
+        assert isinstance(self.parent, Widget)
+        await self.parent.mount(FindLine(self, self.filter_text, "train state:fail label:project=meta", self.filter))
 
     def chosen(self) -> list[RowT]:
         """The marked rows that are in view of the filter, else the one under the cursor."""
