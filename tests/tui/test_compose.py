@@ -98,7 +98,8 @@ def test_clearing_the_form_can_be_undone(start):
 def test_a_spec_opened_in_the_form_and_saved_loses_no_field(start, home):
     (home / "all.yaml").write_text(EVERYTHING)
     screen = start("-p", "slurm", "all.yaml", size=(140, 40))
-    screen.wait_for("a, b")
+    screen.wait_for("6 tasks")
+    screen.wait_for("▾ Sweep")
     screen.press("BTab", "BTab", *["BTab", "Enter"] * 10)  # unfolding builds a section's editors
     screen.wait_for("Not these     K40m")
     screen.press("C-t")

@@ -8,18 +8,19 @@ from __future__ import annotations
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
 from typing import Any
 
 from textual import events
 from textual.app import App
 from textual.message_pump import MessagePump
+from textual.screen import Screen
+from textual.widget import Widget
 
 
-async def _turn_of(pump: MessagePump, schedule: Callable[[Callable[[], None]], bool]) -> None:
+async def _turn_of(pump: MessagePump) -> None:
     """Until the pump has come to a call scheduled now, or has been removed."""
     done = asyncio.get_running_loop().create_future()
-    if pump.is_running and schedule(lambda: done.set_result(None)):
+    if pump.is_running and pump.call_later(lambda: done.set_result(None)):
         ends = [done] if isinstance(pump, App) else [done, pump.task]
         await asyncio.wait(ends, timeout=2, return_when=asyncio.FIRST_COMPLETED)
 
@@ -28,11 +29,22 @@ def _is_text(event: events.Event) -> bool:
     return isinstance(event, events.Key) and event.is_printable
 
 
+class _OrderedScreen(Screen[None]):
+    @property
+    def focus_chain(self) -> list[Widget]:
+        """As composed. Textual sorts by position, which a widget that was just mounted does not have yet."""
+        widgets = (widget for widget in self.walk_children(Widget) if widget.focusable)
+        return [widget for widget in widgets if all(node.display for node in widget.ancestors_with_self)]
+
+
 class OrderedKeysApp(App[None]):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self._keys: deque[events.Event] = deque()
         self._delivery: asyncio.Task[None] | None = None
+
+    def get_default_screen(self) -> Screen[None]:
+        return _OrderedScreen(id="_default")
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
@@ -49,12 +61,10 @@ class OrderedKeysApp(App[None]):
                 with self.batch_update():  # a backlog of text is drawn once
                     while self._keys and _is_text(self._keys[0]):
                         await self._deliver(self._keys.popleft())
-            if self._keys:  # where Tab leads depends on the layout
-                await _turn_of(self, self.call_after_refresh)
 
     async def _deliver(self, event: events.Event) -> None:
         chain = (self.focused or self.screen).ancestors_with_self
         self.call_later(super().on_event, event)
         # Twice up the chain: for the key, then for the messages that its action has posted.
         for pump in (self, *chain, *chain):
-            await _turn_of(pump, pump.call_later)
+            await _turn_of(pump)
