@@ -10,4 +10,4 @@ steps:
     after: [build]
     command: ./pi
     resources: {nodes: 2, tasks_per_node: 2}
-    mpi: {launcher: openmpi}
+    mpi: {launcher: openmpi}    # `options` goes to mpirun

@@ -36,7 +36,7 @@ def test_lengths_of_time(text, seconds):
         (Size, "-1G", "not a size"),
         (Size, "1,5G", "not a size"),
         (Size, "999999999999T", "more than any machine"),
-        (Duration, "12", "12h or 12m"),
+        (Duration, "12", "12h, 12m or 12s"),
         (Duration, "12:30", "ambiguous: 12h30m or 12m30s"),
         (Duration, "9999w", "longer than any cluster"),
         (Moment, "01/02/2037", "write the year first"),

@@ -63,7 +63,8 @@ def test_following_a_log_ends_with_the_task(route):
 @on(*SCHEDULERS)
 def test_an_id_that_names_nothing_is_bad_input(route):
     assert "no run or job" in route.run("tasks", "gone-abc234", status=2).stderr
-    assert "no run or job" in route.run("cancel", "--yes", "66000000", status=2).stderr
+    for id in ("66000000", "0"):  # a scheduler takes 0 for every job
+        assert "no run or job" in route.run("cancel", "--yes", id, status=2).stderr
     assert "not a run or job id" in route.run("logs", "1; true", status=2).stderr
 
 
@@ -118,7 +119,7 @@ def test_outcomes_outlast_the_schedulers_memory_and_every_machine_sees_them(rout
 
 
 NATIVE = {
-    "job.sbatch": "#!/bin/sh\n#SBATCH --array=0-1\n#SBATCH -o own.%a.txt\necho native $SLURM_ARRAY_TASK_ID\n",
+    "job.sbatch": "#!/bin/sh\r\n#SBATCH --array=0-1\r\n#SBATCH -o own.%a.txt\necho native $SLURM_ARRAY_TASK_ID\n",
     "job.sub": "executable = /bin/echo\narguments = native $(Process)\noutput = own.$(Process).txt\nqueue 2\n",
     "job.dag": 'JOB a node.sub\nVARS a n="0"\nJOB b node.sub\nVARS b n="1"\nPARENT a CHILD b\n',
 }
@@ -136,6 +137,18 @@ def test_a_native_file_is_submitted_as_it_is_and_tracked(route, name):
     id = route.json("submit", name, "--wait", "--set", f"workdir={route.folder}")["id"]
     assert route.states(id) == ["completed"] * 2
     assert route.log(id, "--task", 1) == (route.folder / "own.1.txt").read_text() == "native 1\n"
+
+
+@on("htcondor-bindings")
+def test_the_newest_bindings_work_as_well_as_the_sites(route):
+    newest = "export PYTHONPATH=/opt/jobtui"  # where pip put them, behind the site's own
+    version = "python3 -c 'import htcondor2; print(htcondor2.version())'"
+    assert route.shell(f"{newest}; {version}") != route.shell(version)
+    route.configure(tools={"setup": newest})
+    test_a_sweep_runs_and_only_what_failed_runs_again(route)
+    test_hold_release_and_cancel_touch_only_what_was_named(route)
+    steps = [{"name": "a", "command": "true"}, {"name": "b", "after": "a", "command": "echo {n}", "sweep": {"n": 7}}]
+    assert route.log(route.submit("--wait", steps=steps), "--step", "b") == "7\n"
 
 
 @on("local")

@@ -59,6 +59,31 @@ def test_braces_that_name_no_parameter_are_left_to_the_shell():
     assert run_task("local", "bash", spec, 0) == b"shell ours {other} 0\nb\n"
 
 
+@pytest.mark.parametrize(
+    ("command", "printed"),
+    [
+        ("f=/a/b; echo ${f##*/} ${#f} {v}", "b 4 x y"),
+        ("set -- a; echo $# {v}", "1 x y"),
+        ("echo a | sed s#a#{v}#", "x y"),
+        ("echo 'u'#{v} \\ #{v}", "u#x y  #x y"),
+        ("# it's a comment\necho {v} # isn't it\n(#'\necho {v})", "x y\nx y"),
+        ('case a in a) echo {v} ;; esac; echo "$(case a in (a) echo {v} ;; esac)"', "x y\nx y"),
+        ('echo "${unset:-{v}}" $((1 << 2)) {v}', "x y 4 x y"),
+    ],
+)
+def test_shell_syntax_before_a_placeholder_does_not_hide_it(command, printed):
+    spec = Spec(command=command, sweep={"v": Axis(rows=(("x y",),))})
+    assert run_task("local", "bash", spec, 0).decode() == f"{printed}\n"
+
+
+@pytest.mark.parametrize("shell", ["bash", "sh"])
+def test_a_path_without_the_usual_tools_skips_no_part_of_the_job(shell):
+    spec = Spec(setup="echo a", command="echo $PATH", cleanup="echo c", env={"PATH": "/opt/bin:$PATH"})
+    assert run_task("slurm", shell, spec, 0) == b"a\n/opt/bin:$PATH\nc\n"
+    problems = compose.check(compose.Source(spec), Cluster(Profile(scheduler="slurm"))).problems
+    assert [(problem.field, problem.level) for problem in problems] == [("env.PATH", "warning")]
+
+
 @pytest.mark.parametrize(("value", "cause"), [("a\nqueue", "line break"), ("a,b", "comma")])
 def test_a_value_that_an_htcondor_path_cannot_hold_is_refused(value, cause):
     spec = Spec(command="true", files=Files(inputs=("/data/{v}",)), sweep={"v": Axis(rows=((value,),))})

@@ -61,7 +61,7 @@ def test_a_wrong_profile_is_named(write, text, message):
 COMMANDS = [
     "tools: {setup: x}", "tools: {folder: .}", "tools: {commands: {squeue: x}}", "shell: x", "job_setup: x",
     "notify_command: x", "directives: {job-name: wrap}", "defaults: {setup: x}", "defaults: {env: {BASH_ENV: x}}",
-    "preemptible: {native: {slurm: {wrap: x}}}", "exclusive: {files: {upload: ~/.ssh}}", "ssh: {host: h, config: x}",
+    "preemptible: {native: {slurm: {wrap: x}}}", "exclusive: {files: {upload: ~/.ssh}}",
 ]  # fmt: skip
 PLACES = ["ssh: elsewhere", "runs: /tmp/open", "htcondor: {schedds: elsewhere}"]
 
@@ -81,6 +81,23 @@ def test_someone_elses_profile_needs_trust_for_whatever_could_run(write, monkeyp
         assert refusal.value.commands.startswith(field.partition(":")[0])
     for name in ["own", *(chosen_by_the_user if field in PLACES else ())]:
         assert profiles.load(name).scheduler == "slurm"
+
+
+@pytest.mark.parametrize(
+    "line", ["ProxyCommand x", '"proxycommand"=x', "Match exec x", "PKCS11Provider x.so", "Include ${X}", "User a`x`"]
+)
+def test_an_ssh_config_needs_trust_only_if_it_could_run_something(write, home, line):
+    write("config", f"Host h\n  Port 22\n  IdentityFile key\n# {line}\nInclude {home}/more")
+    write("lab.yaml", "scheduler: slurm\nssh: {host: h, config: config}")
+    assert profiles.load("lab.yaml").ssh.host == "h"
+    write("more", line)
+    with pytest.raises(profiles.Untrusted) as refusal:
+        profiles.load("lab.yaml")
+    profiles.trust(refusal.value.file, refusal.value.commands)
+    assert profiles.load(f"../{home.name}/lab.yaml").ssh.host == "h"
+
+    write(".ssh/config", line)
+    assert profiles.load(str(write("own.yaml", "scheduler: slurm\nssh: {host: h, config: ~/.ssh/config}"))).ssh.host
 
 
 def test_trust_holds_for_one_file_until_its_commands_change(write):

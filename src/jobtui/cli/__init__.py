@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import io
 import os
 import sys
 from importlib import import_module
+from typing import cast
 
 import click
 
@@ -67,6 +69,8 @@ def jobtui(context: click.Context, profile: str | None) -> None:
 
 def main() -> None:
     """Exit status: 0 done, 1 the job or the cluster failed, 2 bad input."""
+    sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115
+    cast("io.TextIOWrapper", sys.stdout).reconfigure(errors="backslashreplace")
     try:
         jobtui(prog_name="jobtui")
     except (JobtuiError, OSError) as error:

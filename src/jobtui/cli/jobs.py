@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import sys
 import time
 from pathlib import Path
@@ -119,9 +120,11 @@ def tasks(id: str, profile: str | None, as_json: bool) -> None:
 @click.option("--stderr", is_flag=True, help="Print standard error instead.")
 @click.option("-f", "--follow", is_flag=True, help="Keep printing until the task ends.")
 @click.option("--tail", is_flag=True, help="Start near the end, however large the log is.")
+@json_option
 def logs(
-    id: str, profile: str | None, task: int | None, step: str | None, stderr: bool, follow: bool, tail: bool
-) -> None:
+    id: str, profile: str | None, task: int | None, step: str | None, stderr: bool, follow: bool, tail: bool,
+    as_json: bool,
+) -> None:  # fmt: skip
     """Print a task's output. Without --task: the first task's."""
     from jobtui.services.logs import LogReader, locatable
     from jobtui.services.watch import follow_task
@@ -130,7 +133,8 @@ def logs(
     monitor = Monitor(cluster, recent_runs=0)
     found = monitor.find(id)
     chosen = chosen_task(found, task, step) or next(found.group.tasks())
-    reader, exists = None, False
+    reader, exists, gathered = None, False, io.StringIO()
+    out = gathered if as_json else sys.stdout
     for job in follow_task(monitor, found.group, chosen) if follow else [chosen.job]:
         if not reader or reader.job.id != job.id or not exists:
             reader = LogReader(
@@ -140,10 +144,12 @@ def logs(
         while True:
             chunk = reader.read()
             exists |= chunk.exists
-            sys.stdout.write(printable(chunk.text, keep_colours=True))
-            sys.stdout.flush()
+            out.write(printable(chunk.text, keep_colours=True))
+            out.flush()
             if reader.offset >= reader.size:
                 break
+    if as_json:
+        common.print_json({"path": reader and reader.path, "text": gathered.getvalue()})
     if not exists:
         where = f"; it would be {reader.path}" if reader and reader.path else ""
         common.say(f"no log{' yet' if job.state in ACTIVE else ''}: the task is {job.state}{where}")

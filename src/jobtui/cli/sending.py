@@ -3,22 +3,17 @@
 from __future__ import annotations
 
 import sys
-from collections import Counter
 
 import click
 
 from jobtui.cli.common import print_json, say
-from jobtui.model.job import State
+from jobtui.model.group import in_words
 from jobtui.model.units import counted
 from jobtui.services.monitor import Monitor
 from jobtui.services.submit import Submission
 from jobtui.services.watch import until_done
 
 wait_option = click.option("--wait", is_flag=True, help="Wait for the end; exit 0 only if every task succeeded.")
-
-
-def describe(counts: Counter[State]) -> str:
-    return ", ".join(f"{count:,} {state}" for state, count in counts.items() if count)
 
 
 def send(submission: Submission, wait: bool, as_json: bool) -> None:
@@ -43,9 +38,13 @@ def send(submission: Submission, wait: bool, as_json: bool) -> None:
     if not wait:
         return
     shown = ""
-    for group in until_done(Monitor(cluster, recent_runs=0), id):
-        if shown != (shown := describe(group.counts)):
-            say(f"{id}: {shown}")
+    try:
+        for group in until_done(Monitor(cluster, recent_runs=0), id):
+            if shown != (shown := in_words(group.counts)):
+                say(f"{id}: {shown}")
+    except KeyboardInterrupt:
+        say(f"\nno longer waiting; the run goes on. To end it: jobtui cancel {id}")
+        sys.exit(130)
     if group.state != "completed":
         say(f"see why with: jobtui why {id}")
         sys.exit(1)

@@ -48,6 +48,8 @@ def submit(spec: str, profile: str | None, changes: dict[str, Any], wait: bool, 
     cluster = open_cluster(profile)
     kind = format_of(Path(spec)) if Path(spec).is_file() else ""
     if (cluster.profile.scheduler, kind) in _NATIVE:
+        if cluster.profile.ssh.host and not {"workdir", "files.upload"} & set(changes):
+            common.say("note: it goes alone, and starts in your home there; see --set workdir=DIR or files.upload=.")
         send(native_submission(cluster, Path(spec), kind, changes), wait, as_json)
     else:
         send(Submission(cluster, *_plan(spec, changes, cluster, yes)), wait, as_json)
@@ -195,6 +197,7 @@ def shell(spec: str | None, profile: str | None, changes: dict[str, Any]) -> Non
 
 @click.command()
 @click.argument("kind", type=click.Choice(["spec", "profile"]))
+@click.option("--json", is_flag=True, expose_value=False, hidden=True)
 def schema(kind: str) -> None:
     """Print the JSON Schema of specs or profiles, for an editor."""
     from jobtui.formats.schema import json_schema

@@ -129,14 +129,14 @@ def _play(player: Player, stops: list[int], deadline: float) -> bool:
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
-    from jobtui.cli.sending import describe
+    from jobtui.model.group import in_words
 
     columns = ("{task.description}", BarColumn(20), MofNCompleteColumn(), TimeElapsedColumn(), "{task.fields[note]}")
     with Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bars:
         sent, ended = (bars.add_task(word, total=len(player.replay.jobs), note="") for word in ("Submitted", "Ended"))
         for progress in player.play():
             bars.update(sent, completed=progress.sent)
-            bars.update(ended, completed=progress.ended, note=describe(progress.counts))
+            bars.update(ended, completed=progress.ended, note=in_words(progress.counts))
             if stops or time.monotonic() > deadline:
                 return False
     return True

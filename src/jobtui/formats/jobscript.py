@@ -14,7 +14,7 @@ from jobtui.model.errors import InputError
 
 _WORD = r"""(?:'[^']*'|"[^"]*"|[^\s'"])+"""
 _HEAD = re.compile(r"(?:#.*\n|export PATH HOME=.*\n|\n)*")
-_TEXT = re.compile(r"\n*(\w+)_text\(\) \{ cat <<'(END_*)'\n(.*?)\n\2\n\}\n", re.DOTALL)
+_TEXT = re.compile(r"\n*(\w+)_text\(\) \{ command -p cat <<'(END_*)'\n(.*?)\n\2\n\}\n", re.DOTALL)
 _IDENTITY = re.compile(
     r'\n*export JOBTUI_JOB=".*"\n(?:(?:JOBTUI_RUN=|export JOBTUI_(?:RUN |INDEX=)|jobtui_task=).*\n)+'
 )

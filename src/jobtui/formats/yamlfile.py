@@ -46,8 +46,9 @@ class Document(NamedTuple):
     def read(self, section: type[S], changes: Mapping[str, Plain] = {}) -> S:
         value, problems = read_partly(section, edited(section, self.body(), changes) if changes else self.body())
         if problems:
-            from_file = self._replace(lines={path: n for path, n in self.lines.items() if path not in changes})
-            raise InputError(*from_file.locate(problems))
+            changed = [p for p in problems if any(f"{p.field}.".startswith(f"{path}.") for path in changes)]
+            from_file = self.locate(problem for problem in problems if problem not in changed)
+            raise InputError(*from_file, *(replace(problem, where="--set") for problem in changed))
         return value
 
     def body(self) -> dict[str, Plain]:

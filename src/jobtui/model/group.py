@@ -27,6 +27,10 @@ def tally(jobs: Sequence[Job], are_slots: bool) -> Counter[State]:
     return counts
 
 
+def in_words(counts: Counter[State]) -> str:
+    return ", ".join(f"{count:,} {state}" for state, count in counts.items() if count)
+
+
 def overall(counts: Counter[State]) -> State:
     return next((state for state in _BY_URGENCY if counts[state]), "unknown")
 

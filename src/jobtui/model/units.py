@@ -49,7 +49,7 @@ class Duration(int):
         elif re.fullmatch(f"(?:{_TIME_PART})+", typed):
             seconds = math.ceil(sum(Fraction(n) * _SECONDS[unit[0]] for n, unit in re.findall(_TIME_PART, typed)))
         elif re.fullmatch(_NUMBER, typed):
-            raise ValueError(f"{typed} needs a unit: {typed}h or {typed}m?")
+            raise ValueError(f"{typed} needs a unit: {typed}h, {typed}m or {typed}s?")
         elif short := re.fullmatch(r"(\d+):(\d\d)", typed):
             raise ValueError(f"{typed} is ambiguous: {short[1]}h{short[2]}m or {short[1]}m{short[2]}s?")
         else:

@@ -48,7 +48,9 @@ def step_order(spec: Spec) -> list[str]:
 def step_problems(spec: Spec, now: float, needs_command: bool = True) -> Iterator[Problem]:
     if needs_command and not spec.command.strip():
         yield Problem("command", "a command is required")
-    for name in spec.env:
+    for name, value in spec.env.items():
+        if re.search(rf"\$\{{?{re.escape(name)}\b", value):
+            yield Problem(f"env.{name}", f"is taken literally; to extend ${name}, export it in setup", "warning")
         if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
             yield Problem(f"env.{name}", f"{name!r} cannot name a variable; use letters, digits and _")
     if spec.notify.email and not re.fullmatch(r"\w[\w.+%=-]*(@[\w.-]+)?(,\w[\w.+%=-]*(@[\w.-]+)?)*", spec.notify.email):

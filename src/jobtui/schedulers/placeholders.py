@@ -9,11 +9,12 @@ from collections.abc import Mapping
 from jobtui.model.sweep import PLACEHOLDER
 
 _TOKEN = re.compile(
-    r"""(?<!\$)\{[A-Za-z_]\w*\} | \\.? | \$?\(\( | \$?\( | \$' | <<< | (?<![^\s;&|(])\#
+    r"""(?<!\$)\{[A-Za-z_]\w*\} | \\.? | \$?\(\( | \$?\( | \$' | <<<
       | <<(?P<dash>-?)[ \t]*(?P<word>'[^'\n]+'|"[^"\n]+"|\\?[\w.-]+) | \w+ | .""",
     re.VERBOSE | re.DOTALL | re.ASCII,
 )
 _SINGLE_QUOTED = {"'": re.compile(r"[^']*'?"), "$'": re.compile(r"(?:[^'\\]|\\.)*'?", re.DOTALL)}
+_ENDS_A_WORD = re.compile(r"[ \t;&|`]|\$?\(|\n.*", re.DOTALL)  # a line break carries its here-documents
 _QUOTED, _HEREDOC, _ARITHMETIC = '"', "<<", "(("
 
 
@@ -49,7 +50,7 @@ def in_shell_text(text: str, variables: Mapping[str, str], start: str = "") -> s
             nesting.pop()
         elif token in _SINGLE_QUOTED and (body := _SINGLE_QUOTED[token].match(text, at)):
             token, at = token + _replace(body[0], variables, f'\'"%s"{token}'), body.end()
-        elif token == "#":
+        elif token == "#" and (not out or _ENDS_A_WORD.fullmatch(out[-1])):
             comment = text[at:].partition("\n")[0]
             token, at = token + comment, at + len(comment)
         elif match["word"]:

@@ -55,11 +55,11 @@ class _Assignments(dict[str, str]):
 
 
 def _text_function(name: str, text: str) -> str:
-    """Kept as text and run by eval, nothing in it can reach into the script around it."""
+    """Kept as text and run by eval, nothing in it can reach into the script around it. `env` may spoil PATH."""
     text, end = text.replace("\r\n", "\n").removesuffix("\n"), "END"
     while end in text.split("\n"):
         end += "_"
-    return f"{name}_text() {{ cat <<'{end}'\n{text}\n{end}\n}}"
+    return f"{name}_text() {{ command -p cat <<'{end}'\n{text}\n{end}\n}}"
 
 
 def _function(name: str, *lines: str) -> str:
@@ -144,7 +144,7 @@ class _Script:
         finish = _function(
             "jobtui_finish",
             "jobtui_status=$?",
-            "set +eu; trap - EXIT; trap '' TERM",
+            "set +eu; trap - EXIT; trap '' TERM; PATH=$PATH:/usr/bin:/bin",
             '[ -z "$jobtui_stopped" ] || { pkill -P "$!"; kill "$!"; wait "$!"; } 2>/dev/null',
             *self.keep_outputs(),
             '(eval "$(cleanup_text)")' if self.spec.cleanup else "",
@@ -207,8 +207,9 @@ class _Script:
             pattern = self.spec.retry.memory_pattern or memory.HOST_PATTERN
             lines += [
                 f'[ "$jobtui_status" = {memory.KILLED} ] && exit {memory.KILLED}',
-                'for log in /proc/$$/fd/1 /proc/$$/fd/2; do [ -f "$log" ] && tail -n 1000 "$log"; done |',
-                f"  grep -aEi -e {shlex.quote(pattern)} | grep -aEiv {shlex.quote(memory.GPU_PATTERN)} >/dev/null &&",
+                'for log in /proc/$$/fd/1 /proc/$$/fd/2; do [ -f "$log" ] && command -p tail -n 1000 "$log"; done |',
+                f"  command -p grep -aEi -e {shlex.quote(pattern)} |",
+                f"  command -p grep -aEiv {shlex.quote(memory.GPU_PATTERN)} >/dev/null &&",
                 f"  exit {memory.KILLED}",
             ]
         if self.attempts:

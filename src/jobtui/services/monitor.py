@@ -227,9 +227,9 @@ class Monitor:
                 if not listed or listed[0].index is not None
                 else []
             )
-            known = {
-                job.id: job for job in [*(job for job in ended or () if job.state in FINAL or not listed), *listed]
-            }
+            # A scheduler may take an id that it cannot read, or 0, for no restriction at all.
+            ours = [job for job in ended or () if name in (job.group, job.group.partition("+")[0], job.own_id, job.dag)]
+            known = {job.id: job for job in [*(job for job in ours if job.state in FINAL or not listed), *listed]}
             group = Group.of(name, list(known.values())) if known else None
         if not group and self.warnings:  # it may be known to whatever did not answer
             raise ClusterError(f"{id} is not in the queue, and {self.warnings[-1]}")

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from jobtui.model.group import Group
+from jobtui.model.group import Group, in_words
 from jobtui.model.job import ACTIVE, Job
 from jobtui.model.profile import Profile
 from jobtui.model.text import one_line
@@ -78,6 +78,6 @@ def _has_lasting_failure(group: Group) -> bool:
 
 def _tally(row: Job | Group) -> str:
     if isinstance(row, Group) and row.count > 1:
-        return ", ".join(f"{count:,} {state}" for state, count in row.counts.items() if count)
+        return in_words(row.counts)
     code = (row.lead if isinstance(row, Group) else row).exit_code
     return f"{row.state} with exit code {code}" if code else row.state

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from jobtui.formats.yamlfile import Document
 from jobtui.model.errors import InputError
 from jobtui.model.fields import Plain, merged, to_plain
-from jobtui.model.group import Group, Task
+from jobtui.model.group import Group, Task, in_words
 from jobtui.model.job import ACTIVE
 from jobtui.model.spec import Files, Spec
 from jobtui.model.sweep import Axis, Tasks
@@ -53,7 +53,7 @@ def rerun(
             )
     if not tasks:
         held = "; its held tasks can be changed and released: see `jobtui why`" if group.counts["held"] else ""
-        raise InputError(f"{group.id} has no such task to run again{held}")
+        raise InputError(f"{group.id} has no such task to run again: {in_words(group.counts)}{held}")
 
     def narrowed(step: Spec, name: str) -> Spec:
         names, rows = tasks[name].names, tuple(tasks[name].rows)

@@ -43,7 +43,7 @@ def find(name: str, shadowed: tuple[Path, ...] = ()) -> Found:
     if found := next((file for file in _all() if file.name == name and file.path not in shadowed), None):
         return found
     if is_path(name) or (os.path.isfile(name) and not shadowed):
-        path = Path(name).expanduser().absolute()
+        path = Path(os.path.abspath(os.path.expanduser(name)))
         return next((file for file in _all() if file.path == path), Found(path.stem, "file", path))
     raise InputError(f"no profile is named {name}{did_you_mean(name, [file.name for file in available()])}")
 
@@ -105,10 +105,14 @@ def active_fields(spec: Spec) -> dict[str, Plain]:
 def commands_in(profile: Profile, with_places: bool = True) -> str:
     """The parts of a profile that can run something or send the user somewhere, as YAML."""
     keys = {"tools", "shell", "job_setup", "notify_command", "directives"}
-    keys |= {"ssh"} if with_places or profile.ssh.config else set()  # an ssh_config can name commands
-    keys |= {"runs", *(["htcondor"] if profile.htcondor.schedds else [])} if with_places else set()
+    keys |= {"ssh", "runs", *(["htcondor"] if profile.htcondor.schedds else [])} if with_places else set()
     plain = to_plain(profile)
     risky = {key: value for key, value in plain.items() if key in keys}
+    if profile.ssh.config:
+        from jobtui.transport.ssh_config import command_lines
+
+        if lines := command_lines(profile.ssh.config):
+            risky["ssh.config"] = lines
     for key in ("defaults", "preemptible", "exclusive"):
         if rest := active_fields(getattr(profile, key)):
             risky[key] = rest

@@ -23,6 +23,7 @@ _ADDRESS = re.compile(
     r"(?:(?:(?P<name>\w[\w.+-]*)|\[(?P<bracketed>[\w:][\w:.-]*)\])(?::(?P<port>[0-9]{1,5}))?"
     r"|(?P<ipv6>[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*))"
 )
+_RUNNING = re.compile("command|match|provider|smartcard|xauth|include")
 _DEFAULTS = {
     "port": ["22"],
     "identityfile": ["~/.ssh/id_ed25519", "~/.ssh/id_ecdsa", "~/.ssh/id_rsa"],
@@ -136,6 +137,14 @@ def aliases(config: str = "") -> list[str]:
     return [name for name in dict.fromkeys(names) if _ADDRESS.fullmatch(name)]
 
 
+def command_lines(config: str) -> list[str]:
+    """The lines by which an ssh_config could make ssh run or load something. What is in ~/.ssh is the user's own."""
+    if Path(os.path.abspath(os.path.expanduser(config))).is_relative_to(os.path.expanduser("~/.ssh")):
+        return []
+    entries = _entries(config)
+    return [f"{key} {value}" for key, value in entries if _RUNNING.search(key) or re.search("[`$;|&<>(]", value)]
+
+
 def _entries(
     config: str, block: tuple[str, str] = ("host", "*"), within: tuple[str, ...] = ()
 ) -> Iterator[tuple[str, str]]:
@@ -144,12 +153,12 @@ def _entries(
     if path in within or len(within) > MAX_DEPTH:
         return
     for line in lines_of(path):
-        if not (entry := re.fullmatch(r"\s*(\w+)[\s=]+(.*?)\s*", line)):
+        if not (entry := re.fullmatch(r"""[\s=]*([\w"]+)[\s=]*(.*?)\s*""", line)):
             continue
-        keyword, value = entry[1].lower(), entry[2]
+        keyword, value = entry[1].lower().replace('"', ""), entry[2]
         if keyword in ("host", "match"):
             block = keyword, value
-        if keyword != "include":
+        if keyword != "include" or re.search("[%$]", value):  # only ssh itself can follow one with tokens
             yield keyword, value
             continue
         for pattern in _words(value):

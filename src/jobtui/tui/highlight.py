@@ -12,7 +12,7 @@ from jobtui_widgets.toned import content
 
 MAX_LINES = 400
 _SETTING = re.compile(r"(#SBATCH --[\w-]+=?|[+\w.]+ = ?|\s*(?:- )?[\w,.+-]+:(?= |$)|queue\b|JOB |VARS |PARENT )(.*)")
-_OWN_TEXT = re.compile(r"\w+_text\(\) \{ cat <<'(\w+)'")
+_OWN_TEXT = re.compile(r"\w+_text\(\) \{ command -p cat <<'(\w+)'")
 
 
 def highlighted(text: str) -> list[tuple[str, str]]:

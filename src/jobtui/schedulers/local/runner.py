@@ -93,6 +93,8 @@ class Runner:
         for group, waiting in self.waiting.items():
             for held in (False, True):
                 job = replace(self.steps[group].job, state="held" if held else "pending", native_state="waiting")
+                if not held and (start := self.steps[group].not_before) > time.time():
+                    job = replace(job, reason="BeginTime", expected_start=start)
                 spans = _spans([index for index, is_held in waiting.items() if is_held == held])
                 if spans and self.steps[group].is_array:
                     jobs.append(replace(job, id=f"{group}_[{spans[0][0]}-{spans[-1][1] - 1}]", waiting=spans))

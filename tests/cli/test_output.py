@@ -1,0 +1,42 @@
+"""What the commands print, and how they end, when the surroundings are unusual."""
+
+import json
+import os
+import shlex
+import signal
+import subprocess
+
+from tests.routes import NEVER, on
+
+
+@on("local")
+def test_an_ascii_locale_and_a_closed_stdout_are_no_error(route):
+    argv = route.argv("sweep", route.spec(command="true", sweep={"v": ["é"]}))
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert rb"\xe9" in subprocess.run(argv, env=ascii_only, capture_output=True, check=True).stdout
+    assert not subprocess.run(f"{shlex.join(argv)} >&-", shell=True, capture_output=True, check=True).stderr
+
+
+@on("local")
+def test_a_wrong_set_is_not_blamed_on_the_file(route):
+    refusal = route.run("check", route.spec(command="x", resources={"cpus": 1}), "--set=resources.cpus=x", status=2)
+    assert "--set: resources.cpus" in refusal.stderr
+
+
+@on("local")
+def test_a_log_as_json_and_a_rerun_of_nothing(route):
+    id = route.submit("--wait", command="echo hello")
+    assert route.json("logs", id)["text"] == "hello\n"
+    assert "1 completed" in route.run("rerun", id, "--failed", status=2).stderr
+
+
+@on("local")
+def test_interrupting_a_wait_leaves_the_run_waiting(route):
+    argv = route.argv("submit", route.spec(command="true", schedule=NEVER), "--wait", "--json")
+    with subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as waiting:
+        next(line for line in waiting.stderr if "1 pending" in line)
+        waiting.send_signal(signal.SIGINT)
+        printed, said = waiting.communicate()
+    route.submitted.append(id := json.loads(printed)["id"])
+    assert (waiting.returncode, "the run goes on" in said) == (130, True)
+    assert "2037-01-01" in route.run("why", id).stdout
