@@ -110,6 +110,7 @@ def test_the_log_of_a_running_job_is_read_from_its_node(route):
 @pytest.mark.parametrize("route", ["local", "slurm-paramiko"], indirect=True)
 def test_a_5_gb_log_is_opened_by_reading_only_its_end(route):
     id = route.submit("--wait", command="true")
+    assert route.run("logs", id).stderr == ""  # empty, which is not the same as missing
     [path] = route.folder.glob("runs/*/*/logs/*.out")
     with path.open("r+b") as log:
         log.seek(5 * 2**30)

@@ -179,6 +179,20 @@ def test_a_job_runs_on_two_nodes(route, launcher):
     assert sorted((route.folder / "said").read_text().splitlines()) == sorted(f"6 {node}" for node in nodes * per_node)
 
 
+@on("slurm")
+def test_local_runs_containers_and_ranks(route):
+    """On the login node, which has Apptainer and MPI."""
+    route.configure(scheduler="local")
+    ranks = {"resources": {"nodes": 2}, "mpi": {"launcher": "openmpi", "options": OPEN_MPI_OPTIONS}}
+    steps = [
+        {"name": "boxed", "command": "cat /etc/image-name", "container": IMAGE},
+        {"name": "ranks", "command": "echo $OMPI_COMM_WORLD_RANK"} | ranks,
+    ]
+    id = route.submit("--wait", steps=steps)
+    assert route.log(id, "--step", "boxed") == "busybox-image\n"
+    assert sorted(route.log(id, "--step", "ranks").split()) == ["0", "1"]
+
+
 @on(*SCHEDULERS)
 def test_nothing_starts_before_its_time_or_after_it(route):
     start = int(time.time()) + 8
