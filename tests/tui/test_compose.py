@@ -1,10 +1,12 @@
 import os
 import signal
 
+import pytest
 import yaml
 
 from jobtui.formats import yamlfile
 from jobtui.model.spec import Spec
+from jobtui.store import settings
 from tests.cluster.access import eventually
 from tests.routes import on
 
@@ -100,7 +102,7 @@ def test_a_spec_opened_in_the_form_and_saved_loses_no_field(start, home):
     screen = start("-p", "slurm", "all.yaml", size=(140, 40))
     screen.wait_for("6 tasks")
     screen.wait_for("▾ Sweep")
-    screen.press("BTab", "BTab", *["BTab", "Enter"] * 10)  # unfolding builds a section's editors
+    screen.press("BTab", "BTab", *["BTab", "Enter", "BTab"] * 10)  # unfolding builds a section's editors
     screen.wait_for("Not these     K40m")
     screen.press("C-t")
     screen.wait_for("Save as a template")
@@ -113,7 +115,9 @@ def test_a_spec_opened_in_the_form_and_saved_loses_no_field(start, home):
 def test_steps_are_added_in_the_form_and_run_in_order(start, home):
     screen = start("-p", "local")
     screen.type("nflow\techo one >order")
-    screen.press("BTab", "BTab", "BTab", "Enter", "Tab", "Enter")
+    screen.press("BTab", "BTab", "BTab", "Enter")
+    screen.wait_for("add a step")
+    screen.press("Enter")
     screen.wait_for("Step step1")
     screen.press("Escape")
     screen.wait_for("add a step")
@@ -152,6 +156,8 @@ def test_an_interactive_session_suspends_the_tui(route, start):
     eventually(lambda: screen.type("echo $MARK-job\r") or "inside-job" in screen.screen, timeout=40, pause=2)
     screen.type("exit\r")
     screen.wait_for("New job")
+    assert "a command is required" not in screen.screen.replace("Only a command", "")
+    eventually(lambda: any(run["state"] == "completed" for run in route.json("history", "--name=shell")))
 
 
 def test_two_jobtui_on_one_home_lose_neither_draft(start, home):
@@ -169,3 +175,30 @@ def test_two_jobtui_on_one_home_lose_neither_draft(start, home):
     screen.wait_for("beta")
     screen.press(*["C-n"] * 4)
     screen.wait_for("alpha")
+
+
+@pytest.mark.parametrize(
+    "keys", [["3", "Down", "Down", "Down", "Enter"], ["n", "C-o", "Down", "Down", "Down", "Enter"]]
+)
+def test_nothing_of_the_last_draft_leaks_into_what_is_opened(start, home, keys):
+    settings.remember("draft", {"plain": {"command": "old", "sweep": {"x": ["a", "b", "c"], "y": "0..1"}}})
+    screen = start("-p", "local")
+    for key in keys:
+        screen.press(key)
+        screen.wait_for("New job" if key in ("n", "Enter") else "built in")
+    screen.wait_for("from hello")
+    screen.press("C-s")
+    screen.wait_for("Review: submit hello")
+    assert "1 task" in screen.screen
+    assert "sweep" not in settings.recall("draft")["plain"]
+
+
+def test_the_keys_still_work_when_the_focused_pane_no_longer_fits(start):
+    screen = start("-p", "local", size=(160, 48))
+    screen.press("n", "BTab")
+    screen.wait_for("q quit")
+    screen.wait_for("job.sh")
+    screen.resize(80, 24)
+    screen.wait_for("job.sh", gone=True)
+    screen.press("C-s")
+    screen.wait_for("✗ a command is required")

@@ -77,7 +77,7 @@ def test_rows_stay_while_the_link_is_down_and_recover_by_themselves(route, start
         screen.wait_for("waits · pending")
         link.cut()
         screen.wait_for("Stale: ")
-        assert "▌   waits" in screen.screen
+        screen.wait_for("▌   waits")
         link.heal()
         screen.wait_for("Stale: ", gone=True)
 

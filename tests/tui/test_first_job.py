@@ -38,7 +38,7 @@ def test_a_gpu_sweep_lands_on_the_model_that_was_ticked(route, start):
     screen.wait_for("Free")
     screen.press("Tab", *["Down"] * rows_down, "Space")
     screen.wait_for(f"■ {model}")
-    screen.type("\t\t\t\r\tlr\t0.10\t\tseed\t7..8")
+    screen.type("\t\t\t\rlr\r0.10\rseed\r7..8")
     screen.wait_for("1 × 2 = 2 tasks, 2 GPU-hours")
     screen.press("C-s")
     screen.wait_for("Review: submit")

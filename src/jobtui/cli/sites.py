@@ -97,6 +97,8 @@ def add(
     path = profiles.save(own, force)
     found = f"{cluster.scheduler.title} {own.scheduler_version}".strip()
     common.say(f"added {name}: {found}, {counted(len(cluster.profile.gpus), 'GPU model')}; written to {path}")
+    if own.description:
+        common.say(own.description)
     if profiles.default_name() != name:
         common.say(f"make it the default with: jobtui profile use {name}")
     if as_json:

@@ -126,7 +126,7 @@ class Files(Section, frozen=True):
     inputs: Annotated[
         Words, about("Inputs", "Cluster paths or URLs to put in the working folder", "data/{seed}.csv")
     ] = ()
-    outputs: Annotated[tuple[Output, ...], about("Outputs", "Results to keep with the run, for fetch")] = ()
+    outputs: Annotated[tuple[Output, ...], about("Outputs", "Results to keep with the run, for fetch", "model.pt")] = ()
 
 
 class Schedule(Section, frozen=True):

@@ -43,6 +43,8 @@ def discover(
         if scheduler not in found or not scheduler:
             raise ClusterError(f"found no {scheduler or 'Slurm or HTCondor'} commands on {ssh.host or 'this machine'}")
         own = Profile(name=name, extends=extends, scheduler=scheduler, ssh=ssh, tools=Tools(folder=found[scheduler]))
+        if others := set(found) - {scheduler}:
+            own = replace(own, description=f"{others.pop()} is there too; for that, add it again under another name")
         if not (base.partitions or base.gpus):
             own = merged(scheduler_for(merged(base, own), cluster.transport).discover(), own)
     except BaseException:

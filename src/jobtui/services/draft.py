@@ -12,6 +12,7 @@ from jobtui.model.errors import InputError, Problem
 from jobtui.model.fields import read_partly, to_plain
 from jobtui.model.run import Plan
 from jobtui.model.spec import Spec
+from jobtui.model.sweep import PLACEHOLDER
 from jobtui.services import compose
 from jobtui.services.cluster import Cluster
 from jobtui.store import settings
@@ -80,6 +81,9 @@ def assess(draft: Draft, cluster: Cluster) -> Assessment:
         p for p in verdict.problems if any(f"{bad.field}.".startswith(f"{p.field}.") and p.field for bad in unreadable)
     ]
     problems = unreadable + [problem for problem in verdict.problems if problem not in follow_on]
+    if not (spec.sweep or spec.steps):
+        for name in sorted(set(PLACEHOLDER.findall(spec.command)) - {"index"})[:1]:
+            problems.append(Problem("command", f"{{{name}}} stays as it is until Sweep gives it values", "note"))
     plan, files = None, {}
     if verdict.steps:
         try:

@@ -20,7 +20,7 @@ def prepare_session(cluster: Cluster, source: compose.Source) -> str:
     if given.steps:
         raise InputError(Problem("steps", "a session is one job, not a workflow"))
     spec = Spec(
-        name=given.name or "shell",
+        name="shell",  # or History would take it for a run of the job
         workdir=given.workdir,
         env=given.env,
         resources=given.resources,

@@ -80,9 +80,8 @@ class AddCluster(Dialog[Cluster]):
             self.say([(printable(str(error)), "bad")])
         else:
             models = counted(len(cluster.profile.gpus), "GPU model")
-            toast(
-                self, f"{cluster.scheduler.title} {profile.scheduler_version}, {models}\n{path}", title=f"Added {name}"
-            )
+            lines = [f"{cluster.scheduler.title} {profile.scheduler_version}, {models}", profile.description, str(path)]
+            toast(self, "\n".join(filter(None, lines)), title=f"Added {name}")
             self.finish(cluster)
         finally:
             self._is_connecting = False

@@ -65,6 +65,10 @@ class JobTui(OrderedKeysApp):
         background: $background; scrollbar-size: 1 1;
         &:focus-within { border: round $primary 70%; border-title-color: $foreground; }
     }
+    CommandPalette {
+        & > Vertical { width: 76; max-width: 100%; margin-top: 2; }
+        SearchIcon { display: none; }
+    }
     Toast { padding: 0 1; width: auto; max-width: 70; }
     ToastRack { margin-bottom: 2; }
     .listing { text-wrap: nowrap; text-overflow: fold; }

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import Vertical
 
 from jobtui.model.errors import JobtuiError
 from jobtui.model.gpus import GpuModel
@@ -54,10 +53,7 @@ def _listed(file: Found) -> Listed:
 
 
 class ClusterScreen(Page):
-    DEFAULT_CSS = """
-    ClusterScreen { #stock { width: 3fr; } #profiles { width: 2fr; } }
-    ClusterScreen.-narrow { #stock { width: 1fr; height: 2fr; } #profiles { width: 1fr; height: 1fr; } }
-    """
+    DEFAULT_CSS = "ClusterScreen { layout: vertical; }"
     BINDINGS = [
         Binding("enter", "compose_job", "Compose for it", tooltip="Compose a job for this GPU model or partition"),
         Binding("enter", "switch", "Switch", tooltip="Switch to the profile under the cursor"),
@@ -70,27 +66,25 @@ class ClusterScreen(Page):
     def __init__(self, feed: Feed) -> None:
         super().__init__(feed)
         gpu_columns = [
-            Column("Model", 16, 1),
+            Column("Model", 20, 1),
             Column("Free", 18),
             Column("Memory", 6, right=True),
             Column("CC", 4, right=True),
-            Column("Partitions", 10, 1, drop=1),
+            Column("Partitions", 10, 6, drop=1),
         ]
         node_columns = [
             Column("Partition", 10, 1),
             Column("Nodes", 5, right=True),
             Column("CPUs free", 19),
             Column("Memory free", 21),
-            Column("Limit", 6, drop=1),
+            Column("Limit", 6, 6, drop=1),
         ]
         profile_columns = [Column("Profile", 15), Column("From", 8, drop=1), Column("", 20, 1)]
         self.gpus: LineTable[GpuStock] = LineTable(gpu_columns, self._gpu_cells, lambda stock: stock.name)
         self.partitions: LineTable[PartitionStock] = LineTable(
             node_columns, self._partition_cells, lambda stock: stock.name
         )
-        self.profiles: LineTable[Listed] = LineTable(
-            profile_columns, self._profile_cells, lambda row: row.file.name, id="profiles"
-        )
+        self.profiles: LineTable[Listed] = LineTable(profile_columns, self._profile_cells, lambda row: row.file.name)
         for table, title in ((self.gpus, "GPUs"), (self.partitions, "CPUs and memory"), (self.profiles, "Profiles")):
             table.add_class("pane")
             table.border_title = content([(title, "strong")])
@@ -99,8 +93,7 @@ class ClusterScreen(Page):
         self._asked = 0.0
 
     def compose(self) -> ComposeResult:
-        yield Vertical(self.gpus, self.partitions, id="stock")
-        yield self.profiles
+        yield from (self.gpus, self.partitions, self.profiles)
 
     def _gpu_cells(self, stock: GpuStock) -> list[Toned]:
         model = self._models[stock.name]

@@ -41,7 +41,7 @@ class ComposeScreen(Page):
     DEFAULT_CSS = """
     ComposeScreen {
         #form { max-width: 84; }
-        #help, #verdict { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
+        #help, #verdict { max-height: 2; padding: 0 1; }
         #help { color: $foreground 60%; background: $surface; }
     }
     ComposeScreen.-narrow {
@@ -68,6 +68,7 @@ class ComposeScreen(Page):
             priority=True,
             tooltip="Clear the form; again for an earlier draft",
         ),
+        Binding("ctrl+n", "restore", "Earlier draft", priority=True),
         Binding(
             "ctrl+l",
             "interactive",
@@ -112,6 +113,7 @@ class ComposeScreen(Page):
 
     async def open_form(self, step: int | None = None, field: str = "") -> None:
         old, self.form = self.form, self._new_form(step)
+        old.is_replaced = True
         await self.query_one("#form").mount(self.form, before=old)
         await old.remove()
         await self.form.unfold_main_parts()
@@ -207,9 +209,7 @@ class ComposeScreen(Page):
         title = f"Step {step.name}" if form.step is not None else "New job"
         source = f" · from {self.draft.template}" if self.draft.template else ""
         self.query_one("#form").border_title = content([(title, "strong"), (source, "muted")])
-        self._verdict.update(
-            content(_verdict_line(verdict, problems, has_command=bool(spec.command or spec.steps))), layout=False
-        )
+        self._verdict.update(content(_verdict_line(verdict, problems, has_command=bool(spec.command or spec.steps))))
         self.preview.show(assessment, self.cluster.scheduler.title, form.step)
         self.refresh_bindings()
 
@@ -230,9 +230,11 @@ class ComposeScreen(Page):
 
     def on_descendant_focus(self, event: DescendantFocus) -> None:
         row = next((node for node in event.widget.ancestors if isinstance(node, Row)), None)
-        self._help.update(content(row.help_text if row else ""), layout=False)
+        self._help.update(content(row.help_text if row else ""))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "clear":
+            return bool(self.draft.plain)
         return action != "apply_fix" or any(problem.fix for problem in self._problems)
 
     def action_apply_fix(self) -> None:
@@ -260,7 +262,10 @@ class ComposeScreen(Page):
         self.screen.set_focus(self.preview.files if self.has_class("-previewing") else self._focused_field)
 
     async def action_clear(self) -> None:
-        await self.replace_draft(Draft() if self.draft.plain else self.drafts.take_down())
+        await self.replace_draft(Draft())
+
+    async def action_restore(self) -> None:
+        await self.replace_draft(self.drafts.take_down())
 
     async def on_steps_editor_chosen(self, event: StepsEditor.Chosen) -> None:
         steps = list(self.draft.plain.get("steps", []))
@@ -283,7 +288,7 @@ class ComposeScreen(Page):
 
     async def valid_source(self, needs_to_fit: bool = True) -> Source | None:
         """The draft as a spec; else it goes to the first problem."""
-        self._wants_everything = True
+        self._wants_everything |= needs_to_fit
         self.assessment = assessment = await in_thread(assess, self.draft, self.site)
         self._show(assessment)
         errors = assessment.verdict.errors if needs_to_fit else assessment.unreadable

@@ -148,7 +148,7 @@ class Detail(Vertical):
         before = self._chosen
         if self.tab == "Log" and before and isinstance(self._shown, tuple) and self._shown[0][0] == group.id:
             same = next((task for task in group.tasks(before.step) if task[:2] == before[:2]), None)
-            if same and same.job.state == "running":
+            if same and (same.job.state == "running" or (self.log_pane.has_focus and same.job.started)):
                 return same
         return group.telling_task()
 

@@ -47,6 +47,7 @@ class Dialog(ModalScreen[T | None], Generic[T]):
     def __init__(self, title: str, accept: str = "OK", accept_key: str = "enter") -> None:
         super().__init__()
         self._heading, self._accept = title, accept and f"{accept} ({accept_key})"
+        self._refuse = "Back" if accept else "Close"
         self.status = Static(id="status")
         self.status.display = False
 
@@ -56,7 +57,7 @@ class Dialog(ModalScreen[T | None], Generic[T]):
             yield from self.body()
             yield self.status
             with Horizontal(id="buttons"):
-                yield Button("Back (esc)" if self._accept else "Close (esc)", id="back", compact=True)
+                yield Button(f"{self._refuse} (esc)", id="back", compact=True)
                 if self._accept:
                     yield Button(self._accept, "primary", id="accept", compact=True)
 
@@ -95,7 +96,8 @@ class Confirm(Dialog[bool]):
 
     def __init__(self, title: str, text: str, code: str = "", accept: str = "Yes", enter_agrees: bool = True) -> None:
         """`enter_agrees` is off where the question comes unbidden, and a key meant for something else could answer."""
-        super().__init__(title, accept, "y")
+        super().__init__(title, accept if accept == "Yes" else f"Yes, {accept.lower()}", "y")
+        self._refuse = "No"
         self._text, self._code, self._enter_agrees = text, code, enter_agrees
 
     def body(self) -> ComposeResult:

@@ -23,7 +23,7 @@ from jobtui_widgets.choices import Choices
 from jobtui_widgets.table import LineTable, RowT
 from jobtui_widgets.toned import content
 
-_LEVELS = {"error": ("✗", "bad"), "warning": ("!", "warn"), "note": ("i", "muted")}
+_LEVELS = {"error": ("✗", "bad"), "warning": ("!", "warn"), "note": ("›", "muted")}
 
 
 def problem_text(problem: Problem, with_field: bool = False) -> list[tuple[str, str]]:
@@ -37,7 +37,8 @@ def _title_of(path: str) -> str:
     try:
         return field_at(Spec, path).meta.title or path
     except (KeyError, TypeError, AttributeError):  # an entry of a list or a mapping
-        return path
+        section, _, entry = path.partition(".")
+        return f"{_title_of(section)} {entry}" if entry else path
 
 
 def fix_text(problem: Problem) -> list[tuple[str, str]]:

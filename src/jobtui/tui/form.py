@@ -18,7 +18,7 @@ from jobtui.model.spec import Spec
 from jobtui.tui.editors import FieldRow, Row
 from jobtui.tui.gpu_picker import GpuPicker
 from jobtui.tui.steps_editor import StepsEditor
-from jobtui.tui.sweep_editor import SweepEditor
+from jobtui.tui.sweep_editor import Kind, SweepEditor
 from jobtui_widgets.toned import content
 
 COMMON = (
@@ -78,6 +78,8 @@ class Heading(Widget, can_focus=True):
 
     async def action_toggle_fold(self) -> None:
         await self.fold.set_open(not self.fold.is_open)
+        if self.fold.is_open and self.has_focus:
+            self.screen.focus_next()
 
     async def on_click(self) -> None:
         await self.action_toggle_fold()
@@ -123,6 +125,7 @@ class Form(VerticalScroll, can_focus=False, inherit_bindings=False):
     def __init__(self, plain: Plain, step: int | None, inherited: Plain) -> None:
         super().__init__()
         self.plain, self.step, self._inherited = plain, step, inherited
+        self.is_replaced = False  # then a late edit must not reach the next draft
         self.prefix = "" if step is None else f"steps.{step}."
         self.folds = [Fold(self, title) for title in FOLDED if step is None or title != "Steps"]
         self.folds.sort(key=lambda fold: not (fold.title == "Steps" and plain.get("steps")))
@@ -210,3 +213,9 @@ class Form(VerticalScroll, can_focus=False, inherit_bindings=False):
 
     def on_input_submitted(self) -> None:
         self.screen.focus_next()
+        if isinstance(self.screen.focused, Kind):  # what is typed next is the next axis
+            self.screen.focus_next()
+
+    def on_row_edited(self, event: Row.Edited) -> None:
+        if self.is_replaced:
+            event.stop()

@@ -23,7 +23,7 @@ from jobtui.store.folders import AlreadyExists
 from jobtui.tui.background import in_thread, toast
 from jobtui.tui.detail import Subject
 from jobtui.tui.dialogs import Ask, Dialog
-from jobtui.tui.editors import FieldRow
+from jobtui.tui.editors import FieldRow, problem_text
 from jobtui.tui.page import Page
 from jobtui.tui.review import Review
 
@@ -63,7 +63,7 @@ class Changes(Dialog[dict[str, str]]):
         try:
             read(Spec, edited(Spec, {}, self._values))
         except InputError as error:
-            self.say([(str(error), "bad")])
+            self.say(problem_text(error.problems[0], with_field=True))
         else:
             self.finish({path: value for path, value in self._values.items() if value})
 

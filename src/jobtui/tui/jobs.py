@@ -11,7 +11,6 @@ from textual.containers import Vertical
 
 from jobtui.model.group import Group, Task
 from jobtui.model.job import ACTIVE, Action, Job, State
-from jobtui.model.text import one_line
 from jobtui.services.feed import Feed
 from jobtui.services.watch import Snapshot
 from jobtui.tui.background import in_thread, task, toast
@@ -36,21 +35,25 @@ class JobsScreen(Page):
         Binding("escape", "back", "Back", tooltip="Back: leave the pane, drop the filter or marks, fold"),
         Binding("enter", "unfold", "Tasks", tooltip="Unfold a run into its tasks"),
         Binding("f", "fix", "Fix", tooltip="Apply the fix that Why offers"),
-        Binding("l", "tab('Log')", "Log", tooltip="Show the log; again for the whole screen"),
+        Binding("l", "tab('Log')", "Log", tooltip="Show the log"),
         Binding("w", "tab('Why')", "Why", tooltip="Say why the job waits, is held or failed"),
         Binding("c", "act('cancel')", "Cancel", tooltip="Cancel the marked jobs, or the one under the cursor"),
         Binding("r", "rerun(False)", "Rerun", tooltip="Rerun the failed tasks"),
         Binding("u", "act('release')", "Release", tooltip="Release held jobs"),
         Binding("h", "act('hold')", "Hold", tooltip="Hold jobs"),
+        # Where these are not offered, they say why.
+        Binding("c", "insist('cancel')", show=False),
+        Binding("u", "insist('release')", show=False),
+        Binding("h", "insist('hold')", show=False),
         Binding("slash", "find", "Filter", tooltip="Filter (train state:fail label:k=v -word), or search the log"),
         Binding("e", "edit", "Edit as new", tooltip="Edit the job as a new one"),
+        Binding("R", "rerun(True)", "With more", tooltip="Rerun the failed tasks with more memory or time"),
+        Binding("d", "fetch", "Download", tooltip="Download the run's outputs and logs"),
         Binding("o", "swap_stream", "Stdout/err", tooltip="Switch the log between stdout and stderr"),
         Binding("space", "mark", "Mark", tooltip="Mark or unmark the row"),
         Binding("s", "sort", "Sort", tooltip="Sort by the next column"),
         Binding("S", "reverse", show=False, tooltip="Reverse the order"),
         Binding("V", "mark_all", show=False, tooltip="Mark every row that the filter shows"),
-        Binding("R", "rerun(True)", show=False, tooltip="Rerun the failed tasks with more memory or time"),
-        Binding("d", "fetch", show=False, tooltip="Download the run's outputs and logs"),
         Binding("i", "tab('Usage')", show=False, tooltip="Show the details, and used against requested"),
         Binding("v", "tab('Script')", show=False, tooltip="Show the submitted files"),
         Binding(
@@ -137,11 +140,6 @@ class JobsScreen(Page):
 
     def on_line_table_highlighted(self) -> None:
         self.set_class(not self.runs.rows and not self.tasks, "-empty")
-        if self.tasks:
-            group = self.tasks.group
-            self.tasks.border_title = content(
-                joined([[(f"Jobs ▹ {one_line(group.name)}", "strong")], count_words(group.counts)], " · ")
-            )
         self.detail.follow(self.subject)
 
     def on_line_table_opened(self) -> None:
@@ -161,7 +159,7 @@ class JobsScreen(Page):
         if action == "act" and parameters:
             return bool(self.table.marks or states & self.cluster.scheduler.allowed[parameters[0]])  # type: ignore[index]
         return {
-            "unfold": in_list and isinstance(row, Group) and row.count > 1,
+            "unfold": isinstance(row, Group) and row.count > 1,
             "rerun": bool(
                 (subject := self.subject) and subject.group.run and (subject.group.counts["failed"] or self.table.marks)
             ),
@@ -178,6 +176,7 @@ class JobsScreen(Page):
             self.tasks = TasksTable(self.cluster, group, await in_thread(self.detail.params, group))
             await self.query_one("#list").mount(self.tasks)
             self.runs.display = False
+            self.remove_class("-zoomed")
             self.tasks.show_group(group)
             self.tasks.focus()
 
@@ -190,6 +189,7 @@ class JobsScreen(Page):
         table = self.table
         if self.has_class("-zoomed") or self.detail.has_focus_within:
             self.remove_class("-zoomed")
+            self.detail.log_pane.find("")
         elif table.filter_text or table.marks:
             table.filter_text, table.marks = "", set()
             table.rearrange()
@@ -252,6 +252,8 @@ class JobsScreen(Page):
         if await job_actions.act(self, action, chosen):
             self.table.marks = set()
             self.table.rearrange()
+
+    action_insist = action_act
 
     @task
     async def action_rerun(self, with_more: bool) -> None:

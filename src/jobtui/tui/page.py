@@ -36,6 +36,9 @@ class Page(Widget):
 
     def on_resize(self) -> None:
         self.set_class(self.app.size.width < 120, "-narrow")
+        focused = self.screen.focused if self.is_attached else None
+        if self.display and focused and not all(node.display for node in focused.ancestors_with_self):
+            self.enter()
 
     @property
     def cluster(self) -> Cluster:

@@ -83,6 +83,7 @@ class AxisRow(Row):
         self._kind = Kind(
             [(_FIELDS[name].meta.title or "", name) for name in KINDS], value=kind, allow_blank=False, compact=True
         )
+        self._kind_name = kind  # a Select has no value until it is mounted
         self._options = {name: Line(options.get(name, "")) for names in OPTIONS.values() for name in names}
         self._last = self._typed()
 
@@ -98,7 +99,7 @@ class AxisRow(Row):
 
     @property
     def key(self) -> str:
-        return self._names.value.replace(" ", "") or "rows" * (self._kind.value == "table")
+        return self._names.value.replace(" ", "") or "rows" * (self._kind_name == "table")
 
     @property
     def is_blank(self) -> bool:
@@ -107,16 +108,16 @@ class AxisRow(Row):
     def _typed(self) -> tuple[str, str, str, dict[str, str]]:
         return (
             self.key,
-            str(self._kind.value),
+            self._kind_name,
             self._values.value,
             {name: line.value for name, line in self._options.items()},
         )
 
     def _fit_kind(self) -> None:
-        kind = str(self._kind.value)
+        kind = self._kind_name
         meta = _FIELDS[kind].meta
         self._values.placeholder = f"e.g. {''.join(meta.examples or ())}" + " or 0..4" * (kind == "values")
-        self.help_text = f"{meta.description}. Use it as {{name}}; several names take commas"
+        self.help_text = f"{meta.description}. Use it as {{name}}; several names take commas. Enter goes on"
         for name, line in self._options.items():
             assert isinstance(line.parent, Widget)
             line.parent.display = name in OPTIONS.get(kind, ())
@@ -128,7 +129,11 @@ class AxisRow(Row):
             self._fit_kind()
             self.post_message(self.Changed())
 
-    on_input_changed = on_select_changed = _changed
+    on_input_changed = _changed
+
+    def on_select_changed(self, event: Select.Changed) -> None:
+        self._kind_name = str(event.value)
+        self._changed(event)
 
 
 class SweepEditor(Row):

@@ -12,11 +12,11 @@ from textual.widget import Widget
 from jobtui.model.group import Group, Task
 from jobtui.model.job import Job
 from jobtui.model.sweep import Tasks
-from jobtui.model.text import last_line
+from jobtui.model.text import last_line, one_line
 from jobtui.services import arrange, logs
 from jobtui.services.cluster import Cluster
 from jobtui.tui.background import in_thread, task
-from jobtui.tui.cells import ROW_COLUMNS, duration, outcome, row_cells, state_cell
+from jobtui.tui.cells import ROW_COLUMNS, count_words, duration, outcome, row_cells, state_cell
 from jobtui_widgets.table import Column, LineTable, RowT
 from jobtui_widgets.toned import Toned, content, joined
 
@@ -148,7 +148,8 @@ class TasksTable(ArrangedTable[Task]):
     @task
     async def show_group(self, group: Group) -> None:
         tasks = await in_thread(lambda: list(group.tasks()))
-        self.group = group
+        self.group, title = group, [(f"Jobs ▹ {one_line(group.name)}", "strong")]
+        self.border_title = content(joined([title, count_words(group.counts)], " · "))
         self.rearrange(tasks)
         self.read_errors()
 

@@ -23,8 +23,10 @@ ATTRIBUTES = (
     "RequestMemory", "RequestGpus", "AllowedExecuteDuration", "ResidentSetSize", "DAGManJobId", "JobtuiTasks",
     "RemoteHost", "HoldReason", "Iwd", "Cmd", "Out", "Err", "JobBatchName",
 )  # fmt: skip
+_EXIT_CODE = "ifThenElse(InteractiveJob =?= true, 0, ExitCode)"  # leaving a session kills its placeholder job
 ENDED_ATTRIBUTES = (
-    *ATTRIBUTES, "LastRemoteHost", "RemoveReason", "RemoteUserCpu", "RemoteSysCpu", "JobStartDate", "NumJobCompletions",
+    *(_EXIT_CODE if name == "ExitCode" else name for name in ATTRIBUTES),
+    "LastRemoteHost", "RemoveReason", "RemoteUserCpu", "RemoteSysCpu", "JobStartDate", "NumJobCompletions",
     "NumHolds", "RemoteWallClockTime", "LastRemoteWallClockTime", "LastHoldReasonCode", "LastHoldReasonSubCode",
 )  # fmt: skip
 
