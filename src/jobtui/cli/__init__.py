@@ -1,70 +1,27 @@
-"""The command line. Each command's module is imported only when it is used."""
+"""The command line."""
 
 from __future__ import annotations
 
+import gc
 import io
 import os
 import sys
-from importlib import import_module
 from typing import cast
-
-import click
 
 from jobtui.model.errors import InputError, JobtuiError
 from jobtui.model.text import printable
 
-_MODULES = {
-    "specs": "submit check render sweep shell schema",
-    "jobs": "queue tasks logs cancel hold release rerun fetch",
-    "why": "why",
-    "convert": "import export",
-    "sites": "profile nodes doctor",
-    "templates": "template",
-    "history": "history",
-    "workload": "workload",
-    "demo": "demo",
-    "start": "open completion",
-}
-_COMMANDS = {command: module for module, commands in _MODULES.items() for command in commands.split()}
 
+def _run(arguments: list[str]) -> None:
+    opens_tui = not arguments or (len(arguments) == 2 and arguments[0] == "-p")
+    if opens_tui and "_JOBTUI_COMPLETE" not in os.environ:  # the usual start need not wait for click to load
+        gc.disable()  # start-up makes much and frees little; the app turns it on again
+        from jobtui.tui.start import start_tui
 
-class _Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
+        start_tui("".join(arguments[1:]))
+    from jobtui.cli.group import jobtui
 
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS:
-            return None
-        module = import_module(f"{__name__}.{_COMMANDS[cmd_name]}")
-        return next(
-            value for value in vars(module).values() if isinstance(value, click.Command) and value.name == cmd_name
-        )
-
-    def resolve_command(
-        self, ctx: click.Context, args: list[str]
-    ) -> tuple[str | None, click.Command | None, list[str]]:
-        if args[0] not in _COMMANDS and not ctx.resilient_parsing:
-            from jobtui.model.errors import did_you_mean
-
-            if not os.path.exists(args[0]):
-                raise InputError(f"{args[0]} is neither a command nor a file{did_you_mean(args[0], _COMMANDS)}")
-            args = ["open", *args]
-        return super().resolve_command(ctx, args)
-
-
-@click.group(cls=_Commands, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
-@click.option("-p", "--profile", metavar="NAME|FILE", help="The cluster profile to use.")
-@click.version_option(package_name="jobtui")
-@click.pass_context
-def jobtui(context: click.Context, profile: str | None) -> None:
-    """Compose, submit and watch HTCondor and Slurm jobs.
-
-    Alone it opens the TUI; `jobtui FILE` opens a job file in the form.
-    """
-    if context.invoked_subcommand is None:
-        from jobtui.cli.start import start_tui
-
-        start_tui(profile)
+    jobtui(arguments, prog_name="jobtui")
 
 
 def main() -> None:
@@ -72,7 +29,9 @@ def main() -> None:
     sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115
     cast("io.TextIOWrapper", sys.stdout).reconfigure(errors="backslashreplace")
     try:
-        jobtui(prog_name="jobtui")
+        _run(sys.argv[1:])
+    except KeyboardInterrupt:
+        sys.exit(130)
     except (JobtuiError, OSError) as error:
-        click.echo("\n".join(f"jobtui: {line}" for line in printable(str(error)).splitlines()), err=True)
+        print(*(f"jobtui: {line}" for line in printable(str(error)).splitlines()), sep="\n", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

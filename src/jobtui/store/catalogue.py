@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from functools import cache
-from importlib import resources
+from pathlib import Path
 
 from msgspec.structs import replace
 
+import jobtui_profiles
 from jobtui.formats import yamlfile
 from jobtui.model.gpus import GpuModel, bare_name
 from jobtui.model.profile import Profile
@@ -24,8 +25,7 @@ def with_catalogue(profile: Profile) -> Profile:
 
 @cache
 def catalogue() -> tuple[GpuModel, ...]:
-    text = resources.files("jobtui_profiles").joinpath("gpus.yaml").read_text(encoding="utf-8")
-    return yamlfile.parse(text, "gpus.yaml").read(Profile).gpus
+    return yamlfile.load(Path(jobtui_profiles.__file__).with_name("gpus.yaml")).read(Profile).gpus
 
 
 @cache

@@ -140,7 +140,7 @@ class JobsScreen(Page):
 
     def on_line_table_highlighted(self) -> None:
         self.set_class(not self.runs.rows and not self.tasks, "-empty")
-        self.detail.follow(self.subject)
+        self.call_after_refresh(lambda: self.detail.follow(self.subject))
 
     def on_line_table_opened(self) -> None:
         self.action_unfold()

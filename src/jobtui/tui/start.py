@@ -1,0 +1,27 @@
+"""Starting the TUI: its first query runs while Textual loads."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from jobtui.model.errors import InputError
+from jobtui.services.feed import Feed
+from jobtui.store import profiles
+
+
+def start_tui(profile: str | None, file: str = "") -> None:
+    """It does not return."""
+    name = profile or profiles.default_name()
+    try:
+        loaded = profiles.load(name)
+    except profiles.Untrusted:
+        loaded = None  # the TUI asks
+    if not os.isatty(0):
+        raise InputError("the TUI needs a terminal; `jobtui --help` lists the commands for scripts")
+    feed = Feed(loaded) if loaded else None
+    from jobtui.tui.app import JobTui
+
+    app = JobTui(feed, name, file)
+    app.run()
+    sys.exit(app.return_code)
