@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from jobtui.formats.yamlfile import Document
 from jobtui.model.errors import ClusterError, ConnectionLost, InputError, LoginFailed
-from jobtui.model.group import Group, Task
+from jobtui.model.group import Group, Task, in_words
 from jobtui.model.job import Job, State
 from jobtui.model.run import HELPER
 from jobtui.model.spec import Spec
@@ -68,7 +68,7 @@ def _memory_pattern(group: Group, task: Task) -> str:
 
 def _overview(group: Group, task: Task) -> list[str]:
     which = f"task {task.number}" + (f" of step {task.step}" if len(group.steps) > 1 else "")
-    lines = [f"This is {which}. In all: {', '.join(f'{n:,} {state}' for state, n in group.counts.items() if n)}."]
+    lines = [f"This is {which}. In all: {in_words(group.counts)}."]
     ends = Counter(_end(job) for jobs in group.steps.values() for job in jobs if job.state == "failed")
     if len(ends) > 1:
         lines.append("The failures differ: " + ", ".join(f"{n:,} × {end}" for end, n in ends.most_common(6)))
