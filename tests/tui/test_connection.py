@@ -74,7 +74,7 @@ def test_rows_stay_while_the_link_is_down_and_recover_by_themselves(route, start
         screen = start(route, size=(140, 40))
         screen.wait_for("by newest")
         screen.type(f"/{id}\r")
-        screen.wait_for("waits · pending")
+        screen.wait_for(f"/{id}: 1 of")
         link.cut()
         screen.wait_for("Stale: ")
         screen.wait_for("▌   waits")
