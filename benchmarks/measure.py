@@ -14,7 +14,7 @@ from typing import NamedTuple
 from benchmarks import queues
 from benchmarks.probe import ROW, Probe
 
-LAUNCHES, PRESSES, IDLE_SECONDS = 9, 40, 90
+LAUNCHES, PRESSES, IDLE_SECONDS = 21, 40, 90
 DOWN, UP, REFRESH = b"\x1b[B", b"\x1b[A", b"\x12"
 TURM, LAZYSLURM = "turm --me", "lazyslurm --no-live"  # or it would ssh to the nodes
 BARE = f"{sys.executable} {Path(__file__).with_name('bare_app.py')}"

@@ -153,3 +153,19 @@ def test_a_run_is_announced_once_at_its_first_failure_and_once_at_its_end(route,
     eventually(lambda: told.read_text().count("\n") == 2)
     assert told.read_text() == "first-failure noisy\nfailed noisy\n"
     assert screen.fact("window_bell_flag") == "1"
+
+
+@on(*CLUSTERS)
+def test_a_long_queue_shows_a_first_page_and_then_all_of_it(route, start):
+    name = unique()
+    submit = {
+        "slurm": f"for _ in $(seq 210); do sbatch --parsable --hold -J {name} --wrap true; done",
+        "htcondor": f"condor_submit -terse executable=/bin/true batch_name={name} hold=true -queue 210 /dev/null",
+    }
+    ids = [line.partition(".")[0] for line in route.shell(submit[route.scheduler]).splitlines()]
+    try:
+        screen = start(route, size=WIDE)
+        only(screen, name)
+        screen.wait_for({"slurm": f"/{name}: 210 of", "htcondor": "‖210"}[route.scheduler])
+    finally:
+        route.shell(f"{'scancel' if route.scheduler == 'slurm' else 'condor_rm'} {' '.join(ids)}")

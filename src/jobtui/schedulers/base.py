@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import shlex
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from jobtui.model.analysis import Analysis
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from jobtui.model.inventory import Inventory
 
 IDS_PER_COMMAND = 2000
+FIRST_PAGE = 200  # jobs
 
 
 class Listing(NamedTuple):
@@ -32,6 +33,8 @@ class Scheduler(ABC):
     title: str
     environment = ""  # sh text that its tools need first
     lists_every_task = True  # False where a run's later jobs come into being as it goes
+    # While this is set, `queue` hands it the first page of a long queue before it reads the rest.
+    preview: Callable[[list[Job]], None] | None = None
     allowed: dict[Action, frozenset[State]] = {
         "cancel": ACTIVE,
         "hold": frozenset({"pending"}),
@@ -81,10 +84,6 @@ class Scheduler(ABC):
     @abstractmethod
     def queue(self, fresh: bool = False) -> Listing:
         """This user's jobs, in one query. `fresh` trusts nothing from an earlier one."""
-
-    def first_page(self) -> Listing | None:
-        """Some of the queue, where that is much quicker than all of it."""
-        return None
 
     def lookup(self, groups: Sequence[Job], since: int) -> list[Job]:
         """What became of the jobs of these groups, which were still queued at `since`, with their usage."""

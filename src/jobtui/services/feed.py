@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Callable
 
+from jobtui.model.job import Job
 from jobtui.model.profile import Profile
 from jobtui.services.cluster import Cluster
-from jobtui.services.monitor import Monitor
+from jobtui.services.monitor import Monitor, fold
 from jobtui.services.notices import Notice, Notifier
 from jobtui.services.watch import Snapshot, Watcher
 from jobtui.transport.base import Prompter
@@ -24,7 +26,7 @@ class Feed:
         self.notifier = Notifier(profile)
         self.latest = Snapshot([])
         self._discovered: Cluster | None = None
-        self._attached = threading.Event()
+        self._attached, self.is_drawn = threading.Event(), threading.Event()
         self._listener: Listener | None = None
         threading.Thread(target=self._run, name="feed", daemon=True).start()
 
@@ -34,11 +36,21 @@ class Feed:
         self._attached.set()
 
     def _run(self) -> None:
-        for snapshot in self.watcher.snapshots(first_page=True):
-            self.latest = snapshot
-            notices = [] if snapshot.is_partial else self.notifier.news(snapshot.rows)
-            if listener := self._listener:
-                listener(snapshot, notices)
+        self.cluster.scheduler.preview = self._preview
+        for snapshot in self.watcher.snapshots():
+            if snapshot.asked:
+                self.cluster.scheduler.preview = None
+            self._publish(snapshot, self.notifier.news(snapshot.rows))
+
+    def _preview(self, jobs: list[Job]) -> None:
+        self.cluster.scheduler.preview = None
+        self._publish(Snapshot(fold(jobs), time.time(), is_partial=True), [])
+        self.is_drawn.wait(2)  # reading the rest would take the processor from the start-up
+
+    def _publish(self, snapshot: Snapshot, notices: list[Notice]) -> None:
+        self.latest = snapshot
+        if listener := self._listener:
+            listener(snapshot, notices)
 
     def discovered(self) -> Cluster:
         """The cluster with the partitions and GPUs that its profile does not list. It blocks the first time."""

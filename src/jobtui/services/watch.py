@@ -11,7 +11,7 @@ from typing import NamedTuple
 from jobtui.model.errors import ClusterError, JobtuiError, LoginFailed
 from jobtui.model.group import Group, Task
 from jobtui.model.job import ACTIVE, Job
-from jobtui.services.monitor import Monitor, Row, fold
+from jobtui.services.monitor import Monitor, Row
 
 DEFAULT_POLL = 30.0
 LONGEST_BACK_OFF = 300.0
@@ -49,16 +49,13 @@ class Watcher:
         self._is_stopped = True
         self._wake.set()
 
-    def snapshots(self, first_page: bool = False, every_tick: bool = False) -> Iterator[Snapshot]:
-        """One whenever there is news. `first_page` shows some rows before a long queue has all arrived."""
+    def snapshots(self, every_tick: bool = False) -> Iterator[Snapshot]:
+        """One whenever there is news."""
         monitor, snapshot, failures, changed = self.monitor, Snapshot([]), 0, time.monotonic()
         while not self._is_stopped:
             self._wake.clear()
             started = time.monotonic()
             try:
-                if first_page and not snapshot.asked and (page := monitor.cluster.scheduler.first_page()):
-                    snapshot = Snapshot(fold(page.jobs), time.time(), is_partial=True)
-                    yield snapshot
                 if started >= self._due and not self.is_locked_out:
                     fresh, self._wants_fresh, self._due = self._wants_fresh, False, float("inf")
                     monitor.poll(fresh)

@@ -80,12 +80,19 @@ class TopBar(Bar):
 class KeyBar(Bar):
     """The keys that work now, as many as fit. The way to the rest, and out, always does."""
 
+    _is_wanted = False  # until the rows have been drawn
+
     def on_mount(self) -> None:
+        self.call_after_refresh(self._start)
+
+    def _start(self) -> None:
+        self._is_wanted = True
+        self.refresh()
         self.screen.bindings_updated_signal.subscribe(self, lambda _: self.refresh())
         self.app.screen_change_signal.subscribe(self, lambda _: self.refresh())
 
     def render(self) -> Content:
-        if not self.screen.is_active:  # a dialog names its own keys
+        if not (self._is_wanted and self.screen.is_active):  # a dialog names its own keys
             return Content()
         hints: dict[str, Content] = {}
         for _, binding, is_enabled, _ in self.screen.active_bindings.values():

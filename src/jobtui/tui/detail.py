@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 from textual.containers import ScrollableContainer, Vertical
@@ -17,6 +17,7 @@ from jobtui.model.job import Job
 from jobtui.model.sweep import Tasks
 from jobtui.model.text import one_line
 from jobtui.services.feed import Feed
+from jobtui.services.monitor import Found
 from jobtui.tui.background import in_thread, task
 from jobtui.tui.bars import clickable
 from jobtui.tui.cells import count_words, outcome, state_cell
@@ -28,11 +29,6 @@ if TYPE_CHECKING:
 
 TABS = {"Log": "l", "Why": "w", "Usage": "i", "Script": "v", "Map": "g"}  # with their keys
 SETTLE = 0.12  # seconds that the cursor rests before anything is fetched
-
-
-class Subject(NamedTuple):
-    group: Group
-    task: Task | None  # None stands for the whole group
 
 
 class Detail(Vertical):
@@ -54,7 +50,7 @@ class Detail(Vertical):
         self.log_pane, self._about, self._text = JobLog(feed), Static(id="about"), Static()
         self._report = ScrollableContainer(self._text, id="report")
         self._report.display = False
-        self._subject: Subject | None = None
+        self._subject: Found | None = None
         self._chosen: Task | None = None
         self._grid_turn = 0
         self._shown: object = None  # what the view was last loaded for
@@ -118,7 +114,7 @@ class Detail(Vertical):
         if self.tab == "Log":
             self.border_subtitle = content(caption.text)
 
-    def follow(self, subject: Subject | None) -> None:
+    def follow(self, subject: Found | None) -> None:
         is_first, self._subject = self._subject is None, subject
         self._settle(0 if is_first else SETTLE)
 

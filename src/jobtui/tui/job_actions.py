@@ -19,9 +19,9 @@ from jobtui.services import actions, why
 from jobtui.services import rerun as reruns
 from jobtui.services.compose import Source
 from jobtui.services.fetch import fetch_run
+from jobtui.services.monitor import Found
 from jobtui.store.folders import AlreadyExists
 from jobtui.tui.background import in_thread, toast
-from jobtui.tui.detail import Subject
 from jobtui.tui.dialogs import Ask, Dialog
 from jobtui.tui.editors import FieldRow, problem_text
 from jobtui.tui.page import Page
@@ -95,7 +95,7 @@ async def rerun(
         await page.jobtui.show_run(submission.run.id)
 
 
-async def fix(page: Page, subject: Subject, diagnosis: Diagnosis) -> None:
+async def fix(page: Page, subject: Found, diagnosis: Diagnosis) -> None:
     group, task = subject
     if diagnosis.remedy == "rerun":
         await rerun(page, group, {task[:2]} if task else set(), False, diagnosis.fix)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -12,14 +13,17 @@ from textual.containers import Vertical
 from jobtui.model.group import Group, Task
 from jobtui.model.job import ACTIVE, Action, Job, State
 from jobtui.services.feed import Feed
+from jobtui.services.monitor import Found
 from jobtui.services.watch import Snapshot
 from jobtui.tui.background import in_thread, task, toast
 from jobtui.tui.cells import count_words
-from jobtui.tui.detail import Detail, Subject
 from jobtui.tui.page import Page
 from jobtui.tui.tables import ArrangedTable, RunsTable, TasksTable
 from jobtui.tui.trouble import Trouble
 from jobtui_widgets.toned import Toned, content, joined
+
+if TYPE_CHECKING:
+    from jobtui.tui.detail import Detail
 
 
 class JobsScreen(Page):
@@ -66,7 +70,7 @@ class JobsScreen(Page):
 
     def __init__(self, feed: Feed) -> None:
         super().__init__(feed)
-        self.runs, self.detail = RunsTable(), Detail(feed)
+        self.runs, self._was_partial = RunsTable(), False
         self.tasks: TasksTable | None = None
         self._trouble = Trouble()
         self.add_class("-empty")
@@ -76,7 +80,18 @@ class JobsScreen(Page):
 
     def on_mount(self) -> None:
         self.set_interval(1, self._tick)
-        self.call_after_refresh(self.mount, self.detail)  # the rows come first
+        self.call_after_refresh(self._complete)
+
+    def _complete(self) -> None:
+        """The rows have come first; now the rest."""
+        self.feed.is_drawn.set()
+        self.mount(self.detail)
+
+    @cached_property
+    def detail(self) -> Detail:
+        from jobtui.tui.detail import Detail
+
+        return Detail(self.feed)
 
     def _tick(self) -> None:
         """Running times move on without a query."""
@@ -89,11 +104,11 @@ class JobsScreen(Page):
         return self.tasks or self.runs
 
     @property
-    def subject(self) -> Subject | None:
+    def subject(self) -> Found | None:
         if self.tasks:
-            return Subject(self.tasks.group, self.tasks.current)
+            return Found(self.tasks.group, self.tasks.current)
         row = self.runs.current
-        return Subject(row if isinstance(row, Group) else Group.of(row.id, [row]), None) if row else None
+        return Found(row if isinstance(row, Group) else Group.of(row.id, [row]), None) if row else None
 
     def enter(self) -> None:
         (self.detail.view if self.has_class("-zoomed") else self.table).focus()
@@ -109,7 +124,8 @@ class JobsScreen(Page):
     def show_snapshot(self, snapshot: Snapshot) -> None:
         self._trouble.show(snapshot.error, snapshot.warnings, bool(snapshot.asked))
         self.runs.empty_text = self._empty_text(snapshot)
-        self.runs.rearrange(snapshot.rows)
+        self.runs.rearrange(snapshot.rows, to_top=self._was_partial and not self.runs.cursor)
+        self._was_partial = snapshot.is_partial
         self._count(snapshot)
         if self.tasks:
             group = next((row for row in snapshot.rows if row.id == self.tasks.group.id), None)

@@ -13,7 +13,7 @@ from jobtui.model.group import Group, Task
 from jobtui.model.job import Job
 from jobtui.model.sweep import Tasks
 from jobtui.model.text import last_line, one_line
-from jobtui.services import arrange, logs
+from jobtui.services import arrange
 from jobtui.services.cluster import Cluster
 from jobtui.tui.background import in_thread, task
 from jobtui.tui.cells import ROW_COLUMNS, count_words, duration, outcome, row_cells, state_cell
@@ -162,6 +162,8 @@ class TasksTable(ArrangedTable[Task]):
 
     @task
     async def read_errors(self) -> None:
+        from jobtui.services import logs
+
         await asyncio.sleep(0.15)
         failed = [
             task.job for task in self.rows_in_view if task.job.state == "failed" and task.job.id not in self._errors

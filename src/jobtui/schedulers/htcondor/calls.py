@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import shlex
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
@@ -16,7 +16,7 @@ from jobtui.model.job import ACTIVE, Action, Job
 from jobtui.model.profile import Profile
 from jobtui.model.run import Plan
 from jobtui.model.spec import Spec
-from jobtui.schedulers.base import Listing, Scheduler, in_chunks
+from jobtui.schedulers.base import FIRST_PAGE, Listing, Scheduler, in_chunks
 from jobtui.schedulers.htcondor import driver, parse, render, resubmit
 from jobtui.schedulers.htcondor.client import Client, quoted
 from jobtui.schedulers.htcondor.driver import schedd_option
@@ -52,7 +52,7 @@ class _Schedd:
         table = self.client.table("condor_history", parse.ENDED_ATTRIBUTES, *self.selection(constraint), *bounds)
         return parse.parse_jobs(table, self.name, self.suffix).jobs
 
-    def queue(self, fresh: bool) -> Listing:
+    def queue(self, fresh: bool, preview: Callable[[list[Job]], None] | None) -> Listing:
         now = time.time()
         if not fresh and len(self.jobs) >= INCREMENTAL_FROM and now - self.asked_in_full < FULL_QUERY_AFTER:
             # The schedd's own clock, so that ours need not agree with it.
@@ -63,7 +63,10 @@ class _Schedd:
             if re.search(rf"(?m)(^|query: ){len(jobs)} jobs", totals):  # else one has left unseen
                 self.jobs, self.asked = jobs, now
                 return changed._replace(jobs=list(jobs.values()))
-        listing = self.ask()
+        listing = self.ask("", "-limit", str(FIRST_PAGE)) if preview else self.ask()
+        if preview and (len(listing.jobs) == FIRST_PAGE or listing.warnings):
+            preview(listing.jobs)
+            listing = self.ask()
         self.jobs, self.asked, self.asked_in_full = {job.id: job for job in listing.jobs}, now, now
         return listing
 
@@ -147,7 +150,7 @@ class HTCondor(Scheduler):
         jobs, warnings, failures = list[Job](), list[str](), list[ClusterError]()
         for schedd in self.schedds:
             try:
-                listing = schedd.queue(fresh)
+                listing = schedd.queue(fresh, self.preview)
             except LoginFailed:
                 raise
             except ClusterError as error:
@@ -158,9 +161,6 @@ class HTCondor(Scheduler):
         if len(failures) == len(self.schedds):
             raise failures[0]
         return Listing(jobs, tuple(warnings))
-
-    def first_page(self) -> Listing:
-        return self.schedds[0].ask("", "-limit", str(INCREMENTAL_FROM))
 
     def lookup(self, groups: Sequence[Job], since: int) -> list[Job]:
         jobs = []

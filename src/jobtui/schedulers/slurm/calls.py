@@ -14,7 +14,7 @@ from jobtui.model.job import Action, Job
 from jobtui.model.profile import Profile
 from jobtui.model.run import Plan
 from jobtui.model.spec import Spec
-from jobtui.schedulers.base import Listing, Scheduler, in_chunks, session_shell
+from jobtui.schedulers.base import FIRST_PAGE, Listing, Scheduler, in_chunks, session_shell
 from jobtui.schedulers.slurm import driver, parse, render
 from jobtui.transport.base import Transport
 
@@ -105,7 +105,10 @@ class Slurm(Scheduler):
 
     def _squeue(self, *options: str) -> Listing:
         arguments = ["squeue", "--noheader", "--all", "--states=all", "--me", f"--Format={parse.QUEUE_FORMAT}"]
-        return parse.parse_queue(self.commands.run(*arguments, *options).text)
+        text, end = self.commands.run(*arguments, *options).text, f"{parse.RECORD}\n"
+        if self.preview and len(records := text.rsplit(end, FIRST_PAGE + 1)) > FIRST_PAGE + 1:
+            self.preview(parse.parse_queue(end.join(records[1:])).jobs)
+        return parse.parse_queue(text)
 
     def job_file(self, job: Job) -> tuple[str, str] | None:
         script = self.commands.attempt("scontrol", "write", "batch_script", job.own_id or job.group, "-").text
