@@ -14,7 +14,6 @@ from tests.cluster.access import Cluster
 from tests.terminal import Terminal
 
 HERE = Path(__file__).parent
-SUFFIX = sys.argv[1] if sys.argv[1:] else "svg"
 TRAIN = """import sys, time
 lr, seed = float(sys.argv[2]), int(sys.argv[4])
 print(f"lr={lr} seed={seed} device=cuda:0", flush=True)
@@ -74,9 +73,9 @@ def main() -> None:
                     for key in keys:
                         screen.press(key)
                         time.sleep(0.5)
-                    screen.wait_for(ready, timeout=180)
-                    time.sleep(6)  # until toasts have gone
-                    screen.picture(HERE / f"{name}.{SUFFIX}")
+                    screen.wait_for(ready)
+                    time.sleep(5)  # until toasts have gone
+                    screen.picture(HERE / f"{name}.svg")
         finally:
             jobtui("cancel", "--yes", *ids)
 

@@ -160,7 +160,7 @@ def test_a_long_queue_shows_a_first_page_and_then_all_of_it(route, start):
     name = unique()
     submit = {
         "slurm": f"for _ in $(seq 210); do sbatch --parsable --hold -J {name} --wrap true; done",
-        "htcondor": f"condor_submit -terse executable=/bin/true batch_name={name} hold=true -queue 210 /dev/null",
+        "htcondor": f"echo queue 210 | condor_submit -terse executable=/bin/true batch_name={name} hold=true -",
     }
     ids = [line.partition(".")[0] for line in route.shell(submit[route.scheduler]).splitlines()]
     try:
