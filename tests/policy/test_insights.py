@@ -28,6 +28,11 @@ def test_without_a_run_that_succeeded_there_is_no_figure(history):
     assert Insights(history).suggest("train", "", GENEROUS) is None
 
 
+def test_a_sweep_whose_long_tasks_still_run_suggests_no_less():
+    sweep = ended_run("train", ended_job(ran=3, memory_used=10), ended_job(state="running"))
+    assert Insights([sweep]).suggest("train", "", GENEROUS) is None
+
+
 def test_runs_whose_memory_is_unknown_are_not_counted_for_it():
     note = Insights(runs(2) + runs(3, memory_used=None)).suggest("train", "", GENEROUS)
     assert note.message.startswith("2 of the last 5 runs peaked at 3.1G of 32G; the last 5 runs took")

@@ -11,7 +11,7 @@ from jobtui.model.errors import Problem
 from jobtui.model.fields import read_partly
 from jobtui.model.gpus import bare_name
 from jobtui.model.group import Group
-from jobtui.model.job import Job
+from jobtui.model.job import ACTIVE, Job
 from jobtui.model.spec import Resources
 from jobtui.model.units import Duration, Size
 
@@ -58,6 +58,7 @@ class _Resource(NamedTuple):
 
     def use(self, jobs: Sequence[Job]) -> Use:
         has_proof = any(job.state == "completed" and self.used(job) is not None for job in jobs)
+        has_proof &= not any(job.state in ACTIVE for job in jobs)  # the tasks that end first are the small ones
         return Use(
             max(measures.known(map(self.used, jobs))) if has_proof else None,
             max((self.requested(job) or 0 for job in jobs if self.ran_out(job)), default=None),
