@@ -9,6 +9,7 @@ WIDE = (140, 40)
 def only(screen, name):
     """Other tests' jobs share the queue."""
     screen.wait_for("by newest")
+    screen.wait_for("◌ loading", gone=True)
     screen.type(f"/{name}\r")
     screen.wait_for(f"/{name}: ")
 

@@ -170,6 +170,8 @@ class JobsScreen(Page):
             )
         if row is None:
             return action == "refresh" or (action == "find" and bool(self.table.all_rows))
+        if self._was_partial:  # a row may stand for more jobs than it shows yet
+            return action in ("find", "sort", "tab", "refresh")
         item = row.job if isinstance(row, Task) else row
         states = {item.state} if isinstance(item, Job) else {item.state, *+item.counts}
         if action == "act" and parameters:
