@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import random
 import shutil
 import sys
@@ -17,6 +18,7 @@ from benchmarks.probe import ROW, Probe
 LAUNCHES, PRESSES, IDLE_SECONDS = 21, 40, 90
 DOWN, UP, REFRESH = b"\x1b[B", b"\x1b[A", b"\x12"
 TURM, LAZYSLURM = "turm --me", "lazyslurm --no-live"  # or it would ssh to the nodes
+SWEEP = "command: echo {a} {b}\nsweep: {a: 1..100, b: 1..100}\nschedule: {not_before: 2037-01-01}\n"
 BARE = f"{sys.executable} {Path(__file__).with_name('bare_app.py')}"
 
 
@@ -88,9 +90,7 @@ def within(measure: str, profile: str) -> dict[str, float]:
 
 
 def submitting(scheduler: str, native_submit: str) -> None:
-    Path("sweep.yaml").write_text(
-        "command: echo {a} {b}\nsweep: {a: 1..100, b: 1..100}\nschedule: {not_before: 2037-01-01}\n"
-    )
+    Path("sweep.yaml").write_text(SWEEP)
     queues.run(f"jobtui -p {scheduler} render sweep.yaml --out .")
     turns = []
     for _ in range(5):
@@ -139,6 +139,23 @@ def htcondor() -> None:
     queues.empty("htcondor")
 
 
+def overhead() -> None:
+    """jobtui's own share of a submit: the whole of it, less the time inside condor_submit."""
+    Path("sweep.yaml").write_text(SWEEP)
+    timer = Path("condor_submit").absolute()
+    stamp = f"date +%s.%N >>{timer}.times"
+    timer.write_text(f'#!/bin/sh\n{stamp}\n{shutil.which("condor_submit")} "$@" && {stamp}\n')
+    timer.chmod(0o755)
+    shares = []
+    for _ in range(3):
+        whole = queues.seconds_of(f"env PATH={timer.parent}:{os.environ['PATH']} jobtui -p htcondor submit sweep.yaml")
+        start, end = map(float, Path(f"{timer}.times").read_text().split()[-2:])
+        shares.append(whole - (end - start))
+        queues.empty("htcondor")
+    timer.unlink()
+    report("Submitting 10,000 tasks, outside condor_submit", median(shares), "limit", 0.5, "ms", 1)
+
+
 def submit() -> None:
     submitting("slurm", "sbatch job.sbatch")
     submitting("htcondor", "condor_submit job.sub")
@@ -146,6 +163,6 @@ def submit() -> None:
 
 if __name__ == "__main__":
     print("| Measure | jobtui | Against | Ratio | Target |\n|---|---|---|---|---|")
-    parts = {part.__name__: part for part in (slurm, htcondor, submit)}
+    parts = {part.__name__: part for part in (slurm, htcondor, submit, overhead)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -1,4 +1,4 @@
-"""Measures jobtui beside turm, lazyslurm and the floor: run.py [slurm] [htcondor] [submit]
+"""Measures jobtui beside turm, lazyslurm and the floor: run.py [slurm] [htcondor] [submit] [overhead]
 
 It restarts the test cluster, so that the queues are empty. It needs root and an otherwise idle machine.
 """
