@@ -4,8 +4,8 @@ import os
 import shlex
 import signal
 import subprocess
-from functools import partial
 
+from tests.processes import running
 from tests.routes import NEVER, on
 
 
@@ -33,14 +33,10 @@ def test_a_log_as_json_and_a_rerun_of_nothing(route):
 @on("local")
 def test_interrupting_a_wait_leaves_the_run_waiting(route):
     argv = route.argv("submit", route.spec(command="true", schedule=NEVER), "--wait")
-    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # tests run in the background inherit SIG_IGN
-    waiting = subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, preexec_fn=heed)
-    try:
+    with running(argv, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as waiting:
         route.submitted.append(id := waiting.stdout.readline().strip())
         next(line for line in waiting.stderr if "1 pending" in line)
         waiting.send_signal(signal.SIGINT)
         said = waiting.communicate(timeout=60)[1]
-    finally:
-        waiting.kill()
     assert (waiting.returncode, "the run goes on" in said) == (130, True)
     assert "2037-01-01" in route.run("why", id).stdout

@@ -8,6 +8,7 @@ import pytest
 
 from jobtui.services.replay import MAX_JOBS
 from tests.cluster.access import eventually
+from tests.processes import running
 from tests.routes import on
 from tests.terminal import Terminal
 
@@ -67,14 +68,13 @@ def test_interrupting_cancels_what_it_submitted_and_nothing_else(route, number):
     path, prefix = schedule(route, {"duration": 200}, {"duration": 200}, {"at": 200})
     bystander = route.submit(command="true", schedule={"not_before": "2037-01-01"})
     argv = route.argv("workload", "run", path, "--label", "cut", "--yes")
-    restore = lambda: signal.signal(number, signal.SIG_DFL)  # noqa: E731  # a background shell ignores it
-    with subprocess.Popen(argv, stderr=subprocess.PIPE, text=True, preexec_fn=restore) as player:
+    with running(argv, stderr=subprocess.PIPE, text=True) as player:
         try:
             eventually(lambda: len(queued(route, prefix)) == 2)
         finally:
             player.send_signal(number)
         assert "cancelled 2 jobs" in player.stderr.read()
-    assert player.returncode == 1
+        assert player.wait() == 1
     assert not queued(route, prefix)
     assert route.queued(bystander)
     jobs = route.json("workload", "report", "cut")["jobs"]

@@ -13,6 +13,7 @@ import pytest
 from jobtui.services.monitor import Monitor
 from jobtui.store import settings
 from tests.cluster.access import eventually
+from tests.processes import running
 from tests.routes import CLUSTERS, NEVER, SCHEDULERS, on, until_file
 
 
@@ -102,7 +103,7 @@ def test_a_submit_goes_through_and_is_on_record_when_jobtui_is_killed(route):
     slow = f'touch {route.folder}/called; {until_file(route.folder / "go")}; exec "$tool" "$@"'
     route.configure(tools={"commands": route.stand_in(route.submit_tool, slow)})
     spec = route.spec(command="true", sweep={"n": "7..8"}, schedule=NEVER)
-    with subprocess.Popen(route.argv("submit", spec), start_new_session=True) as process:
+    with running(route.argv("submit", spec), start_new_session=True) as process:
         eventually((route.folder / "called").exists)
         os.killpg(process.pid, signal.SIGKILL)
     [run] = route.folder.glob("runs/*/*")
@@ -128,8 +129,7 @@ while True:
         remember("draft", letter * 2**22)
         print(flush=True)"""
     for saves in range(1, 6):
-        with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE) as saver:
+        with running([sys.executable, "-c", program], stdout=subprocess.PIPE) as saver:
             saver.stdout.read(saves)
             assert settings.recall("draft") in ("a" * 2**22, "b" * 2**22)
-            saver.kill()
         assert settings.recall("draft") in ("a" * 2**22, "b" * 2**22)

@@ -8,6 +8,7 @@ import pytest
 
 from jobtui.schedulers.local.runner import core_count
 from tests.cluster.access import eventually
+from tests.processes import running
 from tests.routes import CLUSTERS, NEVER, ROUTES, SCHEDULERS, Route, on, until_file
 
 ON_A_CLUSTER = [name for name in ROUTES if name != "local"]
@@ -54,7 +55,7 @@ def test_hold_release_and_cancel_touch_only_what_was_named(route):
 @on(*SCHEDULERS, "htcondor-openssh")
 def test_following_a_log_ends_with_the_task(route):
     id = route.submit(command=f"echo one; {until_file('go')}; echo two")
-    with subprocess.Popen(route.argv("logs", id, "-f"), stdout=subprocess.PIPE, text=True) as follower:
+    with running(route.argv("logs", id, "-f"), stdout=subprocess.PIPE, text=True) as follower:
         first = follower.stdout.readline()
         (route.folder / "go").touch()
         assert (first, follower.stdout.read(), follower.wait()) == ("one\n", "two\n", 0)

@@ -5,14 +5,14 @@ import pytest
 from jobtui.services.logs import WINDOW, LogReader
 from jobtui.services.monitor import Monitor
 from tests.cluster.access import eventually
-from tests.routes import CLUSTERS, SCHEDULERS, on, until_file
+from tests.routes import CLUSTERS, HOG, SCHEDULERS, on, until_file
 
 MEMORY = """mem=${SLURM_MEM_PER_NODE:-$(sed -n 's/^MemoryProvisioned = //p' "$_CONDOR_JOB_AD")}"""
 # Each way to fail happens only with the first, small request.
 RUN_OUT = f"""{MEMORY}
 echo $mem >>tries.{{way}}
 [ $mem -gt 128 ] || case {{way}} in
-  really) python3 -c 'import time; data = b"x" * 200 * 2**20; time.sleep(100)' ;;
+  really) {HOG} ;;
   killed) exit 137 ;;
   logged) echo 'std::bad_alloc' >&2; exit 1 ;;
   gpu) echo 'RuntimeError: CUDA out of memory' >&2; exit 1 ;;

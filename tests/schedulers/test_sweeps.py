@@ -3,11 +3,11 @@
 import os
 import pty
 import re
-import subprocess
 
 import pytest
 
 from tests.cluster.access import eventually
+from tests.processes import running
 from tests.routes import CLUSTERS, SCHEDULERS, on
 
 AWKWARD = [
@@ -136,7 +136,7 @@ def test_a_session_opens_a_shell_inside_a_job(route):
     report = 'echo "$GREETING" "${SLURM_CPUS_PER_TASK:-$OMP_NUM_THREADS}" "$PWD" >' + f"{route.folder}/report; exit"
     (route.folder / "report.sh").write_text(report)
     ours, theirs = pty.openpty()
-    with subprocess.Popen(route.argv("shell", spec), stdin=theirs, stdout=theirs, stderr=theirs) as session:
+    with running(route.argv("shell", spec), stdin=theirs, stdout=theirs, stderr=theirs) as session:
         os.close(theirs)
         seen = b""
         while not re.search(rb"[$#>%] (\x1b\S*)?$", seen):

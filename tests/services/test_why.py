@@ -4,7 +4,7 @@ import shutil
 
 from tests.cluster.access import eventually
 from tests.formats.imported import SAMPLES
-from tests.routes import CLUSTERS, NEVER, SCHEDULERS, on, until_file
+from tests.routes import CLUSTERS, HOG, NEVER, SCHEDULERS, on, until_file
 
 HTCONDOR = ("htcondor", "htcondor-bindings")
 
@@ -98,9 +98,7 @@ def test_a_job_that_the_user_held_is_released(route):
 
 @on(*CLUSTERS, "htcondor-bindings")
 def test_a_job_that_really_runs_out_of_memory_gets_more_and_completes(route):
-    # It keeps growing: the pool's polling policy can miss a size that is reported only once.
-    grow = 'import time; d = [b"x" * 200 * 2**20]; [time.sleep(1) or d.append(b"x" * 2**22) for _ in range(100)]'
-    command = f"[ -e tried ] || {{ touch tried; python3 -c '{grow}'; }}"
+    command = f"[ -e tried ] || {{ touch tried; {HOG}; }}"
     id = route.submit(command=command, resources={"memory": "128M"})
     found = why_once(route, id, "more memory than it requested")
     assert found["remedy"] == ("rerun" if route.scheduler == "slurm" else "edit")

@@ -9,6 +9,7 @@ from jobtui.model.profile import Ssh
 from jobtui.transport.connect import transport_for
 from tests.cluster.access import eventually
 from tests.cluster.link import Link
+from tests.processes import running
 
 
 class Person:
@@ -93,8 +94,7 @@ def sockets():
 @pytest.fixture
 def agent(sockets, monkeypatch):
     path = sockets / "agent"
-    with subprocess.Popen(["ssh-agent", "-D", "-a", path], stdout=subprocess.DEVNULL) as process:
+    with running(["ssh-agent", "-D", "-a", path], stdout=subprocess.DEVNULL):
         monkeypatch.setenv("SSH_AUTH_SOCK", str(path))
         eventually(lambda: subprocess.run(["ssh-add", "-l"], capture_output=True).returncode == 1, pause=0.02)
         yield path
-        process.terminate()

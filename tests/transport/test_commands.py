@@ -15,7 +15,7 @@ import pytest
 
 from jobtui.model.errors import ConnectionLost
 from jobtui.transport.local import LocalTransport
-from tests.cluster.access import eventually
+from tests.cluster.access import Cluster, eventually
 
 NOISE = random.Random(0).randbytes(6_000_000)
 
@@ -137,6 +137,15 @@ def test_nothing_outlives_the_program(link, client, sockets, ending):
     assert done.stdout.strip().isdigit()
     assert done.stderr == b""
     eventually(lambda: link.open_connections == 0 and not list(sockets.iterdir()), pause=0.05)
+
+
+def test_a_proxy_that_ignores_sigterm_ends_with_the_connection(connect, home):
+    relay = f"ssh -F {Cluster.ssh_config} -W %h:%p testcluster"
+    transport = connect(f"""ProxyCommand sh -c 'trap "" TERM HUP; echo $$ >{home}/pid; {relay}; sleep 100'""")
+    transport.run("true")
+    transport.close()
+    state = ["ps", "-o", "state=", (home / "pid").read_text().strip()]
+    eventually(lambda: subprocess.run(state, capture_output=True).stdout.strip() in (b"", b"Z"), 30)
 
 
 def test_a_lost_connection_writes_nothing_to_the_terminal(link, client):

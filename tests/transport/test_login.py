@@ -13,6 +13,7 @@ import pytest
 from jobtui.model.errors import ConnectionLost, LoginFailed
 from jobtui.transport import remote
 from tests.cluster.access import eventually
+from tests.processes import running
 
 
 def keygen(*arguments):
@@ -225,17 +226,15 @@ def test_a_changed_or_revoked_host_key_is_refused(connect, person, known_hosts, 
 class TestTheUsersMaster:
     def test_it_is_joined_and_left_running(self, connect, configure, key, sockets, person):
         config = configure(f"ControlPath {sockets}/%C")
-        with subprocess.Popen(["ssh", "-F", config, "-MN", "testcluster"], stdin=subprocess.DEVNULL) as master:
-            try:
-                eventually(lambda: os.listdir(sockets), pause=0.02)
-                key.unlink()
-                transport = connect(config=config)
-                assert whoami(transport) == "alice"
-                transport.close()
-                assert whoami(transport) == "alice"
-                assert master.poll() is None
-            finally:
-                master.terminate()
+        check = ["ssh", "-F", config, "-O", "check", "testcluster"]
+        with running(["ssh", "-F", config, "-MN", "testcluster"], stdin=subprocess.DEVNULL) as master:
+            eventually(lambda: subprocess.run(check, capture_output=True).returncode == 0, pause=0.02)
+            key.unlink()
+            transport = connect(config=config)
+            assert whoami(transport) == "alice"
+            transport.close()
+            assert whoami(transport) == "alice"
+            assert master.poll() is None
         assert person.questions == []
 
     @pytest.mark.parametrize("jump", ["none", "alice@gate"])
