@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 
 from jobtui.services import charts
@@ -35,10 +37,18 @@ def test_the_one_failure_of_a_long_sweep_is_drawn():
     assert [line.partition("┤")[0].strip() for line in draw(chart, 62, 9)[1:] if "▒" in line] == ["17"]
 
 
-@pytest.mark.parametrize("size", [(10, 2), (30, 5), (76, 9), (140, 40)])
+@pytest.mark.parametrize("size", [(10, 2), (30, 4), (30, 6), (76, 9), (140, 40)])
 @pytest.mark.parametrize("is_upright", [False, True])
-def test_a_chart_keeps_to_its_room(size, is_upright):
+def test_a_chart_keeps_to_its_room(size, is_upright, capfd):
     lines = draw(Chart("t", [Bar(f"長い\x1b[31m{n}" * 9, [(0, n, "busy")]) for n in range(300)], "", is_upright), *size)
     assert 0 < len(lines) <= size[1]
     assert all(len(line) <= size[0] and line.isprintable() for line in lines[1:])
     assert "of 300 drawn" in lines[0]
+    assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(("top", "height"), [(13, 7), (47, 9), (2.3, 12), (930, 20), (7, 13)])
+def test_the_marks_of_an_upright_axis_are_evenly_spaced(top, height):
+    lines = draw(Chart("t", [Bar("a", [(0, top, "busy")])], is_upright=True), 60, height)
+    marked = [number for number, line in enumerate(lines) if "┤" in line]
+    assert len({lower - upper for upper, lower in pairwise(marked)}) == 1

@@ -34,13 +34,16 @@ def draw(chart: Chart, width: int, height: int) -> list[str]:
     fitting = max(1, width - 10 if chart.is_upright else height - 3)
     bars = _spread(chart.bars, fitting)
     title = chart.title + (f" · {len(bars):,} of {len(chart.bars):,} drawn" if len(bars) < len(chart.bars) else "")
-    if not bars or width < 20 or height < 4:
+    if not bars or width < 20 or height < (6 if chart.is_upright else 4):
         return [title][:height]
     top = max((end for bar in bars for _, end, _ in bar.spans), default=0) or 1
     most_marks = max(1, (height - 3) // 2 if chart.is_upright else width // 20)
     marks = _marks(top, min(most_marks, math.ceil(top)))
     places = [n if chart.is_upright else len(bars) - 1 - n for n in range(len(bars))]
     named = [(place, _plain(bar.label, width // 2)) for place, bar in zip(places, bars, strict=True)]
+    if chart.is_upright and marks[1:]:  # so that the marks lie a whole number of lines apart
+        steps = height - 4
+        top = max(top, marks[1] * steps / max(1, int(steps * marks[1] / top)))
     if chart.is_upright:
         named = named[:: math.ceil(len(bars) * (max(len(label) for _, label in named) + 4) / (width - 8))]
     with _FIGURE:
