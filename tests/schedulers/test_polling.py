@@ -1,6 +1,7 @@
 """What watching costs the scheduler. Each test sees only its own jobs, so that others' do not make it ask more."""
 
 import time
+from itertools import islice, pairwise
 from types import SimpleNamespace
 
 from jobtui.model.group import Group
@@ -30,19 +31,38 @@ def counting(route):
     return take
 
 
+def on_our_clock(cluster, monkeypatch):
+    """A watcher whose waits take no time, and the clock that they move."""
+    clock = SimpleNamespace(now=0.0, time=time.time)
+    clock.monotonic = lambda: clock.now
+    monkeypatch.setattr(watch, "time", clock)
+    watcher = watch.Watcher(Monitor(cluster))
+    monkeypatch.setattr(watcher._wake, "wait", lambda seconds: setattr(clock, "now", clock.now + seconds))
+    return watcher, clock
+
+
+@on("local")
+def test_a_watcher_that_is_left_alone_asks_seldom_until_a_key(route, monkeypatch):
+    route.configure(poll="10m")
+    watcher, clock = on_our_clock(route.open(), monkeypatch)
+    polls = (clock.now for _ in watcher.snapshots())
+    gaps = [later - earlier for earlier, later in pairwise(islice(polls, 9))]
+    assert (600 <= gaps[0] <= 660, 4800 <= gaps[-1] <= 5280) == (True, True), gaps
+    watcher.attend()
+    key = clock.now
+    assert next(polls) == key
+    assert 600 <= next(polls) - key <= 660
+
+
 @on(*OVER_SSH)
 def test_an_idle_watcher_asks_at_most_four_times_a_minute(route, monkeypatch):
-    """The dearest case: a long HTCondor queue, and a Slurm array that is held in part. The watcher's clock is ours."""
+    """The dearest case: a long HTCondor queue, and a Slurm array that is held in part."""
     monkeypatch.setattr(calls, "INCREMENTAL_FROM", 5)
     take = counting(route)
     id = route.submit(name=route.folder.name, command="true", sweep={"n": "0..9"}, schedule=NEVER)
     route.run("hold", "--yes", route.tasks(id)[4]["id"])
-    clock = SimpleNamespace(now=0.0, time=time.time)
-    clock.monotonic = lambda: clock.now
-    monkeypatch.setattr(watch, "time", clock)
     cluster = route.open()
-    watcher = watch.Watcher(Monitor(cluster))
-    monkeypatch.setattr(watcher._wake, "wait", lambda seconds: setattr(clock, "now", clock.now + seconds))
+    watcher, clock = on_our_clock(cluster, monkeypatch)
     snapshots = watcher.snapshots(every_tick=True)
     assert [row.counts for row in next(snapshots).rows] == [{"pending": 9, "held": 1}]
     take()

@@ -11,12 +11,14 @@ from typing import NamedTuple
 from jobtui.model.errors import ClusterError, JobtuiError, LoginFailed
 from jobtui.model.group import Group, Task
 from jobtui.model.job import ACTIVE, Job
+from jobtui.model.run import HELPER
 from jobtui.services.monitor import Monitor, Row
 
 DEFAULT_POLL = 30.0
 LONGEST_BACK_OFF = 300.0
 FOLLOW_EVERY = 1.0  # journals are files, so this costs the scheduler nothing
 QUIET_FOLLOW_EVERY = 5.0
+AWAY_AFTER, AWAY_FACTOR = 1800.0, 8  # with no key for so many seconds, polls are this much further apart
 SLOW_SHARE = 10  # a query takes at most one part in this many of the time
 
 
@@ -35,7 +37,7 @@ class Watcher:
         self.monitor = monitor
         self._idle = float(monitor.cluster.profile.poll or DEFAULT_POLL)
         self._pause = self._idle
-        self._due = 0.0
+        self._due, self._attended = 0.0, time.monotonic()
         self._wants_fresh = self._is_stopped = self.is_locked_out = False
         self._wake = threading.Event()
 
@@ -44,6 +46,13 @@ class Watcher:
         self._pause, self._due, self.is_locked_out = 0.5, 0, False
         self._wants_fresh |= fresh
         self._wake.set()
+
+    def attend(self) -> None:
+        """The user is here. After an absence, ask now."""
+        self._attended = time.monotonic()
+        if self._pause > self._idle:
+            self._pause, self._due = self._idle, 0
+            self._wake.set()
 
     def stop(self) -> None:
         self._is_stopped = True
@@ -59,13 +68,8 @@ class Watcher:
                 if started >= self._due and not self.is_locked_out:
                     fresh, self._wants_fresh, self._due = self._wants_fresh, False, float("inf")
                     monitor.poll(fresh)
-                    failures, self._pause = 0, min(self._idle, self._pause * 2)
-                    self._schedule(
-                        max(
-                            self._pause * random.uniform(1, 1.1),
-                            (time.monotonic() - started) * SLOW_SHARE * (self._pause == self._idle),
-                        )
-                    )
+                    failures = 0
+                    self._schedule_after_poll(took=time.monotonic() - started)
                     snapshot = Snapshot(monitor.rows, time.time(), warnings=monitor.warnings)
                     yield snapshot
                 elif not snapshot.error and (monitor.follow() or every_tick):
@@ -83,6 +87,11 @@ class Watcher:
             is_lively = self._pause < self._idle or started - changed < 30
             follow = FOLLOW_EVERY if is_lively else QUIET_FOLLOW_EVERY
             self._wake.wait(None if self.is_locked_out else max(0, min(follow, self._due - time.monotonic())))
+
+    def _schedule_after_poll(self, took: float) -> None:
+        is_away = time.monotonic() - self._attended > AWAY_AFTER
+        self._pause = min(self._idle * (AWAY_FACTOR if is_away else 1), self._pause * 2)
+        self._schedule(max(self._pause * random.uniform(1, 1.1), took * SLOW_SHARE * (self._pause >= self._idle)))
 
     def _schedule(self, pause: float) -> None:
         self._due = min(self._due, time.monotonic() + pause)  # a hurry during the query still counts
@@ -107,7 +116,7 @@ def until_done(monitor: Monitor, id: str, patience: float = 600) -> Iterator[Gro
 
 
 def _is_stuck(group: Group) -> bool:
-    own = [job for job in group.queued if job.step != "-" and not job.reason.startswith("Dependency")]
+    own = [job for job in group.queued if job.step != HELPER and not job.reason.startswith("Dependency")]
     return bool(own) and all(job.is_stuck for job in own)
 
 

@@ -16,6 +16,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, cast
 
 from rich.text import Text
+from textual import events
 from textual.app import ComposeResult, SystemCommand
 from textual.binding import Binding
 from textual.message import Message
@@ -116,6 +117,11 @@ class JobTui(OrderedKeysApp):
             self._listen_to(self.feed)
         else:
             self.switch_profile(self._profile_name)
+
+    async def on_event(self, event: events.Event) -> None:
+        if self.feed and isinstance(event, events.InputEvent | events.AppFocus):
+            self.feed.watcher.attend()
+        await super().on_event(event)
 
     def _watch_terminal(self) -> None:
         """Not every way of losing a terminal sends SIGHUP."""
