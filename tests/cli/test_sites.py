@@ -32,6 +32,7 @@ def own_templates(*options):
 def test_a_template_is_saved_renamed_run_and_deleted():
     jobtui("template", "save", "first", "hello", "--set", "command=echo mine")
     assert "--force" in jobtui("template", "save", "first", "hello", status=2).stderr
+    assert "named hello exists" in jobtui("template", "rename", "first", "hello", status=2).stderr  # a built-in one
     jobtui("template", "rename", "first", "second")
     assert data("template", "show", "second")["command"] == "echo mine"
     assert jobtui("logs", data("submit", "second", "--wait")["id"]).stdout == "mine\n"
@@ -52,10 +53,15 @@ def test_the_starter_templates_fit_the_profiles_that_ship(profile):
     assert not any(errors.values()), errors
 
 
+def test_a_lab_folder_in_the_home_of_an_unknown_user_is_passed_over():
+    assert "chtc" in jobtui("profile", "list", JOBTUI_PATH="~nosuchuser/lab").stdout
+
+
 def test_a_profile_is_exported_imported_used_and_removed():
     jobtui("template", "save", "mine", "hello", "-p", "chtc")
     jobtui("profile", "export", "chtc", "--out", "shared.yaml")
     jobtui("profile", "export", "chtc", "--out", "shared.yaml", status=2)
+    assert data("profile", "export", "chtc")["profile"]["scheduler"] == "htcondor"
     assert "command: echo" in jobtui("profile", "import", "shared.yaml", "--name", "copy", status=2).stderr
     assert data("profile", "import", "shared.yaml", "--name", "copy", "--yes")["templates"] == ["mine"]
     assert data("profile", "show", "copy") == data("profile", "show", "chtc") | {"name": "copy"}

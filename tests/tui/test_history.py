@@ -67,6 +67,10 @@ def test_what_is_filtered_is_what_is_exported(terminal, home):
     terminal.press("BSpace", "BSpace", "BSpace", "csv", "Enter")
     eventually((home / "runs.csv").exists)
     assert [row["name"] for row in csv.DictReader((home / "runs.csv").read_text().splitlines())] == ["eval"]
+    answer(terminal, "x", "Export", "typo/runs.csv")
+    terminal.wait_for("there is no folder")
+    terminal.press("Escape")
+    terminal.wait_for("there is no folder", gone=True)
     (home / "runs.json").write_text("kept")
     answer(terminal, "x", "Export", "~/runs.json")
     terminal.wait_for("Replace the file?")

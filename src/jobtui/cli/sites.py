@@ -149,14 +149,17 @@ def trust(name: str, yes: bool) -> None:
 @profile_option
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file.")
 @force_option
-def export(name: str | None, profile: str | None, out: Path | None, force: bool) -> None:
+@json_option
+def export(name: str | None, profile: str | None, out: Path | None, force: bool, as_json: bool) -> None:
     """Write a profile and its templates as one file, without what is personal or secret."""
     from jobtui.services.sharing import export_bundle
 
     text = export_bundle(open_cluster(name or profile).profile)
     if out:
         common.say(f"wrote {write_new(out, text, force)}; read it before you pass it on")
-    else:
+    if as_json:
+        common.print_json(yamlfile.parse(text).plain)
+    elif not out:
         click.echo(text, nl=False)
 
 

@@ -100,7 +100,8 @@ def save(name: str, spec: str, profile: str | None, changes: dict[str, Any], for
 @profile_option
 def rename(name: str, new_name: str, profile: str | None) -> None:
     """Give one of your templates another name."""
-    templates.rename(templates.find(_profile(profile), name), new_name)
+    loaded = _profile(profile)
+    templates.rename(loaded, templates.find(loaded, name), new_name)
     common.say(f"renamed {name} to {new_name}")
 
 

@@ -41,7 +41,7 @@ def search_path() -> list[Folder]:
     """In order: the first that has a name wins."""
     here = Path.cwd()
     project = next((folder / ".jobtui" for folder in (here, *here.parents) if os.path.isdir(folder / ".jobtui")), None)
-    labs = [Path(entry).expanduser() for entry in os.environ.get("JOBTUI_PATH", "").split(os.pathsep) if entry]
+    labs = [Path(os.path.expanduser(entry)) for entry in os.environ.get("JOBTUI_PATH", "").split(os.pathsep) if entry]
     return [
         *([Folder("project", project)] if project else []),
         Folder("user", config_folder()),

@@ -63,9 +63,9 @@ def save(profile: Profile, name: str, spec: Spec, overwrite: bool = False) -> Pa
     return write_new(user_path(profile.name, name), yamlfile.dump(spec), overwrite)
 
 
-def rename(file: Found, name: str) -> None:
+def rename(profile: Profile, file: Found, name: str) -> None:
     target = own_path(file).with_name(file_name(name))
-    if target.exists():
+    if target.exists() or name in (other.name for other in available(profile)):
         raise AlreadyExists(f"a template named {name} exists")
     file.path.rename(target)
 

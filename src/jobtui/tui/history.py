@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import os
 import time
-from collections.abc import Callable
-from pathlib import Path
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -30,6 +27,7 @@ from jobtui_widgets.toned import Toned, content, joined
 
 REFRESH_AFTER = 120  # seconds; accounts cost the scheduler more than the queue does
 VIEWS = ("Run", "Timeline", "Waits", "Usage")  # where there is room, Run is always beside the others
+_WRITERS = {".csv": report.as_csv, ".json": report.as_json}
 
 
 def _period(text: str) -> tuple[int | None, int | None]:
@@ -38,12 +36,6 @@ def _period(text: str) -> tuple[int | None, int | None]:
     if since is not None and until is not None and since > until:
         raise InputError("the start is later than the end")
     return since, until
-
-
-def _writer(name: str) -> Callable[..., str]:
-    if writer := {".csv": report.as_csv, ".json": report.as_json}.get(Path(name).suffix.lower()):
-        return writer
-    raise InputError("end the name with .csv or .json")
 
 
 def _notice(text: str, key: str, action: str) -> list[Toned]:
@@ -251,12 +243,8 @@ class HistoryScreen(Page):
     async def action_export(self) -> None:
         groups = [row.group for row in self.table.rows]
         question = f"Write the {counted(len(groups), 'listed run')} to a .csv or .json file:"
-        ask = Ask("Export", question, "history.csv", check=_writer, completes_paths=True)
-        if not (answer := await self.app.push_screen_wait(ask)):
-            return
-        path = Path(os.path.expanduser(answer)).absolute()
-        if not os.path.exists(path) or await self.confirm("Replace the file?", f"{path} exists.", accept="Replace"):
-            await in_thread(lambda: write_private(path, _writer(answer)(groups)))
+        if path := await self.ask_where_to_write("Export", question, "history.csv", *_WRITERS):
+            await in_thread(lambda: write_private(path, _WRITERS[path.suffix.lower()](groups)))
             toast(self, f"Wrote {counted(len(groups), 'run')} to {path}")
 
     @task

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import os
+from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from textual.widget import Widget
 
+from jobtui.model.errors import InputError
 from jobtui.services.cluster import Cluster
 from jobtui.services.feed import Feed
 from jobtui.services.watch import Snapshot
@@ -53,6 +56,24 @@ class Page(Widget):
         from jobtui.tui.dialogs import Confirm
 
         return bool(await self.app.push_screen_wait(Confirm(title, text, code, accept)))
+
+    async def ask_where_to_write(self, title: str, question: str, name: str, *suffixes: str) -> Path | None:
+        """A file that is new, or that the user agrees to replace. Call it from a `task`."""
+        from jobtui.tui.dialogs import Ask
+
+        def checked(answer: str) -> Path:
+            path = Path(os.path.expanduser(answer)).absolute()
+            if suffixes and path.suffix.lower() not in suffixes:
+                raise InputError(f"end the name with {' or '.join(suffixes)}")
+            if not os.path.isdir(path.parent):
+                raise InputError(f"there is no folder {path.parent}")
+            return path
+
+        answer = await self.app.push_screen_wait(Ask(title, question, name, check=checked, completes_paths=True))
+        path = checked(answer) if answer else None
+        if path and os.path.exists(path) and not await self.confirm("Replace the file?", str(path), accept="Replace"):
+            return None
+        return path
 
     def enter(self) -> None:
         """The page has come into view: take the focus, and load what may have changed."""

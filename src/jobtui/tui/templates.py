@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 
 from textual.app import ComposeResult
@@ -16,7 +17,7 @@ from jobtui.services import compose, sharing
 from jobtui.services.cluster import Cluster
 from jobtui.services.feed import Feed
 from jobtui.store import templates
-from jobtui.store.folders import AlreadyExists, Found, file_name, write_new
+from jobtui.store.folders import AlreadyExists, Found, file_name, write_private
 from jobtui.tui.background import in_thread, task, toast
 from jobtui.tui.cells import ORIGINS
 from jobtui.tui.dialogs import Ask
@@ -125,7 +126,7 @@ class TemplatesScreen(Page):
                 Ask("Rename", f"A new name for {file.name}:", file.path.stem, check=file_name)
             )
         ):
-            await in_thread(templates.rename, file, name)
+            await in_thread(templates.rename, self.cluster.profile, file, name)
             self._list(name)
 
     @task
@@ -139,11 +140,9 @@ class TemplatesScreen(Page):
     async def action_share(self) -> None:
         profile = self.cluster.profile
         question = "Write this profile and its templates, without your user name, keys, mail address or secrets, to:"
-        if answer := await self.app.push_screen_wait(Ask("Share", question, f"{profile.name}.jobtui.yaml")):
-            path, text = Path(answer).expanduser().absolute(), await in_thread(sharing.export_bundle, profile)
-            if not path.exists() or await self.confirm("Replace the file?", str(path), accept="Replace"):
-                await in_thread(write_new, path, text, True)
-                toast(self, f"{path}\nOthers import it with i here, or with jobtui profile import.", title="Shared")
+        if path := await self.ask_where_to_write("Share", question, f"{profile.name}.jobtui.yaml"):
+            await in_thread(lambda: write_private(path, sharing.export_bundle(profile)))
+            toast(self, f"{path}\nOthers import it with i here, or with jobtui profile import.", title="Shared")
 
     @task
     async def action_import_file(self) -> None:
@@ -151,7 +150,7 @@ class TemplatesScreen(Page):
         answer = await self.app.push_screen_wait(Ask("Import", question, completes_paths=True))
         if not answer:
             return
-        path = Path(answer).expanduser()
+        path = Path(os.path.expanduser(answer))
         if not await in_thread(sharing.is_bundle, path):
             self.jobtui.open_file(str(path.absolute()))
             return
