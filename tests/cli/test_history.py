@@ -70,6 +70,19 @@ def test_jobs_of_other_tools_are_listed(route):
     assert "1 run" in route.run("history", "--name", name, "--plot", "waits").stdout
 
 
+@on("htcondor", "htcondor-bindings")
+def test_an_evicted_job_is_one_run_of_two_attempts(route):
+    name = unique_name()
+    id = route.submit(name=name, command="[ -e ran ] || { touch ran; sleep 200; }")
+    eventually((route.folder / "ran").exists)
+    job = route.tasks(id)[0]["id"]
+    eventually(lambda: route.shell(f"condor_q {job} -af NumJobStarts") == "1\n")
+    route.shell(f"condor_vacate_job {job}")
+    route.wait_for(id, ["completed"], timeout=180)
+    (row,) = listed(route, name, lambda row: row["preemptions"])
+    assert (row["state"], row["attempts"], row["preemptions"]) == ("completed", 2, 1)
+
+
 @on("slurm")
 def test_a_requeued_job_is_one_run_of_two_attempts(route):
     name = unique_name()

@@ -50,6 +50,12 @@ def test_running_out_outweighs_smaller_peaks():
     assert note.fix["resources.memory"] == "64G"
 
 
+@pytest.mark.parametrize(("subcode", "is_memory"), [(102, True), (0, True), (104, False)])
+def test_a_hold_for_disk_is_no_reason_for_more_memory(subcode, is_memory):
+    note = Insights(runs(1, state="cancelled", hold_code=34, hold_subcode=subcode)).suggest("train", "", GENEROUS)
+    assert (note and note.fix) == ({"resources.memory": "64G"} if is_memory else None)
+
+
 def test_the_typical_wait_is_the_median_for_that_model():
     insights = Insights([run for wait in (30, 600, 90000) for run in runs(1, waited=wait, gpu_model="NVIDIA A40")])
     assert insights.typical_wait("a40") == (600, 3)

@@ -61,6 +61,33 @@ def test_a_failed_step_can_stop_the_whole_run(route):
     assert route.queued(id) == []
 
 
+@on("local", "htcondor", "htcondor-bindings")
+def test_running_out_of_time_is_a_failure_for_a_step_that_says_what_one_means(route):
+    slow = {"command": "sleep 600", "resources": {"time": "2s"}}
+    steps = [
+        {"name": "optional", "on_failure": "continue"} | slow,
+        {"name": "anyway", "after": "optional", "command": "true"},
+        {"name": "needed", "on_failure": "block"} | slow,
+        {"name": "blocked", "after": "needed", "command": "true"},
+    ]
+    id = route.submit("--wait", status=1, name=route.folder.name, steps=steps)
+    wanted = {"optional": ["failed"], "anyway": ["completed"], "needed": ["failed"], "blocked": ["cancelled"]}
+    assert (by_step(route, id), route.queued(id)) == (wanted, [])
+    found = route.json("why", id)
+    assert (found["remedy"], found["fix"]) == ("rerun", {"resources.time": "4s"})
+    assert [row["state"] for row in route.json("history", "--name", id)] == ["failed"]
+
+
+@on("htcondor")
+def test_a_step_that_stops_the_run_does_so_after_its_last_memory_retry(route):
+    policy = {"periodic_hold": "JobStatus == 2 && time() > JobCurrentStartDate + 1", "periodic_hold_reason": '"memory"'}
+    greedy = {"resources": {"memory": "128M"}, "retry": {"memory_multiplier": 2}, "native": {"htcondor": policy}}
+    steps = [{"name": "long"}, {"name": "vital", "on_failure": "stop"} | greedy]
+    id = route.submit("--wait", status=1, command="sleep 600", steps=steps)
+    assert by_step(route, id) == {"long": ["cancelled"], "vital": ["failed"]}
+    assert route.json("why", id)["fix"] == {"resources.memory": "512M"}
+
+
 @on(*CLUSTERS)
 def test_cancelling_a_workflow_leaves_nothing_queued(route):
     steps = [{"name": "a", "command": "sleep 600"}, {"name": "b", "after": "a", "command": "true"}]

@@ -88,6 +88,25 @@ def test_slurm_gives_a_start_time_and_what_a_job_depends_on(route):
     assert any("depends on afterok:" in line for line in second["details"])
 
 
+@on("slurm")
+def test_a_job_that_slurm_ends_at_its_time_limit_gets_more_and_completes(route):
+    id = route.submit(command="[ -e tried ] || { touch tried; sleep 600; }", resources={"time": "1m"})
+    route.wait_for(id, ["failed"], timeout=240)  # Slurm's shortest limit is a minute, and it looks twice a minute
+    assert why_once(route, id, "time limit of 1m")["fix"] == {"resources.time": "2m"}
+    route.wait_for(route.json("why", id, "--fix", "--yes")["rerun"], ["completed"])
+
+
+@on("slurm")
+def test_a_busy_gpu_model_on_slurm_is_worth_waiting_for(route):
+    every_mi50 = {"resources": {"gpus": {"count": 2, "models": ["mi50"]}}, "placement": {"partition": "gpu"}}
+    route.wait_for(route.submit(command=until_file("go"), **every_mi50), ["running"])
+    id = route.submit(command="true", **every_mi50)
+    found = eventually(lambda: (found := route.json("why", id))["reason"] in ("Resources", "Priority") and found)
+    assert (found["waiting_helps"], "starts sooner" in found["advice"]) == (True, True)
+    (route.folder / "go").touch()
+    route.wait_for(id, ["completed"])
+
+
 @on(*CLUSTERS)
 def test_a_job_that_the_user_held_is_released(route):
     id = route.submit(command="true", schedule=NEVER)

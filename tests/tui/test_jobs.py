@@ -127,6 +127,20 @@ def test_why_finds_the_clause_that_no_machine_matches_and_mends_it(route, start)
 
 
 @on("local")
+def test_the_fix_key_acts_on_the_row_under_the_cursor_without_waiting_for_why(route, start):
+    route.submit("--wait", status=1, name="greedy", command="exit 137", resources={"memory": "128M"})
+    route.submit("--wait", name="fine", command="true")
+    screen = start(route)
+    only(screen, "fine")
+    screen.press("f")
+    screen.wait_for("no fix that jobtui can apply")
+    screen.type("/\x15greedy\r")
+    screen.wait_for("exit 137")
+    screen.press("f")
+    screen.wait_for("1 task of 1, memory 256M")
+
+
+@on("local")
 def test_a_run_is_edited_as_new_and_downloaded(route, start):
     id = route.submit("--wait", name="first", command="echo kept", resources={"memory": "300M"})
     screen = start(route)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import accumulate, pairwise
 
 from textual.content import Content
@@ -38,6 +38,16 @@ def joined(parts: Sequence[Toned], separator: str) -> list[tuple[str, str]]:
     """The parts that are not empty, with a separator between them."""
     kept = [part for part in map(pairs, parts) if any(words for words, _ in part)]
     return [pair for part in kept for pair in [(separator, "muted"), *part]][1:]
+
+
+def facts(named: Mapping[str, Toned]) -> list[Toned]:
+    """A line for each that is not empty, with the values in one column."""
+    width = max(map(len, named)) + 1
+    return [[(name.ljust(width), "muted"), *pairs(fact)] for name, fact in named.items() if joined([fact], "")]
+
+
+def gauge(share: float, text: str) -> Toned:
+    return [*bar([(share, "warn" if share > 0.9 else "good"), (1 - share, "faint")], 10), (f" {text}", "")]
 
 
 def bar(shares: Sequence[tuple[float, str]], width: int) -> list[tuple[str, str]]:

@@ -11,13 +11,12 @@ from jobtui.model.errors import InputError
 from jobtui.model.group import Group, Task
 from jobtui.model.text import printable
 from jobtui.model.units import counted
-from jobtui.policy.diagnose import Diagnosis
+from jobtui.policy.diagnose import REMEDIES, Diagnosis
 from jobtui.services import actions
 from jobtui.services import why as service
 from jobtui.services.cluster import Cluster
 
 _KEYS = ("headline", "details", "waiting_helps", "advice", "fix", "remedy")
-_REMEDIES = {"edit": "changes the queued job", "release": "releases it", "rerun": "reruns it"}
 _WAITING = {True: "Waiting will help.", False: "Waiting will not help.", None: ""}
 
 
@@ -46,7 +45,7 @@ def why(id: str, profile: str | None, task: int | None, step: str | None, fix: b
 
 def _text(diagnosis: Diagnosis, offers_fix: bool) -> str:
     changes = ", ".join(f"{field}={value}" for field, value in diagnosis.fix.items() if "native" not in field)
-    offer = diagnosis.remedy and f"--fix {_REMEDIES[diagnosis.remedy]}{' with ' * bool(changes)}{changes}"
+    offer = diagnosis.remedy and f"--fix {REMEDIES[diagnosis.remedy]}{' with ' * bool(changes)}{changes}"
     details = (f"  {detail}" for detail in diagnosis.details)
     lines = [diagnosis.headline, _WAITING[diagnosis.waiting_helps], *details, diagnosis.advice, offer * offers_fix]
     return "\n".join(filter(None, lines))

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from jobtui.model.job import ACTIVE, Job, State
-from jobtui.model.run import Run
+from jobtui.model.run import HELPER, Run
 
 _BY_URGENCY: tuple[State, ...] = ("running", "held", "pending", "failed", "unknown", "cancelled", "completed")
 
@@ -64,7 +64,7 @@ class Group:
         self.state = overall(self.counts)
         ends = () if self.state in ACTIVE else (job.ended for jobs in steps.values() for job in jobs)
         self.ended = max(filter(None, ends), default=None)
-        if self.state not in ACTIVE and (helper := next((job for job in queued if job.step == "-"), None)):
+        if self.state not in ACTIVE and (helper := next((job for job in queued if job.step == HELPER), None)):
             self.state = "held" if helper.state == "held" else "pending"
 
     @classmethod

@@ -13,6 +13,8 @@ Action = Literal["cancel", "hold", "release"]
 ACTIVE: frozenset[State] = frozenset({"pending", "running", "held"})
 FINAL: frozenset[State] = frozenset({"completed", "failed", "cancelled"})
 OVER_TIME = 47  # HTCondor's hold code, and the subcode of the policy hold that stands in for it
+POLICY_HOLDS = (3, 21, 26, 34)  # by the job's own policy, the node's, the site's, and for using too much
+_OVER_MEMORY = 102  # their subcode
 _SYSTEM_HOLDS = {"JobHeldAdmin", "JobHoldMaxRequeue", "launch failed requeued held"}
 
 
@@ -72,6 +74,29 @@ class Job(Struct, frozen=True, gc=False, omit_defaults=True):
     def ran_out_of_time(self) -> bool:
         is_held_for_it = self.hold_code == OVER_TIME or (self.hold_code, self.hold_subcode) == (3, OVER_TIME)
         return self.native_state == "TIMEOUT" or is_held_for_it
+
+    @property
+    def ran_out_of_memory(self) -> bool:
+        """By the scheduler's own verdict. Hold 34 has no subcode on pools where it means memory alone."""
+        is_about_memory = self.hold_subcode == _OVER_MEMORY or "memory" in self.reason.lower()
+        is_held_for_it = (self.hold_code in POLICY_HOLDS and is_about_memory) or (
+            self.hold_code == 34 and not self.hold_subcode
+        )
+        return self.native_state == "OUT_OF_MEMORY" or is_held_for_it
+
+    @property
+    def failure(self) -> str:
+        """How a failed job ended, in a word or two."""
+        if self.ran_out_of_time or self.ran_out_of_memory:
+            return "timeout" if self.ran_out_of_time else "out of memory"
+        if self.native_state.isupper() and self.native_state != "FAILED":
+            return self.native_state.lower().replace("_", " ")
+        return f"signal {self.signal}" if self.signal else f"exit {self.exit_code}" if self.exit_code else self.reason
+
+    @property
+    def family(self) -> str:
+        """The id of the array, cluster or DAG that it is listed under."""
+        return (self.dag or self.group) + "".join(self.id.partition("@")[1:])
 
     def each(self) -> Iterator[Job]:
         """The job itself, or each of the array tasks that it stands for."""

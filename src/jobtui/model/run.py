@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from jobtui.model.fields import S, merged, read_partly
 from jobtui.model.gpus import GpuModel
 from jobtui.model.profile import Profile
 from jobtui.model.spec import Spec
@@ -76,3 +77,8 @@ class Run(Struct, frozen=True, omit_defaults=True):
     rerun_of: str = ""
     native_file: str = ""
     template: str = ""
+
+    def section(self, kind: type[S], name: str, step: str = "") -> S:
+        """A section of the spec, with what this step sets in it."""
+        own = next((each for each in self.spec.get("steps", ()) if each.get("name") == step), self.spec)
+        return merged(*(read_partly(kind, spec.get(name, {}))[0] for spec in (self.spec, own)))

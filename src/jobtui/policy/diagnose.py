@@ -21,7 +21,6 @@ from jobtui.policy.reasons import SIGNALS, Meaning, hold_reason, slurm_reason
 
 Remedy = Literal["", "edit", "release", "rerun"]
 
-_POLICY_HOLDS = (3, 21, 26, 34)
 _GPU_ONLY = "resource_exhausted|alloc_failed"
 _BY_THE_CLUSTER = {
     "NODE_FAIL": "Its node failed.",
@@ -35,6 +34,7 @@ _EXIT_CODES = {
         "Check its spelling and the working folder; load its module or environment in `setup`.",
     ),
 }
+REMEDIES = {"edit": "changes the queued job", "release": "releases it", "rerun": "reruns it"}
 
 
 class Diagnosis(Struct, frozen=True):
@@ -166,7 +166,7 @@ def _nearest_size(job: Job, shapes: Sequence[Shape]) -> dict[str, str]:
 def _held(job: Job) -> Diagnosis:
     if not job.is_stuck:
         return Diagnosis("It was put on hold by request.", (), False, "Release it to let it go on.", remedy="release")
-    if job.hold_code in _POLICY_HOLDS and (job.hold_subcode == 102 or "memory" in job.reason.lower()):
+    if job.ran_out_of_memory:
         return replace(_out_of_memory(job, "It used more memory than it requested.", "edit"), waiting_helps=False)
     if job.ran_out_of_time:
         return replace(_out_of_time(job, "edit"), waiting_helps=False)
@@ -184,7 +184,7 @@ def _out_of_memory(job: Job, headline: str, remedy: Remedy) -> Diagnosis:
         return _with(Diagnosis(headline, advice="Set resources.memory, and run it again."), seen)
     step = 1024 if job.memory >= 1024 else 128
     more = Size(math.ceil(max(2 * job.memory, 1.25 * (job.memory_used or 0)) / step) * step)
-    advice = f"Give it {more} of memory. retry.memory_multiplier does this without you."
+    advice = f"Give it {more} of memory. To have this done for you, set Memory × under Retry (retry.memory_multiplier)."
     return Diagnosis(headline, (seen,), None, advice, {"resources.memory": str(more)}, remedy)
 
 
@@ -213,7 +213,7 @@ def _failed(job: Job, evidence: Evidence) -> Diagnosis:
     lines = [line[:1000] for line in re.split("[\r\n]", f"{evidence.stdout}\n{evidence.stderr}")]
     on_gpu = [line for line in lines if re.search(memory.GPU_PATTERN, line, re.IGNORECASE)]
     on_host = [line for line in lines if line not in on_gpu]
-    if job.native_state == "OUT_OF_MEMORY" or _line_with(memory.SCHEDULER_PATTERN, lines):
+    if job.ran_out_of_memory or _line_with(memory.SCHEDULER_PATTERN, lines):
         return _out_of_memory(job, "It used more memory than it requested, and was killed.", "rerun")
     if line := _line_with(f"{memory.HOST_PATTERN}|{_GPU_ONLY}", on_gpu):
         return _with(_out_of_gpu_memory(job, evidence.gpus), f"Its log says: {line}")

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from jobtui.model import measures, memory
 from jobtui.model.errors import Problem
-from jobtui.model.fields import read_partly
 from jobtui.model.gpus import bare_name
 from jobtui.model.group import Group
 from jobtui.model.job import ACTIVE, Job
@@ -28,8 +27,7 @@ class Use(NamedTuple):
 
 def _ran_out_of_memory(job: Job) -> bool:
     was_killed = job.state == "failed" and (job.signal == 9 or job.exit_code == memory.KILLED)
-    was_held = job.hold_code == 34 or (job.hold_code, job.hold_subcode) == (21, 102)
-    return job.native_state == "OUT_OF_MEMORY" or was_held or (was_killed and not _ran_out_of_time(job))
+    return job.ran_out_of_memory or (was_killed and not _ran_out_of_time(job))
 
 
 def _ran_out_of_time(job: Job) -> bool:
@@ -128,7 +126,7 @@ def _outgrown(group: Group) -> int | None:
     """The memory that a run asked for, if it had to retry with more. The retry hides the attempt that ran out."""
     if not (group.run and any(step.retries_memory for step in group.run.steps)):
         return None
-    asked = read_partly(Resources, group.run.spec.get("resources", {}))[0].memory
+    asked = group.run.section(Resources, "resources").memory
     return asked if asked and any((job.memory or 0) > asked for job in measures.jobs_of(group)) else None
 
 

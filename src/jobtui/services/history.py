@@ -11,7 +11,6 @@ from fnmatch import fnmatchcase
 from msgspec.structs import replace
 
 from jobtui.model.errors import ClusterError, ConnectionLost, InputError, LoginFailed
-from jobtui.model.fields import merged, read_partly
 from jobtui.model.group import Group
 from jobtui.model.job import ACTIVE, FINAL, Job
 from jobtui.model.measures import ended_at
@@ -96,7 +95,7 @@ def _everything(cluster: Cluster, since: int, until: int, max_jobs: int, max_rec
     members: dict[str, list[Job]] = {}
     steering = {job.dag for job in others if job.dag}
     for job in (job for job in others if job.state in ACTIVE or job.group not in steering):
-        members.setdefault((job.dag or job.group) + "".join(job.id.partition("@")[1:]), []).append(job)
+        members.setdefault(job.family, []).append(job)
     foreign = [Group.of(id, jobs) for id, jobs in members.items()]
     return sorted(runs + foreign, key=lambda group: (ended_at(group), group.submitted or 0), reverse=True)
 
@@ -162,9 +161,7 @@ def _run(journal: Journal, reports: Iterable[Job]) -> Group:
 
 def _with_requests(jobs: list[Job], run: Run, step: str) -> list[Job]:
     """What the spec asked for, where the scheduler no longer says."""
-    asked = Resources()
-    for spec in (run.spec, *(spec for spec in run.spec.get("steps", ()) if spec.get("name") == step)):
-        asked = merged(asked, read_partly(Resources, spec.get("resources", {}))[0])
+    asked = run.section(Resources, "resources", step)
     memory, limit = asked.memory and int(asked.memory), asked.time and int(asked.time)
     return [
         replace(job, submitted=job.submitted or run.created, cpus=job.cpus or asked.cpus, memory=job.memory or memory,

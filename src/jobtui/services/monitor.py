@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from jobtui.model.errors import ClusterError, ConnectionLost, InputError, LoginFailed
 from jobtui.model.group import Group, Task
 from jobtui.model.job import ACTIVE, FINAL, Job
+from jobtui.model.run import HELPER
 from jobtui.schedulers.base import Listing
 from jobtui.services.assemble import GONE, assemble, filled, key_of
 from jobtui.services.cluster import Cluster
@@ -98,7 +99,7 @@ class Monitor:
 
     def _split(self, jobs: list[Job]) -> tuple[dict[str, list[Job]], list[Job]]:
         journals = self._journals
-        dags = {job.group: job.run for job in jobs if job.run and job.step == "-"}
+        dags = {job.group: job.run for job in jobs if job.run and job.step == HELPER}
         queue_of: dict[str, list[Job]] = defaultdict(list)
         others: list[Job] = []
         for job in jobs:
@@ -156,7 +157,7 @@ class Monitor:
     def _left_unseen(self, journal: Journal, group: Group) -> int:
         """Tasks of a run that goes on, whose whole batch has left the queue without a word."""
         heard_of = {job.group for job in (*self._queue_of.get(group.id, ()), *journal.jobs.values())}
-        return sum(name not in heard_of and step != "-" for name, (step, _) in journal.batches.items())
+        return sum(name not in heard_of and step != HELPER for name, (step, _) in journal.batches.items())
 
     def _keep(self, journal: Journal, jobs: Iterable[Job]) -> None:
         kept = {
@@ -261,10 +262,10 @@ def fold(jobs: list[Job], before: Sequence[Row] = ()) -> list[Row]:
         members[job.dag or job.group, job.schedd].append(job)
     old = {row.id: row for row in before if isinstance(row, Group)}
     rows: list[Row] = []
-    for (name, _), group in members.items():
+    for group in members.values():
         if len(group) == 1 and not group[0].waiting:
             rows.append(group[0])
             continue
-        id = name + "".join(group[0].id.partition("@")[1:])
+        id = group[0].family
         rows.append(old[id] if id in old and old[id].steps[""] == group else Group.of(id, group))
     return rows

@@ -11,7 +11,7 @@ from jobtui.model.errors import ClusterError, ConnectionLost, InputError, LoginF
 from jobtui.model.group import Group, Task, in_words
 from jobtui.model.job import Job, State
 from jobtui.model.run import HELPER
-from jobtui.model.spec import Spec
+from jobtui.model.spec import Retry, Spec
 from jobtui.model.text import one_line
 from jobtui.policy.diagnose import Diagnosis, Evidence, diagnose
 from jobtui.services import logs
@@ -47,7 +47,8 @@ def explain(cluster: Cluster, group: Group, task: Task | None = None) -> Diagnos
             job = logs.locatable(cluster, group, job)
             paths = [logs.log_path(cluster, job, group.folder, stderr) for stderr in (True, False)]
             stderr, stdout = logs.tails(cluster, paths, LOG_BYTES)
-            evidence = replace(evidence, stderr=stderr, stdout=stdout, memory_pattern=_memory_pattern(group, chosen))
+            retry = group.run.section(Retry, "retry", chosen.step) if group.run else Retry()
+            evidence = replace(evidence, stderr=stderr, stdout=stdout, memory_pattern=retry.memory_pattern)
             job = logs.with_details(cluster, job)
     except (ConnectionLost, LoginFailed):
         raise
@@ -60,25 +61,13 @@ def explain(cluster: Cluster, group: Group, task: Task | None = None) -> Diagnos
     return replace(diagnosis, details=(*overview, *diagnosis.details, *notes))
 
 
-def _memory_pattern(group: Group, task: Task) -> str:
-    spec = group.run.spec if group.run else {}
-    step = next((step for step in spec.get("steps", ()) if step.get("name") == task.step), spec)
-    return str((spec.get("retry", {}) | step.get("retry", {})).get("memory_pattern", ""))
-
-
 def _overview(group: Group, task: Task) -> list[str]:
     which = f"task {task.number}" + (f" of step {task.step}" if len(group.steps) > 1 else "")
     lines = [f"This is {which}. In all: {in_words(group.counts)}."]
-    ends = Counter(_end(job) for jobs in group.steps.values() for job in jobs if job.state == "failed")
+    ends = Counter(job.failure for jobs in group.steps.values() for job in jobs if job.state == "failed")
     if len(ends) > 1:
         lines.append("The failures differ: " + ", ".join(f"{n:,} × {end}" for end, n in ends.most_common(6)))
     return lines
-
-
-def _end(job: Job) -> str:
-    if job.native_state.isupper() and job.native_state != "FAILED":
-        return job.native_state
-    return f"signal {job.signal}" if job.signal else f"exit code {job.exit_code}"
 
 
 def _plight(job: Job) -> tuple[object, ...]:

@@ -63,9 +63,7 @@ def outcome(job: Job) -> str:
     if job.state == "running":
         return job.node
     if job.state == "failed":
-        if job.native_state.isupper() and job.native_state != "FAILED":
-            return job.native_state.lower().replace("_", " ")
-        return f"signal {job.signal}" if job.signal else f"exit {job.exit_code}" if job.exit_code else job.reason
+        return one_line(job.failure)
     if job.state == "cancelled":  # any other reason is what it last waited for
         return "blocked by a failure" if job.reason == "DependencyNeverSatisfied" else ""
     return "" if job.state == "completed" else one_line(job.reason)

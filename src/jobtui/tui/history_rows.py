@@ -14,7 +14,7 @@ from jobtui.services import arrange
 from jobtui.tui.cells import count_words, state_cell
 from jobtui.tui.tables import ArrangedTable
 from jobtui_widgets.table import Column
-from jobtui_widgets.toned import Toned, bar, joined, pairs
+from jobtui_widgets.toned import Toned, facts, gauge, joined
 
 COLUMNS = (
     Column("Name", 14, stretch=2),
@@ -84,15 +84,11 @@ def _cells(row: Ended) -> list[Toned]:
     ]
 
 
-def _gauge(share: float, text: str) -> Toned:
-    return [*bar([(share, "warn" if share > 0.9 else "good"), (1 - share, "faint")], 10), (f" {text}", "")]
-
-
 def _used(used: int | None, asked: int | None, unit: type[Size] | type[Duration], word: str) -> Toned:
     if used is None:
         return [(f"{unit(asked).rounded()} requested; its use is not on record", "muted")] if asked else ""
     text = f"{word}{unit(used).rounded()}"
-    return _gauge(used / asked, f"{text} of {unit(asked).rounded()}") if asked else text
+    return gauge(used / asked, f"{text} of {unit(asked).rounded()}") if asked else text
 
 
 def details(row: Ended) -> Toned:
@@ -103,10 +99,10 @@ def details(row: Ended) -> Toned:
         return joined([f"{as_time(value)} {word}" for word, value in seconds.items() if value is not None], " · ")
 
     hours = {"CPU-hours": m.cpu_hours, "GPU-hours": m.gpu_hours}
-    facts: dict[str, Toned] = {
+    named: dict[str, Toned] = {
         "Memory": _used(m.memory_used, m.memory, Size, "peak "),
         "Time": _used(m.longest, m.time_limit, Duration, "longest " * is_many),
-        "CPU": "" if m.cpu_use is None else _gauge(m.cpu_use, f"{m.cpu_use:.0%} of {counted(m.cpus or 1, 'CPU')}"),
+        "CPU": "" if m.cpu_use is None else gauge(m.cpu_use, f"{m.cpu_use:.0%} of {counted(m.cpus or 1, 'CPU')}"),
         "Wait": times(mean=m.wait, first=m.wait_first, last=m.wait_last) if is_many else as_time(m.wait),
         "Turnaround": times(mean=m.turnaround, span=m.span) if is_many else as_time(m.turnaround),
         "Attempts": f"{m.attempts:,}" + f", {m.preemptions:,} preempted" * bool(m.preemptions),
@@ -114,6 +110,4 @@ def details(row: Ended) -> Toned:
         "Labels": " ".join(f"{key}={value}" for key, value in group.run.labels.items()) if group.run else "",
     }
     outcome = count_words(group.counts) if is_many else state_cell(group.state)
-    lines = [joined([[(one_line(group.name)[:40], "strong")], outcome], " · ")]
-    lines += [[(f"{name:<11}", "muted"), *pairs(fact)] for name, fact in facts.items() if joined([fact], "")]
-    return joined(lines, "\n")
+    return joined([joined([[(one_line(group.name)[:40], "strong")], outcome], " · "), *facts(named)], "\n")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Hashable, Sequence
 from pathlib import Path
 
@@ -14,7 +15,6 @@ from jobtui.model.job import Action, Job
 from jobtui.model.spec import Spec
 from jobtui.model.text import one_line
 from jobtui.model.units import counted
-from jobtui.policy.diagnose import Diagnosis
 from jobtui.services import actions, why
 from jobtui.services import rerun as reruns
 from jobtui.services.compose import Source
@@ -95,8 +95,12 @@ async def rerun(
         await page.jobtui.show_run(submission.run.id)
 
 
-async def fix(page: Page, subject: Found, diagnosis: Diagnosis) -> None:
+async def fix(page: Page, subject: Found) -> None:
+    """It diagnoses afresh: what Why shows may still be about the row before."""
     group, task = subject
+    diagnosis = await in_thread(why.explain, page.cluster, group, task)
+    if not diagnosis.remedy:
+        raise InputError(f"{diagnosis.headline}\nThere is no fix that jobtui can apply.")
     if diagnosis.remedy == "rerun":
         await rerun(page, group, {task[:2]} if task else set(), False, diagnosis.fix)
     else:
@@ -117,7 +121,7 @@ async def fetch(page: Page, group: Group) -> str:
     )
     if not answer:
         return ""
-    folder = Path(answer).expanduser()
+    folder = Path(os.path.expanduser(answer))
     toast(page, f"Downloading to {folder}…")
     try:
         files = await in_thread(fetch_run, page.cluster, group, folder, False)

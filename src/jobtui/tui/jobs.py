@@ -46,6 +46,7 @@ class JobsScreen(Page):
         Binding("u", "act('release')", "Release", tooltip="Release held jobs"),
         Binding("h", "act('hold')", "Hold", tooltip="Hold jobs"),
         # Where these are not offered, they say why.
+        Binding("f", "seek_fix", show=False),
         Binding("c", "insist('cancel')", show=False),
         Binding("u", "insist('release')", show=False),
         Binding("h", "insist('hold')", show=False),
@@ -284,8 +285,10 @@ class JobsScreen(Page):
     async def action_fix(self) -> None:
         from jobtui.tui import job_actions
 
-        if (subject := self.subject) and self.detail.diagnosis:
-            await job_actions.fix(self, subject, self.detail.diagnosis)
+        if subject := self.subject:
+            await job_actions.fix(self, subject)
+
+    action_seek_fix = action_fix
 
     @task
     async def action_edit(self) -> None:

@@ -16,17 +16,16 @@ from jobtui.model.job import Job, State
 from jobtui.model.sweep import Tasks
 from jobtui.model.text import one_line
 from jobtui.model.units import Size
-from jobtui.policy.diagnose import Diagnosis
+from jobtui.policy.diagnose import REMEDIES, Diagnosis
 from jobtui.services import logs, why
 from jobtui.services.cluster import Cluster
 from jobtui.services.rerun import recorded_spec
 from jobtui.tui.cells import LOOKS, count_marks, duration, progress_bar, state_cell
 from jobtui.tui.highlight import listing
 from jobtui_widgets.diagrams import graph, grid
-from jobtui_widgets.toned import Toned, bar, content, joined, pairs
+from jobtui_widgets.toned import Toned, content, facts, gauge, joined
 
 MAX_GRID_SIDE = 60
-_REMEDIES = {"edit": "changes the job", "release": "releases it", "rerun": "reruns it"}
 
 
 def make(
@@ -56,15 +55,14 @@ def _why(diagnosis: Diagnosis) -> list[Toned]:
         lines += ["", diagnosis.advice]
     if diagnosis.remedy:
         changes = ", ".join(f"{field.rpartition('.')[2]} = {value}" for field, value in diagnosis.fix.items())
-        lines += ["", [("f", "key"), (f" {_REMEDIES[diagnosis.remedy]}{': ' * bool(changes)}", ""), (changes, "busy")]]
+        lines += ["", [("f", "key"), (f" {REMEDIES[diagnosis.remedy]}{': ' * bool(changes)}", ""), (changes, "busy")]]
     return [*lines, "", *([(detail, "muted")] for detail in diagnosis.details)]
 
 
 def _share(used: float | None, asked: float | None, used_text: str, asked_text: str) -> Toned:
     if used is None or not asked:
         return f"{used_text} used" if used is not None else f"{asked_text} requested" if asked else ""
-    tone = "warn" if used > 0.9 * asked else "good"
-    return [*bar([(used, tone), (max(0, asked - used), "faint")], 12), (f" {used_text} of {asked_text}", "")]
+    return gauge(used / asked, f"{used_text} of {asked_text}")
 
 
 def _moment(epoch: int | None) -> str:
@@ -75,7 +73,7 @@ def _usage(group: Group, job: Job, params: Mapping[str, str], log: str) -> list[
     elapsed, run = job.elapsed(time.time()), group.run
     busy = job.cpu_seconds / elapsed if job.cpu_seconds is not None and elapsed else None
     waited = f"  waited {duration(max(0, job.started - job.submitted))}" if job.started and job.submitted else ""
-    facts: dict[str, Toned] = {
+    named: dict[str, Toned] = {
         "Time": _share(elapsed, job.time_limit, duration(elapsed), duration(job.time_limit)),
         "Memory": _share(
             job.memory_used, job.memory, Size(job.memory_used or 0).rounded(), Size(job.memory or 0).rounded()
@@ -104,11 +102,7 @@ def _usage(group: Group, job: Job, params: Mapping[str, str], log: str) -> list[
         "Folder": job.workdir,
         "Log": log,
     }
-    return [
-        [(f"{name:<10}", "muted"), *pairs(fact)]
-        for name, fact in facts.items()
-        if any(words for words, _ in pairs(fact))
-    ]
+    return facts(named)
 
 
 def _files(cluster: Cluster, group: Group) -> dict[str, str]:

@@ -21,12 +21,12 @@ ATTRIBUTES = (
     "ClusterId", "ProcId", "JobStatus", "QDate", "JobCurrentStartDate", "EnteredCurrentStatus", "ExitCode",
     "ExitSignal", "HoldReasonCode", "HoldReasonSubCode", "PeriodicRelease", "NumJobStarts", "RequestCpus",
     "RequestMemory", "RequestGpus", "AllowedExecuteDuration", "ResidentSetSize", "DAGManJobId", "JobtuiTasks",
-    "RemoteHost", "HoldReason", "Iwd", "Cmd", "Out", "Err", "JobBatchName",
+    "RemoteHost", "HoldReason", "RemoveReason", "Iwd", "Cmd", "Out", "Err", "JobBatchName",
 )  # fmt: skip
 _EXIT_CODE = "ifThenElse(InteractiveJob =?= true, 0, ExitCode)"  # leaving a session kills its placeholder job
 ENDED_ATTRIBUTES = (
     *(_EXIT_CODE if name == "ExitCode" else name for name in ATTRIBUTES),
-    "LastRemoteHost", "RemoveReason", "RemoteUserCpu", "RemoteSysCpu", "JobStartDate", "NumJobCompletions",
+    "LastRemoteHost", "LastHoldReason", "RemoteUserCpu", "RemoteSysCpu", "JobStartDate", "NumJobCompletions",
     "NumHolds", "RemoteWallClockTime", "LastRemoteWallClockTime", "LastHoldReasonCode", "LastHoldReasonSubCode",
 )  # fmt: skip
 
@@ -40,6 +40,7 @@ _STATUS: dict[str, tuple[State, str]] = {
     "7": ("pending", "Suspended"),
 }
 _SPOOLING = 16
+_FOR_ITS_HOLD = re.compile("PeriodicRemove expression .*HoldReasonCode")  # a removal that nobody asked for
 
 
 class _Memo(dict[str, T], Generic[T]):
@@ -73,7 +74,7 @@ def parse_jobs(table: str, schedd: str = "", suffix: str = "") -> Listing:
     for record in table.split(RECORD)[:-1]:
         try:
             (cluster, process, status, queued, start, entered, code, signal, hold, subcode, releases, starts, cpus,
-             memory, gpus, limit, resident, dag, tag, host, reason, workdir, command, out, err, name,
+             memory, gpus, limit, resident, dag, tag, host, reason, removal, workdir, command, out, err, name,
              *more) = record.split(FIELD)  # fmt: skip
             index = int(process)
         except ValueError:
@@ -82,12 +83,12 @@ def parse_jobs(table: str, schedd: str = "", suffix: str = "") -> Listing:
         state, native = _STATUS.get(status) or ("pending", status)
         has_ended, is_held = status in ("3", "4"), status == "5"
         killed_by = number[signal] if status == "4" and code == "undefined" else None
-        if status == "4" and code != "0":
+        if (status == "4" and code != "0") or (status == "3" and _FOR_ITS_HOLD.search(removal)):
             state = "failed"
         elif is_held and (releases == "true" or number[hold] == _SPOOLING):
             state = "pending"  # it goes on by itself
         if more:
-            host, reason = more[0], more[1] if status == "3" else ""
+            host, reason = more[0], "" if status != "3" else more[1] if state == "failed" else removal
         run, step, offset = tags[tag]
         used = number[resident]
         jobs.append(
@@ -114,7 +115,7 @@ def _with_attempts(
     last_time: int | None, hold: int | None, subcode: int | None,
 ) -> Job:  # fmt: skip
     """An attempt that did not exit, and was not held or removed, was preempted."""
-    is_removed = job.state == "cancelled"
+    is_removed = job.native_state == "Removed"
     explained = max(completions or 0, not is_removed) + (holds or 0) + is_removed
     return replace(
         job, first_started=first_start, preemptions=max(0, (job.attempts or 0) - explained),
@@ -168,6 +169,8 @@ def _event_fields(kind: str, when: int | None, body: str) -> dict[str, Any]:
         return fields | {"state": "pending", "native_state": "Idle"}
     if kind == "006" and (usage := re.search(r"(\d+) +- +MemoryUsage", body)):
         return {"memory_used": int(usage[1])}
+    if kind == "009" and _FOR_ITS_HOLD.search(detail):
+        return {"state": "failed", "native_state": "Removed", "ended": when}
     if kind == "009":
         return fields | {"state": "cancelled", "native_state": "Removed", "ended": when, "reason": detail}
     if kind == "012":

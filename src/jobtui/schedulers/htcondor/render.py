@@ -7,7 +7,7 @@ import re
 from jobtui.model import memory
 from jobtui.model.errors import InputError, Problem
 from jobtui.model.gpus import name_pattern
-from jobtui.model.job import OVER_TIME
+from jobtui.model.job import OVER_TIME, POLICY_HOLDS
 from jobtui.model.profile import Profile
 from jobtui.model.run import OUTPUTS, Plan, Step
 from jobtui.model.spec import Spec
@@ -31,6 +31,11 @@ _MEMORY_HOLDS = " + ".join(
 )
 # The schedd can count one periodic hold twice, and a start ends in one hold at most.
 _PAST_STARTS = "(NumShadowStarts ?: 0) - ifThenElse(JobStatus == 2, 1, 0)"
+_POLICY_HOLDS = ", ".join(map(str, POLICY_HOLDS))
+# DAGMan waits for ever on a held job. parse.py knows this removal by the HoldReasonCode in its reason.
+_HELD_FOR_GOOD = (
+    f"JobStatus == 5 && member(HoldReasonCode, {{{_POLICY_HOLDS}, {OVER_TIME}}}) && PeriodicRelease =!= true"
+)
 
 
 def literal(text: str) -> str:
@@ -156,6 +161,7 @@ class SubmitFile:
         log = self.in_folder("logs/") if plan.folder else f"{plan.stem(self.step)}."
         start = spec.schedule.not_before and f"time() >= {spec.schedule.not_before.epoch()}"
         in_time = spec.schedule.not_after and f"time() <= {spec.schedule.not_after.epoch()}"
+        too_late = spec.schedule.not_after and f"JobStatus == 1 && time() > {spec.schedule.not_after.epoch()}"
         old_pool = plan.profile.gpu_request == "CUDADeviceName"
         gpu_terms = gpu_conditions(self.step, "CUDA" if old_pool else "")
         return {
@@ -183,8 +189,7 @@ class SubmitFile:
             "require_gpus": "" if old_pool else " && ".join(gpu_terms),
             "requirements": " && ".join(filter(None, [*(gpu_terms if old_pool else []), start, in_time])),
             "allowed_execute_duration": resources.time and int(resources.time),
-            "periodic_remove": spec.schedule.not_after
-            and f"JobStatus == 1 && time() > {spec.schedule.not_after.epoch()}",
+            "periodic_remove": " || ".join(filter(None, [too_late, spec.on_failure and _HELD_FOR_GOOD])),
             "accounting_group": literal(spec.placement.account),
             "priority": spec.placement.priority,
             "notify_user": literal(spec.notify.email) if mail else "",
@@ -280,7 +285,7 @@ def _memory_retry(spec: Spec) -> dict[str, object]:
         return {}
     sizes = ", ".join(f"{size:d}" for size in (spec.resources.memory or 0, *ladder))
     was_killed = f"ifThenElse(ExitBySignal, ExitSignal == 9, ExitCode == {memory.KILLED})"
-    is_memory_hold = 'member(HoldReasonCode, {3, 21, 26, 34}) && regexp("memory", HoldReason, "i")'
+    is_memory_hold = f'member(HoldReasonCode, {{{_POLICY_HOLDS}}}) && regexp("memory", HoldReason, "i")'
     return {
         "+MemoryHolds": f"min({{{_MEMORY_HOLDS}, {_PAST_STARTS}}})",
         "request_memory": f"{{{sizes}}}[min({{MemoryHolds, {len(ladder)}}})]",

@@ -9,6 +9,7 @@ from sys import intern
 from msgspec.structs import replace
 
 from jobtui.model.job import ACTIVE, Job, State
+from jobtui.model.run import HELPER, ONLY_STEP
 from jobtui.schedulers.base import Listing
 
 # A name may hold any printable character and line breaks, so control characters separate things.
@@ -100,7 +101,7 @@ def split_id(text: str) -> tuple[str, int | None, tuple[tuple[int, int, int], ..
 @lru_cache(1024)
 def _run_of(command: str) -> tuple[str, str]:
     match = _RUN_FILE.search(command)
-    return (match[1], match[2] or ("-" if command.endswith("submit.sh") else "job")) if match else ("", "")
+    return (match[1], match[2] or (HELPER if command.endswith("submit.sh") else ONLY_STEP)) if match else ("", "")
 
 
 def parse_queue(text: str) -> Listing:
