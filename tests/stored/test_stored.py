@@ -11,6 +11,7 @@ from jobtui.formats import yamlfile
 from jobtui.model.fields import to_plain
 from jobtui.model.spec import Spec
 from jobtui.services import sharing
+from jobtui.services.assemble import assemble
 from jobtui.services.cluster import Cluster
 from jobtui.services.draft import Draft, Drafts
 from jobtui.services.monitor import Monitor
@@ -63,3 +64,19 @@ def test_the_record_of_a_run():
     outcomes = [(table.params(task.position)["n"], task.job.state, task.job.exit_code) for task in group.tasks()]
     assert outcomes == [("1", "completed", 0), ("2", "failed", 1), ("3", "completed", 0)]
     assert recorded_spec(cluster, group).command == "test {n} != 2"
+
+
+@pytest.mark.parametrize("scheduler", ["slurm", "htcondor"])
+def test_the_record_of_a_workflow_that_the_scheduler_has_forgotten(scheduler):
+    cluster, [folder] = Cluster.named(scheduler), (V1 / "state/runs" / scheduler).iterdir()
+    [journal] = cluster.runs.open([folder.name])
+    cluster.runs.follow([journal])
+    group = assemble(journal, [], (), False)
+    assert msgspec.json.decode(msgspec.json.encode(group.run)) == json.loads((folder / "run.json").read_text())
+    assert cluster.runs.tasks(group.run, "fan").rows == [("1",), ("2",), ("3",)]
+    assert [(task.step, task.job.state, task.job.exit_code) for task in group.tasks()] == [
+        ("fan", "completed", 0),
+        ("fan", "failed", 1),
+        ("fan", "completed", 0),
+        ("merge", "cancelled", None),
+    ]
