@@ -32,6 +32,7 @@ gpus:
   - {name: TITAN V, memory: 12G, capability: "7.0"}
   # Turing
   - {name: T4, memory: 16G, capability: "7.5"}
+  - {name: RTX 2060, memory: 6G, capability: "7.5"}
   - {name: RTX 2070, memory: 8G, capability: "7.5"}
   - {name: RTX 2080, aliases: ["2080"], memory: 8G, capability: "7.5"}
   - {name: RTX 2080 Super, memory: 8G, capability: "7.5"}
@@ -56,6 +57,7 @@ gpus:
   - {name: RTX A5000, aliases: [A5000], memory: 24G, capability: "8.6"}
   - {name: RTX A5500, aliases: [A5500], memory: 24G, capability: "8.6"}
   - {name: RTX A6000, aliases: [A6000], memory: 48G, capability: "8.6"}
+  - {name: RTX 3060, aliases: ["3060"], memory: 8G, capability: "8.6"}
   - {name: RTX 3070, aliases: ["3070"], memory: 8G, capability: "8.6"}
   - {name: RTX 3080, aliases: ["3080"], memory: 10G, capability: "8.6"}
   - {name: RTX 3080 Ti, aliases: [3080 Ti], memory: 12G, capability: "8.6"}
@@ -66,9 +68,12 @@ gpus:
   - {name: L20, memory: 48G, capability: "8.9"}
   - {name: L40, memory: 48G, capability: "8.9"}
   - {name: L40S, memory: 48G, capability: "8.9"}
+  - {name: RTX 2000 Ada, aliases: [2000 Ada], memory: 16G, capability: "8.9"}
   - {name: RTX 4000 Ada, aliases: [4000 Ada], memory: 20G, capability: "8.9"}
+  - {name: RTX 4500 Ada, aliases: [4500 Ada], memory: 24G, capability: "8.9"}
   - {name: RTX 5000 Ada, aliases: [5000 Ada], memory: 32G, capability: "8.9"}
   - {name: RTX 6000 Ada, aliases: [6000 Ada], memory: 48G, capability: "8.9"}
+  - {name: RTX 4070, aliases: ["4070"], memory: 12G, capability: "8.9"}
   - {name: RTX 4080, aliases: ["4080"], memory: 16G, capability: "8.9"}
   - {name: RTX 4090, aliases: ["4090"], memory: 24G, capability: "8.9"}
   # Hopper
