@@ -4,7 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
-from tests.routes import CLUSTERS, OPEN_MPI_OPTIONS, on
+from tests.routes import CLUSTERS, MULTI_NODE, OPEN_MPI_OPTIONS, on
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -33,7 +33,7 @@ def test_the_pipeline(route):
     assert route.log(run_example(route, "pipeline"), "--step", "merge") == f"{sum(range(4001))}\n"
 
 
-@on(*CLUSTERS)
+@on(*MULTI_NODE)
 def test_mpi(route):
     id = run_example(route, "mpi", f"mpi.options={OPEN_MPI_OPTIONS}")
     assert route.log(id, "--step", "solve") == "pi = 3.141593 from 4 ranks\n"

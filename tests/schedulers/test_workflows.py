@@ -8,7 +8,7 @@ from itertools import pairwise
 import pytest
 
 from tests.cluster.access import eventually
-from tests.routes import CLUSTERS, NEVER, OPEN_MPI_OPTIONS, SCHEDULERS, on, until_file
+from tests.routes import CLUSTERS, MULTI_NODE, NEVER, OPEN_MPI_OPTIONS, SCHEDULERS, on, until_file
 
 IMAGE = "/opt/busybox-image"
 
@@ -180,7 +180,7 @@ NODES = {"slurm": ["cpu1", "cpu2"], "htcondor": ["0", "1"]}
 
 
 @pytest.mark.parametrize("launcher", ["srun", "openmpi", "mpich"])
-@on(*CLUSTERS)
+@on(*MULTI_NODE)
 def test_a_job_runs_on_two_nodes(route, launcher):
     (route.folder / "ranks.c").write_text(RANKS)
     route.shell("mpicc.openmpi -o ranks ranks.c")
