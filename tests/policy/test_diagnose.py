@@ -69,6 +69,7 @@ def test_holds(fields, words, remedy):
 def test_failures(fields, log, words, fix):
     found = diagnose(Job("1", state="failed", memory=1024, time_limit=3600, **fields), Evidence(stderr=log))
     assert (words in found.headline, found.fix) == (True, fix)
+    assert not log or sum(log.splitlines()[-1] in line for line in found.details) == 1
 
 
 def test_running_out_of_gpu_memory_names_larger_gpus():

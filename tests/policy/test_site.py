@@ -31,6 +31,11 @@ def test_a_partition_is_emitted_only_where_the_default_will_not_do():
     assert placed(lab, "gpus: 1", "account: lab").placement == Placement(partition="gpu", account="lab")
 
 
+def test_a_refused_job_still_shows_its_gpu_model():
+    placing = placed(profile_of(LAB), "time: 9d, gpus: {models: [v100]}")
+    assert (len(errors(placing)), models(placing)) == (1, ["v100"])
+
+
 def test_a_qos_is_emitted_unless_it_is_the_default():
     site = profile_of("{scheduler: slurm, qos: [{name: short, default: true, max_time: 1d}, long]}")
     assert [placed(site, f"time: {time}").placement.qos for time in ("1d", "2d")] == ["", "long"]

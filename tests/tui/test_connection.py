@@ -129,7 +129,7 @@ def test_help_palette_and_theme(start, home):
     screen.wait_for("Add a cluster")
     screen.type("light theme")
     screen.wait_for("Add a cluster", gone=True)
-    screen.wait_for("key: t")
+    screen.wait_for("theme  (t)")
     screen.press("Enter")
     theme = home / ".local/state/jobtui/theme.json"
     eventually(lambda: theme.exists() and "light" in theme.read_text())

@@ -61,7 +61,9 @@ def diagnose(job: Job, evidence: Evidence) -> Diagnosis:
     if job.state == "held":
         return _with(_held(job), job.reason and f"The scheduler says: {job.reason}", _last_words(evidence))
     if job.state == "failed":
-        return _with(_failed(job, evidence), job.node and f"It ran on {job.node}.", _last_words(evidence))
+        diagnosis, last = _failed(job, evidence), _last_words(evidence)
+        is_quoted = last.replace("ends", "says", 1) in diagnosis.details
+        return _with(diagnosis, job.node and f"It ran on {job.node}.", "" if is_quoted else last)
     if job.state == "cancelled":
         return _cancelled(job)
     if job.state == "unknown":

@@ -56,7 +56,7 @@ def _attempt(spec: Spec, profile: Profile, user: str, interactive: bool) -> tupl
     takes_one = is_slurm and profile.gpu_request in (None, "gres", "gpus")
     routing, models = _route_to_models(request, choice.models, profile, takes_one)
     if routing.refusals:
-        return replace(refused, qos="".join(names(routing.qos))), routing.refusals
+        return replace(refused, qos="".join(names(routing.qos)), gpu_models=choice.models), routing.refusals
 
     problems = [*choice.warnings, *routing.warnings]
     if takes_one and len(models) > 1:

@@ -68,6 +68,10 @@ class JobTui(OrderedKeysApp):
     }
     CommandPalette {
         & > Vertical { width: 76; max-width: 100%; margin-top: 2; }
+        #--input, #--input.--list-visible { border: round $primary; }
+        CommandInput, CommandInput:focus { height: 1; border: none; padding: 0 1; }
+        CommandList { border: none; scrollbar-size: 1 1; }
+        CommandList > .option-list--option { text-style: none; }
         SearchIcon { display: none; }
     }
     Toast { padding: 0 1; width: auto; max-width: 70; }

@@ -13,7 +13,6 @@ from textual.dom import DOMNode
 from textual.widgets import Static
 
 from jobtui.store import profiles
-from jobtui.tui.cells import ORIGINS
 from jobtui.tui.dialogs import Dialog
 from jobtui.tui.page import Page
 from jobtui_widgets.toned import content
@@ -34,15 +33,11 @@ def palette_commands(app: JobTui, page: Page) -> Iterator[SystemCommand]:
     for node in (page, app):
         for binding in explained_bindings(node):
             if node.check_action(binding.action.partition("(")[0], ()):
-                yield SystemCommand(
-                    binding.tooltip, f"key: {key_name(node, binding)}", partial(app.run_action, binding.action, node)
-                )
+                title = f"{binding.tooltip}  ({key_name(node, binding)})"
+                yield SystemCommand(title, "", partial(app.run_action, binding.action, node))
     for file in profiles.available():
-        yield SystemCommand(
-            f"Switch to profile {file.name}".replace("[", "("),
-            ORIGINS[file.origin],
-            partial(app.switch_profile, file.name),
-        )
+        title = f"Switch to profile {file.name}".replace("[", "(")
+        yield SystemCommand(title, "", partial(app.switch_profile, file.name))
     yield SystemCommand("Choose a theme", "", app.action_change_theme)
 
 

@@ -105,8 +105,10 @@ def details(row: Ended) -> Toned:
         "CPU": "" if m.cpu_use is None else gauge(m.cpu_use, f"{m.cpu_use:.0%} of {counted(m.cpus or 1, 'CPU')}"),
         "Wait": times(mean=m.wait, first=m.wait_first, last=m.wait_last) if is_many else as_time(m.wait),
         "Turnaround": times(mean=m.turnaround, span=m.span) if is_many else as_time(m.turnaround),
-        "Attempts": f"{m.attempts:,}" + f", {m.preemptions:,} preempted" * bool(m.preemptions),
-        "Allocated": joined([*(f"{_hours(n)} {unit}" for unit, n in hours.items() if n), row.where], " · "),
+        "Attempts": f"{m.attempts or 'none; it never started'}"
+        + f", {m.preemptions:,} preempted" * bool(m.preemptions),
+        "Allocated": joined([f"{_hours(n)} {unit}" for unit, n in hours.items() if n], " · "),
+        "Where": row.where,
         "Labels": " ".join(f"{key}={value}" for key, value in group.run.labels.items()) if group.run else "",
     }
     outcome = count_words(group.counts) if is_many else state_cell(group.state)
