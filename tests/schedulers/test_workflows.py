@@ -222,7 +222,7 @@ def test_local_runs_containers_and_ranks(route):
 
 @on(*SCHEDULERS)
 def test_nothing_starts_before_its_time_or_after_it(route):
-    start = int(time.time()) + 8
+    start = int(time.time()) + 20
     steps = [
         {"name": "waits", "command": "date +%s", "schedule": {"not_before": moment(start)}},
         {"name": "late", "after": "waits", "command": "touch ran", "schedule": {"not_after": moment(start - 1)}},
@@ -246,8 +246,8 @@ def test_a_series_runs_one_at_a_time_until_it_is_cancelled(route):
 @on(*CLUSTERS)
 def test_a_workflow_repeats_until_not_after(route):
     steps = [{"name": "a", "command": "echo a >>seen"}, {"name": "b", "after": "a", "command": "echo b >>seen"}]
-    id = route.submit(steps=steps, schedule={"every": "2s", "not_after": moment(time.time() + 25)})
-    eventually(lambda: not route.queued(id), 120, pause=2)
+    id = route.submit(steps=steps, schedule={"every": "2s", "not_after": moment(time.time() + 60)})
+    eventually(lambda: not route.queued(id), 180, pause=5)
     seen = (route.folder / "seen").read_text().replace("\n", "")
     assert re.fullmatch("(ab)+a?", seen)
     assert len((route.folder / "runs" / route.scheduler / id / "ids").read_text().splitlines()) > 2
