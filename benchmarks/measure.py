@@ -93,7 +93,7 @@ def submitting(scheduler: str, native_submit: str) -> None:
     Path("sweep.yaml").write_text(SWEEP)
     queues.run(f"jobtui -p {scheduler} render sweep.yaml --out .")
     turns = []
-    for _ in range(5):
+    for _ in range(11):
         for command in (f"jobtui -p {scheduler} submit sweep.yaml", native_submit):
             turns.append(queues.seconds_of(command))
             queues.empty(scheduler)
@@ -156,6 +156,21 @@ def overhead() -> None:
     report("Submitting 10,000 tasks, outside condor_submit", median(shares), "limit", 0.5, "ms", 1)
 
 
+def logs() -> None:
+    """The large log is a sparse file. The SSH route comes back to this node, with a key that run.py has put here."""
+    ids = [queues.run("jobtui -p slurm submit hello --wait").strip() for _ in range(2)]
+    [large] = Path.home().glob(f".local/state/jobtui/runs/slurm/{ids[0]}/logs/*.out")
+    with large.open("r+b") as log:
+        log.seek(5 * 2**30)
+        log.write(b"epoch 1 loss 0.91\n" * 10_000)
+    Path("ssh.yaml").write_text(f"scheduler: slurm\nssh: {{host: testcluster, config: {Path.cwd()}/ssh_config}}\n")
+    for profile, where in (("slurm", ""), ("ssh.yaml", " over SSH")):
+        turns = [[queues.seconds_of(f"jobtui -p {profile} logs {id} --tail") for id in ids] for _ in range(LAUNCHES)]
+        ours, small = map(median, zip(*turns, strict=True))
+        report(f"Opening a 5 GB log{where}", ours, "one line", small, "ms", 1.2)
+    large.unlink()
+
+
 def submit() -> None:
     submitting("slurm", "sbatch job.sbatch")
     submitting("htcondor", "condor_submit job.sub")
@@ -163,6 +178,6 @@ def submit() -> None:
 
 if __name__ == "__main__":
     print("| Measure | jobtui | Against | Ratio | Target |\n|---|---|---|---|---|")
-    parts = {part.__name__: part for part in (slurm, htcondor, submit, overhead)}
+    parts = {part.__name__: part for part in (slurm, htcondor, submit, overhead, logs)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -1,4 +1,4 @@
-"""Measures jobtui beside turm, lazyslurm and the floor: run.py [slurm] [htcondor] [submit] [overhead]
+"""Measures jobtui beside turm, lazyslurm and the floor: run.py [slurm] [htcondor] [submit] [overhead] [logs]
 
 It restarts the test cluster, so that the queues are empty. It needs root and an otherwise idle machine.
 """
@@ -28,6 +28,10 @@ def main() -> None:
         shutil.copy(peers / "lib/bin/turm", peers)
         cluster.root(f"python3 -m compileall -q {peers}/lib || true")
     shutil.copytree(os.path.dirname(__file__), folder / "benchmarks")
+    for name in ("id_ed25519", "known_hosts"):
+        shutil.copy(cluster.folder / name, folder)
+    (folder / "ssh_config").write_text(cluster.ssh_config.read_text().replace(str(cluster.folder), str(folder)))
+    cluster.root(f"chown -R alice {folder}")
     measure = f"cd {folder} && PATH={peers}:$PATH python3 -m benchmarks.measure {' '.join(sys.argv[1:])}"
     subprocess.run(cluster.argv(measure), check=True)
 
