@@ -34,7 +34,7 @@ ROUTES = {
 }
 SCHEDULERS = ["local", "slurm", "htcondor"]
 CLUSTERS = ["slurm", "htcondor"]
-# HTCondor 23.9's schedd has crashed in its dedicated scheduler while two parallel jobs ran among others.
+# HTCondor 23.9's schedd can crash when a parallel job starts while another waits.
 MULTI_NODE = ["slurm", pytest.param("htcondor", marks=pytest.mark.disruptive)]
 # The nodes' cores are not real, and their only network is loopback.
 OPEN_MPI_OPTIONS = "--bind-to none --oversubscribe --mca btl_tcp_if_include lo"

@@ -114,6 +114,7 @@ class ComposeScreen(Page):
     async def open_form(self, step: int | None = None, field: str = "") -> None:
         old, self.form = self.form, self._new_form(step)
         old.is_replaced = True
+        self.screen.set_focus(None)  # or the focus would pass to the new form's last field, and scroll to it
         await self.query_one("#form").mount(self.form, before=old)
         await old.remove()
         await self.form.unfold_main_parts()

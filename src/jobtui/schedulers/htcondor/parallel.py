@@ -18,8 +18,9 @@ until [ "$(cat "$jobtui_nodes"/ready.* | wc -l)" -ge "$_CONDOR_NPROCS" ]; do sle
 _SERVE = """\
 if [ "$_CONDOR_PROCNO" != 0 ]; then
   until [ -e "$jobtui_nodes/jobtui-node$_CONDOR_PROCNO" ]; do sleep 1; done
-  sh "$jobtui_nodes/jobtui-node$_CONDOR_PROCNO"; echo $? >"$jobtui_nodes/jobtui-node$_CONDOR_PROCNO.status"
-  while sleep 60; do :; done
+  sh "$jobtui_nodes/jobtui-node$_CONDOR_PROCNO" & wait "$!"
+  echo $? >"$jobtui_nodes/jobtui-node$_CONDOR_PROCNO.status"
+  while sleep 1; do :; done # a trap waits for the command in the foreground, and the node with it
 fi
 cat >"$jobtui_nodes/rsh" <<'END'
 #!/bin/sh
