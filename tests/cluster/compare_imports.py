@@ -7,6 +7,7 @@ It needs the test cluster, works on a copy of the folder, and cancels only the j
 """
 
 import itertools
+import os
 import re
 import shlex
 import shutil
@@ -102,7 +103,9 @@ def condor_jobs(cluster, folder, name, appended=()):
             cluster_ad = ad if ad["procid"] == "0" else cluster_ad
             jobs.append(cluster_ad | ad)
     counted = sum(map(int, re.findall(r"(\d+) job\(s\) dry-run", output)))
-    assert len(jobs) == counted > 0, f"{name}: read {len(jobs)} of condor_submit's {counted} jobs"
+    if not counted:
+        raise Refused("it queues no job")
+    assert len(jobs) == counted, f"{name}: read {len(jobs)} of condor_submit's {counted} jobs"
     return jobs
 
 
@@ -152,6 +155,11 @@ def condor_view(job, original, models):
     if "userlog" in view:
         view["userlog"] = Path(view["userlog"].strip('"'))
     view = {key: value for key, value in view.items() if value != "undefined" and (key, value) != ("requestgpus", "0")}
+    for key in ("requestcpus", "requestmemory", "requestdisk"):
+        if re.fullmatch(r"[\d *+/()-]+", view[key]):
+            view[key] = str(classad2.ExprTree(view[key]).eval())
+    if view.get("transfercontainer") == "true":  # the default
+        del view["transfercontainer"]
     if view["requestdisk"].isdecimal():  # a spec holds whole MiB
         view["requestdisk"] = -(-int(view["requestdisk"]) // 1024)
     view["iwd"] = Path(job["iwd"].strip('"'))
@@ -244,6 +252,7 @@ def slurm_view(shown, job_id):
         job[stream] = job.get(stream, "").removesuffix(name) + re.sub(
             rf"(?<!\d)({job_id}|{job['JobId']})(?!\d)", "ID", name
         )
+    job |= {key: os.path.normpath(job[key]) for key in ("StdOut", "StdErr", "WorkDir")}
     if job["NumNodes"] in ("1", "1-1") and "TresPerJob" in job and "TresPerNode" not in job:
         job["TresPerNode"] = job.pop("TresPerJob")
     if job.get("TresPerNode") == "gres/gpu":

@@ -101,20 +101,59 @@ def test_a_spec_imports_as_itself_and_keeps_its_own_errors():
 
 TOOL = "cwlVersion: v1.2\nclass: CommandLineTool\ninputs: {x: T0}\n"
 TYPES = "".join(f"{{name: T{n}, type: [{f'T{n + 1}, ' * 100}]}}, " for n in range(3))
+SUBMIT = "executable = a\n"
+TASKS = "job_specifications:\n- id: a\n  tasks:\n"
+FORMATTED = '  - {command: "a {:03}", task_factory: {parametric_sweep: {product: [{start: 0, stop: 60000}]}}}\n'
+FLOW = "cwlVersion: v1.2\nclass: Workflow\ninputs: {}\nsteps:\n"
+WORK, SETTINGS, CELLS = "1,000,000 units of work", "100,000 settings", "100,000 values for a sweep"
+
+
+def numbered(line, count):
+    return "".join(line.replace("#", str(n)) for n in range(count))
+
+
 BOMBS = {
-    "aliases": TOOL + "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60)),
-    "types": TOOL + f"requirements: {{SchemaDefRequirement: {{types: [{TYPES}]}}}}",
-    "brackets": '{"jobs": ' + "[" * 99,
-    "jobs": '{"jobs": [' + '{"command": "a"},' * 1001 + "]}",
-    "splices": "JOB a none\nSPLICE b job.txt\nSPLICE c job.txt\n",
-    "array": "#!/bin/sh\n#SBATCH --array=0-999999999\n",
+    "aliases": (
+        TOOL + "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60)),
+        "200,000",
+    ),
+    "keys": (TOOL + numbered("k#: 1\n", 10_000), "10,000 keys"),
+    "types": (TOOL + f"requirements: {{SchemaDefRequirement: {{types: [{TYPES}]}}}}", WORK),
+    "included code": (TOOL + "arguments:\n" + "- valueFrom: {$include: long}\n" * 99, WORK),
+    "workflow steps": (FLOW + numbered("  s#: {run: none}\n", 1001), "1,000 steps"),
+    "one tool in every step": (FLOW + numbered("  s#: {run: tool}\n", 999), SETTINGS),
+    "brackets": ('{"jobs": ' + "[" * 99, "40 levels"),
+    "jobs": ('{"jobs": [' + '{"command": "a"},' * 1001 + "]}", "1,000 steps"),
+    "lines": (SUBMIT + "a = 1\n" * 100_000, SETTINGS),
+    "empty lines": (SUBMIT + "\n" * 10**6, WORK),
+    "items": (SUBMIT + "queue a in " + "a " * 100_001, CELLS),
+    "queue statements": (SUBMIT + "queue 999999\n" * 2 + "nonsense", "1,000,000 tasks"),
+    "patterns": (SUBMIT + "queue matching " + "*/*/*/* " * 9, WORK),
+    "settings of each job": (SUBMIT + numbered("+A# = $INT(Process)\n", 9) + "queue 20000", CELLS),
+    "work for each job": (SUBMIT + f"n = $(Process){'+1' * 99}\narguments = $INT(n)\nqueue 20000", "6,000,000 units"),
+    "splices": ("JOB a none\nSPLICE b job.txt\nSPLICE c job.txt\n", "10"),
+    "nodes": (numbered("JOB a# none\n", 1001) + "JOB a0 twice", "1,000 steps"),
+    "one file in every node": (numbered("JOB a# tool\n", 999), SETTINGS),
+    "variables": (numbered("JOB a# none\n", 999) + "VARS ALL_NODES " + numbered('v#="1" ', 200), SETTINGS),
+    "array": ("#!/bin/sh\n#SBATCH --array=0-999999999\n", "1,000,000 tasks"),
+    "listed array": ("#!/bin/sh\n#SBATCH --array=0-500000,999999\n", CELLS),
+    "directives": ("#!/bin/sh\n#SBATCH " + "-H " * 10**5, WORK),
+    "tasks": (TASKS + "  - {command: a}\n" * 1001, "1,000 steps"),
+    "factories": (TASKS + "  - {command: a, task_factory: {repeat: 999999}}\n" * 2, "1,000,000 tasks"),
+    "formatted values": (TASKS + FORMATTED, CELLS),
+    "dependencies": (TASKS + "  - {command: a, depends_on_range: [0, 999999]}\n", WORK),
+    "inherited variables": (
+        TASKS + "  - {}\n" * 999 + f"  environment_variables: {{{numbered('A#: 1, ', 200)}}}",
+        SETTINGS,
+    ),
 }
 
 
 @pytest.mark.parametrize("name", BOMBS)
-def test_a_file_that_would_grow_without_end_is_refused(name):
-    with pytest.raises(InputError, match="the limit of"):
-        imported(BOMBS[name])
+def test_a_file_past_a_limit_is_refused_by_its_name(name):
+    text, limit = BOMBS[name]
+    with pytest.raises(InputError, match=rf":\d+: .*the limit of {limit}"):
+        imported(text, long="a" * 10**6, tool=TOOL + numbered("k#: 1\n", 200))
 
 
 def test_an_empty_file_is_called_that_whatever_its_suffix():

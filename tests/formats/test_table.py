@@ -37,6 +37,8 @@ def axes_of(text):
         CLEAN.replace("\n", ",,\n"),
         "".join(f",{line}\n" for line in CLEAN.splitlines()),
         "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
+        f"```csv\n{CLEAN}```\n",
+        "".join(f"| {line.replace(',', ' | ')} |\n" for line in CLEAN.replace("\n", "\n---,:--,--:\n", 1).splitlines()),
         CLEAN.replace("batch_size", "batch size"),
         CLEAN.replace("small\n", "small\nlr,batch_size,model\n"),
     ],
@@ -64,7 +66,8 @@ REFUSED = [
     ('a,b\n1,"open\n2,3\n', "t:2: a quote is never closed"),
     ("a,b\n1,2\n3,4\nTotal,6\n", "t:4: this looks like a row of totals"),
     ("a,b\n,(ms)\n1,2\n", "t:2: this looks like a row of units"),
-    ("a\n" + "1\n" * 1_100_000, "limit of 1,000,000 tasks"),
+    ("a,b,c\n,-,-\n1,2,3\n", "t:2: this looks like a row of units"),
+    ("a\n" + "1\n" * 1_000_001, "limit of 1,000,000 tasks"),
     ("a,b\n" + "," * 10**7, "limit of 100,000 characters"),
     (",".join(f"a{n}" for n in range(1001)) + "\n" + "1," * 1000 + "1", "more columns than the limit of 1,000"),
 ]

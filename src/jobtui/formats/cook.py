@@ -8,8 +8,9 @@ import re
 import shlex
 from pathlib import Path
 
-from jobtui.formats.draft import MAX_STEPS, Draft, Notes, refuse
+from jobtui.formats.draft import Draft, Notes
 from jobtui.formats.entries import Entry
+from jobtui.formats.limits import refuse
 
 _DEFAULT_PRIORITY = 50
 _REASONS = {
@@ -27,8 +28,9 @@ _REASONS = {
 def read(path: Path, notes: Notes) -> Draft:
     root = Entry.load(path)
     jobs = list(root["jobs"] if isinstance(root.plain, dict) and "jobs" in root.plain else root)
-    if not 0 < len(jobs) <= MAX_STEPS:
-        refuse(root.where, f"holds more than the limit of {MAX_STEPS:,} jobs" if jobs else "holds no jobs")
+    if not jobs:
+        refuse(root.where, "holds no jobs")
+    notes.limits.steps.add(len(jobs), root.where)
     drafts = [_job(job, notes) for job in jobs]
     root.report_unused(notes, _REASONS, "a spec has nothing like it")
     if len(drafts) == 1:

@@ -2,37 +2,27 @@
 
 from __future__ import annotations
 
+import graphlib
 import re
-from collections.abc import Container, Sequence
-from typing import Literal, NoReturn
+from collections.abc import Container, Mapping, Sequence
+from typing import Literal
 
-from jobtui.formats.yamlfile import MAX_VALUES
-from jobtui.model.errors import InputError, Problem
+from jobtui.formats.limits import Limits, refuse
+from jobtui.formats.symbols import Symbols
+from jobtui.model.errors import Problem
 from jobtui.model.fields import Plain, read_partly
 from jobtui.model.spec import Spec
-from jobtui.model.sweep import MAX_TASKS, Row, task_count
-
-MAX_CELLS = MAX_VALUES // 2  # values written out in a spec, which must stay small enough to be read back
-MAX_STEPS = 1000
-MAX_SETTINGS = 50_000
-
-
-def refuse(where: str, message: str) -> NoReturn:
-    raise InputError(Problem("", message, where=where))
+from jobtui.model.sweep import Row
 
 
 class Notes:
     def __init__(self) -> None:
         self._notes: dict[tuple[str, str, str], Problem] = {}
-        self._settings = 0
-
-    def count_setting(self, where: str) -> None:
-        self._settings += 1
-        if self._settings > MAX_SETTINGS:
-            refuse(where, f"more than the limit of {MAX_SETTINGS:,} settings")
+        self.limits = Limits()
 
     def add(self, where: str, subject: str, message: str, level: Literal["warning", "note"] = "warning") -> None:
         """A warning is for something lost or still to be filled in; a note is for something that changed form."""
+        self.limits.work.add(10, where)
         self._notes[where, subject, message] = Problem(subject[:80], message, level, where=where)
 
     def in_order(self) -> tuple[Problem, ...]:
@@ -47,9 +37,10 @@ class Draft:
     """Plain data for one spec or step. A value is taken only if its field accepts it."""
 
     def __init__(self, notes: Notes, where: str) -> None:
-        self.notes, self.where = notes, where
+        self.notes, self.limits, self.where = notes, notes.limits, where
         self.plain: dict[str, Plain] = {}
         self.steps: list[Draft] = []
+        self._step_names: set[str] = set()
 
     def get(self, path: str) -> Plain:
         value: Plain = self.plain
@@ -65,7 +56,6 @@ class Draft:
             nested = {key: nested}
         if value in (None, "", [], {}):
             return ""
-        self.notes.count_setting(self.where)
         if problems := read_partly(Spec, nested)[1]:
             return problems[0].message
         section = self.plain
@@ -82,26 +72,36 @@ class Draft:
             self.notes.add(where or self.where, path, f"left out: {objection}")
 
     def add_line(self, path: str, line: str) -> None:
-        self.put(path, "\n".join(filter(None, (self.get(path), line))))
+        text = "\n".join(filter(None, (self.get(path), line)))
+        self.limits.work.add(len(text) // 50, self.where)
+        self.put(path, text)
 
     def set_variable(self, name: str, value: str, where: str) -> None:
-        if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+        if _is_variable(name):
             self.put("env", {name: value}, where)
         else:
             self.notes.add(where, name, "left out: a shell cannot set a variable of this name")
 
+    def export(self, name: str, value: str, symbols: Symbols, where: str) -> None:
+        """A variable whose value has gaps. Where only a shell can fill them, setup sets it."""
+        text = symbols.literal(value)
+        if text is None and _is_variable(name):
+            self.add_line("setup", f"export {name}={symbols.word(value)}")
+        else:
+            self.set_variable(symbols.source(name), text or "", where)
+
     def add_rows(self, names: Sequence[str], rows: Sequence[Row], where: str) -> None:
-        if len(rows) * (len(names) + 1) > MAX_CELLS or sum(len(cell) for row in rows for cell in row) > 2**21:
-            refuse(where, f"more than the limit of {MAX_CELLS:,} values or 2 MiB for a sweep written out in a spec")
+        self.limits.cells.add(len(rows) * (len(names) + 1), where)
+        if sum(len(cell) for row in rows for cell in row) > 2**21:
+            refuse(where, "more than the limit of 2 MiB for a sweep written out in a spec")
         axis = [row[0] for row in rows] if len(names) == 1 else list(map(list, rows))
         if objection := self.offer("sweep", {",".join(names): axis}):
             refuse(where, f"a value {objection}")
 
     def add_step(self, wanted_name: str, step: Draft) -> str:
-        if len(self.steps) >= MAX_STEPS:
-            refuse(step.where, f"more than the limit of {MAX_STEPS:,} steps")
         name = re.sub(r"[^A-Za-z0-9_-]+", "-", wanted_name).lstrip("_-")[:58] or "step"
-        free = unused(name.lower(), {other.plain["name"].lower() for other in self.steps})
+        free = unused(name.lower(), self._step_names)
+        self._step_names.add(free)
         step.plain["name"] = name + free[len(name) :]
         self.steps.append(step)
         return str(step.plain["name"])
@@ -121,9 +121,7 @@ class Draft:
         spec, problems = read_partly(Spec, self.plain | {"steps": steps})
         if problems:
             refuse(self.where, str(problems[0]))
-        if any(task_count(step.sweep) > MAX_TASKS for step in spec.resolved_steps()):
-            refuse(self.where, f"more than the limit of {MAX_TASKS:,} tasks")
-        _refuse_cycle(spec, self.where)
+        parents_first({step.name: step.after for step in spec.steps}, self.where)
         return spec
 
 
@@ -137,11 +135,9 @@ def _share(steps: list[dict[str, Plain]], top: Draft) -> list[dict[str, Plain]]:
     return steps
 
 
-def _refuse_cycle(spec: Spec, where: str) -> None:
-    import graphlib
-
+def parents_first(parents: Mapping[str, Sequence[str]], where: str) -> list[str]:
     try:
-        graphlib.TopologicalSorter({step.name: step.after for step in spec.steps}).prepare()
+        return list(graphlib.TopologicalSorter(parents).static_order())
     except graphlib.CycleError as error:
         refuse(where, f"these wait for each other: {' -> '.join(error.args[1])}")
 
@@ -152,6 +148,10 @@ def unused(name: str, taken: Container[str]) -> str:
         number += 1
         candidate = f"{name}_{number}"
     return candidate
+
+
+def _is_variable(name: str) -> bool:
+    return name.isascii() and name.isidentifier()
 
 
 def is_address(text: str) -> bool:

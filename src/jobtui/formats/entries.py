@@ -8,14 +8,13 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from jobtui.formats import yamlfile
-from jobtui.formats.draft import Notes, refuse
+from jobtui.formats.draft import Notes
+from jobtui.formats.limits import refuse
 from jobtui.formats.text import read_text
 from jobtui.model.fields import Plain
 
 NULLS = (None, "", "~", "null", "Null", "NULL")
-_ESCAPE = re.compile(
-    r"\\\\|(\\u(?i:d[89ab][\da-f]{2})\\u(?i:d[c-f][\da-f]{2}))", re.ASCII
-)  # JSON's pairs, which YAML lacks
+_PAIR = re.compile(r"(?<!\\)((?:\\\\)*)(\\u(?i:d[89ab][\da-f]{2})\\u(?i:d[c-f][\da-f]{2}))", re.ASCII)
 
 
 class Entry:
@@ -27,9 +26,9 @@ class Entry:
     @classmethod
     def load(cls, path: Path) -> Entry:
         text = read_text(path)
-        if text.lstrip().startswith(("{", "[")):  # JSON may be indented with tabs, and YAML may not
-            text = re.sub(r"(?m)^[ \t]+", " ", text)
-            text = _ESCAPE.sub(lambda match: json.loads(f'"{match[0]}"') if match[1] else match[0], text)
+        if text.lstrip().startswith(("{", "[")):  # JSON has tabs and surrogate pairs, which YAML lacks
+            text = re.sub(r"(?m)^ *\t[ \t]*", " ", text) if "\t" in text else text
+            text = _PAIR.sub(lambda pair: pair[1] + json.loads(f'"{pair[2]}"'), text) if "\\u" in text else text
         document = yamlfile.parse(text, str(path), last_key_wins=True)
         return cls(document.plain, "", document, set())
 
@@ -43,10 +42,13 @@ class Entry:
 
     @property
     def where(self) -> str:
-        path = self.path
-        while path and path not in self._document.lines:
-            path = path.rpartition(".")[0]
-        return f"{self._document.source}:{self._document.lines.get(path, 1)}"
+        return f"{self._document.source}:{self._document.line_of(self.path) or 1}"
+
+    @property
+    def size(self) -> int:
+        """Roughly how many settings it holds."""
+        text = str(self.plain)
+        return text.count(",") + len(text) // 200
 
     def __bool__(self) -> bool:
         return self.plain not in (*NULLS, [], {})

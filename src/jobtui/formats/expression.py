@@ -163,9 +163,9 @@ class Calculator:
         return apply
 
     def unary(self) -> Thunk:
-        if sign := self.accept("-", "!"):
+        if sign := self.accept("+", "-", "!"):
             operand = self.unary()
-            return lambda: -operand() if sign == "-" else not self.is_true(operand())
+            return lambda: not self.is_true(operand()) if sign == "!" else -operand() if sign == "-" else +operand()
         value = self.atom()
         while opener := self.accept(".", "[", "("):
             value = self.suffix(opener, value)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import io
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +21,7 @@ _IMPORTERS = {
     "cook": "cook",
 }
 _JSON_TOKEN = re.compile(r'("(?:\\.|[^"\\])*"|\b\w+)\s*:|"(?:\\.|[^"\\])*"?|([][{}])')
+_HEAD = 2**18  # characters that are searched for a format's signs
 _SUFFIXES = {".sub": "htcondor", ".submit": "htcondor", ".dag": "dag", ".sbatch": "sbatch", ".slurm": "sbatch"}
 
 
@@ -32,7 +34,7 @@ class Imported(NamedTuple):
 def format_of(path: Path) -> str:
     """jobtui, htcondor, dag, sbatch, shipyard, cwl or cook. A file that is no other tool's is ours."""
     try:
-        text = read_text(path)
+        text = read_text(path)[:_HEAD]
     except InputError:
         return "jobtui"
 
@@ -75,8 +77,8 @@ def _own_spec(path: Path) -> Spec:
     from jobtui.formats import yamlfile
 
     text = read_text(path)
-    fields = "|".join(("version", *Spec.__struct_fields__))
-    if not re.search(rf"""(?im)(^|[{{,] ?|^[ \t]+(?="))["']?({fields})["']? *:""", text) or re.match(r"\s*\[", text):
+    head, fields = text[:_HEAD], "|".join(("version", *Spec.__struct_fields__))
+    if not re.search(rf"""(?im)(^|[{{,] ?|^[ \t]+(?="))["']?({fields})["']? *:""", head) or re.match(r"\s*\[", head):
         kinds = "a jobtui spec, HTCondor submit file or DAG, sbatch script, Batch Shipyard jobs, CWL or Cook job JSON"
         raise InputError(f"{path}: {'not a job file' if text.strip() else 'the file is empty'}; expected {kinds}")
     return yamlfile.parse(text, str(path)).read(Spec)
@@ -92,7 +94,8 @@ def import_file(path: Path, job_order: Path | None = None) -> Imported:
     if kind == "jobtui":
         return Imported(_own_spec(path), (), kind)
     notes = Notes()
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    text = read_text(path)
+    for number, line in enumerate(io.StringIO(text) if "\xa0" in text else (), 1):
         if "\xa0" in line.partition("#")[0]:  # it comes with text copied from a web page
             notes.add(
                 f"{path}:{number}", "U+00A0", "a non-breaking space does not separate words; retype it if it should"

@@ -43,6 +43,7 @@ def beside(folder: Path, name: str) -> Script | None:
 def recover(script: Script, draft: Draft) -> bool:
     """Whether the script is one of ours. If so, what it holds is now in the draft."""
     text, texts = script.text, {}
+    draft.limits.work.add(len(text) // 200, draft.where)
     position = _HEAD.match(text).end()  # type: ignore[union-attr]
     while function := _TEXT.match(text, position):
         texts[function[1]], position = function[3], function.end()
@@ -119,6 +120,7 @@ def _machinery(text: str, draft: Draft) -> None:
 
 
 def _sweep(table: str, draft: Draft) -> None:
+    draft.limits.cells.expect(table.count("\n") + table.count("PARAM_"), draft.where)
     escapes = {"n": "\n", "r": "\r"}
     tasks = []
     for line in filter(None, table.split("\n")):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import csv
-import io
 import itertools
 import re
 from collections import Counter
@@ -16,18 +15,23 @@ from jobtui.model.units import counted
 
 MAX_COLUMNS = 1000
 _SEPARATORS = ",;\t|"
+_MARKDOWN = re.compile(r"```\w*\s*|(?=.*\|)[| :]*---[-:| ]*\n?")  # a fence, or the rule under a header
 
 
 def parse_table(text: str, source: str) -> tuple[Row, tuple[Row, ...]]:
     """The parameter names and the rows. Empty rows, comments and titles above the header are passed over."""
-    if text.count("\n") > MAX_TASKS + 1000:
+    if text.count("\n", 0, -1) > MAX_TASKS:
         raise InputError(f"{source}: more rows than the limit of {MAX_TASKS:,} tasks")
     if not all("\n" in text[at : at + MAX_LINE] for at in range(0, len(text) - MAX_LINE, MAX_LINE // 2)):
         raise InputError(f"{source}: a line is longer than the limit of {MAX_LINE:,} characters")
     declared = re.match(r"sep=(.)\n", text)
     try:
         separator = declared[1] if declared else max(_SEPARATORS, key=lambda candidate: _fit(text, candidate))
-        records = list(_records(text, separator))[bool(declared) :]
+        unread = _records(text, separator)
+        records = list(itertools.islice(unread, bool(declared), 50))
+        if wide := next((line for line, cells in records if sum(map(bool, cells)) > MAX_COLUMNS), None):
+            raise InputError(f"{source}:{wide}: more columns than the limit of {MAX_COLUMNS:,}")
+        records += unread
     except csv.Error as error:
         raise InputError(f"{source}: not a readable table: {error}") from None
     start = _header_position(records, source)
@@ -35,8 +39,6 @@ def parse_table(text: str, source: str) -> tuple[Row, tuple[Row, ...]]:
     used = [n for n, name in enumerate(header) if name]
     if not used:
         raise InputError(f"{source}:{line}: the header names no parameter")
-    if len(used) > MAX_COLUMNS:
-        raise InputError(f"{source}:{line}: more columns than the limit of {MAX_COLUMNS:,}")
     names = tuple(re.sub(r"[\s-]+", "_", header[n]) for n in used)
     for name in names:
         if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
@@ -73,22 +75,23 @@ def _refuse_what_is_no_task(text: str, body: list[tuple[int, Row]], source: str)
 
 
 def _is_units(cells: Row) -> bool:
-    return all(re.fullmatch(r"\([^\d,]+\)|\[[^\d,]+\]", cell) for cell in cells if cell) and any(cells)
+    return all(re.fullmatch(r"\([^\d,]+\)|\[[^\d,]+\]|-", cell) for cell in cells if cell) and any(cells)
 
 
 def _records(text: str, separator: str) -> Iterator[tuple[int, Row]]:
-    lines, originals = itertools.tee(io.StringIO(text))
+    lines, originals = itertools.tee(line[0] for line in re.finditer(".*\n|.+", text))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     start = 0
     for typed in reader:
-        raw, start = "".join(itertools.islice(originals, reader.line_num - start)), reader.line_num
+        spanned, start = reader.line_num - start, reader.line_num
+        raw = next(originals) if spanned == 1 else "".join(itertools.islice(originals, spanned))
         cells = tuple(map(str.strip, typed))
         if '"' in raw:  # spaces that were put inside quotes are meant
             cells = tuple(
                 cell if cell != bare and '"' + cell.replace('"', '""') + '"' in raw else bare
                 for cell, bare in zip(typed, cells, strict=True)
             )
-        if any(cells) or raw.strip() == '""':
+        if (any(cells) and not (("`" in raw or "---" in raw) and _MARKDOWN.fullmatch(raw))) or raw.strip() == '""':
             yield reader.line_num, cells
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 
 from jobtui.model.errors import InputError
@@ -14,11 +15,12 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
     """The text of a UTF-8 file, without its BOM and with plain line ends."""
     try:
         with path.open(encoding="utf-8-sig") as file:
-            text = file.read(limit + 1)
+            is_large = os.fstat(file.fileno()).st_size > limit
+            text = "" if is_large else file.read(limit + 1)  # a pipe has no size
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-    if len(text) > limit:
+    if is_large or len(text) > limit:
         raise InputError(f"{path}: larger than the limit of {limit // 2**20} MiB")
     return text

@@ -16,6 +16,7 @@ from jobtui.model.fields import Plain, S, Section, edited, read_partly, to_plain
 
 FORMAT_VERSION = 1
 MAX_DEPTH = 40
+MAX_KEYS = 10_000  # in one mapping
 MAX_VALUES = 200_000  # counted with every alias written out
 
 _TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
@@ -33,15 +34,15 @@ class Document(NamedTuple):
     source: str = ""
     lines: Mapping[str, int] = {}  # dotted path -> line
 
+    def line_of(self, path: str) -> int | None:
+        """The line of a field, or of the nearest section that the file has."""
+        while path and path not in self.lines:
+            path = path.rpartition(".")[0]
+        return self.lines[path] if path else None
+
     def locate(self, problems: Iterable[Problem]) -> list[Problem]:
-        """The problems, each with the line of its field or of the nearest section that the file has."""
-        located = []
-        for problem in problems:
-            path = problem.field
-            while path and path not in self.lines:
-                path = path.rpartition(".")[0]
-            located.append(replace(problem, where=f"{self.source}:{self.lines[path]}" if path else self.source))
-        return located
+        lines = ((problem, self.line_of(problem.field)) for problem in problems)
+        return [replace(problem, where=f"{self.source}:{line}" if line else self.source) for problem, line in lines]
 
     def read(self, section: type[S], changes: Mapping[str, Plain] = {}) -> S:
         value, problems = read_partly(section, edited(section, self.body(), changes) if changes else self.body())
@@ -70,9 +71,9 @@ def load(path: Path) -> Document:
 def parse(text: str, source: str = "", *, last_key_wins: bool = False) -> Document:
     builder = _Builder(source, last_key_wins)
     try:
-        events = (event for event in yaml.parse(text, _Loader) if isinstance(event, _VALUE_EVENTS))
+        events = (event for event in iter(_Loader(text).get_event, None) if isinstance(event, _VALUE_EVENTS))
         plain = next((builder.value(event, events, "", 0) for event in events), None)
-        if second := next((event for event in events if getattr(event, "value", None) != ""), None):
+        if second := next((e for n, e in enumerate(events) if n > 9 or getattr(e, "value", None) != ""), None):
             raise builder.refusal(second, "", "a second YAML document starts here; keep one to a file")
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
@@ -140,12 +141,16 @@ class _Builder:
                 raise self.refusal(event, prefix.rstrip("."), "a key must be text; quote a value that starts with {")
             if key in entries and not self.last_key_wins:
                 raise self.refusal(event, prefix + key, f"duplicate key, first on line {self.lines[prefix + key]}")
+            if len(entries) >= MAX_KEYS:
+                raise self.refusal(event, prefix.rstrip("."), f"more than the limit of {MAX_KEYS:,} keys")
             self.lines[prefix + key] = event.start_mark.line + 1
             entries[key] = self.value(next(events), events, prefix + key, depth)
-        bases = entries.pop("<<", [])
-        for base in bases if isinstance(bases, list) else [bases]:
-            entries = (base if isinstance(base, dict) else {"<<": base}) | entries
-        return entries
+        if (bases := entries.pop("<<", None)) is None:
+            return entries
+        inherited: dict[str, Plain] = {}
+        for base in reversed(bases) if isinstance(bases, list) else [bases]:
+            inherited |= base if isinstance(base, dict) else {"<<": base}
+        return inherited | entries
 
 
 class _Dumper(yaml.SafeDumper):

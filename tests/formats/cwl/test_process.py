@@ -111,3 +111,11 @@ def test_helpers_may_be_in_another_file():
     needs = "requirements: {InlineJavascriptRequirement: {expressionLib: [{$include: lib.js}]}}"
     result = imported(tool(f"{needs}\narguments: [$(twice(2))]"), **{"lib.js": "function twice(n) { return 2 * n }"})
     assert (result.spec.command, result.notes) == ("echo 4", ())
+
+
+def test_streams_belong_to_the_whole_of_a_shell_command():
+    script = "tr a b | cat; echo c; echo d >&2"
+    tool = "cwlVersion: v1.2\nclass: CommandLineTool\nrequirements: {ShellCommandRequirement: {}}\ninputs: {}\n"
+    streams = f"stdin: given\nstdout: out\nstderr: err\narguments: [{{valueFrom: '{script}', shellQuote: false}}]"
+    assert printed(imported(tool + streams, given="a\n").spec) == [""]
+    assert (Path("out").read_text(), Path("err").read_text()) == ("b\nc\n", "d\n")

@@ -50,3 +50,8 @@ def test_refusals(rest, message):
 def test_a_service_node_is_left_out_and_can_still_be_named():
     result = imported('JOB a {\nexecutable = /bin/true\n}\nSERVICE s s.sub\nVARS s n="1"\n', "flow.dag")
     assert ([step.name for step in result.spec.steps], noted(result)) == (["a"], [(4, "SERVICE")])
+
+
+def test_all_nodes_leaves_out_splices_and_the_final_node():
+    text = "JOB a none\nSPLICE b inner\nFINAL c none\nRETRY ALL_NODES 2\n"
+    assert [step.retry.attempts for step in imported(text, inner="JOB x none").spec.steps] == [2, None, None]

@@ -221,3 +221,42 @@ def test_other_spellings_of_the_logs_replace_ours():
 def test_a_highest_capability_holds_beside_a_lowest():
     spec = imported(submit_file("request_gpus = 1\ngpus_minimum_capability = 7.0\ngpus_maximum_capability = 8.0")).spec
     assert (spec.resources.gpus.capability, spec.native.htcondor) == ("7.0", {"require_gpus": "(Capability <= 8.0)"})
+
+
+def test_a_number_may_have_a_plus_sign():
+    assert plain("executable = /bin/a\npriority = +20\nqueue")["placement"] == {"priority": "20"}
+
+
+def test_the_node_macro_is_empty_outside_the_parallel_universe():
+    assert plain("executable = /bin/a\narguments = x$(Node)\nqueue")["command"] == "/bin/a x"
+
+
+def test_items_from_standard_input_are_asked_for_as_a_file():
+    assert plain("executable = /bin/a\nqueue x from -")["sweep"] == {"x": {"command": "cat items.txt"}}
+
+
+def test_a_short_row_is_pointed_out():
+    result = imported("executable = /bin/echo\narguments = $(a)/$(b)\nqueue a, b from (\n1 2\n3\n)")
+    assert (printed(result.spec), noted(result)) == (["1/2\n", "3/\n"], [(3, "queue")])
+
+
+def test_a_later_job_adds_to_the_environment_of_the_first():
+    spec = imported("executable = /bin/a\nenvironment = A=1\nqueue\nenvironment = B=2\nqueue").spec
+    assert spec.env == {"A": "1", "B": "{B}"}
+
+
+def test_a_variable_of_the_submitter_is_not_the_one_that_the_file_sets():
+    spec = imported("executable = /bin/echo\narguments = $ENV(HOME)\nenvironment = HOME=/tmp\nqueue").spec
+    assert spec.native.htcondor == {"environment": "\"SUBMIT_HOME='$ENV(HOME)'\""}
+    assert printed(spec, HOME="/tmp", SUBMIT_HOME="/home/a") == ["/home/a\n"]
+
+
+def test_the_submit_folder_is_the_working_one_where_htcondor_does_not_tell_it():
+    spec = imported("executable = /bin/echo\narguments = $ENV(PWD)/a\nqueue").spec
+    assert printed(spec) == [f"{Path.cwd()}/a\n"]
+
+
+def test_an_image_file_is_still_sent_with_the_job():
+    assert plain("executable = /bin/a\ncontainer_image = a.sif\nqueue")["native"] == {
+        "htcondor": {"transfer_container": "true"}
+    }

@@ -87,3 +87,18 @@ def test_another_interpreter_still_runs_the_body():
 
 def test_a_literal_index_placeholder_is_noted():
     assert noted(imported("#!/bin/sh\necho ${index}\necho {index}\n")) == [(2, "{index}")]
+
+
+def test_a_script_for_another_interpreter_can_read_itself_and_leaves_no_file(tmp_path):
+    spec = imported(f"#!{sys.executable}\n#SBATCH -c 1\nprint(open(__file__).read(5))\n", "fit.py").spec
+    (folder := tmp_path / "temporary").mkdir()
+    assert (spec.name, printed(spec, TMPDIR=str(folder)), list(folder.iterdir())) == ("fit", ["print\n"], [])
+
+
+def test_the_shell_keeps_its_named_options():
+    spec = imported("#!/usr/bin/env -S bash -uo pipefail\n#SBATCH -c 1\nfalse | true || echo failed\n").spec
+    assert printed(spec) == ["failed\n"]
+
+
+def test_grid_engine_lines_are_pointed_out():
+    assert noted(imported("#!/bin/sh\n#$ -pe smp 4\ntrue\n")) == [(2, "#$ -pe smp 4")]

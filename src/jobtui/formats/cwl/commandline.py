@@ -8,6 +8,7 @@ from decimal import Decimal
 
 from jobtui.formats.cwl.document import Documents
 from jobtui.formats.cwl.values import Type, Values, fields_of
+from jobtui.formats.draft import Notes
 from jobtui.formats.entries import Entry
 from jobtui.formats.expression import Unknowable, Value, as_text
 from jobtui.formats.symbols import GAP
@@ -28,7 +29,9 @@ class Scope:
 
     def value(self, entry: Entry, own: Value = None) -> Value:
         """Raises Unknowable."""
-        return self.values.expressions.interpolate(included(entry), self.names | {"self": own}, self.library)
+        return self.values.expressions.interpolate(
+            included(entry, self.notes), self.names | {"self": own}, self.library
+        )
 
     def optional(self, entry: Entry, own: Value = None) -> Value:
         try:
@@ -55,9 +58,11 @@ class Scope:
             return None
 
 
-def included(entry: Entry) -> str:
+def included(entry: Entry, notes: Notes) -> str:
     link = entry["$include"]
-    return read_text(Documents.file_beside(link, link.text())) if link else entry.as_typed()
+    text = read_text(Documents.file_beside(link, link.text())) if link else entry.as_typed()
+    notes.limits.work.add(len(text) // 20, entry.where)
+    return text
 
 
 def command_line(tool: Entry, inputs: dict[str, Entry], scope: Scope, uses_shell: bool) -> str:

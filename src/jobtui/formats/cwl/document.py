@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from jobtui.formats.draft import refuse
 from jobtui.formats.entries import Entry
+from jobtui.formats.limits import refuse
 
 MAX_FILES = 200
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import graphlib
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -11,9 +10,10 @@ from jobtui.formats.cwl import requirements
 from jobtui.formats.cwl.commandline import Scope, command_line, included, text_of
 from jobtui.formats.cwl.document import Documents, short
 from jobtui.formats.cwl.values import Values
-from jobtui.formats.draft import Draft, Notes, refuse
+from jobtui.formats.draft import Draft, Notes, parents_first
 from jobtui.formats.entries import Entry
 from jobtui.formats.expression import Value
+from jobtui.formats.limits import refuse
 
 MAX_NESTING = 8
 _NOTHING_LIKE_IT = "a spec has nothing like it"
@@ -50,6 +50,7 @@ def read(path: Path, notes: Notes, job_order: Path | None = None) -> Draft:
     declared = importer.documents.keyed(process["inputs"], "id")
     for name in given.keys() - declared.keys() - {"$namespaces", "$schemas", "cwl:tool", "id"}:
         given[name].lose(notes, f"left out: {path.name} has no such input")
+    importer.count(process, 0, 0)
     importer.run(process, given, _Levels({}, {}), path.stem, [], 0)
     for document in importer.documents.roots.values():
         for key, entry in document.items() if isinstance(document.plain, dict) else ():
@@ -70,15 +71,22 @@ class _Importer:
     def __init__(self, notes: Notes, where: str) -> None:
         self.notes, self.documents, self.values = notes, Documents(), Values(notes)
         self.top = Draft(notes, where)
-        self.budget = 5000
+
+    def count(self, process: Entry, inherited: int, depth: int) -> None:
+        """Before any step is worked out, so that what is too large is refused at once."""
+        if depth > MAX_NESTING:
+            refuse(process.where, f"workflows nest deeper than the limit of {MAX_NESTING}")
+        steps = self.documents.keyed(process["steps"], "id") if process["class"].text() == "Workflow" else {}
+        self.notes.limits.steps.add(len(steps), process.where)
+        self.notes.limits.settings.add(inherited + process.size - process["steps"].size, process.where)
+        inherited += process["requirements"].size + process["hints"].size
+        for step in steps.values():
+            self.count(self.documents.process(step["run"]), inherited, depth + 1)
 
     def run(
         self, process: Entry, given: dict[str, Value], levels: _Levels, name: str, after: list[str], depth: int
     ) -> tuple[dict[str, Value], list[str]]:
         """Add the steps of a process. Gives the outputs that can be named beforehand, and the steps' names."""
-        self.budget -= 1
-        if depth > MAX_NESTING or self.budget < 0:
-            refuse(process.where, f"more than the limit of {MAX_NESTING} nested workflows or 5,000 steps")
         levels = self.inherit(levels, process)
         needs = requirements.Requirements(process[""], levels.hints | levels.required)
         for entry in needs["SchemaDefRequirement"]["types"]:
@@ -86,7 +94,8 @@ class _Importer:
                 self.values.named_types[short(schema["name"].text())] = schema
         declared = self.documents.keyed(process["inputs"], "id")
         inputs = {key: self.input(key, entry, given.get(key)) for key, entry in declared.items()}
-        scope = Scope(self.values, inputs, list(map(included, needs["InlineJavascriptRequirement"]["expressionLib"])))
+        library = [included(code, self.notes) for code in needs["InlineJavascriptRequirement"]["expressionLib"]]
+        scope = Scope(self.values, inputs, library)
         kind = process["class"].text()
         if kind == "Workflow":
             return self.workflow(process, scope, levels, f"{name}-" if depth else "", after, depth)
@@ -154,6 +163,8 @@ class _Importer:
         if command:
             signs = {"stdin": "<", "stdout": ">", "stderr": "2>"}
             redirections = [f"{signs[name]} {scope.symbols.word(path)}" for name, path in streams.items()]
+            if uses_shell and redirections and re.search(r"[|&;<>#\n]", command):  # they are for the whole script
+                command = f"(\n{command}\n)"
             command = " ".join([command, *redirections])
             unguarded = {name for name in re.findall(r'"\.?\$\{(\w+)[%#]', command) if f"{name}:?" not in command}
             step.put("command", "".join(f': "${{{name}:?}}"\n' for name in sorted(unguarded)) + command)
@@ -181,12 +192,8 @@ class _Importer:
             name: list(dict.fromkeys(step for link in own.values() for step, _ in sources(link) if step))
             for name, own in links.items()
         }
-        try:
-            order = list(graphlib.TopologicalSorter(parents).static_order())
-        except graphlib.CycleError as error:
-            refuse(flow.where, f"these steps wait for each other: {' -> '.join(error.args[1])}")
         made: dict[str, list[str]] = {}
-        for name in order:
+        for name in parents_first(parents, flow.where):
             given = {key: value_of(link) for key, link in links[name].items()}
             for key, link in links[name].items():
                 given[key] = self.values.typed(link["default"], []) if given[key] is None else given[key]

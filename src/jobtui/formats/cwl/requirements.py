@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import posixpath
-import re
 
 from jobtui.formats.cwl.commandline import Scope, text_of
 from jobtui.formats.cwl.document import Documents
@@ -50,10 +49,7 @@ def apply(needs: Requirements, documents: Documents, scope: Scope, draft: Draft)
             draft.put("labels", {name: text}, entry.where)
     for name, entry in documents.keyed(needs["EnvVarRequirement"]["envDef"], "envName").items():
         value = text_of(scope.required(entry["envValue"] if isinstance(entry.plain, dict) else entry))
-        if (text := scope.symbols.literal(value)) is None and re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
-            draft.add_line("setup", f"export {name}={scope.symbols.word(value)}")
-        else:
-            draft.set_variable(name, text or "", entry.where)
+        draft.export(name, value, scope.symbols, entry.where)
     for item in needs["InitialWorkDirRequirement"]["listing"]:
         _stage(item, scope, draft)
 

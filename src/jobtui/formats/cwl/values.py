@@ -10,12 +10,11 @@ from urllib.parse import unquote
 
 from jobtui.formats.cwl.document import short
 from jobtui.formats.cwl.expressions import Expressions
-from jobtui.formats.draft import Notes, identifier, refuse
+from jobtui.formats.draft import Notes, identifier
 from jobtui.formats.entries import Entry
 from jobtui.formats.expression import Value
+from jobtui.formats.limits import refuse
 from jobtui.formats.symbols import Symbol, Symbols
-
-MAX_TYPES = 200_000  # counted at every use
 
 
 class Type(NamedTuple):
@@ -28,12 +27,11 @@ class Values:
     def __init__(self, notes: Notes) -> None:
         self.notes, self.symbols, self.expressions = notes, Symbols(), Expressions()
         self.named_types: dict[str, Entry] = {}
-        self._types_read = 0
 
     def alternatives(self, declared: Entry, depth: int = 0) -> list[Type]:
-        self._types_read += 1
-        if depth > 10 or self._types_read > MAX_TYPES:
-            refuse(declared.where, f"more than the limit of {MAX_TYPES:,} types, or of 10 inside each other")
+        self.notes.limits.work.add(10, declared.where)
+        if depth > 10:
+            refuse(declared.where, "types nest deeper than the limit of 10")
         if isinstance(declared.plain, list):
             return [kind for item in declared for kind in self.alternatives(item, depth + 1)][:20]
         if isinstance(declared.plain, dict):
@@ -97,6 +95,7 @@ class Values:
 
     def asked_for(self, name: str, kind: Type, where: str) -> Value:
         """An input without a value becomes a shell variable, which stops the job unless it is set."""
+        self.notes.limits.work.add(100, where)
         variable = identifier(name)
         self.notes.add(where, name, f"has no value; give a job order, or set {variable} in env")
         if kind.name == "array":

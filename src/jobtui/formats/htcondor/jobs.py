@@ -5,28 +5,27 @@ from __future__ import annotations
 import contextlib
 import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
-from jobtui.formats.draft import MAX_CELLS, Draft, identifier, refuse, unused
+from jobtui.formats.draft import Draft, identifier, unused
 from jobtui.formats.htcondor.macros import Macros, PerJob, Setting, key_of
 from jobtui.formats.htcondor.queue import Batch
 from jobtui.formats.symbols import GAP
-from jobtui.model.sweep import MAX_TASKS, PLACEHOLDER
+from jobtui.model.sweep import PLACEHOLDER
 
 Variables = dict[str, str | None]
+_SPLIT = ("arguments", "environment")
 
 
 class Jobs:
     def __init__(self, batches: list[Batch], macros: Macros) -> None:
         self.batches, self.macros, self.symbols = batches, macros, macros.symbols
-        self.where = batches[0].where
-        if sum(batch.size for batch in batches) > MAX_TASKS:
-            refuse(self.where, f"more than the limit of {MAX_TASKS:,} tasks")
+        self.where, self.limits = batches[0].where, macros.notes.limits
+        self.size = sum(batch.size for batch in batches)
         self.settings: dict[str, Setting] = {}  # where each is first set
         self.taken = {"index"}
         for batch in batches:
-            macros.spend(len(batch.table) // 5, batch.where)
             for key, setting in batch.table.items():
                 if self.settings.setdefault(key, setting) is setting or "{" in setting.value:
                     self.taken.update(PLACEHOLDER.findall(setting.value))
@@ -35,9 +34,11 @@ class Jobs:
         self.step_name = self._new_name("step")
         self.derived: dict[str, list[str]] = {}
         self.is_external = len(batches) == 1 and bool(batches[0].axis)
+        self._templates: dict[tuple[str, bool], str | None] = {}
         self._index = self.symbols.parameter("index")
         # Another executable starts another cluster, where $(Process) counts from 0 again.
         self._clusters = [list(group) for _, group in itertools.groupby(batches, _executable)]
+        self.is_one_cluster = len(self._clusters) == 1
 
     def _new_name(self, wanted: str) -> str:
         name = unused(identifier("item" if wanted == "Item" else wanted), self.taken)
@@ -49,12 +50,14 @@ class Jobs:
         step = "0" if batch.copies == 1 else self.symbols.parameter(self.step_name) if is_alone else None
         row = "0" if not batch.names else self._index if is_alone and batch.copies == 1 and batch.axis else None
         own = {key_of(name): self.symbols.parameter(self.parameters[key_of(name)]) for name in batch.names}
-        return _automatic(batch, self._index if len(self._clusters) == 1 else None, step, row) | own
+        return _automatic(batch, self._index if self.is_one_cluster else None, step, row) | own
+
+    @cached_property
+    def _gaps_of_batches(self) -> list[tuple[Batch, Variables]]:
+        return [(batch, self._gaps(batch)) for batch in self.batches]
 
     @cached_property
     def _each(self) -> list[tuple[Batch, Variables]]:
-        if sum(batch.size * (1 + len(batch.names)) for batch in self.batches) > MAX_CELLS:
-            refuse(self.where, f"more than the limit of {MAX_CELLS:,} values for a sweep written out in a spec")
         jobs: list[tuple[Batch, Variables]] = []
         for cluster in self._clusters:
             queued = ((batch, item, step) for batch in cluster for item in batch.rows for step in range(batch.copies))
@@ -69,18 +72,36 @@ class Jobs:
         setting = batch.table.get(key)
         return self.macros.expand(setting.value, setting.where, batch.table, variables).strip() if setting else ""
 
+    def foresee(self, keys: Iterable[str]) -> None:
+        """Count what must be worked out for each job from what the first takes, to refuse before the others."""
+        varying = []
+        for key in keys:
+            if self._template(key, key in _SPLIT) is None:
+                varying.append(key)
+                self.limits.cells.expect(self.size * (1 + len(self.parameters) + len(varying)), self.where)
+        before = self.limits.work.used
+        length = sum(len(self._expand(key, *self._each[0])) for key in varying)
+        work = (self.limits.work.used - before) * self.size
+        self.limits.foreseen_work.add(work + length * self.size // 2, self.where)
+        self.limits.work.used -= work
+
     def _template(self, key: str, is_split: bool) -> str | None:
         """The value with gaps, if that is right for every job."""
+        if (key, is_split) not in self._templates:
+            self._templates[key, is_split] = self._new_template(key, is_split)
+        return self._templates[key, is_split]
+
+    def _new_template(self, key: str, is_split: bool) -> str | None:
         with contextlib.suppress(PerJob):
-            texts = {self._expand(key, batch, self._gaps(batch)) for batch in self.batches}
-            text = texts.pop()
+            texts = (self._expand(key, batch, gaps) for batch, gaps in self._gaps_of_batches)
+            text = next(texts)
             awkward = re.compile(r"""[\s"'\\;$]|^$""" if is_split else r"\$")
             for batch in self.batches:
                 for column, name in enumerate(batch.names):
                     is_used = self.symbols.parameter(self.parameters[key_of(name)]) in text
                     if is_used and any(awkward.search(row[column]) for _, row in batch.rows):
                         raise PerJob
-            if not texts:
+            if all(other == text for other in texts):
                 return text
         if self.is_external and not self.batches[0].rows:
             return self._without_rows(key)
@@ -147,7 +168,7 @@ class Jobs:
                 return before + self.symbols.parameter(same) + after
         name = self._new_name(name.removeprefix("my."))
         self.derived[name] = values
-        self.macros.spend(len(values), self.where)
+        self.limits.cells.expect(len(values) * len(known), self.where)
         return self.symbols.parameter(name)
 
     def _columns(self) -> dict[str, list[str]]:
@@ -167,7 +188,7 @@ class Jobs:
         return listed.union(*(values for name, values in self.derived.items() if name in names))
 
     def add_sweep(self, draft: Draft) -> None:
-        batch, total = self.batches[0], sum(batch.size for batch in self.batches)
+        batch = self.batches[0]
         if self.derived or (len(self.batches) > 1 and self.parameters):
             columns = self._columns() | self.derived
             if len(self.batches) == 1 and batch.copies > 1:
@@ -181,7 +202,7 @@ class Jobs:
         elif names:
             last = [dict(zip(map(key_of, batch.names), row, strict=True)).values() for _, row in batch.rows]
             draft.add_rows(names, [tuple(map(self.symbols.source, row)) for row in last], self.where)
-        if (copies := batch.copies if names else total) > 1:
+        if (copies := batch.copies if names else self.size) > 1:
             draft.put("sweep", {self.step_name: {"repeat": str(copies)}}, self.where)
 
 

@@ -8,16 +8,18 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from jobtui.formats.draft import Notes, identifier, refuse, unused
-from jobtui.formats.expression import MAX_TEXT, Unknowable, as_text, evaluate
+from jobtui.formats.draft import Notes, identifier, unused
+from jobtui.formats.expression import MAX_TEXT, Unknowable, Value, as_text, evaluate
+from jobtui.formats.limits import refuse
 from jobtui.formats.symbols import Symbol, Symbols
 
 MAX_DEPTH = 60
-MAX_WORK = 1_500_000  # macro look-ups and lines, for one import
 
 _OPENING = re.compile(
     r"\$(\$|ENV|INT|REAL|STRING|EVAL|CHOICE|SUBSTR|BASENAME|DIRNAME|RANDOM_CHOICE|RANDOM_INTEGER|F[fpdnxbqauw]*|)\("
 )
+_REFERENCE = re.compile(r"\$\(([\w.]+)(?::([^()]*))?\)")
+_BRACKET = re.compile("[()]")
 _FROM_THE_SITE = re.compile(
     r"arch|opsys\w*|is(linux|windows)|spool|year|month|day|submit_time|condor(version|platform)|(full_)?hostname"
     r"|tilde|subsystem|ip(v[46])?_address|p?pid|real_[ug]id|username|dagmanjobid|dag_status|failed_count"
@@ -38,15 +40,14 @@ class PerJob(Exception):
 
 
 def key_of(name: str) -> str:
-    return re.sub(r"^\+", "my.", name.lower())
+    return f"my.{name[1:].lower()}" if name.startswith("+") else name.lower()
 
 
 class Macros:
     def __init__(self, notes: Notes) -> None:
-        self.notes, self.symbols = notes, Symbols()
+        self.notes, self.symbols, self.spend = notes, Symbols(), notes.limits.work.add
         self.referenced: set[str] = set()
         self.passed: dict[str, str] = {}  # environment variable -> what HTCondor must set it to for the job's shell
-        self._work = 0
         cluster = self.symbols.gap(Symbol("$(Cluster)", '"$JOBTUI_JOB"'))
         self.built_in = {
             "dollar": self.symbols.gap(Symbol("$(DOLLAR)", "'$'", "$")),
@@ -55,20 +56,15 @@ class Macros:
             "node": self.symbols.gap(Symbol("$(Node)", '"${_CONDOR_PROCNO:-$SLURM_PROCID}"')),
         }
 
-    def spend(self, work: int, where: str) -> None:
-        self._work += work
-        if self._work > MAX_WORK:
-            refuse(where, f"takes more than the limit of {MAX_WORK:,} steps to expand")
-
     def define(self, table: Table, name: str, value: str, where: str) -> None:
         """A macro that names itself means its earlier value; any other is looked up when a job is queued."""
         key = key_of(name)
         earlier = table[key].value if key in table else ""
-        own = re.compile(rf"\$\({re.escape(key)}(?::([^()]*))?\)", re.IGNORECASE) if key in value.lower() else None
-        if own and (earlier or key not in ("process", "procid", *self.built_in)):
-            if len(own.findall(value)) * len(earlier) > MAX_TEXT:
+        if f"$({key}" in value.lower() and (earlier or key not in ("process", "procid", *self.built_in)):
+            self.spend(10 + len(value) // 3, where)
+            if value.lower().count(f"$({key}") * len(earlier) > MAX_TEXT:
                 refuse(where, f"{name} grows past the limit of {MAX_TEXT:,} characters")
-            value = own.sub(lambda match: earlier or match[1] or "", value)
+            value = _REFERENCE.sub(lambda use: (earlier or use[2] or "") if use[1].lower() == key else use[0], value)
         if len(value) > 10 * MAX_TEXT:
             refuse(where, f"{name} is longer than the limit of {10 * MAX_TEXT:,} characters")
         self.spend(1 + len(value) // 100, where)
@@ -78,13 +74,18 @@ class Macros:
         """A variable whose value is None differs between jobs and has no gap, so using it raises PerJob."""
         return _Expansion(self, table, variables, where).text(text, 0)
 
-    def later(self, source: str, variable: str) -> str:
+    def evaluate(self, text: str, where: str, names: Mapping[str, Value] = {}) -> Value:
+        self.spend(15 + 4 * min(len(text), 1000), where)
+        return evaluate(text, names, whole_division=True)
+
+    def later(self, source: str, variable: str, where: str, otherwise: str = "") -> str:
         """HTCondor works it out, and the job's shell gets it through the environment."""
+        self.spend(10 + len(self.passed), where)
         variable = next((name for name, old in self.passed.items() if old == source), "") or unused(
             identifier(variable)[:40], self.passed
         )
         self.passed[variable] = source
-        return self.symbols.gap(Symbol(source, f'"${variable}"'))
+        return self.symbols.gap(Symbol(source, f'"${{{variable}-${otherwise}}}"' if otherwise else f'"${variable}"'))
 
 
 class _Expansion:
@@ -97,14 +98,13 @@ class _Expansion:
             refuse(self.where, f"macros name each other, or nest deeper than the limit of {MAX_DEPTH}")
         result, position = "", 0
         while (opening := _OPENING.search(text, position)) and (end := _closing(text, opening.end())):
-            self.macros.spend((end - opening.end()) // 5, self.where)
+            self.macros.spend(12 + (end - opening.end()) // 2, self.where)
             inner = self.text(text[opening.end() : end - 1], depth + 1)
             result += text[position : opening.start()] + self.call(opening[1], inner, depth + 1)
             position = end
-            self.macros.spend(3, self.where)
             if len(result) > MAX_TEXT:
                 refuse(self.where, f"expands past the limit of {MAX_TEXT:,} characters")
-        self.macros.spend(1 + (len(result) + len(text)) // 200, self.where)
+        self.macros.spend(1 + (len(result) + len(text)) // 50, self.where)
         return result + text[position:]
 
     def lookup(self, name: str, depth: int) -> str | None:
@@ -118,10 +118,12 @@ class _Expansion:
             if key not in self.known:
                 self.known[key] = self.text(self.table[key].value, depth + 1)
             return self.known[key]
+        if key == "node" and (self.lookup("universe", depth) or "").strip().lower() != "parallel":
+            return None
         if key == "jobid":
             return self.text("$(Cluster).$(Process)", depth + 1)
         if _FROM_THE_SITE.fullmatch(key):
-            return self.macros.later(f"$({name})", f"CONDOR_{name.upper()}")
+            return self.macros.later(f"$({name})", f"CONDOR_{name.upper()}", self.where)
         return self.macros.built_in.get(key)
 
     def call(self, function: str, inner: str, depth: int) -> str:
@@ -141,9 +143,11 @@ class _Expansion:
             return value or default
         if function == "ENV":
             macros.notes.add(self.where, source, "its value is not copied; it is read at submission", "note")
-            return macros.later(source, "SUBMIT_PWD" if name == "PWD" else name)
+            if name == "PWD" or self.overrides(name):  # the job's own variable of that name holds something else
+                return macros.later(source, f"SUBMIT_{name}", self.where, identifier(name))
+            return macros.later(source, name, self.where)
         if function == "$" or function.startswith("RANDOM"):
-            return macros.later(source, f"MATCH_{name}" if function == "$" else function)
+            return macros.later(source, f"MATCH_{name}" if function == "$" else function, self.where)
         first, *rest = (part.strip() for part in inner.split(","))
         value = self.lookup(first, depth)
         value = first if value is None else value
@@ -153,42 +157,49 @@ class _Expansion:
             raise PerJob
         try:
             if macros.symbols.literal(value) is not None:
-                return _apply(function, value, rest, Path(self.where.rpartition(":")[0]).parent)
+                return self.apply(function, value, rest)
         except (Unknowable, ArithmeticError, LookupError, TypeError, ValueError):
             pass
         if first.lower() in ("cluster", "clusterid"):
-            return macros.later(source, f"CONDOR_{function}")
+            return macros.later(source, f"CONDOR_{function}", self.where)
         macros.notes.add(self.where, source, "cannot be worked out here, so the value stands in its place; check it")
         return value
+
+    def overrides(self, name: str) -> bool:
+        text = self.table["environment"].value if "environment" in self.table else ""
+        self.macros.spend(len(text) // 5, self.where)
+        values = re.findall(r"""\b(\w+)=([^\s;"]*)""", text) if f"{name}=" in text else []
+        return any(key == name and value.strip("'") != f"$ENV({name})" for key, value in values)
+
+    def apply(self, function: str, value: str, rest: list[str]) -> str:
+        self.macros.spend(20, self.where)
+        if function[0] in "FBD":
+            return _file_name({"BASENAME": "nx", "DIRNAME": "p"}.get(function, function[1:]), value, self.where)
+        if function == "SUBSTR":
+            tail = value[int(rest[0]) :]
+            return tail[: int(rest[1])] if rest[1:] else tail
+        is_text = function == "STRING" and not value.startswith('"')
+        result = value if is_text else self.macros.evaluate(value, self.where)
+        if function == "CHOICE":
+            return rest[int(result)]
+        style = ",".join(rest) or {"INT": "%d", "REAL": "%.16G"}.get(function, "%s")
+        if re.search(r"\d{4}", style):
+            raise ValueError
+        return style % {"INT": int, "REAL": float}.get(function, as_text)(result)
 
 
 def _closing(text: str, position: int) -> int:
     depth = 1
-    for bracket in re.compile("[()]").finditer(text, position):
+    for bracket in _BRACKET.finditer(text, position):
         depth += 1 if bracket[0] == "(" else -1
         if not depth:
             return bracket.end()
     return 0
 
 
-def _apply(function: str, value: str, rest: list[str], folder: Path) -> str:
-    if function[0] in "FBD":
-        return _file_name({"BASENAME": "nx", "DIRNAME": "p"}.get(function, function[1:]), value, folder)
-    if function == "SUBSTR":
-        tail = value[int(rest[0]) :]
-        return tail[: int(rest[1])] if rest[1:] else tail
-    result = value if function == "STRING" and not value.startswith('"') else evaluate(value, whole_division=True)
-    if function == "CHOICE":
-        return rest[int(result)]
-    style = ",".join(rest) or {"INT": "%d", "REAL": "%.16G"}.get(function, "%s")
-    if re.search(r"\d{4}", style):
-        raise ValueError
-    return style % {"INT": int, "REAL": float}.get(function, as_text)(result)
-
-
-def _file_name(options: str, path: str, here: Path) -> str:
+def _file_name(options: str, path: str, where: str) -> str:
     path = path.strip('"')
-    path = posixpath.join(here.absolute(), path) if "f" in options else path
+    path = posixpath.join(Path(where.rpartition(":")[0]).parent.absolute(), path) if "f" in options else path
     path = path.replace("\\", "/") if "u" in options else path.replace("/", "\\") if "w" in options else path
     *folders, name = re.split(r"(?<=[/\\])", path)
     stem, extension = posixpath.splitext(name)

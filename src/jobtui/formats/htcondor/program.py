@@ -36,13 +36,14 @@ class Program:
             draft.put("command", arguments)
             draft.notes.add(self.where("arguments"), "command", "put the image's entry point before these arguments")
         draft.ensure_command("the file names no executable")
-        used = set(re.findall(r"\$(\w+)", f"{draft.plain} {self.jobs.derived}")) | self.inherited
+        used = set(re.findall(r"\$\{?(\w+)", f"{draft.plain} {self.jobs.derived}")) | self.inherited
         if passed := [f"{name}='{source}'" for name, source in self.jobs.macros.passed.items() if name in used]:
             draft.put("native.htcondor", {"environment": f'"{" ".join(passed)}"'}, self.where("environment"))
 
     def java(self, native: dict[str, str]) -> str:
         """The executable is a class or jar file, and the first argument names the main class."""
         del native["universe"]
+        self.draft.notes.add(self.where("universe"), "universe", "now a java command, which must be on PATH", "note")
         files = [self.jobs.text("executable"), *re.findall(r"[^\s,]+", native.pop("jar_files", ""))]
         inputs = [*filter(None, map(self.symbols.literal, files)), *(self.draft.get("files.inputs") or ())]
         self.draft.put("files.inputs", list(dict.fromkeys(inputs)), self.where("executable"))
@@ -95,24 +96,27 @@ class Program:
             return " ".join([*program, *map(self.argument, columns)])
         # The jobs differ in how many arguments they have, so each gets its own as quoted shell text.
         quoted = self.jobs.column("args", [" ".join(map(word, words)) for words in lists])
+        if start and not self.draft.get("name") and not GAP.search(start[0]):  # or the run would be named eval
+            self.draft.put("name", Path(start[0]).stem)
         return f"eval set -- {word(quoted)}\n" + " ".join([*program, '"$@"'])
 
     def argument(self, text: str) -> str:
         """In the old quoting, a variable from the environment may hold several arguments."""
         is_old = "arguments" in self.jobs.settings and not self.jobs.settings["arguments"].value.startswith('"')
-        is_variable = len(text) == 1 and self.symbols.source(text).startswith("$ENV")
-        return self.shell_gap(text) if is_old and is_variable else self.symbols.word(text)
+        is_inherited = len(text) == 1 and self.symbols.source(text).startswith("$ENV")
+        return self.shell_gap(text) if is_old and is_inherited else self.symbols.word(text)
 
     def environment(self) -> None:
         where = self.where("environment")
         lists = self.jobs.split("environment", quoting.environment)
         tables = [dict(entry.partition("=")[::2] for entry in entries) for entries in lists]
-        for name in dict.fromkeys(name for table in tables for name in table):
+        names = dict.fromkeys(name for table in tables for name in table)
+        self.draft.limits.foreseen_work.add(len(names) * len(tables), where)
+        if self.jobs.is_one_cluster:  # a later job adds to the first one's environment
+            tables = [tables[0] | table for table in tables]
+        for name in names:
             value = self.jobs.column(name, [table.get(name, "") for table in tables])
-            text, word = self.symbols.literal(value), self.symbols.word(value)
-            if word == f'"${name}"':
+            if self.symbols.word(value) == f'"${name}"':
                 self.inherited.add(name)
-            elif text is None and re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
-                self.draft.add_line("setup", f"export {name}={word}")
             else:
-                self.draft.set_variable(self.symbols.source(name), text or "", where)
+                self.draft.export(name, value, self.symbols, where)

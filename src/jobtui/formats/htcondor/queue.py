@@ -10,10 +10,9 @@ import shlex
 from pathlib import Path
 from typing import NamedTuple
 
-from jobtui.formats.draft import MAX_CELLS, refuse
-from jobtui.formats.expression import Unknowable, evaluate
+from jobtui.formats.expression import Unknowable
 from jobtui.formats.htcondor.macros import Macros, Table
-from jobtui.formats.text import read_text
+from jobtui.formats.limits import MAX_CELLS, refuse
 from jobtui.model.fields import Plain
 from jobtui.model.sweep import MAX_TASKS, Row
 
@@ -64,9 +63,10 @@ def parse_queue(text: str, inline: list[str] | None, table: Table, where: str, f
         if axis and cut:
             macros.notes.add(where, cut[0], "left out: a generator's rows are all used")
     elif kind != "from":
-        lines = re.findall(r"[^\s,]+", " ".join(lines))
+        lines = " ".join(lines).replace(",", " ").split(maxsplit=MAX_CELLS)
     if kind == "matching":
         wanted, patterns = only[1].lower() if only else "any", lines
+        macros.spend(sum(100 * 6 ** _wild_levels(pattern) for pattern in patterns if _can_match(pattern)), where)
         lines = _matching(patterns, wanted, folder)
         if not lines or (len(patterns) == 1 and wanted != "dirs" and not cut):
             batch = batch._replace(axis={"files": patterns[0] if patterns else "*"})
@@ -74,18 +74,21 @@ def parse_queue(text: str, inline: list[str] | None, table: Table, where: str, f
             message = "the matches here are now a list" if lines else "nothing matches here; check the sweep's pattern"
             macros.notes.add(where, "queue matching", message, "note" if lines else "warning")
     items = list(enumerate(filter(None, (line.strip(" \t") for line in lines))))
-    if len(items) * len(batch.names) > MAX_CELLS:
-        refuse(where, f"more than the limit of {MAX_CELLS:,} values for a sweep written out in a spec")
-    macros.spend(len(items), where)
+    macros.notes.limits.cells.expect(len(items) * len(batch.names), where)
+    macros.spend(len(items) * (2 + len(batch.names)), where)
     if cut:
         start, stop, step = (int(number) if number else None for number in cut.group(1, 3, 4))
         items = items[start:stop:step] if cut[2] else items[start:][:1]
-    return batch._replace(rows=tuple((position, _fields(item, len(batch.names))) for position, item in items))
+    rows = [(position, _fields(item, len(batch.names))) for position, item in items]
+    if short := next((row for _, row in rows[1:] if len(row) < len(batch.names)), None):
+        message = f"the row {' '.join(short)[:40]} is short, so the rest is empty; HTCondor 23 repeats the row above"
+        macros.notes.add(where, "queue", message)
+    return batch._replace(rows=tuple((at, row + ("",) * (len(batch.names) - len(row))) for at, row in rows))
 
 
 def _copies(text: str, where: str, macros: Macros) -> int:
     try:
-        copies = int(evaluate(text.strip() or "1", whole_division=True))
+        copies = int(macros.evaluate(text, where)) if text.strip() else 1
     except (Unknowable, TypeError, ValueError):
         macros.notes.add(where, "queue", f"{macros.symbols.source(text)[:60]} is not a known number, so it counts as 1")
         return 1
@@ -97,9 +100,12 @@ def _copies(text: str, where: str, macros: Macros) -> int:
 def _from_outside(source: str, folder: Path, batch: Batch, macros: Macros) -> tuple[list[str], Plain]:
     if source.endswith("|"):
         command, reason = source[:-1].strip(), "the command is not run now"
+    elif source == "-":
+        command, reason = "cat items.txt", "what condor_submit would read must be saved as items.txt"
     elif is_file(folder / source):
         macros.notes.add(batch.where, "queue from", f"the rows of {source} are copied into the sweep", "note")
-        return [line for line in read_text(folder / source).split("\n") if not line.lstrip().startswith("#")], None
+        lines = macros.notes.limits.read(folder / source, batch.where).split("\n")
+        return [line for line in lines if not line.lstrip().startswith("#")], None
     else:
         command, reason = f"cat -- {shlex.quote(source)}", f"{source} is not on this machine"
     if len(batch.names) > 1:  # HTCondor splits at commas and spaces, and the last name takes the rest
@@ -109,12 +115,19 @@ def _from_outside(source: str, folder: Path, batch: Batch, macros: Macros) -> tu
     return [], {"command": command or "true"}
 
 
+def _wild_levels(pattern: str) -> int:
+    return len(re.findall(r"[*?[][^/]*", pattern))
+
+
+def _can_match(pattern: str) -> bool:
+    return "\0" not in pattern and _wild_levels(pattern) <= MAX_WILD_LEVELS
+
+
 def _matching(patterns: list[str], wanted: str, folder: Path) -> list[str]:
     test = {"files": os.path.isfile, "dirs": os.path.isdir}.get(wanted, os.path.exists)
     found = (
         sorted(itertools.islice(glob.iglob(pattern, root_dir=folder), MAX_CELLS + 1))
-        for pattern in patterns
-        if "\0" not in pattern and len(re.findall(r"[*?[][^/]*", pattern)) <= MAX_WILD_LEVELS
+        for pattern in filter(_can_match, patterns)
     )
     return list(dict.fromkeys(name.rstrip("/") for names in found for name in names if test(folder / name)))
 
@@ -125,4 +138,4 @@ def _fields(item: str, count: int) -> Row:
     fields = (
         item.split("\x1f")[:count] if "\x1f" in item else re.split(r"[ \t]*,[ \t]*|[ \t]+", item, maxsplit=count - 1)
     )
-    return (*(field.strip(" \t") for field in fields), *[""] * (count - len(fields)))
+    return tuple(field.strip(" \t") for field in fields)

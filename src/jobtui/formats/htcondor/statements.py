@@ -6,21 +6,22 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from jobtui.formats.draft import refuse
-from jobtui.formats.expression import Unknowable, evaluate
+from jobtui.formats.expression import Unknowable
 from jobtui.formats.htcondor.macros import Macros, Table, key_of
 from jobtui.formats.htcondor.queue import Batch, is_file, parse_queue
-from jobtui.formats.text import read_text
+from jobtui.formats.limits import refuse
 
 MAX_INCLUDES = 10
 ASSUMED_VERSION = (25, 0, 0)  # for `if version >= ...`
 Line = tuple[str, str]  # text, and file:line
 
+_STATEMENT = re.compile(r"(\w*)\s*(.*)", re.DOTALL)
 _SETTING = re.compile(r"([+-]?[\w.]+)\s*(@?=)\s*(.*)", re.DOTALL)
 
 
 def numbered(text: str, source: Path) -> Iterator[Line]:
-    return ((line, f"{source}:{number}") for number, line in enumerate(text.split("\n"), 1))
+    name = str(source)
+    return ((line, f"{name}:{number}") for number, line in enumerate(text.split("\n"), 1))
 
 
 def logical(lines: Iterator[Line]) -> Iterator[Line]:
@@ -49,10 +50,10 @@ class Statements:
     def run(self, lines: Iterator[Line], depth: int = 0) -> None:
         branches: list[bool | None] = []  # True: taken; False: none taken yet; None: done with
         for text, where in logical(lines):
-            self.macros.spend(1 + len(branches), where)
+            self.macros.spend(5 + len(branches) // 10, where)
             setting = _SETTING.fullmatch(text)
-            word, rest = re.fullmatch(r"(\w*)\s*(.*)", text, re.DOTALL).groups()  # type: ignore[union-attr]
-            word = "" if setting else word.lower()
+            word, rest = ("", "") if setting else _STATEMENT.findall(text)[0]
+            word = word.lower()
             value = setting[3] if setting else ""
             if setting and setting[2] == "@=":
                 value = "\n".join(_until(lines, f"@{value}"))
@@ -102,7 +103,7 @@ class Statements:
             ours = ASSUMED_VERSION[: len(wanted)]
             text = f"{(ours > wanted) - (ours < wanted)} {version[1]} 0"
         try:
-            return bool(evaluate(text or "false", {"yes": True, "no": False}, whole_division=True))
+            return bool(self.macros.evaluate(text or "false", where, {"yes": True, "no": False}))
         except Unknowable:
             self.notes.add(where, f"if {condition}", "cannot be decided here, so it counts as false")
             return False
@@ -114,9 +115,7 @@ class Statements:
         elif depth >= MAX_INCLUDES:
             refuse(where, f"includes nest deeper than the limit of {MAX_INCLUDES}")
         elif is_file(path := self.folder / self.expand(target, where)):
-            text = read_text(path)
-            self.macros.spend(100 + len(text) // 20, where)
-            self.run(numbered(text, path), depth + 1)
+            self.run(numbered(self.notes.limits.read(path, where), path), depth + 1)
         else:
             self.notes.add(where, "include", f"left out: {target.strip()} is not a file on this machine")
 
@@ -125,8 +124,9 @@ class Statements:
         inline = None
         if text.count("(") > text.count(")"):
             inline = [line for line in map(str.strip, _until(lines, ")")) if line and not line.startswith("#")]
-        self.macros.spend(10 + len(self.table), where)
+        self.macros.spend(20 + len(self.table), where)
         self.batches.append(parse_queue(text, inline, self.table | self.final, where, self.folder, self.macros))
+        self.notes.limits.tasks.add(self.batches[-1].size, where)
 
 
 def _until(lines: Iterator[Line], closer: str) -> Iterator[str]:

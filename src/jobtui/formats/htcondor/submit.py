@@ -19,7 +19,6 @@ from jobtui.formats.htcondor.macros import Macros, Setting, Table
 from jobtui.formats.htcondor.program import Program
 from jobtui.formats.htcondor.queue import Batch
 from jobtui.formats.htcondor.statements import Line, Statements, numbered
-from jobtui.formats.text import read_text
 from jobtui.model.units import Size
 
 # Most commands may also be written as the job attribute that they set.
@@ -49,7 +48,7 @@ _MAIL = {"always": ["begin", "end", "fail"], "complete": ["end", "fail"], "error
 
 
 def read(path: Path, notes: Notes) -> Draft:
-    return draft_of(numbered(read_text(path), path), path, path.parent, Macros(notes))
+    return draft_of(numbered(notes.limits.read(path, f"{path}:1"), path), path, path.parent, Macros(notes))
 
 
 def draft_of(
@@ -105,7 +104,7 @@ def _queued(statements: Statements, start: str) -> list[Batch]:
 
 def _respelled(batch: Batch) -> Batch:
     table = dict(batch.table)
-    for other in _SPELLINGS.keys() & table.keys():
+    for other in filter(_SPELLINGS.__contains__, batch.table):
         usual = _SPELLINGS[other]
         is_used = _is_used(other, batch)
         if usual not in table and not (is_used and other in ("cmd", "args", "env")):
@@ -172,18 +171,14 @@ class _Commands:
         self.settings = jobs.settings | {
             key: Setting(name, "", jobs.where) for key, name in jobs.variables.items() if _COMMAND.fullmatch(key)
         }
-        mentioned = {
-            name.lower()
-            for batch in jobs.batches
-            for setting in batch.table.values()
-            for name in re.findall(r"\$[A-Za-z]*\(\s*([\w.]+)", setting.value)
-        }
+        values = {setting.value for batch in jobs.batches for setting in batch.table.values()}
+        mentioned = {name.lower() for value in values for name in re.findall(r"\$[A-Za-z]*\(\s*([\w.]+)", value)}
         is_macro = (mentioned | jobs.macros.referenced | {"process", "procid", "cluster"}).__contains__
-        self.left = {
-            key: jobs.text(key)
-            for key in self.settings
-            if key not in Program.KEYS and (_COMMAND.fullmatch(key) or not is_macro(key))
-        }
+        keys = [
+            key for key in self.settings if key not in Program.KEYS and (_COMMAND.fullmatch(key) or not is_macro(key))
+        ]
+        jobs.foresee([*keys, *Program.KEYS])
+        self.left = {key: jobs.text(key) for key in keys}
 
     def drop_our_own(self) -> None:
         for key in ("output", "error", "log", "my.jobtuitasks", "transfer_container"):
@@ -225,7 +220,7 @@ class _Commands:
             left["should_transfer_files"] = transfers
         self.mail()
         self.memory_retries()
-        self.universe()
+        self.universe(is_ours=not program)
         self.folder_and_inputs()
         if program:
             program.carry(self.fixed("should_transfer_files").lower(), left)
@@ -262,7 +257,7 @@ class _Commands:
         if is_ladder and self.move("retry_request_memory", "retry.memory_multiplier", f"{float(factor):.6g}"):
             self.draft.put("retry.memory_max", str(sizes[-1]))
 
-    def universe(self) -> None:
+    def universe(self, is_ours: bool) -> None:
         draft, left, universe = self.draft, self.left, self.fixed("universe").lower()
         key = "docker_image" if left.get("docker_image") else "container_image"
         image = self.symbols.literal(left.get(key, "")) or ""
@@ -271,6 +266,9 @@ class _Commands:
         has_image = (
             universe in ("", "vanilla", "docker", "container") and image and self.move(key, "container.image", image)
         )
+        is_file = has_image and key == "container_image" and "://" not in image
+        if is_file and not is_ours and "transfer_container" not in left:
+            draft.put("native.htcondor", {"transfer_container": "true"})  # HTCondor's default, but not a spec's
         nodes = _whole(self.fixed("machine_count"))
         if universe == "parallel" and nodes != "1" and nodes and self.move("machine_count", "resources.nodes", nodes):
             draft.put("mpi.launcher", "srun")  # the one that starts the command on every node

@@ -40,21 +40,25 @@ class Script(NamedTuple):
 
 
 def parse(text: str, source: str, notes: Notes) -> Script:
+    notes.limits.work.add(3 * text.count("\n"), f"{source}:1")
     lines = text.lstrip("\n").split("\n")
     skipped = len(text) - len(text.lstrip("\n"))
     interpreter = lines[0].strip()[2:].strip() if lines[0].lstrip().startswith("#!") else ""
     start = next((n for n, line in enumerate(lines) if line.strip() and not line.lstrip().startswith("#")), len(lines))
     words: list[Option] = []
     for number, line in enumerate(lines):
+        if "#" not in line:
+            continue
         where = f"{source}:{skipped + number + 1}"
         directive = re.match(r"#(?:SBATCH|SLURM)(\s.*|-.*)", line)
+        notes.limits.work.add(3 + (4 * len(line) if directive else 0), where)
         if directive and number < start:
             words += [Option(word, where) for word in _words(directive[1])]
         elif directive:
             notes.add(where, line.strip(), "ignored, as sbatch ignores directives after the first command")
         elif number < start and re.match(r"\s*#+!?\s*S ?BATCH\s+-", line, re.IGNORECASE):
             notes.add(where, line.strip(), "ignored: only a line that starts with #SBATCH is a directive", "note")
-        elif number < start and re.match(r"#(PBS|BSUB)\s", line):
+        elif number < start and re.match(r"#(PBS|BSUB)\s|#\$\s+-", line):
             notes.add(where, line.strip(), "left out: write it as an #SBATCH line")
     return Script(interpreter, _options(words, notes), "\n".join(lines[start:]).rstrip(), skipped + start + 1)
 

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+import itertools
 import posixpath
 import re
 from collections.abc import Callable
 from pathlib import Path
 
 from jobtui.formats import jobscript
-from jobtui.formats.draft import Draft, Notes, is_address, refuse, unused
+from jobtui.formats.draft import Draft, Notes, is_address, unused
 from jobtui.formats.sbatch.directives import Option, Script, parse
 from jobtui.formats.text import read_text
-from jobtui.model.sweep import MAX_TASKS
 from jobtui.model.units import Size
 
 Options = dict[str, Option]
@@ -27,7 +27,7 @@ def read(path: Path, notes: Notes) -> Draft:
     if jobscript.recover(jobscript.Script(text, path), draft):
         _drop_our_own(options, draft)
     else:
-        _command(script, draft)
+        _command(script, path, draft)
     for name, option in list(options.items()):
         if not option.value and name in (*_FIELDS, "mail-user") and name not in ("exclusive", "nice"):
             notes.add(options.pop(name).where, f"--{name}", "left out: it has no value", "note")
@@ -92,19 +92,24 @@ _FIELDS: dict[str, tuple[str, Callable[[str], str]]] = {
 }
 
 
-def _command(script: Script, draft: Draft) -> None:
+def _command(script: Script, path: Path, draft: Draft) -> None:
     words = script.interpreter.split()
     words = [word for word in words[1:] if word != "-S"] if words and words[0].endswith("/env") else words
     body = script.body
     if not words or posixpath.basename(words[0]) in ("bash", "sh", "dash"):
-        for flag in words[1:]:
+        for flag, following in itertools.pairwise([*words[1:], ""]):
             if flag == "--login" or re.match(r"-\w*l", flag):
                 draft.add_line("setup", "source /etc/profile; [ ! -f ~/.bash_profile ] || source ~/.bash_profile")
-            if letters := "".join(re.findall("[efuvx]", flag if re.fullmatch(r"-\w+", flag) else "")):
+            if letters := "".join(re.findall("[aeEfuvx]", flag if re.fullmatch(r"-\w+", flag) else "")):
                 body = f"set -{letters}\n{body}"
+            if re.fullmatch(r"-\w*[oO]", flag) and following:
+                body = f"{'set -o' if flag.endswith('o') else 'shopt -s'} {following}\n{body}"
     elif body:
         end = unused("END_OF_SCRIPT", set(body.split("\n")))
-        body = f"{script.interpreter} /dev/fd/3 3<<'{end}'\n{body}\n{end}"
+        # A real file, since a script may read itself again, as Python's worker processes do.
+        saved = f"script=$(mktemp) && trap 'rm -f \"$script\"' EXIT && cat >\"$script\" <<'{end}'"
+        body = f'{saved}\n{body}\n{end}\n{script.interpreter} "$script" "$@"'
+        draft.put("name", path.stem)
     draft.put("command", body if script.body else "")
     draft.warn_of_braces(body, draft.where)
     draft.ensure_command("the script has none")
@@ -198,8 +203,8 @@ def _array(options: Options, draft: Draft, body: str) -> None:
     if len(ranges) < len(parts) or not all(ranges) or (throttle and not _count(throttle)):
         draft.notes.add(where, "--array", f"{value} is not a list of indices; passed on as it is")
         return
-    if sum(map(len, ranges)) > MAX_TASKS:
-        refuse(where, f"more than the limit of {MAX_TASKS:,} tasks")
+    draft.limits.tasks.add(sum(map(len, ranges)), where)
+    draft.limits.cells.expect(sum(map(len, ranges)) if ranges[1:] else 0, where)
     del options["array"]
     name = unused("task_id", set(re.findall(r"(?<!\$)\{(\w+)\}", body)))
     ids = ranges[0] if len(ranges) == 1 else sorted({number for span in ranges for number in span})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import posixpath
 import re
 import shlex
@@ -9,11 +10,12 @@ import string
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from jobtui.formats.draft import MAX_CELLS, Draft, refuse, unused
+from jobtui.formats.draft import Draft, unused
 from jobtui.formats.entries import Entry
+from jobtui.formats.limits import refuse
 from jobtui.model.fields import Plain, read_partly
 from jobtui.model.spec import Spec
-from jobtui.model.sweep import MAX_TASKS, Axis, axis_fault, expand, task_count
+from jobtui.model.sweep import Axis, axis_fault, expand, task_count
 
 _DISTRIBUTIONS = {
     "uniform": "a b", "triangular": "low high mode", "beta": "alpha beta", "exponential": "lambda",
@@ -33,6 +35,7 @@ def apply(factory: Entry, command: str, draft: Draft) -> int:
         if kind.whole() > 0:
             draft.put("sweep", {_names(1, command, "copy")[0]: {"repeat": str(kind.whole())}}, kind.where)
         return max(kind.whole(), 0)
+    draft.limits.work.add(5 * command.count("{") + 20 * factory.size, factory.where)
     pieces = _pieces(command, factory.where)
     literal = "".join(text for text, _, _ in pieces)
     if kind.key == "file":
@@ -52,8 +55,7 @@ def apply(factory: Entry, command: str, draft: Draft) -> int:
         return 0
     if fault := next(filter(None, (axis_fault(key, axis) for key, axis in spec.sweep.items())), ""):
         refuse(kind.where, f"{kind.key} {fault}")
-    if task_count(spec.sweep) > MAX_TASKS:
-        refuse(kind.where, f"more than the limit of {MAX_TASKS:,} tasks")
+    draft.limits.tasks.expect(task_count(spec.sweep), kind.where)
     placeholders = {position: f"{{{name}}}" for position, name in enumerate(names)}
     text = _joined(pieces, placeholders, factory.where)
     if any(style for _, _, style in pieces) or not _stays_literal(plain.values()):
@@ -122,8 +124,8 @@ def _stays_literal(plain: Plain) -> bool:
 def _write_out(
     sweep: dict[str, Axis], pieces: list[Piece], convert: Callable[[str], Any], literal: str, draft: Draft, where: str
 ) -> None:
-    if task_count(sweep) * len(pieces) > MAX_CELLS:
-        refuse(where, f"more than the limit of {MAX_CELLS:,} formatted values")
+    draft.limits.cells.expect(task_count(sweep) * max(2, len(pieces)), where)
+    draft.limits.work.add(task_count(sweep) * (len(sweep) + 6 * len(pieces)), where)
     if any(axis.random and axis.seed is None for axis in sweep.values()):
         draft.notes.add(where, "random", "drawn once, now, because the command formats the values", "note")
     rows = [dict(enumerate(map(convert, row))) for row in expand(sweep).rows]
@@ -209,8 +211,6 @@ def _files(file: Entry, pieces: list[Piece], literal: str, draft: Draft) -> int:
 
 
 def _custom(custom: Entry, pieces: list[Piece], literal: str, draft: Draft) -> int:
-    import json
-
     count = min(max((field for _, field, _ in pieces if isinstance(field, int)), default=0) + 1, 100)
     names = _names(count, literal)
     arguments = [item.as_typed() for item in custom["input_args"]]
