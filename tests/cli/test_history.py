@@ -11,9 +11,11 @@ import pytest
 import yaml
 
 from jobtui.model.errors import InputError
+from jobtui.model.profile import Profile
 from jobtui.model.spec import Resources
 from jobtui.model.units import Duration, Size
 from jobtui.services import history
+from jobtui.services.cluster import Cluster
 from tests.cluster.access import eventually
 from tests.records import LONG_AGO, ended_job, ended_run, record
 from tests.routes import on
@@ -81,6 +83,30 @@ def test_an_evicted_job_is_one_run_of_two_attempts(route):
     route.wait_for(id, ["completed"], timeout=180)
     (row,) = listed(route, name, lambda row: row["preemptions"])
     assert (row["state"], row["attempts"], row["preemptions"]) == ("completed", 2, 1)
+
+
+@on("htcondor")
+def test_time_spent_held_is_not_run_time(route):
+    id = route.submit(command="touch ran; sleep 600")
+    eventually((route.folder / "ran").exists)
+    route.run("hold", "--yes", id)
+    eventually(lambda: "012 (" in next(route.folder.glob("runs/*/*/journal/events.log")).read_text())
+    time.sleep(6)
+    route.run("cancel", "--yes", id)
+    (row,) = listed(route, id)
+    assert row["run_time"] <= row["span"] - 5
+    cluster = Cluster(Profile(scheduler="htcondor", runs=str(route.folder / "runs")))  # the event log alone
+    [journal] = cluster.runs.open([id])
+    cluster.runs.follow([journal])
+    [job] = journal.jobs.values()
+    assert job.elapsed(0) <= job.ended - job.started - 5
+
+
+@on("slurm", "htcondor")
+def test_a_later_step_has_waited_since_the_run_was_submitted(route):
+    steps = [{"name": "a", "command": "sleep 5"}, {"name": "b", "after": "a", "command": "true"}]
+    (row,) = listed(route, route.submit("--wait", steps=steps))
+    assert row["wait"] == (row["wait_first"] + row["wait_last"]) / 2 >= 2.5
 
 
 @on("slurm")

@@ -53,6 +53,31 @@ def test_the_starter_templates_fit_the_profiles_that_ship(profile):
     assert not any(errors.values()), errors
 
 
+def test_a_file_that_does_not_travel_with_a_spec_is_named():
+    Path("t.csv").write_text("a,b\n1,2\n")
+    Path("job.yaml").write_text("command: echo\nsweep: {rows: {table: t.csv}}\nfiles: {upload: t.csv}")
+    assert "look for t.csv" in jobtui("template", "save", "mine", "job.yaml").stderr
+    assert "# Left out: the sweep table of mine" in jobtui("profile", "export").stdout
+    assert "do not hold t.csv" in jobtui("-p", "slurm", "render", "job.yaml").stderr
+
+
+@pytest.mark.parametrize(
+    ("setting", "said"),
+    [
+        ("retry.memory_pattern=heap (", ["retry.memory_pattern"]),
+        (r"retry.memory_pattern=heap \(|[(]|(a|b)", []),
+        ("files.inputs=d/{lr}/in.txt", ["files.inputs"]),
+        ("files.inputs=d/{lr}.txt", []),
+    ],
+)
+def test_check_finds_what_would_fail_only_on_the_node(setting, said):
+    Path("job.yaml").write_text(
+        "{command: echo, sweep: {lr: 1..2}, resources: {memory: 1G}, retry: {memory_multiplier: 2}}"
+    )
+    found = data("-p", "slurm", "check", "job.yaml", "--set", setting, status=2 * ("retry.memory_pattern" in said))
+    assert [problem["field"] for problem in found["problems"] + found["notes"]] == said
+
+
 def test_a_lab_folder_in_the_home_of_an_unknown_user_is_passed_over():
     assert "chtc" in jobtui("profile", "list", JOBTUI_PATH="~nosuchuser/lab").stdout
 
@@ -96,7 +121,7 @@ def test_a_broken_profile_does_not_hide_the_others():
 @pytest.mark.parametrize(
     ("line", "offered"),
     [("wh", "why"), ("profile ex", "export"), ("queue -p nyu", "nyu-greene"), ("profile use ch", "chtc"),
-     ("template show hel", "hello"), ("why --fi", "--fix")],
+     ("template show hel", "hello"), ("submit grid", "grid-search"), ("why --fi", "--fix")],
 )  # fmt: skip
 def test_bash_completes(line, offered):
     script = f"""eval "$(jobtui completion bash)"; COMP_WORDS=(jobtui {line}); COMP_CWORD={len(line.split())}

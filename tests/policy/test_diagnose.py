@@ -63,6 +63,7 @@ def test_holds(fields, words, remedy):
         ({"exit_code": 137}, "", "SIGKILL", {"resources.memory": "2G"}),
         ({"signal": 4}, "", "newer CPU", {}),
         ({"exit_code": 200}, "", "exit code 200", {}),
+        ({"reason": "BadConstraints", "signal": 1}, "", "never started. No node", {}),
         ({"native_state": "NODE_FAIL"}, "", "node failed", {}),
     ],
 )

@@ -77,6 +77,24 @@ def test_an_array_tasks_own_id_names_that_task_alone(route):
     route.wait_for(group, ["cancelled", "running"])
 
 
+@on("slurm")
+def test_releasing_an_array_of_which_a_task_has_ended_is_no_error(route):
+    id = route.submit(command=until_file("go"), sweep={"n": "0..1"}, throttle=1)
+    route.wait_for(id, ["running", "pending"])
+    route.run("hold", "--yes", id)
+    (route.folder / "go").touch()
+    route.wait_for(id, ["completed", "held"])
+    route.run("release", "--yes", id)
+    route.wait_for(id, ["completed"] * 2)
+
+
+@on("htcondor")
+def test_a_sweep_that_is_used_in_a_path_draws_no_warning(route):
+    spec = route.spec(command="true", workdir=f"{route.folder}/{{n}}", sweep={"n": ["a", "b"]})
+    route.shell("mkdir a b")
+    assert "WARNING" not in route.run("submit", spec, "--wait").stderr
+
+
 @on("local", "htcondor")
 def test_waiting_ends_when_a_job_passes_its_time_limit(route):
     id = route.submit("--wait", status=1, command="sleep 600", resources={"time": "2s"})

@@ -31,6 +31,8 @@ def test_attempts_are_extra_tries_after_a_failure(route):
     outcomes = [(task["state"], task["exit_code"]) for task in route.tasks(id)]
     assert outcomes == [("completed", 0), ("completed", 0), ("failed", 5)]
     assert tries(route) == {"1": [1], "2": [1, 1], "9": [1, 1]}
+    if route.name != "local":
+        assert [task["attempts"] for task in route.tasks(id)] == [1, 2, 2]
 
 
 @on(*CLUSTERS, "slurm-no-accounting")
@@ -94,6 +96,15 @@ def test_memory_grows_to_its_limit_and_later_steps_wait_for_the_retry(route):
     states = {task["step"]: task["state"] for task in route.tasks(id)}
     assert states == {"fits": "completed", "never": "failed", "merge": "completed", "blocked": "cancelled"}
     assert route.log(id, "--step", "merge") == "384\n"
+    assert [row["attempts"] for row in route.json("history", "--name", id)] == [3 + 3 + 1]
+
+
+@on("local")
+def test_retries_stop_at_the_most_memory_that_the_site_has(route):
+    route.configure(scheduler="htcondor", partitions=[{"max_memory": "180G"}])
+    spec = route.spec(command="true", resources={"memory": "100G"}, retry={"memory_multiplier": 2, "memory_max": "1T"})
+    done = route.run("render", spec)
+    assert ("retries stop at 180G" in done.stderr, "{102400, 184320}" in done.stdout) == (True, True)
 
 
 @on("htcondor")

@@ -156,6 +156,12 @@ FLOW = {
         {"name": "two", "after": "one", "command": "echo c >>done"},
     ]
 }
+STOPS = {"steps": [FLOW["steps"][0] | {"on_failure": "stop"}, FLOW["steps"][1]]}
+GROWS = SWEEP | {
+    "command": '[ "$SLURM_MEM_PER_NODE" = 256 ] || exit 137; echo {v} >>done',
+    "resources": {"memory": "128M"},
+    "retry": {"memory_multiplier": 2},
+}
 
 
 @pytest.mark.parametrize(
@@ -163,6 +169,8 @@ FLOW = {
     [
         ("slurm", SWEEP, "sbatch job.sbatch"),
         ("slurm", FLOW, "sh submit.sh"),
+        ("slurm", STOPS, "sh submit.sh"),
+        ("slurm", GROWS, "sh submit.sh"),
         ("htcondor", SWEEP, "condor_submit job.sub"),
         ("htcondor", FLOW, "condor_submit_dag job.dag"),
     ],

@@ -161,6 +161,15 @@ def test_htcondor_starts_a_plain_container_itself(route):
     assert "outputs/0/kept" in route.json("fetch", keeping)["files"]
 
 
+@on(*CLUSTERS)
+@pytest.mark.parametrize("options", ["", "--cleanenv"])
+def test_a_step_in_a_container_reads_what_the_step_before_it_kept(route, options):
+    reads = {"command": 'cat /etc/image-name "$JOBTUI_OUTPUTS/a/x"', "container": {"image": IMAGE, "options": options}}
+    steps = [{"name": "a", "command": "echo data >x", "files": {"outputs": "x"}}, {"name": "b", "after": "a"} | reads]
+    id = route.submit("--wait", workdir=route.shell("mkdir work; cd work; pwd").strip(), steps=steps)
+    assert route.log(id, "--step", "b") == "busybox-image\ndata\n"
+
+
 RANKS = """#include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -243,6 +252,17 @@ def test_a_series_runs_one_at_a_time_until_it_is_cancelled(route):
     eventually(lambda: not route.queued(id))
     assert all(one != other for one, other in pairwise(seen.read_text().split()))
     assert route.states(id) in (["cancelled"], ["completed"])
+
+
+@on(*CLUSTERS)
+def test_a_series_is_a_failure_if_any_occurrence_was(route):
+    schedule = {"every": "10s", "not_after": moment(time.time() + 55)}
+    id = route.submit("--wait", status=1, command="echo >>seen; [ $(wc -l <seen) -gt 1 ]", schedule=schedule)
+    occurrences = (route.folder / "seen").read_text().count("\n")
+    [row] = route.json("history", "--name", id)
+    assert (row["state"], row["attempts"]) == ("failed", occurrences)
+    assert occurrences > 1
+    assert "In earlier occurrences 1 task failed" in route.run("why", id).stdout
 
 
 @on(*CLUSTERS)

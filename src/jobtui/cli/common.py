@@ -32,6 +32,14 @@ def complete_template(context: click.Context, parameter: click.Parameter, start:
     return [file.name for file in templates.available(Profile(name)) if file.name.startswith(start)]
 
 
+def _complete_spec(context: click.Context, parameter: click.Parameter, start: str) -> list[Any]:
+    """A shell completes either words or files, so a template is offered only where no file starts so."""
+    import glob
+
+    names = [] if not start or glob.glob(glob.escape(start) + "*") else complete_template(context, parameter, start)
+    return names or click.Path().shell_complete(context, parameter, start)
+
+
 def _assignments(context: click.Context, parameter: click.Parameter, values: Sequence[str]) -> dict[str, Any]:
     from jobtui.formats import yamlfile
 
@@ -60,7 +68,7 @@ set_option = click.option(
     callback=_assignments,
     help="Change a field: resources.cpus=4.",
 )
-spec_argument = click.argument("spec", type=click.Path())
+spec_argument = click.argument("spec", type=click.Path(), shell_complete=_complete_spec)
 
 
 class TerminalPrompter:

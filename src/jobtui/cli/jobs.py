@@ -35,7 +35,7 @@ def chosen_task(found: Found, number: int | None, step: str | None) -> Task | No
     """The task that the id or the options name; None if they name the whole."""
     if number is None and step is None:
         return found.task
-    tasks = [task for task in found.group.tasks() if number in (None, task.number) and step in (None, task.step)]
+    tasks = [task for task in found.tasks() if number in (None, task.number) and step in (None, task.step)]
     if not tasks:
         raise InputError(f"{found.group.id} has no task {number or 0}" + (f" in a step named {step}" if step else ""))
     sweeps = [task for task in tasks if len(found.group.steps[task.step]) > 1]
@@ -83,12 +83,10 @@ def queue(profile: str | None, with_ended: bool, as_json: bool) -> None:
 def tasks(id: str, profile: str | None, as_json: bool) -> None:
     """List a run's tasks with their parameters and outcomes."""
     cluster = open_cluster(profile)
-    group, only = find(cluster, id)
+    found = find(cluster, id)
+    group = found.group
     tables = {step.name: cluster.runs.tasks(group.run, step.name) for step in group.run.steps} if group.run else {}
-    listed = [
-        (task, tables[task.step].params(task.position) if tables else {})
-        for task in ([only] if only else group.tasks())
-    ]
+    listed = [(task, tables[task.step].params(task.position) if tables else {}) for task in found.tasks()]
     has_steps = bool(group.run and "steps" in group.run.spec)
     if as_json:
         common.print_json(
@@ -132,7 +130,7 @@ def logs(
     cluster = open_cluster(profile)
     monitor = Monitor(cluster, recent_runs=0)
     found = monitor.find(id)
-    chosen = chosen_task(found, task, step) or next(found.group.tasks())
+    chosen = chosen_task(found, task, step) or next(iter(found.tasks()))
     reader, exists, gathered = None, False, io.StringIO()
     out = gathered if as_json else sys.stdout
     for job in follow_task(monitor, found.group, chosen) if follow else [chosen.job]:
@@ -167,7 +165,8 @@ def _action_command(action: Action, summary: str) -> click.Command:
         monitor = Monitor(cluster, recent_runs=0)
         listing = cluster.scheduler.queue()
         found = [monitor.find(id, listing) for id in dict.fromkeys(ids)]
-        chosen: list[Job | Group] = [task.job if task else group for group, task in found]
+        chosen: list[Job | Group] = [group for group, part in found if not part]
+        chosen += [task.job for _, part in found for task in part]
         order = actions.order_for(cluster, action, chosen)
         common.agree(f"{order.text}\n{order.question}", yes)
         actions.carry_out(cluster, order)
@@ -200,12 +199,12 @@ def rerun(
     from jobtui.services import rerun as service
 
     cluster = open_cluster(profile)
-    group, only = find(cluster, id)
-    has_failed = service.failed_tasks(group)
+    group, part = find(cluster, id)
+    has_failed, named = service.failed_tasks(group), {task[:2] for task in part}
 
     def wanted(task: Task) -> bool:
         fits = task.job.state != "completed" if unfinished else has_failed(task) or not failed
-        return fits and (only is None or task[:2] == only[:2])
+        return fits and (not named or task[:2] in named)
 
     send(service.rerun(cluster, group, wanted, changes), wait, as_json)
 

@@ -139,8 +139,13 @@ def render(
     spec: str, profile: str | None, changes: dict[str, Any], out: Path | None, force: bool, yes: bool, as_json: bool
 ) -> None:
     """Write a spec as the scheduler's own files, which run without jobtui."""
+    from jobtui.services import convert
+
     cluster = open_cluster(profile)
-    deliver(cluster.scheduler.render(_plan(spec, changes, cluster, yes)[0]), out, force, as_json)
+    source = compose.open_source(spec, cluster.profile, changes)
+    files, notes = convert.render(source, cluster, axis_fetcher(cluster, yes))
+    common.say_problems(notes)
+    deliver(files, out, force, as_json)
 
 
 @click.command()

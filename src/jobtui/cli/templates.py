@@ -89,7 +89,7 @@ def save(name: str, spec: str, profile: str | None, changes: dict[str, Any], for
     source = open_source(spec, loaded, changes)
     common.say_problems(source.notes)
     path = templates.save(loaded, name, source.spec, force)
-    common.say(f"saved {path}")
+    common.say("; ".join(filter(None, [f"saved {path}", templates.caution(source.spec)])))
     if as_json:
         common.print_json({"name": name, "path": str(path)})
 

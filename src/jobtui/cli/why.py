@@ -32,7 +32,7 @@ def why(id: str, profile: str | None, task: int | None, step: str | None, fix: b
     """Say why a job waits, is held or failed, and what would help."""
     cluster = open_cluster(profile)
     found = find(cluster, id)
-    chosen = chosen_task(found, task, step)
+    chosen = chosen_task(found, task, step) or (service.subject(found.group, found.part) if found.part else None)
     diagnosis = service.explain(cluster, found.group, chosen)
     if not as_json:
         click.echo(printable(_text(diagnosis, offers_fix=not fix)))
@@ -63,8 +63,9 @@ def _apply(cluster: Cluster, group: Group, task: Task | None, diagnosis: Diagnos
     from jobtui.services import rerun
 
     wanted = (lambda each: each[:2] == task[:2]) if task else rerun.failed_tasks(group)
-    submission = rerun.rerun(cluster, group, wanted, diagnosis.fix)
-    changes = "".join(f", {field}={value}" for field, value in diagnosis.fix.items())
+    fix = rerun.in_step(group, (task or service.subject(group)).step, diagnosis.fix)
+    submission = rerun.rerun(cluster, group, wanted, fix)
+    changes = "".join(f", {field}={value}" for field, value in fix.items())
     common.agree(f"Rerun {counted(submission.tasks, 'task')}{changes}?", yes)
     if warnings := submission.send():
         common.say(warnings)

@@ -8,6 +8,8 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from jobtui.model.memory import KILLED
+
 State = Literal["pending", "running", "held", "completed", "failed", "cancelled", "unknown"]
 Action = Literal["cancel", "hold", "release"]
 ACTIVE: frozenset[State] = frozenset({"pending", "running", "held"})
@@ -59,6 +61,7 @@ class Job(Struct, frozen=True, gc=False, omit_defaults=True):
     first_started: int | None = None  # this and the next two come from the scheduler's history only
     preemptions: int | None = None  # attempts that were taken off their node
     lost_seconds: int | None = None  # the run time of the attempts before the latest
+    stopped: int | None = None  # when the latest attempt left its node, if the job stayed in the queue after that
     waiting: tuple[tuple[int, int, int], ...] = ()  # (start, stop, step) ranges, if it stands for many array tasks
 
     @property
@@ -83,6 +86,12 @@ class Job(Struct, frozen=True, gc=False, omit_defaults=True):
             self.hold_code == 34 and not self.hold_subcode
         )
         return self.native_state == "OUT_OF_MEMORY" or is_held_for_it
+
+    @property
+    def was_killed(self) -> bool:
+        """As a job is that runs out of memory, whether or not the scheduler says so."""
+        has_signs = self.state == "failed" and (self.signal == 9 or self.exit_code == KILLED)
+        return self.ran_out_of_memory or (has_signs and not self.ran_out_of_time)
 
     @property
     def failure(self) -> str:
@@ -111,4 +120,4 @@ class Job(Struct, frozen=True, gc=False, omit_defaults=True):
     def elapsed(self, now: float) -> int | None:
         if self.started is None or (self.ended is None and self.state != "running"):
             return None
-        return max(0, (self.ended or int(now)) - self.started)
+        return max(0, (self.stopped or self.ended or int(now)) - self.started)

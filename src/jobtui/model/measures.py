@@ -29,7 +29,7 @@ def wait(job: Job) -> int | None:
 
 def run_time(job: Job) -> int | None:
     """Of the latest attempt, once it has ended."""
-    return _between(job.started, job.ended)
+    return _between(job.started, job.ended and (job.stopped or job.ended))
 
 
 def turnaround(job: Job) -> int | None:

@@ -41,6 +41,12 @@ class Plan(Struct, frozen=True):
     project: str = ""  # the uploaded copy
     created: int = 0
     max_batch: int | None = None
+    resumes: bool = False  # it starts with the kept outputs of the workflow that it reruns
+
+    def reads_outputs(self, step: Step) -> bool:
+        """Whether there may be kept outputs by the time that a step starts."""
+        keeps_some = any(each.spec.files.outputs for each in self.steps)
+        return bool(self.folder) and (self.resumes or (bool(step.spec.after) and keeps_some))
 
     def stem(self, step: Step) -> str:
         return f"step-{step.name}" if self.spec.steps else ONLY_STEP

@@ -177,6 +177,10 @@ class Spec(Section, frozen=True):
         shared = replace(self, name="", sweep={}, steps=(), after=())
         return [merged(shared, step) for step in self.steps] or [self]
 
+    def tables(self) -> list[str]:
+        """The files on this machine that its sweeps read."""
+        return sorted({axis.table for step in self.resolved_steps() for axis in step.sweep.values()} - {""})
+
     def memory_ladder(self) -> list[Size]:
         """The memory of each retry after an out-of-memory end."""
         retry, memory = self.retry, self.resources.memory

@@ -186,7 +186,7 @@ def _out_of_memory(job: Job, headline: str, remedy: Remedy) -> Diagnosis:
         return _with(Diagnosis(headline, advice="Set resources.memory, and run it again."), seen)
     step = 1024 if job.memory >= 1024 else 128
     more = Size(math.ceil(max(2 * job.memory, 1.25 * (job.memory_used or 0)) / step) * step)
-    advice = f"Give it {more} of memory. To have this done for you, set Memory × under Retry (retry.memory_multiplier)."
+    advice = f"Give it {more} of memory."
     return Diagnosis(headline, (seen,), None, advice, {"resources.memory": str(more)}, remedy)
 
 
@@ -212,6 +212,10 @@ def _failed(job: Job, evidence: Evidence) -> Diagnosis:
         return Diagnosis(_BY_THE_CLUSTER[job.native_state], advice="The job is not at fault.", remedy="rerun")
     if job.native_state == "DEADLINE":
         return Diagnosis("It could not run before its deadline.", remedy="rerun")
+    if job.started is None and (meaning := slurm_reason(job.reason)):
+        return Diagnosis(
+            f"It never started. {meaning.headline}", advice="Edit it as a new job, with a request that fits."
+        )
     lines = [line[:1000] for line in re.split("[\r\n]", f"{evidence.stdout}\n{evidence.stderr}")]
     on_gpu = [line for line in lines if re.search(memory.GPU_PATTERN, line, re.IGNORECASE)]
     on_host = [line for line in lines if line not in on_gpu]

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from jobtui.model import measures, memory
+from jobtui.model import measures
 from jobtui.model.errors import Problem
 from jobtui.model.gpus import bare_name
 from jobtui.model.group import Group
@@ -23,11 +23,6 @@ class Use(NamedTuple):
 
     peak: int | None  # None unless a task succeeded: one that failed early says nothing of what it needs
     ran_out_at: int | None  # the largest request that was not enough; 0 if its size is unknown
-
-
-def _ran_out_of_memory(job: Job) -> bool:
-    was_killed = job.state == "failed" and (job.signal == 9 or job.exit_code == memory.KILLED)
-    return job.ran_out_of_memory or (was_killed and not _ran_out_of_time(job))
 
 
 def _ran_out_of_time(job: Job) -> bool:
@@ -78,8 +73,8 @@ class _Resource(NamedTuple):
 
 
 _RESOURCES = (
-    _Resource("memory", lambda job: job.memory_used, lambda job: job.memory, _ran_out_of_memory, 1.25, _round_memory,
-              Size, "peaked at"),
+    _Resource("memory", lambda job: job.memory_used, lambda job: job.memory, lambda job: job.was_killed, 1.25,
+              _round_memory, Size, "peaked at"),
     _Resource("time", measures.run_time, lambda job: job.time_limit, _ran_out_of_time, 1.5, _round_time,
               Duration, "took at most"),
 )  # fmt: skip

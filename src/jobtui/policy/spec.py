@@ -64,6 +64,8 @@ def step_problems(spec: Spec, now: float, needs_command: bool = True) -> Iterato
         yield Problem("retry.memory_max", "is no more than resources.memory, so a retry gains nothing", "warning")
     elif (retry.memory_max or retry.memory_pattern) and not retry.memory_multiplier:
         yield Problem("retry.memory_multiplier", "is needed for a retry with more memory", "warning")
+    if (bare := re.sub(r"\\.|\[[^]]*]", "", retry.memory_pattern)).count("(") > bare.count(")") or "[" in bare:
+        yield Problem("retry.memory_pattern", "a bracket is never closed; write \\( or \\[ for the character itself")
     if schedule.not_after and schedule.not_after.epoch() <= max(
         now, schedule.not_before.epoch() if schedule.not_before else 0
     ):
@@ -74,6 +76,10 @@ def step_problems(spec: Spec, now: float, needs_command: bool = True) -> Iterato
         yield Problem("files.upload", "include and exclude need something to upload", "warning")
     if any(not output.path for output in spec.files.outputs):
         yield Problem("files.outputs", "an output needs a path")
+    for source in spec.files.inputs if spec.sweep and not PLACEHOLDER.search(spec.workdir) else ():
+        if PLACEHOLDER.search(source) and not PLACEHOLDER.search(name := source.rstrip("/").rpartition("/")[2]):
+            message = f"every task's input is named {name}, so they clash where tasks share a working folder"
+            yield Problem("files.inputs", message, "warning")
     yield from _sweep_problems(spec)
 
 

@@ -77,6 +77,8 @@ class _Script:
         self.variables = variables_for(step.tasks.names)
         self.attempts = (self.spec.retry.attempts or 0) if host.loops_attempts else 0
         self.calls_apptainer = bool(self.spec.container.image) and not host.in_container
+        # What other tasks kept must not travel back from a sandbox, where it could replace something newer.
+        self.is_given_outputs = host.in_sandbox and bool(self.spec.files.outputs) and plan.reads_outputs(step)
 
     def shell(self, text: str) -> str:
         return in_shell_text(text, self.variables)
@@ -121,7 +123,7 @@ class _Script:
         host, files = self.host, self.spec.files
         folder = "$PWD" if host.in_sandbox else shlex.quote(self.plan.folder) if self.plan.folder else host.folder
         lines = [f'export JOBTUI_JOB="{host.group}"']
-        if self.plan.folder or table_file or files.outputs or self.plan.spec.steps:
+        if self.plan.folder or table_file or files.outputs or self.plan.spec.steps or host.on_start:
             lines += [f"JOBTUI_RUN={folder}", f'export JOBTUI_RUN JOBTUI_OUTPUTS="$JOBTUI_RUN/{OUTPUTS}"']
         if self.plan.project:
             lines.append(
@@ -146,6 +148,7 @@ class _Script:
             "jobtui_status=$?",
             "set +eu; trap - EXIT; trap '' TERM; PATH=$PATH:/usr/bin:/bin",
             '[ -z "$jobtui_stopped" ] || { pkill -P "$!"; kill "$!"; wait "$!"; } 2>/dev/null',
+            'xargs -0 rm -f <"$JOBTUI_RUN/.jobtui-given"' if self.is_given_outputs else "",
             *self.keep_outputs(),
             '(eval "$(cleanup_text)")' if self.spec.cleanup else "",
             self.host.on_end,
@@ -164,7 +167,7 @@ class _Script:
             "for path; do",
             '  [ -e "$path" ] || { echo "jobtui: no output $path" >&2; continue; }',
             '  case /$path in //* | */../*) inside=. ;; *) inside=$(dirname -- "$path") ;; esac',
-            f'  mkdir -p "{target}" && cp -RLp -- "$path" "{target}/"',
+            f'  mkdir -p "{target}" && cp -RLpf -- "$path" "{target}/"',
             "done",
         )
         tests = {"success": '[ "$jobtui_status" = 0 ] && ', "failure": '[ "$jobtui_status" != 0 ] && ', "always": ""}
@@ -176,7 +179,8 @@ class _Script:
         spec, host = self.spec, self.host
         lines = [f"cd -- {self.word(spec.workdir, path=True)} || exit"] if spec.workdir and host.enters_workdir else []
         if spec.files.outputs:
-            lines.append('jobtui_workdir=$PWD; mkdir -p "$JOBTUI_OUTPUTS"')
+            given = '; find "$JOBTUI_OUTPUTS" -type f -print0 >"$JOBTUI_RUN/.jobtui-given"' * self.is_given_outputs
+            lines.append(f'jobtui_workdir=$PWD; mkdir -p "$JOBTUI_OUTPUTS"{given}')
         if spec.files.inputs and not host.in_sandbox:
             lines += [_STAGE_INPUTS, self.stage_inputs()]
         return [*lines, 'eval "$(setup_text)" || exit' if has_setup else ""]
@@ -191,11 +195,15 @@ class _Script:
         if self.calls_apptainer:
             prefix += ["apptainer exec", "--nv" if self.spec.resources.gpus.wanted else "", container.options]
             prefix += [f"--bind {self.word(mount, path=True)}" for mount in container.mounts]
+            prefix += ['--bind "$JOBTUI_OUTPUTS"'] if self.plan.reads_outputs(self.step) else []
             prefix += [self.word(container.address, path=True)]
         run = '(eval "$(command_text)")'
         if any(prefix):
             shell = "/bin/sh" if container.image else (self.plan.profile.shell or "/bin/bash")
             task = "$jobtui_task" if self.step.tasks.names else "export JOBTUI_INDEX=$JOBTUI_INDEX"
+            if self.calls_apptainer and self.plan.folder:
+                run_variables = "JOBTUI_JOB", "JOBTUI_OUTPUTS", *["JOBTUI_PROJECT"] * bool(self.plan.project)
+                prefix += ["env", *(f'{name}="${name}"' for name in run_variables)]
             run = " ".join([*filter(None, prefix), f'{shell} -c "{task}; $(command_text)"'])
         # In the background, so that a signal is handled at once and not after the command.
         lines = [f"{run} <&0 &"]

@@ -9,7 +9,7 @@ from msgspec.structs import asdict, replace
 
 from jobtui.model.group import Group
 from jobtui.model.job import ACTIVE, FINAL, Job
-from jobtui.model.run import HELPER, StepRecord
+from jobtui.model.run import HELPER, Run, StepRecord
 from jobtui.store.runs import Journal
 
 Key = tuple[str, int | None]
@@ -27,7 +27,7 @@ def _latest(queued: Job, logged: Job | None, fresh: Collection[str]) -> Job:
         return queued
     has_ended = queued.state == "running" and logged.state in FINAL and (logged.ended or 0) >= (queued.started or 0)
     known: dict[str, Any] = {
-        "attempts": max(queued.attempts or 0, logged.attempts or 0) or None,
+        "attempts": _most_attempts(queued, logged),
         "gpu_model": queued.gpu_model or logged.gpu_model,
     }
     if queued.state in ACTIVE and logged.state != "unknown" and (logged.id in fresh or has_ended):
@@ -38,9 +38,13 @@ def _latest(queued: Job, logged: Job | None, fresh: Collection[str]) -> Job:
 def filled(job: Job, other: Job) -> Job:
     """`job`, with whatever it lacks taken from another report of the same job."""
     lacking = {name: value for name, value in asdict(other).items() if getattr(job, name) in (None, "")}
-    return replace(
-        job, **{name: value for name, value in lacking.items() if name not in _PROGRESS[1:] or name == "started"}
-    )
+    taken = {name: value for name, value in lacking.items() if name not in _PROGRESS[1:] or name == "started"}
+    return replace(job, **taken | {"attempts": _most_attempts(job, other)})
+
+
+def _most_attempts(*reports: Job) -> int | None:
+    """The scheduler does not see the tries that a job's script makes itself."""
+    return max(job.attempts or 0 for job in reports) or None
 
 
 def assemble(
@@ -61,13 +65,33 @@ def assemble(
         return Group(run.id, {"": jobs}, queued, run, journal.folder)
     steps = {step.name: [_unseen(step, journal, is_alive, lists_every_task)] * step.count for step in run.steps}
     age = {group: position for position, group in enumerate(journal.batches)}
+    earlier: dict[tuple[str, int], Job] = {}  # for a task that was submitted again: a memory retry, or a repeat
+    lapses = 0
     for job in sorted(reports, key=lambda job: age.get(job.group, -1)):
         step, offset = journal.batches.get(job.group, ("", 0))
         slots, job = steps.get(step, []), replace(job, offset=offset) if job.waiting else job
         for index in _indices(job):
-            if offset + index < len(slots):
-                slots[offset + index] = job
-    return Group(run.id, steps, queued, run, journal.folder)
+            if (position := offset + index) >= len(slots):
+                continue
+            if (before := slots[position]).state in FINAL and before.id and before.group != job.group:
+                earlier[step, position] = before
+                lapses += before.state == "failed" and not (before.was_killed and _retries_memory(run, step))
+            slots[position] = _after(earlier[step, position], job) if earlier and (step, position) in earlier else job
+    return Group(run.id, steps, queued, run, journal.folder, lapses if "every" in run.spec.get("schedule", ()) else 0)
+
+
+def _retries_memory(run: Run, step: str) -> bool:
+    return any(each.retries_memory for each in run.steps if each.name == step)
+
+
+def _after(before: Job, job: Job) -> Job:
+    """`job`, counting the attempts of the one that it took over from."""
+    attempts = sum(each.attempts or (each.started is not None) for each in (before, job))
+    lost = sum(each.lost_seconds or 0 for each in (before, job)) + (before.elapsed(0) or 0)
+    return replace(
+        job, attempts=attempts or None, lost_seconds=lost, submitted=before.submitted or job.submitted,
+        first_started=before.first_started or before.started or job.first_started,
+    )  # fmt: skip
 
 
 def _reports(journal: Journal, queue: list[Job], fresh: Collection[str], is_alive: bool) -> list[Job]:
@@ -108,7 +132,8 @@ def _unseen(step: StepRecord, journal: Journal, is_alive: bool, lists_every_task
     if is_alive and not (is_submitted and lists_every_task):
         return Job("", name=name, state="pending", reason="Dependency" if step.after and not is_submitted else "")
     has_failure = any(job.state in ("failed", "cancelled") for job in journal.jobs.values())
-    if has_failure and (step.after or not is_submitted):
+    is_dag = next(iter(journal.batches.values()), ("",))[0] == HELPER  # then each task is submitted by itself
+    if has_failure and (step.after or is_dag or not is_submitted):
         return Job("", name=name, state="cancelled", reason="DependencyNeverSatisfied")
     unsubmitted = "its submit has not finished" if "claimed" in journal.marks else "never reached the queue"
     return Job("", name=name, reason=GONE if journal.batches else unsubmitted)

@@ -49,7 +49,7 @@ def usage(groups: Sequence[Group]) -> list[Chart]:
     starts = range(first, last, period)
     held = {"CPU": [0] * len(starts), "GPU": [0] * len(starts)}
     for job in jobs:
-        start, end = job.started or 0, job.ended or 0
+        start, end = job.started or 0, job.stopped or job.ended or 0
         for n in range((start - first) // period, (end - 1 - first) // period + 1):
             seconds = min(end, starts[n] + period) - max(start, starts[n])
             held["CPU"][n] += seconds * (job.cpus or 1)

@@ -19,7 +19,7 @@ from jobtui.model.profile import Profile
 from jobtui.model.run import ONLY_STEP, Plan, Step
 from jobtui.model.spec import Spec
 from jobtui.model.sweep import MAX_TASKS, Tasks, axis_size, expand, task_count
-from jobtui.model.units import counted
+from jobtui.model.units import Size, counted
 from jobtui.policy.site import Placing, place
 from jobtui.policy.spec import step_order, step_problems, workflow_problems
 from jobtui.services import axes
@@ -146,9 +146,27 @@ def _check_step(
         return None, problems + error.problems
     problems += [*step_problems(spec, time.time(), needs_command=not interactive), *cluster.scheduler.caveats(spec)]
     placing = place(spec, profile, _user(cluster), interactive)
+    if spec.memory_ladder() and not any(problem.level == "error" for problem in placing.problems):
+        spec = _with_retries_that_fit(replace(spec, placement=placing.placement), cluster, problems)
     is_countable = not any(problem.level == "error" and problem.field.startswith("sweep") for problem in problems)
     checked = Checked(name, replace(spec, placement=placing.placement), placing)
     return checked if is_countable else None, [*problems, *placing.problems]
+
+
+def _with_retries_that_fit(spec: Spec, cluster: Cluster, problems: list[Problem]) -> Spec:
+    """A retry that asks for more memory than the site has would wait for ever."""
+    most = spec.memory_ladder()[-1]
+    largest = replace(spec, resources=replace(spec.resources, memory=most))
+    refusals = [each for each in place(largest, cluster.profile, _user(cluster)).problems if each.level == "error"]
+    if refusals and list(refusals[0].fix) == ["resources.memory"]:
+        limit = Size.parse(refusals[0].fix["resources.memory"])
+        problems.append(Problem("retry.memory_max", f"retries stop at {limit}: {refusals[0].message}", "note"))
+        return replace(spec, retry=replace(spec.retry, memory_max=limit))
+    if refusals:
+        problems.append(
+            Problem("retry.memory_max", f"a retry with {most} may not start: {refusals[0].message}", "warning")
+        )
+    return spec
 
 
 def _user(cluster: Cluster) -> str:

@@ -6,6 +6,7 @@ import shlex
 from typing import NamedTuple
 
 from jobtui.model.errors import InputError, Problem
+from jobtui.model.run import Plan
 from jobtui.model.sweep import PLACEHOLDER
 from jobtui.schedulers.placeholders import as_word, in_shell_text, variables_for
 from jobtui.services import axes, compose
@@ -25,10 +26,18 @@ def plain_profile(target: str) -> str:
 def export(source: compose.Source, target: str, cluster: Cluster, fetch: axes.Fetch | None = None) -> Exported:
     if target != "cwl" and cluster.profile.scheduler != target:
         raise InputError(f"the profile {cluster.profile.name} is not for {target}; leave it out, or choose another")
-    if target == "cwl":
-        return _as_cwl(source, fetch)
+    return _as_cwl(source, fetch) if target == "cwl" else render(source, cluster, fetch)
+
+
+def render(source: compose.Source, cluster: Cluster, fetch: axes.Fetch | None = None) -> Exported:
     plan, verdict = compose.checked_plan(source, cluster, fetch)
-    return Exported(cluster.scheduler.render(plan), (*source.notes, *verdict.problems))
+    return Exported(cluster.scheduler.render(plan), (*source.notes, *verdict.problems, *_not_uploaded(plan)))
+
+
+def _not_uploaded(plan: Plan) -> list[Problem]:
+    uploads = ", ".join(sorted({step.spec.files.upload for step in plan.steps} - {""}))
+    message = f"these files do not hold {uploads}; submit them from a folder that does"
+    return [Problem("files.upload", message, "warning")] if uploads else []
 
 
 def _as_cwl(source: compose.Source, fetch: axes.Fetch | None) -> Exported:

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from jobtui.model.errors import ClusterError, ConnectionLost, InputError, LoginFailed
 from jobtui.model.group import Group
 from jobtui.model.job import ACTIVE, FINAL, Job
-from jobtui.model.measures import ended_at
+from jobtui.model.measures import ended_at, known
 from jobtui.model.run import Run
 from jobtui.model.spec import Resources
 from jobtui.model.units import Duration, Moment
@@ -155,16 +155,18 @@ def _run(journal: Journal, reports: Iterable[Job]) -> Group:
     logged = {key_of(job): job for job in journal.jobs.values() if not job.waiting}
     jobs = [filled(job, logged[key_of(job)]) if key_of(job) in logged and not job.waiting else job for job in reports]
     group = assemble(journal, jobs, (), False)
-    steps = {step: _with_requests(jobs, journal.run, step) for step, jobs in group.steps.items()}
-    return Group(group.id, steps, group.queued, group.run, group.folder)
+    # DAGMan submits a step only when its turn has come, but it has waited since the run was submitted.
+    submitted = min(known(job.submitted for job in (*jobs, *journal.jobs.values())), default=journal.run.created)
+    steps = {step: _with_requests(jobs, journal.run, step, submitted) for step, jobs in group.steps.items()}
+    return Group(group.id, steps, group.queued, group.run, group.folder, group.lapses)
 
 
-def _with_requests(jobs: list[Job], run: Run, step: str) -> list[Job]:
+def _with_requests(jobs: list[Job], run: Run, step: str, submitted: int) -> list[Job]:
     """What the spec asked for, where the scheduler no longer says."""
     asked = run.section(Resources, "resources", step)
     memory, limit = asked.memory and int(asked.memory), asked.time and int(asked.time)
     return [
-        replace(job, submitted=job.submitted or run.created, cpus=job.cpus or asked.cpus, memory=job.memory or memory,
+        replace(job, submitted=submitted, cpus=job.cpus or asked.cpus, memory=job.memory or memory,
                 time_limit=job.time_limit or limit, gpus=job.gpus or asked.gpus.wanted or None)
         for job in jobs
     ]  # fmt: skip

@@ -28,7 +28,14 @@ Row = Job | Group
 
 class Found(NamedTuple):
     group: Group
-    task: Task | None = None  # where the id named one task
+    part: tuple[Task, ...] = ()  # where the id named only some of its tasks
+
+    @property
+    def task(self) -> Task | None:
+        return self.part[0] if len(self.part) == 1 else None
+
+    def tasks(self) -> Iterable[Task]:
+        return self.part or self.group.tasks()
 
 
 class Monitor:
@@ -232,6 +239,10 @@ class Monitor:
             ours = [job for job in ended or () if name in (job.group, job.group.partition("+")[0], job.own_id, job.dag)]
             known = {job.id: job for job in [*(job for job in ours if job.state in FINAL or not listed), *listed]}
             group = Group.of(name, list(known.values())) if known else None
+            if group and not listed and group.lead.run:  # DAGMan submitted it, so the run's ids do not list it
+                self.track([group.lead.run])
+                self.poll(listing=listing)
+                group = self.runs.get(group.lead.run, group)
         if not group and self.warnings:  # it may be known to whatever did not answer
             raise ClusterError(f"{id} is not in the queue, and {self.warnings[-1]}")
         if not group:
@@ -241,9 +252,7 @@ class Monitor:
         tasks = [task for task in group.tasks() if task.job.group == name and index in (None, task.job.index)]
         if index is not None and not tasks:
             raise InputError(f"{name} has no task {index}")
-        if index is None and 1 < len(tasks) < group.count:  # one batch of a larger run
-            return Found(Group.of(name, [replace(task.job, run=group.id) for task in tasks]))
-        return Found(group, tasks[0] if len(tasks) == 1 < group.count else None)
+        return Found(group, tuple(tasks) if len(tasks) < group.count else ())
 
 
 def _is_task_numbered(job: Job, number: str) -> bool:

@@ -29,8 +29,14 @@ def recorded_spec(cluster: Cluster, group: Group, changes: Mapping[str, Plain] =
 
 def failed_tasks(group: Group) -> Callable[[Task], bool]:
     """In a workflow, also whatever the failure kept from running."""
-    resumes = len(group.steps) > 1 and bool(group.counts["failed"])
+    resumes = bool(group.run and "steps" in group.run.spec) and bool(group.counts["failed"])
     return lambda task: task.job.state == "failed" or (resumes and task.job.state == "cancelled")
+
+
+def in_step(group: Group, step: str, changes: Mapping[str, str]) -> dict[str, str]:
+    """Changes that leave a workflow's other steps as they are."""
+    prefix = f"steps.{step}." if group.run and "steps" in group.run.spec else ""
+    return {prefix + field: value for field, value in changes.items()}
 
 
 def rerun(
@@ -67,11 +73,16 @@ def rerun(
 
     spec = _without_upload(recorded_spec(cluster, group))
     spec = Document(to_plain(replace(spec, schedule=Spec().schedule))).read(Spec, changes)
-    # A change to the run also overrules what a step set for itself.
+    # A change to the run also overrules what a step set for itself, unless that step was only kept from running.
+    blocked = {name for name in tasks if waits_for(name) and not any(job.started for job in group.steps[name])}
     overruling = replace(
         Document({"name": "-"}).read(Spec, {k: v for k, v in changes.items() if not k.startswith("steps.")}), name=""
     )
-    steps = tuple(narrowed(merged(step, overruling), step.name) for step in spec.steps if step.name in tasks)
+    steps = tuple(
+        narrowed(step if step.name in blocked else merged(step, overruling), step.name)
+        for step in spec.steps
+        if step.name in tasks
+    )
     source = compose.Source(replace(spec, steps=steps, sweep={}) if spec.steps else narrowed(spec, run.steps[0].name))
     verdict = compose.check(source, cluster)
     if verdict.errors:

@@ -58,6 +58,7 @@ def export_bundle(profile: Profile) -> str:
         left_out += ["the jump host; set it in your own ssh_config"] * bool(host.jump or host["proxycommand"])
     shared = replace(profile, extends="", ssh=ssh, notify_command="")
     own = {file.name: templates.load(file) for file in templates.available(profile) if file.origin != "shipped"}
+    left_out += [f"the sweep table of {name}; pass it on too" for name, spec in own.items() if spec.tables()]
     plain = impersonal(to_plain(Bundle(shared, own)), users, left_out)
     notes = ["A jobtui profile and its templates. Import it with: jobtui profile import FILE"]
     notes += [f"Left out: {path}" for path in left_out]

@@ -7,6 +7,7 @@ to repeat: after a lost connection the script finds its own claim, and reports w
 from __future__ import annotations
 
 import os
+import posixpath
 import re
 import shlex
 import time
@@ -24,7 +25,7 @@ from jobtui.model.errors import ClusterError, ConnectionLost, InputError, Proble
 from jobtui.model.fields import to_plain
 from jobtui.model.job import ACTIVE, Job
 from jobtui.model.run import HELPER, OUTPUTS, RECORD_VERSION, Plan, Run, Step, StepRecord
-from jobtui.model.spec import Spec
+from jobtui.model.spec import Files, Spec
 from jobtui.model.sweep import PLACEHOLDER
 from jobtui.services.cluster import Cluster
 from jobtui.services.compose import Source
@@ -80,6 +81,8 @@ class Submission:
         project = base if base.startswith(cluster.runs.root) else ""
         steps = tuple(replace(step, spec=self._anchored(step.spec, base)) for step in plan.steps)
         self.plan = replace(plan, id=id, folder=folder, project=project, steps=steps, max_batch=self._batch_limit(plan))
+        if parent and "steps" in parent.spec:
+            self.plan = replace(self.plan, resumes=_keeps_outputs(parent))
         self.start = self._start_folder(cluster.absolute(spec.workdir, base), base)
         self.run = Run(
             RECORD_VERSION, id, plan.name, plan.created, cluster.profile.name, to_plain(spec),
@@ -121,10 +124,11 @@ class Submission:
                 msgspec.json.format(msgspec.json.encode(self.run.labels)).decode() + "\n"
             )
         _before_submitting(lambda: create_folder(transport, plan.folder, entries, progress))
-        inherit = (
-            f'cp -Rn {shlex.quote(self.cluster.runs.folder(self.parent.id))}/{OUTPUTS} "$run/";' if self.parent else ""
-        )
-        script = _LAUNCH % {"folder": shlex.quote(plan.folder), "start": shlex.quote(self.start), "prepare": inherit}
+        script = _LAUNCH % {
+            "folder": shlex.quote(plan.folder),
+            "start": shlex.quote(self.start),
+            "prepare": self._inherit(),
+        }
         try:
             result = _again(lambda: transport.run(script))
         except ClusterError as error:
@@ -134,6 +138,18 @@ class Submission:
                 result.stderr.strip()[-2000:] or "the submit failed and left no word; is the disk full?"
             )
         return result.stderr.strip()
+
+    def _inherit(self) -> str:
+        """sh text that copies the parent's outputs, less those of the tasks that run again."""
+        if not self.parent or not (self.plan.spec.steps or self.plan.steps[0].tasks.names):
+            return ""
+        again = [
+            posixpath.join(step.name if self.plan.spec.steps else "", str(index) if step.tasks.names else "")
+            for step in self.plan.steps
+            for index in step.tasks.indices
+        ]
+        copy = f'cp -Rn {shlex.quote(self.cluster.runs.folder(self.parent.id))}/{OUTPUTS} "$run/"'
+        return f'{copy}; (cd "$run/{OUTPUTS}" && chmod -R u+w . && echo {" ".join(again)} | xargs rm -rf);'
 
     def _uncertain(self, reason: str) -> Uncertain:
         return Uncertain(
@@ -164,6 +180,10 @@ class Submission:
         with suppress(ClusterError):  # a folder that was never submitted is listed nowhere
             self.cluster.transport.run(f"rm -rf {shlex.quote(self.plan.folder)}")
         raise ClusterError(f"not submitted: {reason}")
+
+
+def _keeps_outputs(run: Run) -> bool:
+    return any(run.section(Files, "files", step.name).outputs for step in run.steps)
 
 
 def _record(step: Step) -> StepRecord:

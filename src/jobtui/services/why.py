@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -13,6 +14,7 @@ from jobtui.model.job import Job, State
 from jobtui.model.run import HELPER
 from jobtui.model.spec import Retry, Spec
 from jobtui.model.text import one_line
+from jobtui.model.units import counted
 from jobtui.policy.diagnose import Diagnosis, Evidence, diagnose
 from jobtui.services import logs
 from jobtui.services.actions import Order, whole_groups
@@ -22,7 +24,7 @@ LOG_BYTES = 16 * 1024
 _BY_INTEREST: tuple[State, ...] = ("held", "failed", "pending", "running", "unknown", "cancelled", "completed")
 
 
-def subject(group: Group) -> Task:
+def subject(group: Group, among: Sequence[Task] = ()) -> Task:
     """The task that most needs explaining: a cause comes before what it holds up."""
 
     def rank(task: Task) -> tuple[bool, int, bool]:
@@ -31,7 +33,7 @@ def subject(group: Group) -> Task:
         return is_held_up and bool(group.counts["running"]), _BY_INTEREST.index(job.state), is_held_up
 
     helpers = [job for job in group.queued if job.step == HELPER]
-    task = min(group.tasks(), key=rank, default=Task("", 0, 0, group.lead))
+    task = min(among or group.tasks(), key=rank, default=Task("", 0, 0, group.lead))
     steers = helpers and (helpers[0].state == "held" or task.job.state == "completed")
     return Task(HELPER, 0, 0, helpers[0]) if steers else task
 
@@ -40,6 +42,7 @@ def explain(cluster: Cluster, group: Group, task: Task | None = None) -> Diagnos
     """Without a task, of the whole group."""
     chosen = task or subject(group)
     job, evidence, notes = chosen.job, Evidence(gpus=cluster.profile.gpus), list[str]()
+    retry = group.run.section(Retry, "retry", chosen.step) if group.run else Retry()
     try:
         if job.id and job.state == "pending" and job.native_state not in ("Held", "Suspended"):
             evidence = replace(evidence, analysis=cluster.scheduler.analyze(job))
@@ -47,7 +50,6 @@ def explain(cluster: Cluster, group: Group, task: Task | None = None) -> Diagnos
             job = logs.locatable(cluster, group, job)
             paths = [logs.log_path(cluster, job, group.folder, stderr) for stderr in (True, False)]
             stderr, stdout = logs.tails(cluster, paths, LOG_BYTES)
-            retry = group.run.section(Retry, "retry", chosen.step) if group.run else Retry()
             evidence = replace(evidence, stderr=stderr, stdout=stdout, memory_pattern=retry.memory_pattern)
             job = logs.with_details(cluster, job)
     except (ConnectionLost, LoginFailed):
@@ -58,6 +60,11 @@ def explain(cluster: Cluster, group: Group, task: Task | None = None) -> Diagnos
     if diagnosis.remedy == "rerun" and not (group.run and group.run.steps):
         diagnosis = replace(diagnosis, remedy="")
     overview = _overview(group, chosen) if task is None and group.count > 1 and chosen.step != HELPER else []
+    if group.lapses:
+        notes.append(f"In earlier occurrences {counted(group.lapses, 'task')} failed; `jobtui fetch` brings every log.")
+    if group.run and job.state != "pending" and "resources.memory" in diagnosis.fix and not retry.memory_multiplier:
+        automatic = "To have this done for you, set Memory × under Retry (retry.memory_multiplier)."
+        diagnosis = replace(diagnosis, advice=f"{diagnosis.advice} {automatic}")
     return replace(diagnosis, details=(*overview, *diagnosis.details, *notes))
 
 

@@ -77,7 +77,9 @@ class Journal:
         if not old:
             group, _, index = update["id"].partition("_")
             old = Job(update["id"], group, int(index) if index.isdecimal() else None, self.run.name)
-        self.jobs[old.id] = job = replace(old, **update)
+        starts = update.get("state") == "running" != old.state
+        attempts = max(update.get("attempts") or 0, (old.attempts or 0) + starts) or None
+        self.jobs[old.id] = job = replace(old, **update | {"attempts": attempts})
         if job.step:
             self.batches.setdefault(job.group, (job.step, job.offset))
         return job

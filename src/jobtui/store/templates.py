@@ -63,6 +63,12 @@ def save(profile: Profile, name: str, spec: Spec, overwrite: bool = False) -> Pa
     return write_new(user_path(profile.name, name), yamlfile.dump(spec), overwrite)
 
 
+def caution(spec: Spec) -> str:
+    """What the user should know of a spec that becomes a template, or nothing."""
+    loose = ", ".join(table for table in spec.tables() if not table.startswith(("/", "~")))
+    return loose and f"it will look for {loose} in the folder where jobtui runs; a full path works from anywhere"
+
+
 def rename(profile: Profile, file: Found, name: str) -> None:
     target = own_path(file).with_name(file_name(name))
     if target.exists() or name in (other.name for other in available(profile)):

@@ -91,7 +91,7 @@ async def save_template(page: ComposeScreen) -> None:
         path = await in_thread(templates.save, profile, name, source.spec, True)
     page.draft = replace(page.draft, template=name)
     page.change({})
-    toast(page, str(path), title="Template saved")
+    toast(page, f"{path}\n{templates.caution(source.spec)}".strip(), title="Template saved")
 
 
 async def open_session(page: ComposeScreen) -> None:

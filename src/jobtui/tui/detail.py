@@ -126,7 +126,7 @@ class Detail(Vertical):
             self.workers.cancel_group(self, "_load")
             self._shown = None
             return
-        group, chosen = self._subject
+        group, chosen = self._subject.group, self._subject.task
         self._chosen = chosen = chosen or await in_thread(self._task_for, group)
         job = chosen.job if chosen else Job(group.id)
         self._about.update(content(self._headline(group, chosen, job)), layout=False)

@@ -12,7 +12,7 @@ from jobtui.model.errors import InputError
 from jobtui.model.fields import edited, field_at, read
 from jobtui.model.group import Group, Task
 from jobtui.model.job import Action, Job
-from jobtui.model.spec import Spec
+from jobtui.model.spec import Resources, Spec
 from jobtui.model.text import one_line
 from jobtui.model.units import counted
 from jobtui.services import actions, why
@@ -71,15 +71,15 @@ class Changes(Dialog[dict[str, str]]):
 async def rerun(
     page: Page, group: Group, marked: set[Hashable], with_more: bool, changes: dict[str, str] | None = None
 ) -> None:
-    """The marked tasks, else the failed ones."""
+    """The marked tasks, else the failed ones. In a workflow, the changes are for the step that failed."""
+    cause = await in_thread(lambda: why.subject(group, [task for task in group.tasks() if task[:2] in marked]))
     if with_more:
-        spec = await in_thread(reruns.recorded_spec, page.cluster, group)
-        diagnosis = await in_thread(why.explain, page.cluster, group)
-        values = {path: str(getattr(spec.resources, path.partition(".")[2]) or "") for path in _RAISABLE}
+        asked = group.run.section(Resources, "resources", cause.step) if group.run else Resources()
+        diagnosis = await in_thread(why.explain, page.cluster, group, cause)
+        values = {path: str(getattr(asked, path.partition(".")[2]) or "") for path in _RAISABLE}
+        name = f"{group.name} {cause.step}" if len(group.steps) > 1 else group.name
         suggested = {path: value for path, value in diagnosis.fix.items() if path in _RAISABLE}
-        changes = await page.app.push_screen_wait(
-            Changes(f"Rerun {one_line(group.name)} with more", values | suggested)
-        )
+        changes = await page.app.push_screen_wait(Changes(f"Rerun {one_line(name)} with more", values | suggested))
         if changes is None:
             return
     has_failed = reruns.failed_tasks(group)
@@ -87,7 +87,9 @@ async def rerun(
     def wanted(task: Task) -> bool:
         return task[:2] in marked if marked else has_failed(task)
 
-    submission = await in_thread(reruns.rerun, page.cluster, group, wanted, changes or {})
+    submission = await in_thread(
+        reruns.rerun, page.cluster, group, wanted, reruns.in_step(group, cause.step, changes or {})
+    )
     summary = f"{counted(submission.tasks, 'task')} of {group.count:,}" + "".join(
         f", {k.rpartition('.')[2]} {v}" for k, v in (changes or {}).items()
     )
@@ -97,7 +99,7 @@ async def rerun(
 
 async def fix(page: Page, subject: Found) -> None:
     """It diagnoses afresh: what Why shows may still be about the row before."""
-    group, task = subject
+    group, task = subject.group, subject.task
     diagnosis = await in_thread(why.explain, page.cluster, group, task)
     if not diagnosis.remedy:
         raise InputError(f"{diagnosis.headline}\nThere is no fix that jobtui can apply.")

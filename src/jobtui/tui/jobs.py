@@ -107,9 +107,9 @@ class JobsScreen(Page):
     @property
     def subject(self) -> Found | None:
         if self.tasks:
-            return Found(self.tasks.group, self.tasks.current)
+            return Found(self.tasks.group, (self.tasks.current,) if self.tasks.current else ())
         row = self.runs.current
-        return Found(row if isinstance(row, Group) else Group.of(row.id, [row]), None) if row else None
+        return Found(row if isinstance(row, Group) else Group.of(row.id, [row])) if row else None
 
     def enter(self) -> None:
         (self.detail.view if self.has_class("-zoomed") else self.table).focus()

@@ -120,6 +120,7 @@ def _with_attempts(
     return replace(
         job, first_started=first_start, preemptions=max(0, (job.attempts or 0) - explained),
         lost_seconds=all_time - last_time if all_time and last_time is not None else None,
+        stopped=job.started + last_time if is_removed and job.started and last_time is not None else None,
         hold_code=hold if is_removed else None, hold_subcode=subcode if is_removed else None,
     )  # fmt: skip
 
@@ -162,11 +163,12 @@ def _event_fields(kind: str, when: int | None, body: str) -> dict[str, Any]:
             "state": "running",
             "native_state": "Running",
             "started": when,
+            "stopped": None,
             "exit_code": None,
             "signal": None,
         }
     if kind in ("004", "007", "013", "024"):  # evicted, shadow exception, released, reconnect failed
-        return fields | {"state": "pending", "native_state": "Idle"}
+        return fields | {"state": "pending", "native_state": "Idle"} | ({} if kind == "013" else {"stopped": when})
     if kind == "006" and (usage := re.search(r"(\d+) +- +MemoryUsage", body)):
         return {"memory_used": int(usage[1])}
     if kind == "009" and _FOR_ITS_HOLD.search(detail):

@@ -22,8 +22,8 @@ _OURS_ALONE = {"executable", "arguments", "args", "queue"}
 # A row is split at these, and has no quoting. $Fx of a number is empty, but late, so no job factory trims the blank.
 _SEPARATORS = {
     ",": ("jobtui_comma", ","),
-    " ": ("jobtui_space", "$Fx(jobtui_row) $Fx(jobtui_row)"),
-    "\t": ("jobtui_tab", "$Fx(jobtui_row)\t$Fx(jobtui_row)"),
+    " ": ("jobtui_space", "$Fx(jobtui.row) $Fx(jobtui.row)"),
+    "\t": ("jobtui_tab", "$Fx(jobtui.row)\t$Fx(jobtui.row)"),
 }
 # Hold codes 3, 21, 26 and 34, by the names that NumHoldsByReason counts them under.
 _MEMORY_HOLDS = " + ".join(
@@ -80,7 +80,9 @@ class SubmitFile:
         self.plan, self.step, self.spec = plan, step, step.spec
         self.macros: dict[str, None] = {}  # the parameters that the submit file itself uses
         self.in_sandbox = _in_sandbox(self.spec, plan.profile)
-        self.in_container = _in_container(self.spec, plan.profile)
+        # HTCondor's own containers cannot mount the run's folder.
+        needs_mount = plan.reads_outputs(step) and not self.in_sandbox
+        self.in_container = _in_container(self.spec, plan.profile) and not needs_mount
         self.script = render_script(plan, step, self._host(), f"{plan.stem(step)}.sh")
 
     def _host(self) -> Host:
@@ -153,7 +155,7 @@ class SubmitFile:
             return f"queue {len(batch)}" if batch and len(batch) > 1 else "queue"
         rows = "".join(f"{n}, {', '.join(map(_item, self.macro_values(n).values()))}\n" for n in batch)
         macros = "".join(f"{name} = {value}\n" for name, value in _SEPARATORS.values() if f"$({name})" in rows)
-        return f"{macros}queue jobtui_row, {', '.join(self.macro_values(batch.start))} from (\n{rows})"
+        return f"{macros}queue jobtui.row, {', '.join(self.macro_values(batch.start))} from (\n{rows})"
 
     def _commands(self, offset: str, is_node: bool) -> dict[str, object]:
         plan, spec, resources = self.plan, self.spec, self.spec.resources
@@ -222,7 +224,7 @@ class SubmitFile:
             return {"transfer_input_files": ", ".join(inputs)}
         if self.plan.project:
             inputs.append(f"{literal(self.plan.project)}/")
-        if self.spec.after and self.plan.folder:  # what the steps before it kept
+        if self.plan.reads_outputs(self.step):
             inputs.append(self.in_folder(OUTPUTS))
         remap = f'"{OUTPUTS} = {self.in_folder(OUTPUTS)}"'
         return {

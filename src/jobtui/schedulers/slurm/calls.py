@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _BATCH_ONLY = {"array", "output", "error", "requeue", "no-requeue", "mail-user", "mail-type", "open-mode"}
 DAY = 86400
 _ENDS = "CD,F,CA,TO,OOM,NF,BF,DL,PR,RQ"
-_ALREADY_ENDED = re.compile("already (finished|completing|completed)|Invalid job id", re.IGNORECASE)
+_HARMLESS = re.compile("already (finished|completing|completed)|Invalid job id|No error", re.IGNORECASE)
 
 
 class Slurm(Scheduler):
@@ -88,7 +88,7 @@ class Slurm(Scheduler):
     def apply(self, commands: Sequence[Sequence[str]]) -> None:
         for argv in commands:
             result = self.commands.attempt(*argv)
-            if any(not _ALREADY_ENDED.search(line) for line in result.stderr.splitlines()):
+            if any(not _HARMLESS.search(line) for line in result.stderr.splitlines()):
                 result.checked()
 
     def log_path(self, job: Job, stderr: bool, user: str) -> str:

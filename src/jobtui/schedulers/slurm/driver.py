@@ -42,7 +42,7 @@ gate() {
       grep -qF "_$task\\",\\"state\\":\\"completed" "$run/.gate$me" && continue
       if [ -n "$memory" ] && { echo "$killed" | grep -q "^${array}_$task[.|]" ||
         grep -q "_$task\\",.*\\"exit_code\\":%(killed)s," "$run/.gate$me" ||
-        tail -n 50 "$run/logs/${array}_$task.err" 2>/dev/null | grep -aEiq %(pattern)s; }
+        tail -n 50 "$run/logs/${array}_$task.err" "slurm-${array}_$task.out" 2>/dev/null | grep -aEiq %(pattern)s; }
       then short=$short,$task; else failed=1; fi
     done
     rm -f "$run/.gate$me"

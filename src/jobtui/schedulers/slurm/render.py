@@ -144,8 +144,8 @@ def render_step(plan: Plan, step: Step) -> dict[str, str]:
         group="${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}",
         header=tuple(_directive_line(name, value) for name, value in options.items()),
         folder="$SLURM_SUBMIT_DIR",
-        on_start=_RECORD if plan.folder else "",
-        on_end=_RECORD_END if plan.folder else "",
+        on_start=_RECORD if plan.folder else f'mkdir -p "$JOBTUI_RUN/journal"\n{_RECORD}' if has_gate(step) else "",
+        on_end=_RECORD_END if plan.folder or has_gate(step) else "",
         before_command="\n".join(before),
         launcher=f"srun --export=ALL{cpus} {spec.mpi.options}".strip()
         if launcher == "srun"
