@@ -89,6 +89,12 @@ def test_releasing_an_array_of_which_a_task_has_ended_is_no_error(route):
 
 
 @on("htcondor")
+def test_pwd_in_a_native_setting_is_where_the_user_stands(route):
+    id = route.submit("--wait", command='echo "$HERE"', native={"htcondor": {"environment": "HERE=$ENV(PWD)"}})
+    assert route.log(id) == f"{route.folder}\n"
+
+
+@on("htcondor")
 def test_a_sweep_that_is_used_in_a_path_draws_no_warning(route):
     spec = route.spec(command="true", workdir=f"{route.folder}/{{n}}", sweep={"n": ["a", "b"]})
     route.shell("mkdir a b")

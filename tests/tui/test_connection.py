@@ -88,6 +88,7 @@ def test_rows_stay_while_the_link_is_down_and_recover_by_themselves(route, start
         screen.wait_for("by newest")
         screen.press("q")
         eventually(lambda: screen.fact("pane_dead") == "1", timeout=15)
+    route.configure()  # so that the job can be cancelled
 
 
 def test_a_project_profile_runs_nothing_until_it_is_trusted(start, home):

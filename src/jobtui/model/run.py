@@ -38,6 +38,7 @@ class Plan(Struct, frozen=True):
     steps: tuple[Step, ...]  # each comes after those that it waits for
     id: str = ""
     folder: str = ""
+    base: str = ""  # where the user would have submitted it by hand
     project: str = ""  # the uploaded copy
     created: int = 0
     max_batch: int | None = None

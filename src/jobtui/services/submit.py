@@ -80,9 +80,10 @@ class Submission:
             base = f"{folder}/project"
         project = base if base.startswith(cluster.runs.root) else ""
         steps = tuple(replace(step, spec=self._anchored(step.spec, base)) for step in plan.steps)
-        self.plan = replace(plan, id=id, folder=folder, project=project, steps=steps, max_batch=self._batch_limit(plan))
-        if parent and "steps" in parent.spec:
-            self.plan = replace(self.plan, resumes=_keeps_outputs(parent))
+        self.plan = replace(
+            plan, id=id, folder=folder, base=base, project=project, steps=steps, max_batch=self._batch_limit(plan),
+            resumes=bool(parent and "steps" in parent.spec and _keeps_outputs(parent)),
+        )  # fmt: skip
         self.start = self._start_folder(cluster.absolute(spec.workdir, base), base)
         self.run = Run(
             RECORD_VERSION, id, plan.name, plan.created, cluster.profile.name, to_plain(spec),

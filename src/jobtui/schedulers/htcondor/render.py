@@ -131,6 +131,8 @@ class SubmitFile:
         """The file for one batch of tasks, or for a DAG whose nodes each say which task they are."""
         offset = "$(offset)" if batch is None else str(batch.start)
         native = {name: self.with_macros(value) for name, value in self.spec.native.htcondor.items()}
+        if self.plan.base:  # condor_submit runs in the run's folder
+            native = {name: value.replace("$ENV(PWD)", literal(self.plan.base)) for name, value in native.items()}
         ours = self._commands(offset, is_node=batch is None)
         for name in list(native):  # both conditions hold, or either reason counts
             joiner = {
