@@ -23,6 +23,11 @@ def quoted(text: str) -> str:
     return '"' + re.sub(r'["\\]', r"\\\g<0>", text) + '"'
 
 
+def literal(text: str) -> str:
+    """Text that a submit file takes as it is: no macro, no match-time $$(), no continued line."""
+    return text.replace("$$(", "$$ (").replace("$", "$(DOLLAR)") + ("$(nothing)" if text.endswith("\\") else "")
+
+
 def has_bindings() -> bool:
     return bool(find_spec("htcondor2"))
 

@@ -8,7 +8,8 @@ import shlex
 
 from jobtui.model.run import HELPER, ONLY_STEP, Plan, Step
 from jobtui.schedulers.commands import Commands
-from jobtui.schedulers.htcondor.render import SubmitFile, literal, needs_dag
+from jobtui.schedulers.htcondor.client import literal
+from jobtui.schedulers.htcondor.render import SubmitFile, needs_dag
 
 _QUEUE = """\
 # queue STEP OFFSET ARGUMENTS...: submits one file. If that fails, it takes back the ones before it.

@@ -4,18 +4,15 @@ from __future__ import annotations
 
 import re
 
-from jobtui.model import memory
 from jobtui.model.errors import InputError, Problem
-from jobtui.model.gpus import name_pattern
-from jobtui.model.job import OVER_TIME, POLICY_HOLDS
 from jobtui.model.profile import Profile
 from jobtui.model.run import OUTPUTS, Plan, Step
 from jobtui.model.spec import Spec
 from jobtui.model.sweep import PLACEHOLDER
 from jobtui.model.units import Size
 from jobtui.schedulers.base import site_directives
-from jobtui.schedulers.htcondor import parallel
-from jobtui.schedulers.htcondor.client import quoted
+from jobtui.schedulers.htcondor import expressions, parallel
+from jobtui.schedulers.htcondor.client import literal
 from jobtui.schedulers.script import Host, render_script
 
 _OURS_ALONE = {"executable", "arguments", "args", "queue"}
@@ -25,22 +22,6 @@ _SEPARATORS = {
     " ": ("jobtui_space", "$Fx(jobtui.row) $Fx(jobtui.row)"),
     "\t": ("jobtui_tab", "$Fx(jobtui.row)\t$Fx(jobtui.row)"),
 }
-# Hold codes 3, 21, 26 and 34, by the names that NumHoldsByReason counts them under.
-_MEMORY_HOLDS = " + ".join(
-    f"(NumHoldsByReason.{name} ?: 0)" for name in ("JobPolicy", "StartdHeldJob", "SystemPolicy", "JobOutOfResources")
-)
-# The schedd can count one periodic hold twice, and a start ends in one hold at most.
-_PAST_STARTS = "(NumShadowStarts ?: 0) - ifThenElse(JobStatus == 2, 1, 0)"
-_POLICY_HOLDS = ", ".join(map(str, POLICY_HOLDS))
-# DAGMan waits for ever on a held job. parse.py knows this removal by the HoldReasonCode in its reason.
-_HELD_FOR_GOOD = (
-    f"JobStatus == 5 && member(HoldReasonCode, {{{_POLICY_HOLDS}, {OVER_TIME}}}) && PeriodicRelease =!= true"
-)
-
-
-def literal(text: str) -> str:
-    """Text that a submit file takes as it is: no macro, no match-time $$(), no continued line."""
-    return text.replace("$$(", "$$ (").replace("$", "$(DOLLAR)") + ("$(nothing)" if text.endswith("\\") else "")
 
 
 def environment(spec: Spec) -> str:
@@ -167,7 +148,7 @@ class SubmitFile:
         in_time = spec.schedule.not_after and f"time() <= {spec.schedule.not_after.epoch()}"
         too_late = spec.schedule.not_after and f"JobStatus == 1 && time() > {spec.schedule.not_after.epoch()}"
         old_pool = plan.profile.gpu_request == "CUDADeviceName"
-        gpu_terms = gpu_conditions(self.step, "CUDA" if old_pool else "")
+        gpu_terms = expressions.gpu_conditions(self.step, "CUDA" if old_pool else "")
         return {
             "batch_name": literal(plan.job_name(self.step)),
             "universe": "parallel" if is_parallel(spec) else "container" if self.in_container else "",
@@ -193,15 +174,15 @@ class SubmitFile:
             "require_gpus": "" if old_pool else " && ".join(gpu_terms),
             "requirements": " && ".join(filter(None, [*(gpu_terms if old_pool else []), start, in_time])),
             "allowed_execute_duration": resources.time and int(resources.time),
-            "periodic_remove": " || ".join(filter(None, [too_late, spec.on_failure and _HELD_FOR_GOOD])),
+            "periodic_remove": " || ".join(filter(None, [too_late, spec.on_failure and expressions.HELD_FOR_GOOD])),
             "accounting_group": literal(spec.placement.account),
             "priority": spec.placement.priority,
             "notify_user": literal(spec.notify.email) if mail else "",
             "notification": "Always" if "begin" in mail else "Complete" if "end" in mail else "Error" if mail else "",
             "max_retries": spec.retry.attempts or None,
             "max_materialize": None if is_node or self.step.count == 1 else spec.throttle,
-            **(_time_backstop(spec) if plan.id else {}),
-            **_memory_retry(spec),
+            **(expressions.time_backstop(spec) if plan.id else {}),
+            **expressions.memory_retry(spec),
             **self._transfer(),
             "+JobtuiTasks": plan.id and f'"{plan.id}/{self.step.name}/{offset}"',
         }
@@ -243,61 +224,6 @@ def _item(value: str) -> str:
 
 def _size(size: Size) -> str:
     return f"{size // 1024}GB" if size % 1024 == 0 else f"{size:d}MB"
-
-
-def gpu_conditions(step: Step, prefix: str) -> list[str]:
-    gpus = step.spec.resources.gpus
-    if not gpus.wanted:
-        return []
-
-    def any_of(terms: list[str]) -> str:
-        return f"({' || '.join(terms)})" if len(terms) > 1 else "".join(terms)
-
-    def matches(name: str) -> str:
-        return f'regexp({literal(quoted(name_pattern(name)))}, {prefix}DeviceName, "i")'
-
-    if step.gpu_models and (gpus.models or gpus.exclude):
-        terms = [any_of([f"{prefix}DeviceName == {literal(quoted(model.name))}" for model in step.gpu_models])]
-    else:
-        terms = [any_of([matches(name) for name in gpus.models]), *(f"!{matches(name)}" for name in gpus.exclude)]
-    if isinstance(gpus.capability, tuple):
-        terms.append(any_of([f"{prefix}Capability == {version}" for version in gpus.capability]))
-    elif gpus.capability:
-        terms.append(f"{prefix}Capability >= {gpus.capability}")
-    if gpus.memory:
-        terms.append(f"{prefix}GlobalMemoryMb >= {gpus.memory:d}")
-    if gpus.cuda:
-        terms.append(f"{prefix}MaxSupportedVersion >= {gpus.cuda.pair[0] * 1000 + gpus.cuda.pair[1] * 10}")
-    return list(filter(None, terms))
-
-
-def _time_backstop(spec: Spec) -> dict[str, object]:
-    """HTCondor overlooks allowed_execute_duration for a job that executes in the second in which it is started."""
-    if not spec.resources.time or any(name.lower().startswith("periodic_hold") for name in spec.native.htcondor):
-        return {}
-    is_overlooked = "JobStatus == 2 && JobCurrentStartExecutingDate =?= JobCurrentStartDate"
-    return {
-        "periodic_hold": f"{is_overlooked} && time() - JobCurrentStartDate > AllowedExecuteDuration",
-        "periodic_hold_reason": '"The job exceeded its allowed execute duration"',
-        "periodic_hold_subcode": OVER_TIME,
-    }
-
-
-def _memory_retry(spec: Spec) -> dict[str, object]:
-    """Every out-of-memory end becomes a hold. The schedd counts them, asks for the next size and releases."""
-    if not (ladder := spec.memory_ladder()):
-        return {}
-    sizes = ", ".join(f"{size:d}" for size in (spec.resources.memory or 0, *ladder))
-    was_killed = f"ifThenElse(ExitBySignal, ExitSignal == 9, ExitCode == {memory.KILLED})"
-    is_memory_hold = f'member(HoldReasonCode, {{{_POLICY_HOLDS}}}) && regexp("memory", HoldReason, "i")'
-    return {
-        "+MemoryHolds": f"min({{{_MEMORY_HOLDS}, {_PAST_STARTS}}})",
-        "request_memory": f"{{{sizes}}}[min({{MemoryHolds, {len(ladder)}}})]",
-        "on_exit_hold": f"{was_killed} && MemoryHolds < {len(ladder)}",
-        "on_exit_hold_reason": '"Ran out of memory; trying again with more"',
-        "periodic_release": f"{is_memory_hold} && MemoryHolds <= {len(ladder)}",
-        "retry_until": memory.KILLED if spec.retry.attempts else None,
-    }
 
 
 def caveats(spec: Spec, profile: Profile) -> list[Problem]:

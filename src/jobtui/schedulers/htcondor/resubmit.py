@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from jobtui.schedulers.htcondor.render import literal
+from jobtui.schedulers.htcondor.client import literal
 
 _COMMANDS = {
     "Cmd": "executable",
