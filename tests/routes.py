@@ -39,9 +39,7 @@ MULTI_NODE = ["slurm", pytest.param("htcondor", marks=pytest.mark.disruptive)]
 # The nodes' cores are not real, and their only network is loopback.
 OPEN_MPI_OPTIONS = "--bind-to none --oversubscribe --mca btl_tcp_if_include lo"
 NEVER = {"not_before": "2037-01-01"}  # a schedule that keeps a job waiting
-# Takes 200 MB and keeps growing: the pool's polling policy can miss a size that is reported only once.
-HOG = """python3 -c 'import time; d = [b"x" * 200 * 2**20]
-for _ in range(100): time.sleep(1); d.append(b"x" * 2**22)'"""
+HOG = """python3 -c 'import time; data = b"x" * 200 * 2**20; time.sleep(100)'"""
 
 
 def on(*routes):
