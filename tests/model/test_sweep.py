@@ -136,3 +136,8 @@ def test_a_misspelt_placeholder_is_pointed_out():
 def test_any_values_survive_a_file(values):
     spec = Spec(sweep={"a": Axis(values=tuple(values))}, env={"A": values[0]})
     assert yamlfile.parse(yamlfile.dump(spec)).read(Spec) == spec
+
+
+def test_only_the_parameters_that_differ_tell_tasks_apart():
+    assert expand(spec_of("a: [x], b: 1..2, c: [y], d: 1..2").sweep).varying() == [1, 3]
+    assert expand(spec_of("a: [x], b: [y]").sweep).varying() == [0, 1]

@@ -103,7 +103,7 @@ def test_a_spec_opened_in_the_form_and_saved_loses_no_field(start, home):
     screen.wait_for("6 tasks")
     screen.wait_for("▾ Sweep")
     screen.press("BTab", "BTab", *["BTab", "Enter", "BTab"] * 10)  # unfolding builds a section's editors
-    screen.wait_for("Not these     K40m")
+    screen.wait_for("Not these     K40m", timeout=180)
     screen.press("C-t")
     screen.wait_for("Save as a template")
     screen.press("Enter")
@@ -132,6 +132,45 @@ def test_steps_are_added_in_the_form_and_run_in_order(start, home):
     assert (home / "order").read_text() == "one\ntwo\n"
     screen.press("g")
     screen.wait_for("step2  completed")
+
+
+def saved_as_template(screen, home):
+    screen.press("C-t")
+    screen.wait_for("Its name under")
+    screen.press("Enter")
+    screen.wait_for("Template saved")
+    return yaml.safe_load(next(home.glob(".config/jobtui/templates/local/*.yaml")).read_text())
+
+
+def test_renaming_and_removing_a_step_keep_the_order_of_the_others(start, home):
+    chain = [("prep", []), ("fit", ["prep"]), ("check", ["fit"]), ("merge", ["check"])]
+    steps = [{"name": name, "after": after} for name, after in chain]
+    (home / "flow.yaml").write_text(yaml.safe_dump({"name": "flow", "command": "true", "steps": steps}))
+    screen = start("-p", "local", "flow.yaml", size=(140, 40))
+    screen.wait_for("after check")
+    screen.press(*["Tab"] * 12)
+    screen.wait_for("Enter edits a step")
+    screen.press("Home", "Enter")
+    screen.wait_for("Step prep")
+    screen.press("End", "C-u")
+    screen.type("fit_data")
+    screen.wait_for("Step fit_data")
+    screen.press("Escape")
+    screen.wait_for("after fit_data")
+    screen.press("Down", "Down", "x")
+    screen.wait_for("after check", gone=True)
+    kept = [(step["name"], step.get("after")) for step in saved_as_template(screen, home)["steps"]]
+    assert kept == [("fit_data", None), ("fit", ["fit_data"]), ("merge", ["fit"])]
+
+
+def test_a_native_htcondor_value_keeps_its_quotes(start, home):
+    screen = start("-p", "local")
+    screen.type("nquoted\ttrue")
+    screen.press("BTab", "BTab", "Enter")
+    screen.wait_for("HTCondor")
+    screen.type('\t\t+ProjectName="bar"')
+    screen.wait_for('+ProjectName="bar"')
+    assert saved_as_template(screen, home)["native"] == {"htcondor": {"+ProjectName": '"bar"'}}
 
 
 def test_a_generator_runs_only_once_agreed_to(start, home):

@@ -141,6 +141,19 @@ def test_the_fix_key_acts_on_the_row_under_the_cursor_without_waiting_for_why(ro
 
 
 @on("local")
+def test_a_rerun_takes_the_marked_run_and_not_the_one_under_the_cursor(route, start):
+    for name in ("one", "two"):
+        route.submit("--wait", status=1, name=name, command="false")
+    screen = start(route)
+    screen.wait_for("by newest")
+    screen.press("s", "s", "Space")
+    screen.wait_for("1 marked · by name")
+    screen.wait_for("two · failed")
+    screen.press("r")
+    screen.wait_for("Review: rerun one")
+
+
+@on("local")
 def test_a_run_is_edited_as_new_and_downloaded(route, start):
     id = route.submit("--wait", name="first", command="echo kept", resources={"memory": "300M"})
     screen = start(route)

@@ -131,7 +131,7 @@ class Axis(Section, frozen=True):
         tuple[Distribution, ...], about("Random", "One distribution per name", "loguniform(1e-5, 1e-2)", text=True)
     ] = ()
     count: Annotated[int | None, about("Draws", "How many random draws", "20", ge=1)] = None
-    seed: Annotated[int | None, about("Seed", "Makes the draws repeatable; chosen and recorded if left out")] = None
+    seed: Annotated[int | None, about("Seed", "Repeats the draws; one is recorded if blank")] = None
     replacement: Annotated[bool | None, about("Repeats", "A combination may hold a value twice")] = None
     exclude: Annotated[Row, about("Except", "Patterns of files to leave out", "*.tmp")] = ()
 
@@ -230,6 +230,11 @@ class Tasks(NamedTuple):
 
     def params(self, position: int) -> dict[str, str]:
         return dict(zip(self.names, self.rows[position], strict=True))
+
+    def varying(self) -> list[int]:
+        """The positions of the parameters that tell tasks apart; of all, if none does."""
+        every = range(len(self.names))
+        return [n for n in every if any(row[n] != self.rows[0][n] for row in self.rows)] or list(every)
 
 
 def expand(sweep: Mapping[str, Axis], limit: int = MAX_TASKS) -> Tasks:

@@ -84,6 +84,8 @@ def assess(draft: Draft, cluster: Cluster) -> Assessment:
     if not (spec.sweep or spec.steps):
         for name in sorted(set(PLACEHOLDER.findall(spec.command)) - {"index"})[:1]:
             problems.append(Problem("command", f"{{{name}}} stays as it is until Sweep gives it values", "note"))
+    for key in (key for key, axis in spec.sweep.items() if axis.random and axis.seed is None):
+        problems.append(Problem(f"sweep.{key}", "the draws shown are examples; set Seed to keep them", "note"))
     plan, files = None, {}
     if verdict.steps:
         try:

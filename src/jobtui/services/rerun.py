@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Collection, Hashable, Mapping
 
 from msgspec.structs import replace
 
@@ -33,6 +34,13 @@ def failed_tasks(group: Group) -> Callable[[Task], bool]:
     return lambda task: task.job.state == "failed" or (resumes and task.job.state == "cancelled")
 
 
+def named_tasks(group: Group, keys: Collection[Hashable]) -> Callable[[Task], bool]:
+    """These, by step and position. If they are all that failed, also what they kept from running."""
+    failures, has_failed = {task[:2] for task in group.tasks() if task.job.state == "failed"}, failed_tasks(group)
+    is_whole = failures <= set(keys)
+    return lambda task: task[:2] in keys or (is_whole and has_failed(task))
+
+
 def in_step(group: Group, step: str, changes: Mapping[str, str]) -> dict[str, str]:
     """Changes that leave a workflow's other steps as they are."""
     prefix = f"steps.{step}." if group.run and "steps" in group.run.spec else ""
@@ -47,8 +55,8 @@ def rerun(
         raise InputError(f"{group.id} was not composed in jobtui, so its tasks are not known; edit it as a new job")
     if not group.is_done and (len(run.steps) > 1 or run.steps[0].retries_memory):
         raise InputError(f"{group.id} is still under way and may get to these tasks itself; wait, or cancel it first")
-    if any("sweep" in key.split(".") for key in changes):
-        raise InputError("a rerun keeps each task's parameters; edit it as a new job to change the sweep")
+    if any(re.fullmatch(r"(steps\.[^.]+\.)?sweep(\..*)?|steps(\.[^.]+(\.name|\.after)?)?", key) for key in changes):
+        raise InputError("a rerun keeps its steps and each task's parameters; edit it as a new job to change them")
     tasks: dict[str, Tasks] = {}
     for step in run.steps:
         positions = [task.position for task in group.tasks(step.name) if wanted(task) and task.job.state not in ACTIVE]
@@ -72,17 +80,14 @@ def rerun(
         )
 
     spec = _without_upload(recorded_spec(cluster, group))
-    spec = Document(to_plain(replace(spec, schedule=Spec().schedule))).read(Spec, changes)
+    general = {field: value for field, value in changes.items() if not field.startswith("steps.")}
+    spec = Document(to_plain(replace(spec, schedule=Spec().schedule))).read(Spec, general)
     # A change to the run also overrules what a step set for itself, unless that step was only kept from running.
     blocked = {name for name in tasks if waits_for(name) and not any(job.started for job in group.steps[name])}
-    overruling = replace(
-        Document({"name": "-"}).read(Spec, {k: v for k, v in changes.items() if not k.startswith("steps.")}), name=""
-    )
-    steps = tuple(
-        narrowed(step if step.name in blocked else merged(step, overruling), step.name)
-        for step in spec.steps
-        if step.name in tasks
-    )
+    overruling = replace(Document({"name": "-"}).read(Spec, general), name="")
+    spec = replace(spec, steps=tuple(step if step.name in blocked else merged(step, overruling) for step in spec.steps))
+    spec = Document(to_plain(spec)).read(Spec, {field: changes[field] for field in changes if field not in general})
+    steps = tuple(narrowed(step, step.name) for step in spec.steps if step.name in tasks)
     source = compose.Source(replace(spec, steps=steps, sweep={}) if spec.steps else narrowed(spec, run.steps[0].name))
     verdict = compose.check(source, cluster)
     if verdict.errors:

@@ -67,7 +67,7 @@ def first_of_each(found: list[Found]) -> list[Found]:
 
 def file_name(name: str) -> str:
     if not re.fullmatch(r"\w[\w .+-]{0,99}", name):
-        raise InputError(f"{name!r} cannot be a name; use letters, digits, spaces and . + - _")
+        raise InputError(f"{name!r} cannot be a name; use up to 100 letters, digits, spaces and . + - _")
     return f"{name}.yaml"
 
 

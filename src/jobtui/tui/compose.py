@@ -83,6 +83,7 @@ class ComposeScreen(Page):
         self.drafts = Drafts()
         self.draft = self.drafts.kept
         self._has_warned = False
+        self._steps_as_opened: list[Plain] = []
         self.site = feed.cluster  # with what is discovered of it, once that is known
         self.assessment: Assessment | None = None
         self._free: dict[str, str] = {}
@@ -114,8 +115,9 @@ class ComposeScreen(Page):
     async def open_form(self, step: int | None = None, field: str = "") -> None:
         old, self.form = self.form, self._new_form(step)
         old.is_replaced = True
-        self.screen.set_focus(None)  # or the focus would pass to the new form's last field, and scroll to it
+        self._steps_as_opened = self.draft.plain.get("steps", [])
         await self.query_one("#form").mount(self.form, before=old)
+        self.form.query(Row).first().focus_editor()  # or the focus would pass to its last field, and scroll there
         await old.remove()
         await self.form.unfold_main_parts()
         await self.form.reveal(field or f"{self.form.prefix}name")
@@ -162,13 +164,15 @@ class ComposeScreen(Page):
 
     def on_row_edited(self, event: Row.Edited) -> None:
         if event.path == f"{self.form.prefix}name" and self.form.step is not None:
-            self._rename_step(self.form.value("name"), event.value)
+            self._rename_step(self.form.step, event.value)
         else:
             self.change({event.path: event.value})
 
-    def _rename_step(self, old: str, new: str) -> None:
-        steps = [_with_parent_renamed(step, old, new) for step in self.draft.plain["steps"]]
-        steps[self.form.step or 0]["name"] = new
+    def _rename_step(self, position: int, name: str) -> None:
+        """From the steps as they were, since a half-typed name may be another step's."""
+        old = self._steps_as_opened[position].get("name", "")
+        steps = [_with_parent_replaced(step, old, [name]) for step in self._steps_as_opened]
+        steps[position] = self.draft.plain["steps"][position] | {"name": name}
         self.change({"steps": steps})
 
     def on_form_grew(self) -> None:
@@ -281,11 +285,15 @@ class ComposeScreen(Page):
             )
         await self.open_form(len(steps) if event.step is None else event.step)
 
-    def on_steps_editor_removed(self, event: StepsEditor.Removed) -> None:
+    async def on_steps_editor_removed(self, event: StepsEditor.Removed) -> None:
         self._save(self.drafts.shelve)
         steps = list(self.draft.plain["steps"])
-        name = steps.pop(event.step).get("name", "")
-        self.change({"steps": [_with_parent_renamed(step, name, None) for step in steps]})
+        gone = steps.pop(event.step)
+        steps = [_with_parent_replaced(step, gone.get("name", ""), _parents(gone)) for step in steps]
+        self.change({"steps": steps})
+        if not steps:  # the only step becomes the job again
+            self.change({key: gone[key] for key in ("command", "sweep") if key in gone})
+            await self.open_form(None, "command")
 
     async def valid_source(self, needs_to_fit: bool = True) -> Source | None:
         """The draft as a spec; else it goes to the first problem."""
@@ -320,11 +328,14 @@ class ComposeScreen(Page):
         await compose_actions.open_session(self)
 
 
-def _with_parent_renamed(step: Plain, old: str, new: str | None) -> Plain:
+def _parents(step: Plain) -> list[str]:
     after = step.get("after", [])
-    names = [name.strip() for name in after.split(",")] if isinstance(after, str) else after
-    renamed = [new if name == (old or "") else name for name in names]
-    return step | {"after": [name for name in renamed if name is not None]}
+    return [name.strip() for name in after.split(",")] if isinstance(after, str) else after
+
+
+def _with_parent_replaced(step: Plain, old: str, new: list[str]) -> Plain:
+    parents = [parent for name in _parents(step) for parent in (new if name == old else [name])]
+    return step | {"after": list(dict.fromkeys(parents))}
 
 
 def _verdict_line(verdict: Verdict, problems: list[Problem], has_command: bool) -> Toned:

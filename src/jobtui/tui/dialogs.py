@@ -5,6 +5,7 @@ from __future__ import annotations
 import glob
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Generic, TypeVar
 
 from textual.app import ComposeResult
@@ -14,7 +15,7 @@ from textual.screen import ModalScreen
 from textual.suggester import Suggester
 from textual.widgets import Button, Input, Static
 
-from jobtui.model.errors import JobtuiError
+from jobtui.model.errors import InputError, JobtuiError
 from jobtui.model.text import printable
 from jobtui.tui.background import in_thread
 from jobtui_widgets.toned import Toned, content
@@ -113,6 +114,12 @@ class Confirm(Dialog[bool]):
         self.finish(True)
 
 
+def typed_path(text: str) -> Path:
+    if (path := os.path.expanduser(text)).startswith("~"):
+        raise InputError(f"there is no home folder {path.partition('/')[0]}")
+    return Path(path).absolute()
+
+
 class _Paths(Suggester):
     """The right arrow takes the suggestion."""
 
@@ -147,4 +154,4 @@ class Ask(Dialog[str]):
                     self._check(answer)
                 self.finish(answer)
         except JobtuiError as error:
-            self.say([(str(error), "bad")])
+            self.say([(str(error).replace(answer, f"{answer[:60]}…") if len(answer) > 60 else str(error), "bad")])

@@ -38,6 +38,8 @@ def _title_of(path: str) -> str:
         return field_at(Spec, path).meta.title or path
     except (KeyError, TypeError, AttributeError):  # an entry of a list or a mapping
         section, _, entry = path.partition(".")
+        if step := re.fullmatch(r"steps\.(\d+)\.(.+)", path):
+            return f"Step {int(step[1]) + 1}, {_title_of(step[2])}"
         return f"{_title_of(section)} {entry}" if entry else path
 
 
@@ -61,9 +63,9 @@ def unquoted(text: str) -> str:
         return text
 
 
-def _entries_from(text: str) -> dict[str, str]:
+def _entries_from(text: str, as_typed: bool) -> dict[str, str]:
     pairs = (line.strip().removeprefix("export ").partition("=") for line in text.split("\n") if line.strip())
-    return {key.strip(): unquoted(value.strip()) for key, _, value in pairs}
+    return {key.strip(): value.strip() if as_typed else unquoted(value.strip()) for key, _, value in pairs}
 
 
 def _output_from(line: str) -> Plain:
@@ -161,6 +163,7 @@ class FieldRow(Row):
         self.field, kind, self._is_inherited = field, field.types[0], bool(inherited)
         inner = get_args(kind)[0] if get_origin(kind) is tuple else kind
         self._shape = "entries" if get_origin(kind) is dict else "outputs" if inner is Output else ""
+        self._keeps_quotes = field.name == "htcondor"  # they tell a ClassAd string from a name
         example = f"e.g. {field.meta.examples[0]}" if field.meta.examples else ""
         hint = self._as_text(inherited).partition("\n")[0] if inherited else example
         if self._shape:
@@ -186,7 +189,9 @@ class FieldRow(Row):
 
     def _as_text(self, value: Plain) -> str:
         if isinstance(value, dict):
-            return "\n".join(f"{key}={quoted_if_odd(item)}" for key, item in value.items())
+            return "\n".join(
+                f"{key}={item if self._keeps_quotes else quoted_if_odd(item)}" for key, item in value.items()
+            )
         if self._shape == "outputs":
             return "\n".join(
                 f"{item['when']}: {item['path']}" if isinstance(item, dict) else item for item in value or ()
@@ -201,7 +206,7 @@ class FieldRow(Row):
             return list(editor.picked) if editor.many else "".join(editor.picked)
         text = editor.value if isinstance(editor, Line) else editor.text
         if self._shape == "entries":
-            return _entries_from(text)
+            return _entries_from(text, self._keeps_quotes)
         if self._shape == "outputs":
             return [_output_from(line.strip()) for line in text.split("\n") if line.strip()]
         return (

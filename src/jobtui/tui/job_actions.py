@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Hashable, Sequence
-from pathlib import Path
 
 from textual.app import ComposeResult
 
 from jobtui.model.errors import InputError
 from jobtui.model.fields import edited, field_at, read
-from jobtui.model.group import Group, Task
+from jobtui.model.group import Group
 from jobtui.model.job import Action, Job
 from jobtui.model.spec import Resources, Spec
 from jobtui.model.text import one_line
@@ -22,7 +20,7 @@ from jobtui.services.fetch import fetch_run
 from jobtui.services.monitor import Found
 from jobtui.store.folders import AlreadyExists
 from jobtui.tui.background import in_thread, toast
-from jobtui.tui.dialogs import Ask, Dialog
+from jobtui.tui.dialogs import Ask, Dialog, typed_path
 from jobtui.tui.editors import FieldRow, problem_text
 from jobtui.tui.page import Page
 from jobtui.tui.review import Review
@@ -82,17 +80,14 @@ async def rerun(
         changes = await page.app.push_screen_wait(Changes(f"Rerun {one_line(name)} with more", values | suggested))
         if changes is None:
             return
-    has_failed = reruns.failed_tasks(group)
-
-    def wanted(task: Task) -> bool:
-        return task[:2] in marked if marked else has_failed(task)
-
+    wanted = await in_thread(reruns.named_tasks, group, marked) if marked else reruns.failed_tasks(group)
     submission = await in_thread(
         reruns.rerun, page.cluster, group, wanted, reruns.in_step(group, cause.step, changes or {})
     )
     summary = f"{counted(submission.tasks, 'task')} of {group.count:,}" + "".join(
         f", {k.rpartition('.')[2]} {v}" for k, v in (changes or {}).items()
     )
+    summary += f" for step {cause.step}" if changes and len(group.steps) > 1 else ""
     if await page.app.push_screen_wait(Review(submission, summary, verb="Rerun")):
         await page.jobtui.show_run(submission.run.id)
 
@@ -119,11 +114,11 @@ async def edit_as_new(page: Page, group: Group) -> None:
 async def fetch(page: Page, group: Group) -> str:
     """What was done, in words."""
     answer = await page.app.push_screen_wait(
-        Ask("Download", "Put its outputs and logs in this folder:", f"./{group.id}")
+        Ask("Download", "Put its outputs and logs in this folder:", f"./{group.id}", check=typed_path)
     )
     if not answer:
         return ""
-    folder = Path(os.path.expanduser(answer))
+    folder = typed_path(answer)
     toast(page, f"Downloading to {folder}…")
     try:
         files = await in_thread(fetch_run, page.cluster, group, folder, False)

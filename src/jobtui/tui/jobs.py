@@ -10,6 +10,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical
 
+from jobtui.model.errors import InputError
 from jobtui.model.group import Group, Task
 from jobtui.model.job import ACTIVE, Action, Job, State
 from jobtui.services.feed import Feed
@@ -24,6 +25,10 @@ from jobtui_widgets.toned import Toned, content, joined
 
 if TYPE_CHECKING:
     from jobtui.tui.detail import Detail
+
+
+def _as_group(row: Job | Group) -> Group:
+    return row if isinstance(row, Group) else Group.of(row.id, [row])
 
 
 class JobsScreen(Page):
@@ -109,7 +114,7 @@ class JobsScreen(Page):
         if self.tasks:
             return Found(self.tasks.group, (self.tasks.current,) if self.tasks.current else ())
         row = self.runs.current
-        return Found(row if isinstance(row, Group) else Group.of(row.id, [row])) if row else None
+        return Found(_as_group(row)) if row else None
 
     def enter(self) -> None:
         (self.detail.view if self.has_class("-zoomed") else self.table).focus()
@@ -278,8 +283,12 @@ class JobsScreen(Page):
     async def action_rerun(self, with_more: bool) -> None:
         from jobtui.tui import job_actions
 
-        if subject := self.subject:
-            await job_actions.rerun(self, subject.group, self.tasks.marks if self.tasks else set(), with_more)
+        if self.tasks:
+            await job_actions.rerun(self, self.tasks.group, self.tasks.marks, with_more)
+        elif len(rows := self.runs.chosen()) > 1:
+            raise InputError(f"{len(rows):,} runs are marked; a rerun takes one at a time")
+        elif rows:
+            await job_actions.rerun(self, _as_group(rows[0]), set(), with_more)
 
     @task
     async def action_fix(self) -> None:

@@ -59,14 +59,16 @@ class Page(Widget):
 
     async def ask_where_to_write(self, title: str, question: str, name: str, *suffixes: str) -> Path | None:
         """A file that is new, or that the user agrees to replace. Call it from a `task`."""
-        from jobtui.tui.dialogs import Ask
+        from jobtui.tui.dialogs import Ask, typed_path
 
         def checked(answer: str) -> Path:
-            path = Path(os.path.expanduser(answer)).absolute()
+            path = typed_path(answer)
             if suffixes and path.suffix.lower() not in suffixes:
                 raise InputError(f"end the name with {' or '.join(suffixes)}")
             if not os.path.isdir(path.parent):
                 raise InputError(f"there is no folder {path.parent}")
+            if os.path.isdir(path):
+                raise InputError(f"{path} is a folder; add a file's name")
             return path
 
         answer = await self.app.push_screen_wait(Ask(title, question, name, check=checked, completes_paths=True))

@@ -55,7 +55,9 @@ class Preview(Vertical):
             widths = [
                 min(30, max(len(name), *(len(row[n]) for row in tasks.rows))) for n, name in enumerate(tasks.names)
             ]
-            self._table.columns = [Column("#", 3, right=True), *map(Column, tasks.names, widths)]
+            is_crowded = sum(widths) + 2 * len(widths) + 9 > self.size.width > 0  # then they share the room
+            columns = [Column(name, width, width * is_crowded) for name, width in zip(tasks.names, widths, strict=True)]
+            self._table.columns = [Column("#", 3, right=True), *columns]
             shown = f" · those of {swept[0].name}" * (len(plan.steps) > 1)
             self._table.styles.height = min(len(tasks.rows), MAX_TASK_ROWS) + 3
             self._table.border_title = content([(verdict.summary(), "strong"), (shown, "muted")])

@@ -140,7 +140,7 @@ def _step_label(name: str, counts: Counter[State]) -> Toned:
 
 def _grid(group: Group, step: str, table: Tasks, turn: int) -> list[Toned]:
     """Two axes at a time; a cell sums up the tasks that differ in the others."""
-    choices: list[tuple[int, ...]] = list(itertools.combinations(range(len(table.names)), 2)) or [(0,)]
+    choices: list[tuple[int, ...]] = list(itertools.combinations(table.varying(), 2)) or [tuple(table.varying())]
     axes = choices[turn % len(choices)]
     cells: dict[tuple[str, str], Counter[State]] = defaultdict(Counter)
     for row, job in zip(table.rows, group.steps[step], strict=True):

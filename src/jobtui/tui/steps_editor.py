@@ -52,6 +52,7 @@ class StepsEditor(Row):
                 [str(names.index(parent)) for parent in step.after if parent in names],
                 [
                     (f"{step.name:<{width}}  ", "strong"),
+                    (f"after {', '.join(step.after)}  " * bool(step.after), ""),
                     (f"× {', '.join(step.sweep)}  " * bool(step.sweep), "busy"),
                     (one_line(step.command), "muted"),
                 ],

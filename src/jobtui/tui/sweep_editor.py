@@ -68,7 +68,7 @@ class AxisRow(Row):
         Line.names { width: 12; margin-right: 1; }
         Kind { width: 15; margin-left: 1; }
         Kind > SelectCurrent { padding: 0 0 0 1; }
-        .option { margin-left: 13; .label { width: 9; padding-left: 1; } }
+        .option { margin-left: 13; .name { width: 9; padding-left: 1; color: $foreground 70%; } }
     }
     """
 
@@ -91,7 +91,7 @@ class AxisRow(Row):
         yield Horizontal(self._names, self._values, self._kind)
         for name, line in self._options.items():
             line.placeholder = "yes or no" if name == "replacement" else (_FIELDS[name].meta.description or "").lower()
-            yield Horizontal(Static(_FIELDS[name].meta.title or "", classes="label"), line, classes="option")
+            yield Horizontal(Static(_FIELDS[name].meta.title or "", classes="name"), line, classes="option")
         yield self.problems_line
 
     def on_mount(self) -> None:

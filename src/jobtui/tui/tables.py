@@ -107,15 +107,18 @@ class TasksTable(ArrangedTable[Task]):
 
     def __init__(self, cluster: Cluster, group: Group, params: Mapping[str, Tasks]) -> None:
         self._has_steps = len(group.steps) > 1
-        samples = [table.names + row for table in params.values() for row in table.rows[:200]]
+        self._shown = {step: table.varying() for step, table in params.items()}
+        samples = [
+            [f"{table.names[n]}={row[n]}" for n in self._shown[step]]
+            for step, table in params.items()
+            for row in table.rows[:200]
+        ]
         longest = max((len(" ".join(words)) for words in samples), default=0)
         columns = (
             Column("Task", max(4, len(str(group.count)) + self._has_steps * (1 + max(map(len, group.steps))))),
             Column("State", 9),
-            Column(
-                "Parameters" if longest else "Name", min(max(10, longest), 30), stretch=int(longest > 30 or not longest)
-            ),
-            Column("Result", 26, stretch=3),
+            Column("Parameters" if longest else "Name", min(max(10, longest), 30), max(longest - 30, not longest)),
+            Column("Result", 26 if longest <= 30 else 14, stretch=3),
             Column("Time", 6, right=True, drop=1),
             Column("Job", 9, drop=2),
         )
@@ -130,7 +133,8 @@ class TasksTable(ArrangedTable[Task]):
     def _cells(self, task: Task) -> list[Toned]:
         job = task.job
         is_alone = self._has_steps and len(self.group.steps[task.step]) == 1
-        settings = [[(f"{name}=", "muted"), (value, "")] for name, value in self.params_of(task).items()]
+        values = list(self.params_of(task).items())
+        settings = [[(f"{values[n][0]}=", "muted"), (values[n][1], "")] for n in self._shown.get(task.step, ())]
         result = joined(
             [[(outcome(job), "bad" if job.state == "failed" else "muted")], self._errors.get(job.id, "")], ": "
         )

@@ -12,7 +12,7 @@ from textual.content import Content
 from textual.widgets import Static
 
 from jobtui.formats.text import read_text
-from jobtui.model.errors import JobtuiError, Problem
+from jobtui.model.errors import InputError, JobtuiError, Problem
 from jobtui.services import compose, sharing
 from jobtui.services.cluster import Cluster
 from jobtui.services.feed import Feed
@@ -20,12 +20,18 @@ from jobtui.store import templates
 from jobtui.store.folders import AlreadyExists, Found, file_name, write_private
 from jobtui.tui.background import in_thread, task, toast
 from jobtui.tui.cells import ORIGINS
-from jobtui.tui.dialogs import Ask
+from jobtui.tui.dialogs import Ask, typed_path
 from jobtui.tui.editors import problem_text
 from jobtui.tui.highlight import highlighted
 from jobtui.tui.page import Page
 from jobtui_widgets.table import Column, LineTable
 from jobtui_widgets.toned import Toned, content
+
+
+def _existing(text: str) -> Path:
+    if not os.path.isfile(path := typed_path(text)):
+        raise InputError(f"there is no file {text}")
+    return path
 
 
 class TemplatesScreen(Page):
@@ -147,12 +153,12 @@ class TemplatesScreen(Page):
     @task
     async def action_import_file(self) -> None:
         question = "A spec, submit file, DAG, sbatch script, Batch Shipyard, CWL or Cook file, or a shared profile:"
-        answer = await self.app.push_screen_wait(Ask("Import", question, completes_paths=True))
+        answer = await self.app.push_screen_wait(Ask("Import", question, check=_existing, completes_paths=True))
         if not answer:
             return
-        path = Path(os.path.expanduser(answer))
+        path = _existing(answer)
         if not await in_thread(sharing.is_bundle, path):
-            self.jobtui.open_file(str(path.absolute()))
+            self.jobtui.open_file(str(path))
             return
         bundle = await in_thread(sharing.read_bundle, path)
         if not await self.confirm(f"Import {bundle.profile.name}?", "It holds:", bundle.describe(), "Import"):
