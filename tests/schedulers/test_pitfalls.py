@@ -1,5 +1,7 @@
 """Ways in which the real schedulers mislead."""
 
+import pytest
+
 from jobtui.model.spec import Resources, Spec
 from jobtui.model.units import Duration, Size
 from jobtui.services.monitor import Monitor
@@ -86,6 +88,55 @@ def test_releasing_an_array_of_which_a_task_has_ended_is_no_error(route):
     route.wait_for(id, ["completed", "held"])
     route.run("release", "--yes", id)
     route.wait_for(id, ["completed"] * 2)
+
+
+@on("htcondor")
+@pytest.mark.parametrize(
+    ("lines", "status"),
+    [("SCRIPT POST A /bin/false\n", 1), ('VARS A first="1"\nRETRY A 2\n', 0)],
+    ids=["post", "retry"],
+)
+def test_dagmans_verdict_is_that_of_a_native_dag(route, lines, status):
+    (route.folder / "a.sh").write_text('#!/bin/sh\n[ -z "$1" ] || [ -e tried ] || { touch tried; exit 1; }\n')
+    (route.folder / "a.sh").chmod(0o755)
+    (route.folder / "a.sub").write_text("executable = a.sh\narguments = $(first)\nqueue\n")
+    (route.folder / "x.dag").write_text(f"JOB A a.sub\n{lines}")
+    id = route.json("submit", "x.dag", "--wait", status=status)["id"]
+    assert [row["state"] for row in route.json("history", "--name", id)] == ["failed" if status else "completed"]
+    assert route.json("why", id)["headline"].startswith("It failed" if status else "It completed")
+
+
+@on("htcondor")
+def test_a_native_cluster_keeps_the_jobs_that_left_while_others_run(route):
+    (route.folder / "a.sh").write_text(f"#!/bin/sh\n[ $1 = 0 ] || {until_file('go')}\n")
+    (route.folder / "a.sh").chmod(0o755)
+    (route.folder / "a.sub").write_text("executable = a.sh\narguments = $(Process)\nqueue 2\n")
+    route.submitted.append(id := route.json("submit", "a.sub")["id"])
+    eventually(lambda: len(route.queued(id)) == 1)
+    route.wait_for(id, ["completed", "running"])
+    (route.folder / "go").touch()
+    route.wait_for(id, ["completed"] * 2)
+
+
+@on("slurm", "slurm-no-accounting")
+def test_a_native_array_that_is_cancelled_while_it_waits_lists_each_task_once(route):
+    (route.folder / "a.sbatch").write_text("#!/bin/sh\n#SBATCH --array=1-3 --begin=2037-01-01\ntrue\n")
+    id = route.json("submit", "a.sbatch")["id"]
+    route.run("cancel", "--yes", id)
+    assert [(task["index"], task["state"]) for task in route.tasks(id)] == [(n, "cancelled") for n in (1, 2, 3)]
+
+
+@on("htcondor")
+def test_a_run_on_another_schedd_is_neither_mistaken_nor_doubled(route):
+    route.configure(htcondor={"schedds": ["second@localhost"]})
+    id = route.submit(command="true", schedule=NEVER)
+    job = route.tasks(id)[0]["id"]
+    route.configure()
+    assert id not in route.run("logs", job, "--json", status=None).stdout
+    route.configure(htcondor={"schedds": ["", "absent@localhost"]})
+    assert "does not answer" in route.run("tasks", id).stderr
+    assert "may still be running" in route.run("rerun", id, "--unfinished", status=1).stderr
+    route.configure(htcondor={"schedds": ["second@localhost"]})
 
 
 @on("htcondor")

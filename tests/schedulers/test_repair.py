@@ -99,6 +99,24 @@ def test_memory_grows_to_its_limit_and_later_steps_wait_for_the_retry(route):
     assert [row["attempts"] for row in route.json("history", "--name", id)] == [3 + 3 + 1]
 
 
+@on("slurm")
+def test_the_id_of_an_earlier_try_does_not_stand_for_the_run(route):
+    grows = {"command": f"{MEMORY}; echo $mem; [ $mem = 256 ] || exit 137", "retry": {"memory_multiplier": 2}}
+    steps = [{"name": "grows"} | grows, {"name": "other", "command": "sleep 600"}]
+    id = route.submit(resources={"memory": "128M"}, steps=steps)
+    route.wait_for(id, ["completed", "running"])
+    first = (route.folder / "runs/slurm" / id / "ids").read_text().split()[0]
+    assert (route.log(first), route.log(f"{first}_0")) == ("128\n", "128\n")
+    assert "nothing to cancel" in route.run("cancel", "--yes", first, status=2).stderr
+
+
+@on("local")
+def test_here_a_killed_task_gets_its_plain_attempts(route):
+    retry = {"attempts": 2, "memory_multiplier": 2}
+    route.submit("--wait", status=1, command="echo 1 >>tries.a; exit 137", resources={"memory": "1G"}, retry=retry)
+    assert tries(route) == {"a": [1, 1, 1]}
+
+
 @on("local")
 def test_retries_stop_at_the_most_memory_that_the_site_has(route):
     route.configure(scheduler="htcondor", partitions=[{"max_memory": "180G"}])

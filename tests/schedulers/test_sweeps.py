@@ -149,6 +149,15 @@ def test_a_session_opens_a_shell_inside_a_job(route):
     assert not list((route.folder / "runs").glob("*/.session*"))
 
 
+@on("local")
+def test_what_preemptible_stands_for_beats_the_defaults_and_default_labels_count(route):
+    site = {"defaults": {"env": {"Q": "normal"}, "labels": {"lab": "x"}}, "preemptible": {"env": {"Q": "low"}}}
+    route.configure(**site)
+    id = route.submit("--wait", command="echo $Q", resources={"preemptible": True})
+    assert route.log(id) == "low\n"
+    assert [row["id"] for row in route.json("history", "--label", "lab=x")] == [id]
+
+
 SWEEP = {"command": "echo {v} >>done", "sweep": {"v": ["a b", "c"]}}
 FLOW = {
     "steps": [

@@ -61,6 +61,41 @@ def test_a_failed_step_can_stop_the_whole_run(route):
     assert route.queued(id) == []
 
 
+@on(*SCHEDULERS)
+def test_a_step_that_never_ran_stops_nothing(route):
+    steps = [
+        {"name": "a", "command": "exit 1"},
+        {"name": "b", "after": "a", "command": "true", "on_failure": "stop"},
+        {"name": "a_0", "command": until_file("go")},
+    ]
+    id = route.submit(steps=steps)
+    eventually(lambda: [job["name"].rpartition(".")[2] for job in route.queued(id) if "." in job["name"]] == ["a_0"])
+    (route.folder / "go").touch()
+    route.wait_for(id, ["failed", "completed", "cancelled"])
+
+
+@on("local")
+def test_a_step_may_be_named_like_a_task_of_another(route):
+    steps = [{"name": "a", "command": "echo {n}; exit {n}", "sweep": {"n": "0..1"}}, {"name": "a_1", "command": "true"}]
+    id = route.submit("--wait", status=1, steps=steps)
+    assert by_step(route, id) == {"a": ["completed", "failed"], "a_1": ["completed"]}
+    assert route.log(id, "--step", "a", "--task", 1) == "1\n"
+
+
+@on(*SCHEDULERS)
+def test_set_e_and_a_trap_in_setup_work_beside_cleanup(route):
+    strict = "set -e\n(exit 5)\ntrue"
+    steps = [
+        {"name": "strict", "setup": strict},
+        {"name": "guarded", "setup": strict, "cleanup": "true"},
+        {"name": "on_nodes", "mpi": {"node_setup": strict}},
+        {"name": "traps", "setup": "trap 'echo trap $? >>ran' EXIT", "cleanup": "echo cleanup >>ran"},
+    ]
+    id = route.submit("--wait", status=1, command="echo command >>ran", steps=steps)
+    assert [task["state"] for task in route.tasks(id)] == ["failed"] * 3 + ["completed"]
+    assert (route.folder / "ran").read_text() == "command\ncleanup\ntrap 0\n"
+
+
 @on("local", "htcondor", "htcondor-bindings")
 def test_running_out_of_time_is_a_failure_for_a_step_that_says_what_one_means(route):
     slow = {"command": "sleep 600", "resources": {"time": "2s"}}
@@ -256,8 +291,11 @@ def test_a_series_runs_one_at_a_time_until_it_is_cancelled(route):
 
 @on(*CLUSTERS)
 def test_a_series_is_a_failure_if_any_occurrence_was(route):
-    schedule = {"every": "10s", "not_after": moment(time.time() + 55)}
-    id = route.submit("--wait", status=1, command="echo >>seen; [ $(wc -l <seen) -gt 1 ]", schedule=schedule)
+    schedule = {"every": "10s", "not_after": moment(time.time() + 70)}
+    step = {"name": "a", "command": "echo $JOBTUI_JOB | tee -a seen; [ $(wc -l <seen) -gt 1 ]", "on_failure": "stop"}
+    id = route.submit("--wait", status=1, steps=[step], schedule=schedule)
+    first = (route.folder / "seen").read_text().split()[0]
+    assert route.log(first) == f"{first}\n"
     occurrences = (route.folder / "seen").read_text().count("\n")
     [row] = route.json("history", "--name", id)
     assert (row["state"], row["attempts"]) == ("failed", occurrences)

@@ -13,7 +13,7 @@ import click
 from jobtui.cli import common
 from jobtui.cli.common import json_option, open_cluster, profile_option, yes_option
 from jobtui.cli.sending import send, wait_option
-from jobtui.model.errors import InputError
+from jobtui.model.errors import ClusterError, InputError
 from jobtui.model.group import Group, Task
 from jobtui.model.job import ACTIVE, Action, Job
 from jobtui.model.text import printable
@@ -27,8 +27,14 @@ step_option = click.option("--step", help="Which step of a workflow.")
 _JOB_KEYS = "id name state native_state reason exit_code signal submitted started ended node partition cpus memory gpus"
 
 
-def find(cluster: Cluster, id: str) -> Found:
-    return Monitor(cluster, recent_runs=0).find(id)
+def find(cluster: Cluster, id: str, needs_certainty: bool = False) -> Found:
+    monitor = Monitor(cluster, recent_runs=0)
+    found = monitor.find(id)
+    if monitor.warnings and found.group.counts["unknown"]:
+        if needs_certainty:
+            raise ClusterError(f"{monitor.warnings[-1]}, so some of these tasks may still be running")
+        common.say(f"warning: {monitor.warnings[-1]}")
+    return found
 
 
 def chosen_task(found: Found, number: int | None, step: str | None) -> Task | None:
@@ -199,7 +205,7 @@ def rerun(
     from jobtui.services import rerun as service
 
     cluster = open_cluster(profile)
-    group, part = find(cluster, id)
+    group, part = find(cluster, id, needs_certainty=not failed)
     has_failed, named = service.failed_tasks(group), {task[:2] for task in part}
 
     def wanted(task: Task) -> bool:

@@ -62,7 +62,7 @@ def _apply(cluster: Cluster, group: Group, task: Task | None, diagnosis: Diagnos
         return {"fixed": order.jobs}
     from jobtui.services import rerun
 
-    wanted = (lambda each: each[:2] == task[:2]) if task else rerun.failed_tasks(group)
+    wanted = rerun.named_tasks(group, {task[:2]}) if task else rerun.failed_tasks(group)
     fix = rerun.in_step(group, (task or service.subject(group)).step, diagnosis.fix)
     submission = rerun.rerun(cluster, group, wanted, fix)
     changes = "".join(f", {field}={value}" for field, value in fix.items())

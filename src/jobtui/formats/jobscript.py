@@ -22,7 +22,7 @@ _EXPORT = re.compile(rf"export (\w+)=({_WORD})\n")
 _PREPARATION = re.compile(
     rf"(?:cd -- (?P<workdir>{_WORD}) \|\| exit\n)?(?:jobtui_workdir=.*\n)?"
     rf"(?:jobtui_stage\(\) \{{\n(?: .*\n)+\}}\n.*?jobtui_stage (?P<inputs>(?:{_WORD} )+?)\|\| exit\n)?"
-    r'(?:eval "\$\(setup_text\)" \|\| exit\n)?\n'
+    r'(?:eval "\$\(setup_text\)"; .*\n)?\n'
 )
 _PARAMETER = r"\$\{(?:PARAM_(\w+)|JOBTUI_INDEX)\}"
 

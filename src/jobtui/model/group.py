@@ -55,18 +55,18 @@ class Group:
 
     def __init__(
         self, id: str, steps: dict[str, list[Job]], queued: list[Job], run: Run | None = None, folder: str = "",
-        lapses: int = 0,
+        lapses: int = 0, verdict: State | None = None,
     ) -> None:  # fmt: skip
         """`queued` is what the queue lists as unfinished, with the jobs that only steer the others.
 
-        `lapses` counts the tasks that failed in a series' earlier occurrences.
+        `lapses` counts the tasks that failed in a series' earlier occurrences. `verdict` overrules the tasks.
         """
         self.id, self.steps, self.queued, self.run, self.folder, self.lapses = id, steps, queued, run, folder, lapses
         self.name = run.name if run else self.lead.name
         self.submitted = run.created if run else self.lead.submitted
         self.step_counts = {step: tally(jobs, bool(run and run.steps)) for step, jobs in steps.items()}
         self.counts: Counter[State] = sum(self.step_counts.values(), Counter())
-        self.state = overall(self.counts)
+        self.state = verdict or overall(self.counts)
         if lapses and self.state == "completed":
             self.state = "failed"
         ends = () if self.state in ACTIVE else (job.ended for jobs in steps.values() for job in jobs)

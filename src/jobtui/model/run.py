@@ -84,6 +84,7 @@ class Run(Struct, frozen=True, omit_defaults=True):
     rerun_of: str = ""
     native_file: str = ""
     template: str = ""
+    schedd: str = ""  # the one that it was submitted to; empty for the default
 
     def section(self, kind: type[S], name: str, step: str = "") -> S:
         """A section of the spec, with what this step sets in it."""

@@ -66,6 +66,11 @@ def _function(name: str, *lines: str) -> str:
     return f"{name}() {{\n" + textwrap.indent("\n".join(filter(None, lines)), "  ") + "\n}"
 
 
+def or_exit(command: str, meanwhile: str = "") -> str:
+    """Like `command || exit`, which would switch off a `set -e` inside it."""
+    return f'{command}; jobtui_status=$?{meanwhile}; [ "$jobtui_status" = 0 ] || exit "$jobtui_status"'
+
+
 def render_script(plan: Plan, step: Step, host: Host, name: str) -> dict[str, str]:
     """The script under `name`, and the table of tasks where it is too long to go inside."""
     return _Script(plan, step, host).files(name)
@@ -113,7 +118,7 @@ class _Script:
             [_text_function(kind, text) for kind, text in texts.items() if text],
             [*self.identity(next(iter(beside), "")), *self.exports()],
             [] if is_plain else self.guards(),
-            self.preparation(bool(setup)),
+            self.preparation(bool(setup), is_plain),
             [command.replace("\r\n", "\n").rstrip("\n")] if is_plain else self.launch(),
         ]
         script = "\n\n".join("\n".join(filter(None, block)) for block in blocks if any(block)) + "\n"
@@ -151,6 +156,7 @@ class _Script:
             'xargs -0 rm -f <"$JOBTUI_RUN/.jobtui-given"' if self.is_given_outputs else "",
             *self.keep_outputs(),
             '(eval "$(cleanup_text)")' if self.spec.cleanup else "",
+            _OWN_TRAP if self.spec.setup or self.plan.profile.job_setup else "",
             self.host.on_end,
             'exit "$jobtui_status"',
         )
@@ -165,7 +171,7 @@ class _Script:
         keep = _function(
             "jobtui_keep",
             "for path; do",
-            '  [ -e "$path" ] || { echo "jobtui: no output $path" >&2; continue; }',
+            '  [ -e "$path" ] || { [ "$jobtui_status" != 0 ] || echo "jobtui: no output $path" >&2; continue; }',
             '  case /$path in //* | */../*) inside=. ;; *) inside=$(dirname -- "$path") ;; esac',
             f'  mkdir -p "{target}" && cp -RLpf -- "$path" "{target}/"',
             "done",
@@ -175,7 +181,7 @@ class _Script:
         calls = [f'{tests[when]}(cd "${{jobtui_workdir:?}}" && jobtui_keep {word})' for when, word in words]
         return [keep, *calls]
 
-    def preparation(self, has_setup: bool) -> list[str]:
+    def preparation(self, has_setup: bool, is_plain: bool) -> list[str]:
         spec, host = self.spec, self.host
         lines = [f"cd -- {self.word(spec.workdir, path=True)} || exit"] if spec.workdir and host.enters_workdir else []
         if spec.files.outputs:
@@ -183,7 +189,9 @@ class _Script:
             lines.append(f'jobtui_workdir=$PWD; mkdir -p "$JOBTUI_OUTPUTS"{given}')
         if spec.files.inputs and not host.in_sandbox:
             lines += [_STAGE_INPUTS, self.stage_inputs()]
-        return [*lines, 'eval "$(setup_text)" || exit' if has_setup else ""]
+        # Setup may set a trap of its own, which then runs after ours.
+        retrap = "" if is_plain else " jobtui_traps=$(trap); trap jobtui_finish EXIT"
+        return [*lines, or_exit('eval "$(setup_text)"', retrap) if has_setup else ""]
 
     def stage_inputs(self) -> str:
         sources = [self.word(source, path=True, glob="://" not in source) for source in self.spec.files.inputs]
@@ -233,6 +241,7 @@ class _Script:
         return [host.before_command, *lines, 'exit "$jobtui_status"']
 
 
+_OWN_TRAP = 'case $jobtui_traps in *jobtui_finish*) ;; *) (eval "$jobtui_traps"; exit "$jobtui_status") ;; esac'
 _STAGE_INPUTS = """\
 jobtui_stage() {
   for source; do

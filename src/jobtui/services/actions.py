@@ -69,6 +69,6 @@ def _targets(group: Group, allowed: frozenset[State]) -> list[Job]:
 
 def carry_out(cluster: Cluster, order: Order) -> None:
     for id in order.ends_runs:  # first, so that a repeat or a retry does not start meanwhile
-        cluster.runs.mark_cancelled(id)
+        cluster.runs.mark(id, "cancelled")
     cluster.scheduler.apply(order.commands)
     cluster.runs.note_cancelled(order.ends_tasks)

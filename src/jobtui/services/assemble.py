@@ -60,9 +60,7 @@ def assemble(
     is_alive = bool(queued) or is_making_jobs
     reports = _reports(journal, queue, fresh, is_alive)
     if not run.steps:
-        own = [job for job in reports if job.group not in helpers]
-        jobs = own or reports or [Job(group, group, reason=GONE) for group in journal.batches]
-        return Group(run.id, {"": jobs}, queued, run, journal.folder)
+        return _native(journal, reports, queued, helpers)
     steps = {step.name: [_unseen(step, journal, is_alive, lists_every_task)] * step.count for step in run.steps}
     age = {group: position for position, group in enumerate(journal.batches)}
     earlier: dict[tuple[str, int], Job] = {}  # for a task that was submitted again: a memory retry, or a repeat
@@ -78,6 +76,19 @@ def assemble(
                 lapses += before.state == "failed" and not (before.was_killed and _retries_memory(run, step))
             slots[position] = _after(earlier[step, position], job) if earlier and (step, position) in earlier else job
     return Group(run.id, steps, queued, run, journal.folder, lapses if "every" in run.spec.get("schedule", ()) else 0)
+
+
+def _native(journal: Journal, reports: list[Job], queued: list[Job], helpers: set[str]) -> Group:
+    """A file that was submitted as it is. For a DAG, with its retries and scripts, DAGMan's verdict is the run's."""
+    if any(job.waiting and job.state in FINAL for job in reports):  # then several reports may tell of one task
+        reports = list({key_of(task): task for job in reports for task in job.each()}.values())
+    own = [job for job in reports if job.group not in helpers]
+    steering = [job for job in reports if job.group in helpers] or [Job(name, name, reason=GONE) for name in helpers]
+    verdict = steering[0].state if steering and not queued else None
+    if not own or verdict not in (None, "completed", *(job.state for job in own)):
+        own += steering
+    jobs = own or [Job(group, group, reason=GONE) for group in journal.batches]
+    return Group(journal.run.id, {"": jobs}, queued, journal.run, journal.folder, verdict=verdict)
 
 
 def _retries_memory(run: Run, step: str) -> bool:

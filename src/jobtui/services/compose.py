@@ -128,14 +128,15 @@ def _check_step(
 ) -> tuple[Checked | None, list[Problem]]:
     profile = cluster.profile
     name, problems = spec.name if source.spec.steps else ONLY_STEP, list[Problem]()
-    spec = merged(profile.defaults, spec)
-    if spec.resources.exclusive:
+    asked = merged(profile.defaults.resources, spec.resources)
+    if asked.exclusive:
         spec = merged(profile.exclusive, spec)
-    if spec.resources.preemptible:
+    if asked.preemptible:
         spec = merged(profile.preemptible, spec)
         if profile.preemptible == Spec() and profile.scheduler != "local":
             message = f"{profile.name} does not say how to ask for preemptible capacity; set `preemptible` in it"
             problems.append(Problem("resources.preemptible", message, "warning"))
+    spec = merged(profile.defaults, spec)
     if spec.notify.wanted and profile.mail is False:
         problems.append(Problem("notify.email", f"{profile.name} sends no mail", "warning"))
     if spec.files.upload and not os.path.exists(source.origin / os.path.expanduser(spec.files.upload)):

@@ -9,6 +9,7 @@ from jobtui.model.errors import InputError, Problem
 from jobtui.model.run import Plan
 from jobtui.model.sweep import PLACEHOLDER
 from jobtui.schedulers.placeholders import as_word, in_shell_text, variables_for
+from jobtui.schedulers.script import or_exit
 from jobtui.services import axes, compose
 from jobtui.services.cluster import Cluster
 
@@ -58,7 +59,7 @@ def _as_cwl(source: compose.Source, fetch: axes.Fetch | None) -> Exported:
     lines = [
         f"export {name}={as_word(value, variables)}" for name, value in spec.env.items() if not cwl.is_plain(value)
     ]
-    lines += [cleanup and f"trap {shlex.quote(f'({cleanup}{chr(10)})')} EXIT", setup and f"{{\n{setup}\n}} || exit"]
+    lines += [cleanup and f"trap {shlex.quote(f'({cleanup}{chr(10)})')} EXIT", setup and or_exit(f"{{\n{setup}\n}}")]
     script = "\n".join([*filter(None, lines), f"(\n{command}\n)" if cleanup else command])
     uses_index = "JOBTUI_INDEX" in script or any("index" in PLACEHOLDER.findall(o.path) for o in spec.files.outputs)
     parameters = first.params(0) | ({"index": "0"} if uses_index else {})

@@ -94,7 +94,7 @@ def _everything(cluster: Cluster, since: int, until: int, max_jobs: int, max_rec
     runs, others = _runs(cluster, cluster.runs.open(ids), _reports(cluster, since, until, max_jobs, warn))
     members: dict[str, list[Job]] = {}
     steering = {job.dag for job in others if job.dag}
-    for job in (job for job in others if job.state in ACTIVE or job.group not in steering):
+    for job in (job for job in others if job.state != "completed" or job.group not in steering):
         members.setdefault(job.family, []).append(job)
     foreign = [Group.of(id, jobs) for id, jobs in members.items()]
     return sorted(runs + foreign, key=lambda group: (ended_at(group), group.submitted or 0), reverse=True)
@@ -158,7 +158,7 @@ def _run(journal: Journal, reports: Iterable[Job]) -> Group:
     # DAGMan submits a step only when its turn has come, but it has waited since the run was submitted.
     submitted = min(known(job.submitted for job in (*jobs, *journal.jobs.values())), default=journal.run.created)
     steps = {step: _with_requests(jobs, journal.run, step, submitted) for step, jobs in group.steps.items()}
-    return Group(group.id, steps, group.queued, group.run, group.folder, group.lapses)
+    return Group(group.id, steps, group.queued, group.run, group.folder, group.lapses, group.state)
 
 
 def _with_requests(jobs: list[Job], run: Run, step: str, submitted: int) -> list[Job]:

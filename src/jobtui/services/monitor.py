@@ -51,7 +51,7 @@ class Monitor:
         self._queue_of: dict[str, list[Job]] = {}
         self._fresh: dict[str, set[str]] = defaultdict(set)
         self._making: set[str] = set()
-        self._looked_up: dict[str, int] = {}  # run -> how many of its tasks had no outcome when we last asked
+        self._looked_up: dict[str, tuple[int, int]] = {}  # run -> what it lacked when we last asked
         self._without_record: set[str] = set()
         self._others: list[Job] = []
         self._ended: dict[str, Job] = {}
@@ -138,11 +138,11 @@ class Monitor:
             if may_grow and journal.batches and scheduler.is_making_jobs([Job(name, name) for name in journal.batches]):
                 self._making.add(id)
                 group = self._assemble(id)
-            gaps = group.counts["unknown"] + self._left_unseen(journal, group)
-            if gaps and gaps != self._looked_up.get(id):
+            gaps = group.counts["unknown"], self._left_unseen(journal, group)
+            if any(gaps) and gaps != self._looked_up.get(id):
                 missing.append(journal)
                 self._looked_up[id] = gaps
-        groups = [Job(name, name) for journal in missing for name in journal.batches]
+        groups = [Job(name, name, schedd=journal.run.schedd) for journal in missing for name in journal.batches]
         found = self._lookup(groups, min((journal.run.created for journal in missing), default=0))
         for journal in missing:
             if found is None:
@@ -159,10 +159,13 @@ class Monitor:
                     if job.run in ("", journal.run.id) and (job.submitted or 0) > journal.run.created - 3600
                 ],
             )
-            self._assemble(journal.run.id)
+            if self._assemble(journal.run.id).is_done and found and journal.run.native_file:
+                self.cluster.runs.mark(journal.run.id, "accounted")
 
     def _left_unseen(self, journal: Journal, group: Group) -> int:
         """Tasks of a run that goes on, whose whole batch has left the queue without a word."""
+        if journal.run.native_file:  # its size is not on record, so whenever the queue changes, some may have left
+            return 0 if "accounted" in journal.marks else 1 + len(group.queued)
         heard_of = {job.group for job in (*self._queue_of.get(group.id, ()), *journal.jobs.values())}
         return sum(name not in heard_of and step != HELPER for name, (step, _) in journal.batches.items())
 
@@ -216,7 +219,7 @@ class Monitor:
         if not match or not re.fullmatch(r"[\w.@+-]+", id, re.ASCII):
             raise InputError(f"{id!r} is not a run or job id")
         name, index, schedd = (
-            (id, None, "") if is_run_id(id) else (match[1], match[2] and int(match[2]), match[3] or "")
+            (id, None, "") if is_run_id(id) else (match[1], int(match[2]) if match[2] else None, match[3] or "")
         )
         listing = listing or self.cluster.scheduler.queue(fresh=True)
         if index is None and (task := next((job for job in listing.jobs if _is_task_numbered(job, name)), None)):
@@ -229,6 +232,9 @@ class Monitor:
         self.track(candidates)
         self.poll(listing=listing)
         group = next((self.runs[run] for run in candidates if run in self.runs), None)
+        if group and group.run and name.isdecimal() and not listed:  # each schedd numbers its own jobs
+            asked = schedd or "".join(self.cluster.profile.htcondor.schedds[:1])
+            group = group if group.run.schedd == asked else None
         if not group and name.replace("+", "").isdecimal():
             ended = (
                 self._lookup([Job(name, name, schedd=schedd)], min([job.submitted or 0 for job in listed] or [0]))
@@ -250,9 +256,26 @@ class Monitor:
         if name == group.id and index is None:
             return Found(group)
         tasks = [task for task in group.tasks() if task.job.group == name and index in (None, task.job.index)]
+        if not tasks and group.run:
+            return self._find_bystander(group, name, index, listed)
         if index is not None and not tasks:
             raise InputError(f"{name} has no task {index}")
         return Found(group, tuple(tasks) if len(tasks) < group.count else ())
+
+    def _find_bystander(self, run: Group, name: str, index: int | None, listed: list[Job]) -> Found:
+        """A job of a run that is none of its tasks: an earlier try, or one that steers. DAGMan stands for its run."""
+        journal = self._journals[run.id]
+        if next(iter(journal.batches.items()), None) == (name, (HELPER, 0)) and not index:
+            return Found(run)
+        known = {job.id: job for job in (*journal.jobs.values(), *listed) if job.group == name}
+        jobs = [
+            replace(task, run=run.id) for job in known.values() for task in job.each() if index in (None, task.index)
+        ]
+        if not jobs:
+            raise InputError(
+                f"{name} has no task {index}" if known else f"{name} was part of {run.id}; name that instead"
+            )
+        return Found(Group.of(name, jobs))
 
 
 def _is_task_numbered(job: Job, number: str) -> bool:

@@ -24,6 +24,7 @@ from msgspec.structs import replace
 from jobtui.model.errors import ClusterError, ConnectionLost, InputError, Problem
 from jobtui.model.fields import to_plain
 from jobtui.model.job import ACTIVE, Job
+from jobtui.model.profile import Profile
 from jobtui.model.run import HELPER, OUTPUTS, RECORD_VERSION, Plan, Run, Step, StepRecord
 from jobtui.model.spec import Files, Spec
 from jobtui.model.sweep import PLACEHOLDER
@@ -82,12 +83,13 @@ class Submission:
         steps = tuple(replace(step, spec=self._anchored(step.spec, base)) for step in plan.steps)
         self.plan = replace(
             plan, id=id, folder=folder, base=base, project=project, steps=steps, max_batch=self._batch_limit(plan),
-            resumes=bool(parent and "steps" in parent.spec and _keeps_outputs(parent)),
+            resumes=bool(parent and "steps" in parent.spec and _keeps_outputs(parent, cluster.profile)),
         )  # fmt: skip
         self.start = self._start_folder(cluster.absolute(spec.workdir, base), base)
         self.run = Run(
             RECORD_VERSION, id, plan.name, plan.created, cluster.profile.name, to_plain(spec),
-            tuple(map(_record, steps)), spec.labels, base, parent.id if parent else "",
+            tuple(map(_record, steps)), cluster.profile.defaults.labels | spec.labels, base,
+            parent.id if parent else "", schedd="".join(cluster.profile.htcondor.schedds[:1]),
             template=source.template or (parent.template if parent else ""),
         )  # fmt: skip
         self.files = cluster.scheduler.render(self.plan) if steps else {}
@@ -183,8 +185,9 @@ class Submission:
         raise ClusterError(f"not submitted: {reason}")
 
 
-def _keeps_outputs(run: Run) -> bool:
-    return any(run.section(Files, "files", step.name).outputs for step in run.steps)
+def _keeps_outputs(run: Run, profile: Profile) -> bool:
+    sections = [profile.defaults.files, *(run.section(Files, "files", step.name) for step in run.steps)]
+    return any(files.outputs for files in sections)
 
 
 def _record(step: Step) -> StepRecord:

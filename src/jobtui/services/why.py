@@ -57,6 +57,8 @@ def explain(cluster: Cluster, group: Group, task: Task | None = None) -> Diagnos
     except ClusterError as error:
         notes.append(one_line(f"The scheduler could not tell more: {error}"))
     diagnosis = diagnose(job, evidence)
+    if not task and group.state == "completed" != job.state:
+        return Diagnosis("It completed. DAGMan retried or passed over the jobs that failed.")
     if diagnosis.remedy == "rerun" and not (group.run and group.run.steps):
         diagnosis = replace(diagnosis, remedy="")
     overview = _overview(group, chosen) if task is None and group.count > 1 and chosen.step != HELPER else []

@@ -23,7 +23,7 @@ from jobtui.transport.base import Transport
 EventParser = Callable[[str, int], list[dict[str, Any]]]
 _WHOLE_FILE = 2**31 - 1
 _RUNS_PER_COMMAND = 100
-_MARKS = ("claimed", "cancelled", "stopped")  # empty files
+_MARKS = ("claimed", "cancelled", "accounted")  # empty files
 
 
 def is_run_id(text: str) -> bool:
@@ -179,8 +179,8 @@ class RunStore:
         self.transport.run(f'cat >>{shlex.quote(self.folder(id))}/journal/seen."$(uname -n)".jsonl', [lines])
         return lines
 
-    def mark_cancelled(self, id: str) -> None:
-        self.transport.run(f": >{shlex.quote(self.folder(id))}/cancelled")
+    def mark(self, id: str, name: str) -> None:
+        self.transport.run(f": >{shlex.quote(self.folder(id))}/{name}")
 
     def tasks(self, run: Run, step: str) -> Tasks:
         record = next(record for record in run.steps if record.name == step)

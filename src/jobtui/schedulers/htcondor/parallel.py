@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from jobtui.model.run import Step
 from jobtui.model.spec import Spec
-from jobtui.schedulers.script import mpirun
+from jobtui.schedulers.script import mpirun, or_exit
 
 _MEET = """\
 jobtui_nodes=${JOBTUI_RUN:-$PWD}/nodes.$JOBTUI_JOB.$(sed -n 's/^NumShadowStarts = //p' "$_CONDOR_JOB_AD")
@@ -42,7 +42,7 @@ _OWN_LOG = '[ "$_CONDOR_PROCNO" = 0 ] || exec >>"$jobtui_nodes/log.$_CONDOR_PROC
 def before_command(spec: Spec) -> str:
     node_setup = '(eval "$(node_setup_text)")' if spec.mpi.node_setup else ""
     if (spec.resources.nodes or 1) == 1:
-        return node_setup and f"{node_setup} || exit"
+        return node_setup and or_exit(node_setup)
     if spec.mpi.launcher == "srun" and not node_setup:
         return ""
     meet = (_MEET % (node_setup or "true")).replace('mkdir -p "$jobtui_nodes"', f'mkdir -p "$jobtui_nodes"\n{_OWN_LOG}')

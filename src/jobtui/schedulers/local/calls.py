@@ -4,23 +4,25 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from jobtui.model.errors import Problem
 from jobtui.model.inventory import Inventory, PartitionStock
 from jobtui.model.job import Action, Job
 from jobtui.model.profile import Profile
 from jobtui.model.run import Plan, Step
-from jobtui.model.spec import Spec
+from jobtui.model.spec import Retry, Spec
 from jobtui.schedulers.base import Listing, Scheduler, session_shell
 from jobtui.schedulers.local import runner
 from jobtui.schedulers.placeholders import as_word
-from jobtui.schedulers.script import Host, mpirun, render_script
+from jobtui.schedulers.script import Host, mpirun, or_exit, render_script
 
 
 class Local(Scheduler):
@@ -56,10 +58,11 @@ class Local(Scheduler):
                 position="${1:-0}",
                 group="$2",
                 folder='$(cd "$(dirname "$0")" && pwd)',
-                before_command='(eval "$(node_setup_text)") || exit' if mpi.node_setup else "",
+                before_command=or_exit('(eval "$(node_setup_text)")') if mpi.node_setup else "",
                 launcher="" if mpi.launcher in (None, "srun") else mpirun(step, on_one_node=True),
             )
-            files |= render_script(plan, step, host, f"{plan.stem(step)}.sh")
+            plain_retry = replace(step.spec, retry=Retry(step.spec.retry.attempts))  # there is no limit to raise
+            files |= render_script(plan, replace(step, spec=plain_retry), host, f"{plan.stem(step)}.sh")
         if plan.folder:
             files["local.json"] = msgspec.json.encode([_local_step(plan, step) for step in plan.steps]).decode()
             files["submit.sh"] = f"#!/bin/sh\n{shlex.join([sys.executable, runner.__file__, plan.folder])}\n"
@@ -109,13 +112,14 @@ def _local_step(plan: Plan, step: Step) -> runner.LocalStep:
         return f"{plan.id}.{name}" if plan.spec.steps else plan.id
 
     spec, resources, schedule = step.spec, step.spec.resources, step.spec.schedule
+    is_array = bool(step.tasks.names or re.search(r"_\d+$", step.name))  # or step a_1 would be task 1 of step a
     job = Job(
         group(step.name), group(step.name), name=plan.job_name(step), submitted=plan.created, cpus=resources.cpus,
         memory=resources.memory and int(resources.memory), time_limit=resources.time and int(resources.time),
         workdir=spec.workdir, run=plan.id, step=step.name,
     )  # fmt: skip
     return runner.LocalStep(
-        job, f"{plan.stem(step)}.sh", step.count, bool(step.tasks.names), list(map(group, spec.after)),
+        job, f"{plan.stem(step)}.sh", step.count, is_array, list(map(group, spec.after)),
         spec.on_failure or "block", spec.throttle or step.count,
         schedule.not_before.epoch() if schedule.not_before else 0,
         schedule.not_after.epoch() if schedule.not_after else 2**40,

@@ -32,7 +32,7 @@ _GATE = """\
 # gate STEP FILE STOPS FAILED "MEMORY..." THROTTLE ID:OFFSET:TASKS...: runs after a step and stands for its outcome.
 gate() {
   step=$1 file=$2 stops=$3 failed=$4 memory=${5%%%% *} later=$(echo "$5 " | cut -d' ' -f2- | xargs) throttle=$6 again=
-  shift 6
+  halts=0; shift 6
   for tried; do
     array=${tried%%%%:*} offset=$(echo "$tried" | cut -d: -f2) tasks=${tried##*:} short=
     case $tasks in *-*) tasks=$(seq -s, 0 "${tasks#*-}") ;; esac
@@ -43,18 +43,20 @@ gate() {
       if [ -n "$memory" ] && { echo "$killed" | grep -q "^${array}_$task[.|]" ||
         grep -q "_$task\\",.*\\"exit_code\\":%(killed)s," "$run/.gate$me" ||
         tail -n 50 "$run/logs/${array}_$task.err" "slurm-${array}_$task.out" 2>/dev/null | grep -aEiq %(pattern)s; }
-      then short=$short,$task; else failed=1; fi
+      then short=$short,$task; continue; fi
+      failed=1
+      grep -qF "_$task\\",\\"state\\":\\"running" "$run/.gate$me" && halts=$stops # not if it was blocked
     done
     rm -f "$run/.gate$me"
     [ -n "$short" ] || continue
     queue "$step" "$offset" --mem="$memory" --array="${short#,}$throttle" "$run/$file" "$offset"
     again="$again $id:$offset:${short#,}"
   done
-  if [ "$failed$stops" = 11 ]; then
-    touch "$run/stopped"
-    %(scancel)s $(cut -d' ' -f1 "$run/ids" | grep -vx "$me") 2>/dev/null
+  if [ "$halts" = 1 ]; then # all but the job that starts a series' next occurrence
+    %(scancel)s $(grep -v ' - 1$' "$run/ids" | cut -d' ' -f1 | grep -vx "$me") 2>/dev/null
+    exit 1
   fi
-  [ -n "$again" ] && [ "$failed$stops" != 11 ] || exit "$failed"
+  [ -n "$again" ] || exit "$failed"
   helper --dependency="afterany$all" "$run/submit.sh" \\
     gate "$step" "$file" "$stops" "$failed" "$later" "$throttle" $again
   # Whatever waits for this gate now waits for the next one.
@@ -94,7 +96,7 @@ def render_driver(plan: Plan, commands: Commands) -> str:
     lines = _opening(plan, commands, {name for step in plan.steps for name in render.directives(plan, step)})
     gated = any(map(render.has_gate, plan.steps))
     if gated or plan.spec.schedule.every:
-        lines.append(f'helper() {{ queue {HELPER} 0 {_helper_options(plan)} "$@"; }}')
+        lines.append(f'helper() {{ queue {HELPER} "${{repeats:-0}}" {_helper_options(plan)} "$@"; }}; repeats=')
     if gated:
         lines.append(_GATE % _tools(commands))
     waits: dict[str, list[str]] = {}  # what it takes to come after each step
@@ -111,6 +113,7 @@ def render_driver(plan: Plan, commands: Commands) -> str:
         in_time = f'[ "$next" -gt {schedule.not_after.epoch()} ] || ' if schedule.not_after else ""
         lines += [
             f"now=$(date +%s); next=$(({first} + (now > {first} ? (now - {first}) / {every:d} + 1 : 1) * {every:d}))",
+            "repeats=1",
             f'{in_time}helper --begin="uts$next" --dependency="afterany$all" "$run/submit.sh"',
         ]
     return "\n".join(filter(None, lines)) + "\n"
