@@ -154,6 +154,16 @@ def test_a_rerun_takes_the_marked_run_and_not_the_one_under_the_cursor(route, st
 
 
 @on("local")
+def test_tasks_with_long_parameters_can_be_told_apart(route, start):
+    sweep = {"same": ["x" * 40], "lr": ["0.00012345678901", "0.5"], "data": [f"data/imagenet-part-{n}" for n in "ab"]}
+    route.submit(command="true", sweep=sweep | {"seed": "0..1"}, schedule=NEVER)
+    screen = start(route)
+    screen.wait_for("by newest")
+    screen.press("Enter")
+    screen.wait_for("0.000123 data/…rt-b 1")
+
+
+@on("local")
 def test_a_run_is_edited_as_new_and_downloaded(route, start):
     id = route.submit("--wait", name="first", command="echo kept", resources={"memory": "300M"})
     screen = start(route)

@@ -131,7 +131,7 @@ class Axis(Section, frozen=True):
         tuple[Distribution, ...], about("Random", "One distribution per name", "loguniform(1e-5, 1e-2)", text=True)
     ] = ()
     count: Annotated[int | None, about("Draws", "How many random draws", "20", ge=1)] = None
-    seed: Annotated[int | None, about("Seed", "Repeats the draws; one is recorded if blank")] = None
+    seed: Annotated[int | None, about("Seed", "Repeats the draws; recorded if blank")] = None
     replacement: Annotated[bool | None, about("Repeats", "A combination may hold a value twice")] = None
     exclude: Annotated[Row, about("Except", "Patterns of files to leave out", "*.tmp")] = ()
 

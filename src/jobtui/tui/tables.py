@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import re
 import time
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, Generic
@@ -102,6 +103,13 @@ class RunsTable(ArrangedTable[Job | Group]):
         self.facts = arrange.facts_of
 
 
+def _brief(value: str, width: int = 30) -> str:
+    """A random draw to three digits, and other long text by its two ends."""
+    if re.fullmatch(r"-?\d+\.\d{10,}(e[-+]?\d+)?", value):
+        return f"{float(value):.3g}"
+    return value if len(value) <= width else f"{value[: width // 2]}…{value[1 - width // 2 :]}"
+
+
 class TasksTable(ArrangedTable[Task]):
     sorts = arrange.TASK_SORTS
 
@@ -109,11 +117,12 @@ class TasksTable(ArrangedTable[Task]):
         self._has_steps = len(group.steps) > 1
         self._shown = {step: table.varying() for step, table in params.items()}
         samples = [
-            [f"{table.names[n]}={row[n]}" for n in self._shown[step]]
+            [f"{table.names[n]}={_brief(row[n])}" for n in self._shown[step]]
             for step, table in params.items()
             for row in table.rows[:200]
         ]
         longest = max((len(" ".join(words)) for words in samples), default=0)
+        self._names_values = longest <= 34  # else the values alone must do; Usage has them in full
         columns = (
             Column("Task", max(4, len(str(group.count)) + self._has_steps * (1 + max(map(len, group.steps))))),
             Column("State", 9),
@@ -134,7 +143,10 @@ class TasksTable(ArrangedTable[Task]):
         job = task.job
         is_alone = self._has_steps and len(self.group.steps[task.step]) == 1
         values = list(self.params_of(task).items())
-        settings = [[(f"{values[n][0]}=", "muted"), (values[n][1], "")] for n in self._shown.get(task.step, ())]
+        settings = [
+            [(f"{name}=", "muted"), (_brief(value), "")] if self._names_values else [(_brief(value, 10), "")]
+            for name, value in (values[n] for n in self._shown.get(task.step, ()))
+        ]
         result = joined(
             [[(outcome(job), "bad" if job.state == "failed" else "muted")], self._errors.get(job.id, "")], ": "
         )
