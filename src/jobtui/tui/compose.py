@@ -185,6 +185,8 @@ class ComposeScreen(Page):
         self._show(self.assessment)
 
     def _show(self, assessment: Assessment) -> None:
+        if not self.form.is_mounted:  # it is assessed again once it is
+            return
         spec, verdict, form, profile = assessment.source.spec, assessment.verdict, self.form, self.site.profile
         problems = [p for p in verdict.problems if self._wants_everything or p.message != "a command is required"]
         step = spec.steps[form.step] if form.step is not None and form.step < len(spec.steps) else spec

@@ -115,14 +115,10 @@ class TasksTable(ArrangedTable[Task]):
 
     def __init__(self, cluster: Cluster, group: Group, params: Mapping[str, Tasks]) -> None:
         self._has_steps = len(group.steps) > 1
-        self._shown = {step: table.varying() for step, table in params.items()}
-        samples = [
-            [f"{table.names[n]}={_brief(row[n])}" for n in self._shown[step]]
-            for step, table in params.items()
-            for row in table.rows[:200]
-        ]
-        longest = max((len(" ".join(words)) for words in samples), default=0)
-        self._names_values = longest <= 34  # else the values alone must do; Usage has them in full
+        samples = (zip(table.names, row, strict=True) for table in params.values() for row in table.rows[:200])
+        longest = max((len(" ".join(f"{name}={_brief(value)}" for name, value in row)) for row in samples), default=0)
+        # Where they do not fit, the values that differ must do; Usage has them all.
+        self._varying = {step: table.varying() for step, table in params.items()} if longest > 34 else {}
         columns = (
             Column("Task", max(4, len(str(group.count)) + self._has_steps * (1 + max(map(len, group.steps))))),
             Column("State", 9),
@@ -142,11 +138,10 @@ class TasksTable(ArrangedTable[Task]):
     def _cells(self, task: Task) -> list[Toned]:
         job = task.job
         is_alone = self._has_steps and len(self.group.steps[task.step]) == 1
-        values = list(self.params_of(task).items())
-        settings = [
-            [(f"{name}=", "muted"), (_brief(value), "")] if self._names_values else [(_brief(value, 10), "")]
-            for name, value in (values[n] for n in self._shown.get(task.step, ()))
-        ]
+        values = self.params_of(task)
+        settings = [[(f"{name}=", "muted"), (_brief(value), "")] for name, value in values.items()]
+        if task.step in self._varying:
+            settings = [[(_brief([*values.values()][n], 10), "")] for n in self._varying[task.step]]
         result = joined(
             [[(outcome(job), "bad" if job.state == "failed" else "muted")], self._errors.get(job.id, "")], ": "
         )
