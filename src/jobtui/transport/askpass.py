@@ -36,7 +36,8 @@ sys.exit(not answer)
 # SIGTERM is not enough: ssh 9.2 misses one that comes just before it polls.
 _GUARDED = """
 exec 3<&0; folder=$1; shift
-(trap '' TERM; read -r _ <&3; spare=$?; rm -rf "$folder"; [ $spare = 0 ] || { kill 0; sleep 1; kill -9 0; }) >/dev/null 2>&1 &
+(trap '' TERM; read -r _ <&3; spare=$?; rm -rf "$folder"
+  [ $spare = 0 ] || { kill 0; sleep 1; kill -9 0; }) >/dev/null 2>&1 &
 exec "$@" <&1 3<&-
 """
 _REFUSED = re.compile(
