@@ -54,7 +54,8 @@ def test_a_job_that_is_taken_off_its_node_waits_again_and_ends_once(route):
     route.shell(f"scontrol requeue {job}" if route.name == "slurm" else f"condor_hold {job}")
     route.wait_for(id, ["pending" if route.name == "slurm" else "held"])
     (route.folder / "go").touch()
-    route.shell(f"scontrol update JobId={job} StartTime=now" if route.name == "slurm" else f"condor_release {job}")
+    start = f"sleep 3; scontrol update JobId={job} StartTime=now"  # a node refuses a job that it has just ended
+    route.shell(start if route.name == "slurm" else f"condor_release {job}")
     route.wait_for(id, ["completed"], timeout=200)
     assert (route.folder / "starts").read_text() == "\n\n"
 

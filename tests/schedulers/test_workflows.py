@@ -276,6 +276,7 @@ def test_nothing_starts_before_its_time_or_after_it(route):
     id = route.submit("--wait", status=1, steps=steps)
     assert int(route.log(id, "--step", "waits")) >= start
     assert not (route.folder / "ran").exists()
+    route.wait_for(id, ["completed", "cancelled"])
 
 
 @on(*CLUSTERS)
@@ -298,8 +299,8 @@ def test_a_series_is_a_failure_if_any_occurrence_was(route):
     assert route.log(first) == f"{first}\n"
     occurrences = (route.folder / "seen").read_text().count("\n")
     [row] = route.json("history", "--name", id)
-    assert (row["state"], row["attempts"]) == ("failed", occurrences)
-    assert occurrences > 1
+    assert row["state"] == "failed"
+    assert 1 < occurrences <= row["attempts"] <= occurrences + 1  # the last may have come too late
     assert "In earlier occurrences 1 task failed" in route.run("why", id).stdout
 
 

@@ -67,7 +67,7 @@ class Group:
         self.step_counts = {step: tally(jobs, bool(run and run.steps)) for step, jobs in steps.items()}
         self.counts: Counter[State] = sum(self.step_counts.values(), Counter())
         self.state = verdict or overall(self.counts)
-        if lapses and self.state == "completed":
+        if lapses and self.state in ("completed", "cancelled"):
             self.state = "failed"
         ends = () if self.state in ACTIVE else (job.ended for jobs in steps.values() for job in jobs)
         self.ended = max(filter(None, ends), default=None)

@@ -75,7 +75,8 @@ def assemble(
                 earlier[step, position] = before
                 lapses += before.state == "failed" and not (before.was_killed and _retries_memory(run, step))
             slots[position] = _after(earlier[step, position], job) if earlier and (step, position) in earlier else job
-    return Group(run.id, steps, queued, run, journal.folder, lapses if "every" in run.spec.get("schedule", ()) else 0)
+    is_series = "every" in run.spec.get("schedule", ()) and "cancelled" not in journal.marks
+    return Group(run.id, steps, queued, run, journal.folder, lapses if is_series else 0)
 
 
 def _native(journal: Journal, reports: list[Job], queued: list[Job], helpers: set[str]) -> Group:

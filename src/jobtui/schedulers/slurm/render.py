@@ -26,6 +26,13 @@ _RECORD_END = """\
 case $jobtui_status$jobtui_stopped in 0) state=completed ;; 1431) state=unknown ;; *) state=failed ;; esac
 jobtui_record $state ",\\"exit_code\\":$jobtui_status,\\"ended\\":$(date +%s),\\"attempts\\":${jobtui_attempt:-1}\""""
 
+# It is cancelled, as a job is that HTCondor finds too late; the signal takes a moment to come.
+_TOO_LATE = """\
+if [ "$(date +%%s)" -gt %d ]; then
+  echo "jobtui: too late to start" >&2
+  scancel "$JOBTUI_JOB${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}" && sleep 30; exit 1
+fi"""
+
 _EXCLUSIVE_SETS = ({"mem", "mem-per-cpu", "mem-per-gpu"}, {"cpus-per-task", "cpus-per-gpu"})
 
 
@@ -134,7 +141,7 @@ def render_step(plan: Plan, step: Step) -> dict[str, str]:
     cpus = f" --cpus-per-task={spec.resources.cpus}" if spec.resources.cpus else ""
     before = []
     if late := spec.schedule.not_after:
-        before.append(f'[ "$(date +%s)" -le {late.epoch()} ] || {{ echo "jobtui: too late to start" >&2; exit 1; }}')
+        before.append(_TOO_LATE % late.epoch())
     if spec.mpi.node_setup:
         each_node = 'srun --export=ALL --ntasks="$SLURM_JOB_NUM_NODES" --ntasks-per-node=1'
         before.append(f'{each_node} /bin/bash -c "$(node_setup_text)" || exit')
