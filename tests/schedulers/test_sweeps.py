@@ -139,7 +139,7 @@ def test_a_session_opens_a_shell_inside_a_job(route):
     with running(route.argv("shell", spec), stdin=theirs, stdout=theirs, stderr=theirs) as session:
         os.close(theirs)
         seen = b""
-        while not re.search(rb"[$#>%] (\x1b\S*)?$", seen):
+        while not re.search(rb"[$#>%] [ \r]*(\x1b\S*)?$", seen):  # a prompt that fills its line ends in " \r"
             seen += os.read(ours, 4096)
         os.write(ours, f"sh {route.folder}/report.sh\nexit\n".encode())
         assert session.wait(60) == 0, seen
