@@ -33,6 +33,13 @@ def test_a_sweep_is_measured_from_its_earliest_submission():
     assert (found.cpu_hours, found.gpu_hours, found.cpu_use, found.memory_used) == (6, 1.5, 0.5, 700)
 
 
+def test_a_peak_is_set_against_the_request_of_the_job_that_reached_it():
+    tight = ended_job(0, 10, 590, time_limit=600, memory=1000, memory_used=950)
+    roomy = ended_job(0, 10, 60, time_limit=86400, memory=64000, memory_used=100)
+    found = measures.measure([tight, roomy])
+    assert (found.longest, found.time_limit, found.memory_used, found.memory) == (590, 600, 950, 1000)
+
+
 def test_a_preempted_job_waited_until_its_first_attempt_and_paid_for_all():
     job = ended_job(0, 5000, 1800, first_started=LONG_AGO + 7, attempts=2, preemptions=1, lost_seconds=1800)
     found = measures.measure([job])

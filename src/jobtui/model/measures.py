@@ -96,6 +96,9 @@ def measure(jobs: Sequence[Job]) -> Measures:
     timed = [job for job in jobs if job.cpu_seconds is not None and run_time(job)]
     allocated = sum((job.cpus or 1) * (run_time(job) or 0) for job in timed)
     outcomes = Counter(map(standing, jobs))
+    # A use stands beside its own job's request: steps and retries ask for different amounts.
+    slowest = max(jobs, key=lambda job: (run_time(job) or 0, job.time_limit or 0), default=Job(""))
+    largest = max(jobs, key=lambda job: (job.memory_used or 0, job.memory or 0), default=Job(""))
     return Measures(
         jobs=len(jobs),
         wait=mean(map(wait, jobs)),
@@ -105,14 +108,14 @@ def measure(jobs: Sequence[Job]) -> Measures:
         wait_last=_between(submitted, max(starts, default=None)),
         span=_between(min(starts, default=None), max(known(job.ended for job in jobs if job.started), default=None)),
         longest=max(times, default=None),
-        time_limit=max(known(job.time_limit for job in jobs), default=None),
+        time_limit=slowest.time_limit,
         attempts=sum(job.attempts or (job.started is not None) for job in jobs),
         preemptions=sum(job.preemptions or 0 for job in jobs),
         unscheduled=outcomes["unscheduled"],
         unfinished=outcomes["unfinished"],
         cpus=max(known(job.cpus for job in jobs), default=None),
         cpu_use=sum(job.cpu_seconds or 0 for job in timed) / allocated if allocated else None,
-        memory=max(known(job.memory for job in jobs), default=None),
+        memory=largest.memory,
         memory_used=max(known(job.memory_used for job in jobs), default=None),
         cpu_hours=sum(held_hours(job, job.cpus or 1) for job in jobs),
         gpu_hours=sum(held_hours(job, job.gpus) for job in jobs),
