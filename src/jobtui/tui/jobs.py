@@ -55,7 +55,8 @@ class JobsScreen(Page):
         Binding("c", "insist('cancel')", show=False),
         Binding("u", "insist('release')", show=False),
         Binding("h", "insist('hold')", show=False),
-        Binding("slash", "find", "Filter", tooltip="Filter (train state:fail label:k=v -word), or search the log"),
+        Binding("slash", "search", "Search", tooltip="Search the log, once it has the focus"),
+        Binding("slash", "find", "Filter", tooltip="Filter (train state:fail label:k=v -word)"),
         Binding("e", "edit", "Edit as new", tooltip="Edit the job as a new one"),
         Binding("R", "rerun(True)", "With more", tooltip="Rerun the failed tasks with more memory or time"),
         Binding("d", "fetch", "Download", tooltip="Download the run's outputs and logs"),
@@ -187,6 +188,8 @@ class JobsScreen(Page):
             "rerun": bool(
                 (subject := self.subject) and subject.group.run and (subject.group.counts["failed"] or self.table.marks)
             ),
+            "search": self.detail.log_pane.has_focus,
+            "find": not self.detail.log_pane.has_focus,
             "fix": self.detail.offers_fix,
             "swap_stream": self.detail.tab == "Log",
             "mark": in_list,
@@ -257,14 +260,15 @@ class JobsScreen(Page):
     def action_refresh(self) -> None:
         self.feed.watcher.hurry(fresh=True)
 
-    async def action_find(self) -> None:
+    async def action_search(self) -> None:
         from jobtui.tui.find_line import FindLine
 
-        if (log := self.detail.log_pane).has_focus:
-            await self.detail.mount(FindLine(log, log.needle, "search the log", log.find))
-        else:
-            self.remove_class("-zoomed")
-            await self.table.ask_filter()
+        log = self.detail.log_pane
+        await self.detail.mount(FindLine(log, log.needle, "search the log", log.find))
+
+    async def action_find(self) -> None:
+        self.remove_class("-zoomed")
+        await self.table.ask_filter()
 
     # What follows changes something, so it lives with its dialogs, which load only when needed.
 
