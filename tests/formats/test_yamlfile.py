@@ -102,6 +102,7 @@ PAST_A_LIMIT = {
     "size": (lambda: "name: " + "x" * 2**25, "limit of 4 MiB"),
     "nesting": (lambda: "name: " + "[" * 10**6, "limit of 40 levels"),
     "block nesting": (lambda: "- " * 10**6, "limit of 40 levels"),
+    "steps": (lambda: "steps:\n" + "- {name: a}\n" * 1001, "limit of 1,000 steps"),
     "aliases": (lambda: ALIASES, "limit of 200,000 values"),
     "an alias of itself": (lambda: "steps: &a [*a]", "names no anchor"),
     "values under a long key": (lambda: f"? {'k' * 10**6}\n: [{'1,' * 10**5}]", "limit of 200,000 values"),

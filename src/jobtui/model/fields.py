@@ -97,6 +97,8 @@ def _read(types: tuple[Any, ...], plain: Plain, field: Field, path: str, problem
     try:
         if get_origin(kind) is tuple:
             items = plain if isinstance(plain, list) else _as_list(plain, field)
+            if (most := field.meta.max_length) and len(items) > most:
+                raise ValueError(f"more than the limit of {most:,} {field.name}")
             values = [_read(get_args(kind)[:1], item, field, f"{path}.{n}", problems) for n, item in enumerate(items)]
             return tuple(value for value in values if value is not None)
         if get_origin(kind) is dict:

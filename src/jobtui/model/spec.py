@@ -165,7 +165,9 @@ class Spec(Section, frozen=True):
     schedule: Annotated[Schedule, about("Schedule", "When the run may start")] = Schedule()
     labels: Annotated[dict[str, str], about("Labels", "For filtering; saved beside the outputs", "project=meta")] = {}
     native: Annotated[Native, about("Native", "Settings that have no field")] = Native()
-    steps: Annotated[tuple[Spec, ...], about("Steps", "A workflow; a step takes any field and inherits the rest")] = ()
+    steps: Annotated[
+        tuple[Spec, ...], about("Steps", "A workflow; a step takes any field and inherits the rest", max_length=1000)
+    ] = ()
     after: Annotated[Words, about("After", "Steps that must end before this one starts", "prepare")] = ()
     on_failure: Annotated[
         Literal["block", "continue", "stop"] | None,

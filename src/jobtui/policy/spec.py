@@ -10,14 +10,9 @@ from jobtui.model.errors import Problem, did_you_mean
 from jobtui.model.spec import Spec
 from jobtui.model.sweep import EXTERNAL, MAX_TASKS, PLACEHOLDER, axis_fault, names_of, task_count
 
-MAX_STEPS = 1000
-
 
 def workflow_problems(spec: Spec) -> Iterator[Problem]:
     names = [step.name for step in spec.steps]
-    if len(names) > MAX_STEPS:
-        yield Problem("steps", f"more than the limit of {MAX_STEPS:,} steps; a step can be a sweep")
-        return
     if spec.after:
         yield Problem("after", "only a step can come after another")
     if spec.steps and spec.sweep:
