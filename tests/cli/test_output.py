@@ -40,3 +40,21 @@ def test_interrupting_a_wait_leaves_the_run_waiting(route):
         said = waiting.communicate(timeout=60)[1]
     assert (waiting.returncode, "the run goes on" in said) == (130, True)
     assert "2037-01-01" in route.run("why", id).stdout
+
+
+@on("local")
+def test_a_table_that_cannot_fit_is_not_read_to_its_end(route):
+    (route.folder / "t.csv").write_text("a,b\n" + "1,2\n" * 1000)
+    spec = route.spec(command="true", sweep={"rows": {"table": "t.csv"}, "n": "1..1000"})
+    assert "1,000,000 tasks" in route.run("check", spec).stdout
+    (route.folder / "t.csv").write_text("a,b\n" + "1,2\n" * 2000 + "ragged\n")
+    assert "more than the limit of 1,000,000 tasks" in route.run("check", spec, status=2).stderr
+
+
+@on("local")
+def test_a_default_that_cannot_be_followed_is_named(route):
+    route.configure(scheduler="slurm", directives={"mem": ""}, defaults={"schedule": {"every": "1d"}})
+    spec = route.spec(command="true", resources={"memory": "1G"}, retry={"memory_multiplier": 2})
+    verdict = route.json("check", spec, status=2)
+    assert [problem["field"] for problem in verdict["problems"]] == ["retry.memory_multiplier"]
+    assert [note["field"] for note in verdict["notes"]] == ["schedule.every"]

@@ -181,3 +181,8 @@ def test_several_schedds_are_watched_and_told_apart(route):
     assert "absent@localhost does not answer" in listing.stderr
     route.run("cancel", "--yes", other)
     route.wait_for(other, ["cancelled"])
+    family = other.replace(".0@", "@")
+    eventually(lambda: not any(job["id"] == other for job in route.json("queue")))
+    ended = route.run("history", "--json", "--name", family)
+    assert [row["state"] for row in json.loads(ended.stdout)] == ["cancelled"]
+    assert "absent@localhost does not answer" in ended.stderr

@@ -63,6 +63,14 @@ def test_slurms_verdicts_under_cgroups_buy_more_memory(route):
     assert tries(route) == {"42": [128, 256], "1": [128, 256]}
 
 
+@on("slurm")
+def test_a_retry_asks_for_memory_by_the_sites_own_directive(route):
+    route.configure(directives={"mem": "mem-per-cpu"})
+    command = "echo $SLURM_MEM_PER_CPU >>tries.each; [ $SLURM_MEM_PER_CPU -gt 128 ] || exit 137"
+    route.submit("--wait", command=command, resources={"memory": "128M"}, retry={"memory_multiplier": 2})
+    assert tries(route) == {"each": [128, 256]}
+
+
 @on("htcondor")
 def test_a_policys_hold_buys_more_memory_only_if_it_is_about_memory(route):
     policy = {"periodic_hold": "JobStatus == 2 && RequestMemory < 200 && time() > JobCurrentStartDate + 1"}

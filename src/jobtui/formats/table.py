@@ -18,8 +18,11 @@ _SEPARATORS = ",;\t|"
 _MARKDOWN = re.compile(r"```\w*\s*|(?=.*\|)[| :]*---[-:| ]*\n?")  # a fence, or the rule under a header
 
 
-def parse_table(text: str, source: str) -> tuple[Row, tuple[Row, ...]]:
-    """The parameter names and the rows. Empty rows, comments and titles above the header are passed over."""
+def parse_table(text: str, source: str, room: int = MAX_TASKS) -> tuple[Row, tuple[Row, ...]]:
+    """The parameter names and the rows. Empty rows, comments and titles above the header are passed over.
+
+    `room` is how many rows the sweep's other axes leave. Reading stops soon after.
+    """
     if text.count("\n", 0, -1) > MAX_TASKS:
         raise InputError(f"{source}: more rows than the limit of {MAX_TASKS:,} tasks")
     if not all("\n" in text[at : at + MAX_LINE] for at in range(0, len(text) - MAX_LINE, MAX_LINE // 2)):
@@ -31,7 +34,9 @@ def parse_table(text: str, source: str) -> tuple[Row, tuple[Row, ...]]:
         records = list(itertools.islice(unread, bool(declared), 50))
         if wide := next((line for line, cells in records if sum(map(bool, cells)) > MAX_COLUMNS), None):
             raise InputError(f"{source}:{wide}: more columns than the limit of {MAX_COLUMNS:,}")
-        records += unread
+        records += itertools.islice(unread, room)
+        if next(unread, None):
+            raise InputError(f"{source}: its rows times the other axes are more than the limit of {MAX_TASKS:,} tasks")
     except csv.Error as error:
         raise InputError(f"{source}: not a readable table: {error}") from None
     start = _header_position(records, source)

@@ -89,9 +89,9 @@ class Scheduler(ABC):
         """What became of the jobs of these groups, which were still queued at `since`, with their usage."""
         return []
 
-    def history(self, since: int, until: int, limit: int) -> list[Job]:
+    def history(self, since: int, until: int, limit: int) -> Listing:
         """This user's jobs that ended in this time, with their usage. It stops near `limit`, keeping the newest."""
-        return []
+        return Listing([])
 
     def is_making_jobs(self, groups: Sequence[Job]) -> bool:
         """Whether one of these groups has jobs that are yet to appear in the queue."""

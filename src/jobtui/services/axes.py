@@ -17,7 +17,7 @@ from jobtui.formats.table import parse_table
 from jobtui.formats.text import MAX_TABLE_BYTES, read_text
 from jobtui.model.errors import InputError, Problem
 from jobtui.model.spec import Spec
-from jobtui.model.sweep import MAX_TASKS, Axis, Row, axis_fault, names_of
+from jobtui.model.sweep import EXTERNAL, MAX_TASKS, Axis, Row, axis_fault, names_of, task_count
 from jobtui.schedulers.placeholders import as_word
 from jobtui.services.cluster import Cluster
 
@@ -34,13 +34,16 @@ def with_seeds(spec: Spec) -> Spec:
 
 
 @lru_cache(4)
-def _table(path: Path, stamp: object) -> tuple[Row, tuple[Row, ...]]:
-    return parse_table(read_text(path, MAX_TABLE_BYTES), str(path))
+def _table(path: Path, room: int, stamp: object) -> tuple[Row, tuple[Row, ...]]:
+    return parse_table(read_text(path, MAX_TABLE_BYTES), str(path), room)
 
 
 def with_rows(spec: Spec, origin: Path, fetch: Fetch | None) -> Spec:
     """One step with its external axes as plain rows. Without `fetch`, one made-up row stands for the cluster's."""
     sweep: dict[str, Axis] = {}
+    countable = {
+        key: axis for key, axis in spec.sweep.items() if axis.kind not in EXTERNAL and not axis_fault(key, axis)
+    }
     for key, axis in spec.sweep.items():
         names = names_of(key)
         try:
@@ -48,7 +51,8 @@ def with_rows(spec: Spec, origin: Path, fetch: Fetch | None) -> Spec:
                 pass
             elif axis.table:
                 path = origin / os.path.expanduser(axis.table)
-                names, rows = _table(path, os.path.exists(path) and (path.stat().st_mtime_ns, path.stat().st_size))
+                stamp = os.path.exists(path) and (path.stat().st_mtime_ns, path.stat().st_size)
+                names, rows = _table(path, MAX_TASKS // task_count(countable), stamp)
                 axis = Axis(rows=rows)
             elif axis.files or axis.command:
                 names = (key, f"{key}_name", f"{key}_stem") if axis.files else names

@@ -137,6 +137,8 @@ def _check_step(
             message = f"{profile.name} does not say how to ask for preemptible capacity; set `preemptible` in it"
             problems.append(Problem("resources.preemptible", message, "warning"))
     spec = merged(profile.defaults, spec)
+    if spec.schedule.every and not source.spec.schedule.every:
+        problems.append(Problem("schedule.every", "a profile cannot make a job repeat; set it in the spec", "warning"))
     if spec.notify.wanted and profile.mail is False:
         problems.append(Problem("notify.email", f"{profile.name} sends no mail", "warning"))
     if spec.files.upload and not os.path.exists(source.origin / os.path.expanduser(spec.files.upload)):

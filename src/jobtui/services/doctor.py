@@ -70,7 +70,8 @@ def _clock(cluster: Cluster) -> str:
 
 def _history(cluster: Cluster) -> str:
     now = int(time.time())
-    cluster.scheduler.history(now - 60, now, 1)
+    if warnings := cluster.scheduler.history(now - 60, now, 1).warnings:
+        raise _Amiss(warnings[0])
     if not getattr(cluster.scheduler, "has_accounting", True):
         raise _Amiss("Slurm keeps no accounts here")
     return "ended jobs can be looked up"

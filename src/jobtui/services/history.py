@@ -104,12 +104,13 @@ def _reports(cluster: Cluster, since: int, until: int, limit: int, warn: Warn) -
     """The queue, and the accounts of what has ended. Without accounts, the records still tell much."""
     jobs = {job.id: job for job in cluster.scheduler.queue(fresh=True).jobs}
     try:
-        ended = cluster.scheduler.history(max(since, 1), until, limit)
+        ended, warnings = cluster.scheduler.history(max(since, 1), until, limit)
     except (ConnectionLost, LoginFailed):
         raise
     except ClusterError as error:
-        warn(f"the scheduler's history is unavailable: {str(error).splitlines()[0]}")
-        ended = []
+        ended, warnings = [], (f"the scheduler's history is unavailable: {str(error).splitlines()[0]}",)
+    for warning in warnings:
+        warn(warning)
     if len(ended) >= limit:
         warn(f"only the scheduler's last {len(ended):,} jobs were read; an earlier end date shows older ones")
     accounted = {job.group for job in ended}

@@ -147,15 +147,28 @@ class HTCondor(Scheduler):
         return re.sub("#pArAlLeLnOdE#|#MpInOdE#", "0", super().log_path(job, False, user))
 
     def queue(self, fresh: bool = False) -> Listing:
+        return self._from_all(
+            lambda schedd: schedd.queue(fresh, self.preview),
+            lambda schedd: Listing(list(schedd.jobs.values()), (f"{schedd.name} does not answer; its rows are stale",)),
+        )
+
+    def history(self, since: int, until: int, limit: int) -> Listing:
+        return self._from_all(
+            lambda schedd: Listing(schedd.history(f"EnteredCurrentStatus <= {until}", since, "-limit", str(limit))),
+            lambda schedd: Listing([], (f"{schedd.name} does not answer; its history is missing",)),
+        )
+
+    def _from_all(self, ask: Callable[[_Schedd], Listing], instead: Callable[[_Schedd], Listing]) -> Listing:
+        """It fails only if no schedd answers."""
         jobs, warnings, failures = list[Job](), list[str](), list[ClusterError]()
         for schedd in self.schedds:
             try:
-                listing = schedd.queue(fresh, self.preview)
+                listing = ask(schedd)
             except LoginFailed:
                 raise
             except ClusterError as error:
                 failures.append(error)
-                listing = Listing(list(schedd.jobs.values()), (f"{schedd.name} does not answer; its rows are stale",))
+                listing = instead(schedd)
             jobs += listing.jobs
             warnings += listing.warnings
         if len(failures) == len(self.schedds):
@@ -173,10 +186,6 @@ class HTCondor(Scheduler):
                     f"member(ClusterId, {clusters}) || member(DAGManJobId ?: 0, {clusters})", since - 60
                 )
         return jobs
-
-    def history(self, since: int, until: int, limit: int) -> list[Job]:
-        ended = f"EnteredCurrentStatus <= {until}"
-        return [job for schedd in self.schedds for job in schedd.history(ended, since, "-limit", str(limit))]
 
     def is_making_jobs(self, groups: Sequence[Job]) -> bool:
         selection = self.schedds[0].selection(f"member(ClusterId, {{{', '.join(job.group for job in groups)}}})")

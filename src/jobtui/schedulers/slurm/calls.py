@@ -37,7 +37,7 @@ class Slurm(Scheduler):
         self._accounting_fields = f"{parse.ACCOUNTING_FIELDS},{parse.LOG_FIELDS}"
 
     def caveats(self, spec: Spec) -> list[Problem]:
-        return render.caveats(spec)
+        return render.caveats(spec, self.profile)
 
     def render(self, plan: Plan) -> dict[str, str]:
         files = {name: text for step in plan.steps for name, text in render.render_step(plan, step).items()}
@@ -120,7 +120,7 @@ class Slurm(Scheduler):
         chunks = in_chunks([job.group for job in groups])
         return [job for chunk in chunks for job in self.accounting(f"--jobs={','.join(chunk)}")]
 
-    def history(self, since: int, until: int, limit: int) -> list[Job]:
+    def history(self, since: int, until: int, limit: int) -> Listing:
         """sacct has no limit of its own, so it is asked about ever longer spans, going back from the newest day."""
         attempts, span, growth = list[Job](), DAY, 8
         while until >= since and len(attempts) < limit:
@@ -133,7 +133,7 @@ class Slurm(Scheduler):
                 span, growth = span // 2, 1
             else:
                 attempts, until, span = found + attempts, start - 1, span * growth
-        return parse.fold_attempts(attempts)
+        return Listing(parse.fold_attempts(attempts))
 
     def accounting(self, *selection: str) -> list[Job]:
         """Jobs from sacct; none where the site keeps no accounts."""

@@ -49,7 +49,7 @@ gate() {
     done
     rm -f "$run/.gate$me"
     [ -n "$short" ] || continue
-    queue "$step" "$offset" --mem="$memory" --array="${short#,}$throttle" "$run/$file" "$offset"
+    queue "$step" "$offset" --%(mem)s="$memory" --array="${short#,}$throttle" "$run/$file" "$offset"
     again="$again $id:$offset:${short#,}"
   done
   if [ "$halts" = 1 ]; then # all but the job that starts a series' next occurrence
@@ -98,7 +98,7 @@ def render_driver(plan: Plan, commands: Commands) -> str:
     if gated or plan.spec.schedule.every:
         lines.append(f'helper() {{ queue {HELPER} "${{repeats:-0}}" {_helper_options(plan)} "$@"; }}; repeats=')
     if gated:
-        lines.append(_GATE % _tools(commands))
+        lines.append(_GATE % (_tools(commands) | {"mem": shlex.quote(plan.profile.directives.get("mem", "mem"))}))
     waits: dict[str, list[str]] = {}  # what it takes to come after each step
     for number, step in enumerate(plan.steps):
         needs = list(dict.fromkeys(wait for parent in step.spec.after for wait in waits[parent]))

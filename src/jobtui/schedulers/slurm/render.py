@@ -164,7 +164,7 @@ def render_step(plan: Plan, step: Step) -> dict[str, str]:
     return render_script(plan, step, host, f"{plan.stem(step)}.sbatch")
 
 
-def caveats(spec: Spec) -> list[Problem]:
+def caveats(spec: Spec, profile: Profile) -> list[Problem]:
     problems = [
         Problem(f"native.slurm.{name}", "is not the name of a long sbatch option")
         for name in spec.native.slurm
@@ -172,6 +172,8 @@ def caveats(spec: Spec) -> list[Problem]:
     ]
     if "array" in spec.native.slurm and (spec.sweep or spec.memory_ladder()):
         problems.append(Problem("native.slurm.array", "a sweep or memory retry is the array; remove one or the other"))
+    if spec.memory_ladder() and profile.directives.get("mem") == "":
+        problems.append(Problem("retry.memory_multiplier", f"{profile.name} takes no memory request to multiply"))
     if (spec.placement.priority or 0) > 0:
         message = "Slurm lets users only lower a priority, so this job gets the usual one"
         problems.append(Problem("placement.priority", message, "warning"))
