@@ -32,7 +32,7 @@ SPECS = [
     {"name": "nightly-eval", "command": "true", "schedule": {"not_before": "2037-01-01"}},
     {"name": "pipeline", "resources": SMALL, "steps": [
         {"name": "prepare", "command": "sleep 1"},
-        {"name": "features", "after": "prepare", "command": "sleep {part}00", "sweep": {"part": [0, "00", 5, 6]}},
+        {"name": "features", "after": "prepare", "command": "[ {part} -lt 3 ] || sleep 600", "sweep": {"part": "1..4"}},
         {"name": "baseline", "after": "prepare", "command": "sleep 2"},
         {"name": "report", "after": ["features", "baseline"], "command": "true"}]},
     {"name": "lr-search", "command": "python3 train.py --lr {lr} --seed {seed}",

@@ -99,9 +99,9 @@ class Terminal:
         )
         svg = console.export_svg(
             title=title, theme=TerminalTheme((20, 23, 28), (216, 222, 233), _ANSI), unique_id="jobtui"
-        )
+        ).replace("<svg ", '<svg xml:space="preserve" ', 1)  # or some viewers drop leading spaces
         if path.suffix == ".svg":
             path.write_text(re.sub(r"@font-face \{.*?\}\s*", "", svg, flags=re.DOTALL))  # no font is fetched
         else:
-            svg = svg.replace("Fira Code", "DejaVu Sans Mono").replace("<svg ", '<svg xml:space="preserve" ', 1)
+            svg = svg.replace("Fira Code", "DejaVu Sans Mono")
             subprocess.run(["rsvg-convert", "-z", "0.8", "-o", path], input=svg.encode(), check=True)
