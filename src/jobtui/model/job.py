@@ -17,6 +17,7 @@ FINAL: frozenset[State] = frozenset({"completed", "failed", "cancelled"})
 OVER_TIME = 47  # HTCondor's hold code, and the subcode of the policy hold that stands in for it
 POLICY_HOLDS = (3, 21, 26, 34)  # by the job's own policy, the node's, the site's, and for using too much
 _OVER_MEMORY = 102  # their subcode
+TO_BE_REMOVED = "Held, to be removed"  # a native state: the schedd acts on periodic_remove only once a minute
 _SYSTEM_HOLDS = {"JobHeldAdmin", "JobHoldMaxRequeue", "launch failed requeued held"}
 
 

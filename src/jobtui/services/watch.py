@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from jobtui.model.errors import ClusterError, JobtuiError, LoginFailed
 from jobtui.model.group import Group, Task
-from jobtui.model.job import ACTIVE, Job
+from jobtui.model.job import ACTIVE, TO_BE_REMOVED, Job
 from jobtui.model.run import HELPER
 from jobtui.services.monitor import Monitor, Row
 
@@ -117,7 +117,7 @@ def until_done(monitor: Monitor, id: str, patience: float = 600) -> Iterator[Gro
 
 def _is_stuck(group: Group) -> bool:
     own = [job for job in group.queued if job.step != HELPER and not job.reason.startswith("Dependency")]
-    return bool(own) and all(job.is_stuck for job in own)
+    return bool(own) and all(job.is_stuck and job.native_state != TO_BE_REMOVED for job in own)
 
 
 def follow_task(monitor: Monitor, group: Group, task: Task) -> Iterator[Job]:

@@ -42,6 +42,11 @@ def test_only_exit_code_0_is_success(attributes, state, exit_code, signal):
     assert (job.state, job.exit_code, job.signal) == (state, exit_code, signal)
 
 
+def test_a_hold_that_the_schedd_will_end_is_told_from_one_that_lasts():
+    table = "".join(record(JobStatus=5, HoldReasonCode=47, PeriodicRemove=removes) for removes in ("true", "false"))
+    assert [job.native_state for job in parse.parse_jobs(table).jobs] == ["Held, to be removed", "Held"]
+
+
 def test_a_malformed_record_is_reported_and_the_rest_are_kept():
     listing = parse.parse_jobs(f"junk{RECORD}{record(Out='/dev/null')}")
     assert [(job.id, job.stdout, job.memory) for job in listing.jobs] == [("12.3", "", None)]

@@ -11,7 +11,7 @@ from typing import Any, Generic, TypeVar
 
 from msgspec.structs import replace
 
-from jobtui.model.job import Job, State
+from jobtui.model.job import TO_BE_REMOVED, Job, State
 from jobtui.schedulers.base import Listing
 from jobtui.schedulers.htcondor.client import FIELD, RECORD
 
@@ -19,9 +19,9 @@ T = TypeVar("T")
 
 ATTRIBUTES = (
     "ClusterId", "ProcId", "JobStatus", "QDate", "JobCurrentStartDate", "EnteredCurrentStatus", "ExitCode",
-    "ExitSignal", "HoldReasonCode", "HoldReasonSubCode", "PeriodicRelease", "NumJobStarts", "RequestCpus",
-    "RequestMemory", "RequestGpus", "AllowedExecuteDuration", "ResidentSetSize", "DAGManJobId", "JobtuiTasks",
-    "RemoteHost", "HoldReason", "RemoveReason", "Iwd", "Cmd", "Out", "Err", "JobBatchName",
+    "ExitSignal", "HoldReasonCode", "HoldReasonSubCode", "PeriodicRelease", "PeriodicRemove", "NumJobStarts",
+    "RequestCpus", "RequestMemory", "RequestGpus", "AllowedExecuteDuration", "ResidentSetSize", "DAGManJobId",
+    "JobtuiTasks", "RemoteHost", "HoldReason", "RemoveReason", "Iwd", "Cmd", "Out", "Err", "JobBatchName",
 )  # fmt: skip
 _EXIT_CODE = "ifThenElse(InteractiveJob =?= true, 0, ExitCode)"  # leaving a session kills its placeholder job
 ENDED_ATTRIBUTES = (
@@ -73,9 +73,9 @@ def parse_jobs(table: str, schedd: str = "", suffix: str = "") -> Listing:
     jobs, malformed = [], 0
     for record in table.split(RECORD)[:-1]:
         try:
-            (cluster, process, status, queued, start, entered, code, signal, hold, subcode, releases, starts, cpus,
-             memory, gpus, limit, resident, dag, tag, host, reason, removal, workdir, command, out, err, name,
-             *more) = record.split(FIELD)  # fmt: skip
+            (cluster, process, status, queued, start, entered, code, signal, hold, subcode, releases, removes,
+             starts, cpus, memory, gpus, limit, resident, dag, tag, host, reason, removal, workdir, command, out, err,
+             name, *more) = record.split(FIELD)  # fmt: skip
             index = int(process)
         except ValueError:
             malformed += 1
@@ -85,6 +85,8 @@ def parse_jobs(table: str, schedd: str = "", suffix: str = "") -> Listing:
         killed_by = number[signal] if status == "4" and code == "undefined" else None
         if (status == "4" and code != "0") or (status == "3" and _FOR_ITS_HOLD.search(removal)):
             state = "failed"
+        elif is_held and removes == "true":
+            native = TO_BE_REMOVED
         elif is_held and (releases == "true" or number[hold] == _SPOOLING):
             state = "pending"  # it goes on by itself
         if more:
