@@ -8,7 +8,7 @@ from itertools import pairwise
 import pytest
 
 from tests.cluster.access import eventually
-from tests.routes import CLUSTERS, MULTI_NODE, NEVER, OPEN_MPI_OPTIONS, SCHEDULERS, on, until_file
+from tests.routes import CLUSTERS, MULTI_NODE, NEVER, OPEN_MPI_OPTIONS, ROUTES, SCHEDULERS, on, until_file
 
 IMAGE = "/opt/busybox-image"
 
@@ -111,6 +111,13 @@ def test_running_out_of_time_is_a_failure_for_a_step_that_says_what_one_means(ro
     found = route.json("why", id)
     assert (found["remedy"], found["fix"]) == ("rerun", {"resources.time": "4s"})
     assert [row["state"] for row in route.json("history", "--name", id)] == ["failed"]
+
+
+@on("htcondor")
+def test_a_wait_outlasts_the_hold_before_a_removal(route):
+    route.configure(htcondor=ROUTES[route.name]["htcondor"] | {"schedds": ["second@localhost"]})
+    id = route.submit("--wait", status=1, command="sleep 600", resources={"time": "2s"}, on_failure="block")
+    assert [task["state"] for task in route.json("tasks", id)] == ["failed"]
 
 
 @on("htcondor")
