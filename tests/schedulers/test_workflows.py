@@ -253,7 +253,7 @@ def test_a_job_runs_on_two_nodes(route, launcher):
         },
     )
     if route.name == "htcondor":  # the other node is let go at once
-        eventually(lambda: not route.shell("condor_status -const 'JobUniverse == 11' -af Name"), 25)
+        eventually(lambda: not route.shell("condor_status -af JobUniverse Activity | grep '^11 [^I]' || true"), 25)
     nodes = NODES[route.name]
     assert sorted((route.folder / "prepared").read_text().split()) == nodes
     assert sorted((route.folder / "said").read_text().splitlines()) == sorted(f"6 {node}" for node in nodes * per_node)
