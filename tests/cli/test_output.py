@@ -58,3 +58,10 @@ def test_a_default_that_cannot_be_followed_is_named(route):
     verdict = route.json("check", spec, status=2)
     assert [problem["field"] for problem in verdict["problems"]] == ["retry.memory_multiplier"]
     assert [note["field"] for note in verdict["notes"]] == ["schedule.every"]
+
+
+@on("local")
+def test_true_after_an_sbatch_flag_is_pointed_out(route):
+    route.configure(scheduler="slurm")
+    spec = route.spec(command="true", native={"slurm": {"no-requeue": True, "contiguous": ""}})
+    assert [note["field"] for note in route.json("check", spec)["notes"]] == ["native.slurm.no-requeue"]

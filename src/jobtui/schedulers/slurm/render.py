@@ -170,6 +170,11 @@ def caveats(spec: Spec, profile: Profile) -> list[Problem]:
         for name in spec.native.slurm
         if not re.fullmatch(r"-{0,2}[a-z][a-z0-9-]+", name)
     ]
+    problems += [
+        Problem(f"native.slurm.{name}", f'sbatch refuses {value} after a flag; set one with "" as its value', "warning")
+        for name, value in spec.native.slurm.items()
+        if value.lower() in ("true", "false")
+    ]
     if "array" in spec.native.slurm and (spec.sweep or spec.memory_ladder()):
         problems.append(Problem("native.slurm.array", "a sweep or memory retry is the array; remove one or the other"))
     if spec.memory_ladder() and profile.directives.get("mem") == "":
