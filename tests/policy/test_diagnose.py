@@ -17,6 +17,7 @@ from jobtui.schedulers.htcondor.matching import as_constraint
         ("Resources,JobArrayTaskLimit", "next in line", True),
         ("Nodes required for job are DOWN, DRAINED or reserved for jobs in higher priority partitions", "down", True),
         ("ReqNodeNotAvail, Reserved for maintenance", "maintenance", True),
+        ("ReqNodeNotAvail, May be reserved for other job", "another job", None),
         ("ReqNodeNotAvail, UnavailableNodes:gpu[1,2]", "down or drained", None),
         ("DependencyNeverSatisfied", "never start", False),
         ("QOSMaxWallDurationPerJobLimit", "more time", False),

@@ -38,7 +38,10 @@ _SLURM = {
         "No node of its partition has what it asks for.", False, _CHANGE
     ),
     "Partition(Down|Inactive)": Meaning("Its partition starts no jobs at present.", None, _ASK),
-    "ReqNodeNotAvail.*(maintenance|[Rr]eserved).*": Meaning(
+    "ReqNodeNotAvail.*other job": Meaning(  # Slurm says so of a drained node too
+        "A node that it needs is down or drained, or kept for another job.", None, _ASK
+    ),
+    "ReqNodeNotAvail.*maintenance.*": Meaning(
         "It would not end before its nodes are reserved, as for maintenance.",
         True,
         "With a shorter time limit it may start before the reservation.",
