@@ -86,6 +86,7 @@ def test_slurm_gives_a_start_time_and_what_a_job_depends_on(route):
     assert any(line.startswith("Expected to start by") and " 203" in line for line in first["details"])
     second = eventually(lambda: (found := route.json("why", id, "--step", "b"))["reason"] and found)
     assert any("depends on afterok:" in line for line in second["details"])
+    assert "This is step a. In all: 2 pending." in first["details"]
 
 
 @on("slurm")

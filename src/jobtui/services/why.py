@@ -71,7 +71,9 @@ def explain(cluster: Cluster, group: Group, task: Task | None = None) -> Diagnos
 
 
 def _overview(group: Group, task: Task) -> list[str]:
-    which = f"task {task.number}" + (f" of step {task.step}" if len(group.steps) > 1 else "")
+    which = f"task {task.number}"
+    if len(group.steps) > 1:
+        which = f"{which} of " * (len(group.steps.get(task.step, ())) > 1) + f"step {task.step}"
     lines = [f"This is {which}. In all: {in_words(group.counts)}."]
     ends = Counter(job.failure for jobs in group.steps.values() for job in jobs if job.state == "failed")
     if len(ends) > 1:

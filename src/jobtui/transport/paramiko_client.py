@@ -63,7 +63,8 @@ class ParamikoConnection(Connection):
         except _BROKEN as error:
             if self._proxy and self._proxy.said():
                 raise self._proxy.failure(host) from None
-            raise ConnectionLost(f"cannot reach {host}: {str(error) or 'it hung up'}") from None
+            reason = getattr(error, "strerror", "") or str(error) or "it hung up"
+            raise ConnectionLost(f"cannot reach {host}: {reason}") from None
         session.set_keepalive(KEEPALIVE)
         return session
 

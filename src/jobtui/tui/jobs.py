@@ -67,9 +67,7 @@ class JobsScreen(Page):
         Binding("V", "mark_all", show=False, tooltip="Mark every row that the filter shows"),
         Binding("i", "tab('Usage')", show=False, tooltip="Show the details, and used against requested"),
         Binding("v", "tab('Script')", show=False, tooltip="Show the submitted files"),
-        Binding(
-            "g", "tab('Map')", show=False, tooltip="Show a sweep as a grid (again: other axes), or the steps as a graph"
-        ),
+        Binding("g", "tab('Map')", show=False, tooltip="Map the steps, or a sweep (again: other axes)"),
         Binding("W", "wrap", show=False, tooltip="Wrap the log's long lines, or not"),
         Binding("z", "zoom", show=False, tooltip="Give the detail pane the whole screen, or not"),
         Binding("ctrl+r,f5", "refresh", show=False, tooltip="Ask the scheduler now; log in again"),
