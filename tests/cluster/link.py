@@ -20,7 +20,7 @@ SSHD = ("127.0.0.1", 2222)
 class Link:
     def __init__(self, folder):
         self.connections = 0  # how many reached sshd
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._sockets = []
         self._flowing = threading.Event()
         self.heal()
@@ -53,8 +53,9 @@ class Link:
         self._flowing.clear()
 
     def heal(self):
-        self._is_cut = False
-        self.cut_after()
+        with self._lock:
+            self._is_cut = False
+            self.cut_after()
         self._flowing.set()
 
     def __enter__(self):
@@ -90,11 +91,16 @@ class Link:
             while (data := source.recv(65536)) and self._flowing.wait() and not self._is_cut:
                 allowance = self._allowance
                 left = allowance[direction]
-                target.sendall(data[:left])
                 if left is not None:
                     allowance[direction] = max(left - len(data), 0)
-                    if left <= len(data):
-                        self.cut()
+                if allowance[direction] == 0:
+                    # The last bytes may end the client's call: the `heal` that follows it must wait for this cut.
+                    with self._lock:
+                        if allowance is self._allowance:
+                            target.sendall(data[:left])
+                            self.cut()
+                            break
+                target.sendall(data)
         self._flowing.wait()
         _hang_up(source, target)
 

@@ -88,6 +88,11 @@ def test_a_job_that_was_accepted_unheard_is_not_submitted_again(route, link, out
 @on(*OVER_SSH)
 def test_submits_cut_at_random_points_are_submitted_once_or_not_at_all(route, link, opened, between_tries):
     """25 on each of four routes. Half of the outages outlast jobtui's own tries."""
+
+    def end_outage():
+        link.heal()
+        between_tries(link.heal)  # a cut just after the answer is first noticed by the next call
+
     chance, cluster = random.Random(route.name), opened(route)
     sent, unsent, cuts = [], [], 0
     while cuts < 25:
@@ -98,7 +103,7 @@ def test_submits_cut_at_random_points_are_submitted_once_or_not_at_all(route, li
         try:
             submission.send()
         except Uncertain:
-            link.heal()
+            end_outage()
             monitor, id = Monitor(cluster, recent_runs=0), submission.run.id
             eventually(lambda: "not finished" not in monitor.find(id).group.lead.reason)  # noqa: B023
             (unsent if monitor.runs[id].lead.reason == "never reached the queue" else sent).append(id)
@@ -108,7 +113,7 @@ def test_submits_cut_at_random_points_are_submitted_once_or_not_at_all(route, li
         else:
             sent.append(submission.run.id)
         cuts += link.connections != connections or not link.open_connections
-        link.heal()
+        end_outage()
     queued = Counter(job["run"] for job in route.json("queue") if job["run"] in sent + unsent)
     assert queued == Counter(sent)
     assert sent and unsent
