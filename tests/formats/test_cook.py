@@ -1,4 +1,5 @@
 import json
+import random
 
 from jobtui.formats.importing import import_file
 from jobtui.model.fields import to_plain
@@ -31,3 +32,10 @@ def test_the_jobs_of_a_trace_are_steps():
 def test_json_escapes():
     command = "echo \U0001f600 é \\ud83d\\ude00"
     assert imported(json.dumps({"jobs": [{"command": command}]}, indent="\t")).spec.command == command
+
+
+def test_any_mix_of_backslashes_and_surrogate_pairs_reads_as_json_reads_it():
+    chance = random.Random(0)
+    for _ in range(100):
+        command = "echo " + "".join(chance.choices(["\\", "\U0001f600", "\U0010fffd", "ud83d", "ude00", '"'], k=8))
+        assert imported(json.dumps({"jobs": [{"command": command}]})).spec.command == command

@@ -14,7 +14,13 @@ from jobtui.formats.text import read_text
 from jobtui.model.fields import Plain
 
 NULLS = (None, "", "~", "null", "Null", "NULL")
-_PAIR = re.compile(r"(?<!\\)((?:\\\\)*)(\\u(?i:d[89ab][\da-f]{2})\\u(?i:d[c-f][\da-f]{2}))", re.ASCII)
+_PAIR = re.compile(r"(\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})")
+
+
+def _decode_surrogate_pairs(text: str) -> str:
+    parts = _PAIR.split(text.replace("\\\\", "\r"))  # hides escaped backslashes; `read_text` leaves no \r
+    parts[1::2] = json.loads(f'"{"".join(parts[1::2])}"')  # in one call: each pair is one character
+    return "".join(parts).replace("\r", "\\\\")
 
 
 class Entry:
@@ -28,7 +34,7 @@ class Entry:
         text = read_text(path)
         if text.lstrip().startswith(("{", "[")):  # JSON has tabs and surrogate pairs, which YAML lacks
             text = re.sub(r"(?m)^ *\t[ \t]*", " ", text) if "\t" in text else text
-            text = _PAIR.sub(lambda pair: pair[1] + json.loads(f'"{pair[2]}"'), text) if "\\u" in text else text
+            text = _decode_surrogate_pairs(text)
         document = yamlfile.parse(text, str(path), last_key_wins=True)
         return cls(document.plain, "", document, set())
 
