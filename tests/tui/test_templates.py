@@ -78,3 +78,11 @@ def test_the_cluster_screen_composes_for_a_gpu_model(route, start):
     screen.wait_for(f"▌ {model}")
     screen.press("Enter")
     screen.wait_for(f"GPU models    {model}")
+
+
+def test_an_empty_answer_is_pointed_out(start):
+    screen = start("-p", "local")
+    screen.type("3i")
+    screen.wait_for("OK (enter)")
+    screen.press("Enter")
+    screen.wait_for("type an answer")

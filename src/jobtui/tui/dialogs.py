@@ -149,9 +149,10 @@ class Ask(Dialog[str]):
     def action_accept(self) -> None:
         answer = self._input.value if self._may_be_empty else self._input.value.strip()
         try:
-            if answer or self._may_be_empty:
-                if self._check:
-                    self._check(answer)
-                self.finish(answer)
+            if not (answer or self._may_be_empty):
+                raise InputError("type an answer, or go back with esc")
+            if self._check:
+                self._check(answer)
+            self.finish(answer)
         except JobtuiError as error:
             self.say([(str(error).replace(answer, f"{answer[:60]}…") if len(answer) > 60 else str(error), "bad")])
