@@ -7,17 +7,18 @@ run: .venv/installed
 	$(BIN)/jobtui
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n 4 -m "not disruptive" $(ARGS)
-	$(BIN)/pytest -m disruptive
+	tests/run $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	find src tests/cluster -name '*.sh' -exec shellcheck {} +
 	$(BIN)/lint-imports
 
 screenshots: .venv/installed-dev
 	$(BIN)/python -m screenshots.make
+	$(BIN)/python -m screenshots.tour
 
 benchmark: .venv/installed-dev
 	$(BIN)/python -m benchmarks.run $(ARGS)

@@ -7,7 +7,7 @@ import msgspec
 from jobtui.model.group import Group
 from jobtui.model.job import Job
 from jobtui.model.run import ONLY_STEP, RECORD_VERSION, Run, StepRecord
-from jobtui.store.runs import new_run_id
+from jobtui.model.run_id import new_run_id
 
 LONG_AGO = int(time.time()) - 10 * 86400
 

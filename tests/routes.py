@@ -51,6 +51,12 @@ def until_file(name):
     return f"until [ -e {name} ]; do sleep 0.2; done"
 
 
+def own_profile(name, **fields):
+    path = Path.home() / f".config/jobtui/profiles/{name}.yaml"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(yaml.safe_dump(fields))
+
+
 class Route:
     """`folder` has the same path for the test, for jobtui and for the job; commands start in it."""
 

@@ -84,24 +84,35 @@ class Terminal:
     def screen(self):
         return self._tmux("capture-pane", "-p")
 
+    def allow_copying(self):
+        self._tmux("set", "-s", "set-clipboard", "on")
+
+    @property
+    def clipboard(self):
+        return self._tmux("show-buffer")
+
     def wait_for(self, text, timeout=PATIENCE, gone=False):
         try:
             eventually(lambda: (text in self.screen) != gone, timeout, pause=0.05)
         except AssertionError:
             raise AssertionError(f"{text!r} {'stayed' if gone else 'never came'}:\n{self.screen}") from None
 
-    def picture(self, path, title="jobtui"):
-        """An SVG, or a PNG of it where rsvg-convert is installed."""
-        path = Path(path)
+    def svg(self, title="jobtui", unique_id="jobtui"):
+        """`unique_id` keeps its styles apart from those of other pictures in one file."""
         console = Console(width=self.size[0], record=True, file=io.StringIO(), color_system="truecolor", no_color=False)
         console.print(
             Text.from_ansi(self._tmux("capture-pane", "-p", "-e", "-N").rstrip("\n")), no_wrap=True, crop=True
         )
         svg = console.export_svg(
-            title=title, theme=TerminalTheme((20, 23, 28), (216, 222, 233), _ANSI), unique_id="jobtui"
+            title=title, theme=TerminalTheme((20, 23, 28), (216, 222, 233), _ANSI), unique_id=unique_id
         ).replace("<svg ", '<svg xml:space="preserve" ', 1)  # or some viewers drop leading spaces
+        return re.sub(r"@font-face \{.*?\}\s*", "", svg, flags=re.DOTALL)  # no font is fetched
+
+    def picture(self, path, title="jobtui"):
+        """An SVG, or a PNG of it where rsvg-convert is installed."""
+        path, svg = Path(path), self.svg(title)
         if path.suffix == ".svg":
-            path.write_text(re.sub(r"@font-face \{.*?\}\s*", "", svg, flags=re.DOTALL))  # no font is fetched
+            path.write_text(svg)
         else:
             svg = svg.replace("Fira Code", "DejaVu Sans Mono")
             subprocess.run(["rsvg-convert", "-z", "0.8", "-o", path], input=svg.encode(), check=True)

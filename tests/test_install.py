@@ -54,7 +54,7 @@ def test_from_a_git_url(home):
 
 def test_from_a_wheel_on_python_3_10_without_the_htcondor_package(home, wheel):
     python = os.environ.get("JOBTUI_TESTS_OLDEST_PYTHON") or shutil.which("python3.10")
-    if not python:
+    if not python or subprocess.run([python, "-V"], capture_output=True).returncode:  # pyenv's shim may be inactive
         pytest.skip("needs python3.10 on PATH, or its path in JOBTUI_TESTS_OLDEST_PYTHON")
     (home / "as-on-a-mac.txt").write_text("htcondor; sys_platform == 'never'\n")
     jobtui = install(home, "--python", python, "--overrides", home / "as-on-a-mac.txt", wheel)

@@ -15,6 +15,7 @@ gpus:
   - {name: GTX TITAN X, memory: 12G, capability: "5.2"}
   # Pascal
   - {name: P100, memory: 12G, capability: "6.0"}
+  - {name: P100L, aliases: [P100], memory: 16G, capability: "6.0"} # L is some sites' mark for the larger size
   - {name: P4, memory: 8G, capability: "6.1"}
   - {name: P40, memory: 24G, capability: "6.1"}
   - {name: P4000, memory: 8G, capability: "6.1"}
@@ -27,6 +28,7 @@ gpus:
   - {name: TITAN Xp, memory: 12G, capability: "6.1"}
   # Volta
   - {name: V100, memory: 16G, capability: "7.0"}
+  - {name: V100L, aliases: [V100], memory: 32G, capability: "7.0"}
   - {name: V100S, memory: 32G, capability: "7.0"}
   - {name: GV100, memory: 32G, capability: "7.0"}
   - {name: TITAN V, memory: 12G, capability: "7.0"}
@@ -45,6 +47,7 @@ gpus:
   # Ampere
   - {name: A30, memory: 24G, capability: "8.0"}
   - {name: A100, memory: 40G, capability: "8.0"}
+  - {name: A100L, aliases: [A100], memory: 80G, capability: "8.0"}
   - {name: A800, memory: 40G, capability: "8.0"}
   - {name: A2, memory: 16G, capability: "8.6"}
   - {name: A10, memory: 24G, capability: "8.6"}
@@ -77,6 +80,7 @@ gpus:
   - {name: RTX 4080, aliases: ["4080"], memory: 16G, capability: "8.9"}
   - {name: RTX 4090, aliases: ["4090"], memory: 24G, capability: "8.9"}
   # Hopper
+  - {name: H20, memory: 96G, capability: "9.0"}
   - {name: H100, memory: 80G, capability: "9.0"}
   - {name: H100 NVL, memory: 94G, capability: "9.0"}
   - {name: H800, memory: 80G, capability: "9.0"}
@@ -84,6 +88,8 @@ gpus:
   - {name: GH200, memory: 96G, capability: "9.0"}
   # Blackwell
   - {name: B200, memory: 180G, capability: "10.0"}
+  - {name: GB200, memory: 186G, capability: "10.0"}
+  - {name: B300, memory: 270G, capability: "10.3"}
   - {name: RTX 5080, aliases: ["5080"], memory: 16G, capability: "12.0"}
   - {name: RTX 5090, aliases: ["5090"], memory: 32G, capability: "12.0"}
   - {name: RTX PRO 6000, memory: 96G, capability: "12.0"}
@@ -98,3 +104,7 @@ gpus:
   - {name: MI300X, memory: 192G}
   - {name: MI325X, memory: 256G}
   - {name: MI355X, memory: 288G}
+  # Intel, which has none either. PVC is either of the two.
+  - {name: PVC, aliases: [Ponte Vecchio], memory: 48G}
+  - {name: Max 1100, aliases: [PVC], memory: 48G}
+  - {name: Max 1550, aliases: [PVC], memory: 128G}

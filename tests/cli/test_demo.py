@@ -25,13 +25,21 @@ def processes_under(folder):
 def test_the_demo_is_alive_and_leaves_nothing(tmp_path, home, ending):
     (scratch := tmp_path / "scratch").mkdir()
     with Terminal(DEMO, (140, 40), env={"TMPDIR": str(scratch)}) as terminal:
-        terminal.wait_for("epoch 1")
+        for text in ("val_loss ↓", "1 NaN · ★ 0.", "lr=0.03 width=256"):
+            terminal.wait_for(text)
         assert "sh" in processes_under(scratch) or "bash" in processes_under(scratch)
         if ending == "quit":
+            curves = [line for line in terminal.screen.splitlines() if "└──" not in line and "┤" in line]
+            eventually(lambda: not all(line in terminal.screen for line in curves))
+            terminal.press("l")
+            terminal.wait_for("epoch 1")
             terminal.wait_for("✓9 ✗3")
-            for key, text in (("3", "pipeline"), ("4", "Gone when you quit"), ("5", "9 completed, 3 failed")):
+            for key, text in (("3", "pipeline"), ("4", "Gone when you quit"), ("5", "lr-search-")):
                 terminal.press(key)
                 terminal.wait_for(text)
+            terminal.type("/lr-search\r")  # the runs end in any order
+            terminal.wait_for("lr-search · ")
+            terminal.wait_for("9 completed, 3 failed")
             terminal.press("q")
             eventually(lambda: terminal.fact("pane_dead") == "1")
             assert "Traceback" not in terminal.screen

@@ -14,6 +14,7 @@ from jobtui.model.errors import InputError
 from jobtui.model.profile import Profile
 from jobtui.model.spec import Resources
 from jobtui.model.units import Duration, Size
+from jobtui.policy.insights import Insights
 from jobtui.services import history
 from jobtui.services.cluster import Cluster
 from tests.cluster.access import eventually
@@ -97,8 +98,8 @@ def test_time_spent_held_is_not_run_time(route):
     assert row["run_time"] <= row["span"] - 5
     cluster = Cluster(Profile(scheduler="htcondor", runs=str(route.folder / "runs")))  # the event log alone
     [journal] = cluster.runs.open([id])
-    cluster.runs.follow([journal])
-    [job] = journal.jobs.values()
+    cluster.runs.follow([journal], cluster.scheduler)
+    [job] = journal.records
     assert job.elapsed(0) <= job.ended - job.started - 5
 
 
@@ -131,7 +132,7 @@ def test_the_form_learns_from_real_runs(route):
                  placement={"partition": "gpu"} if route.scheduler == "slurm" else {})  # fmt: skip
     (row,) = listed(route, name, lambda row: row["memory_used"])
     cluster = route.open()
-    insights = history.insights(cluster)
+    insights = Insights(history.load(cluster))
     cluster.close()
     note = insights.suggest(name, "", Resources(memory=Size(8192), time=Duration(7200)))
     assert note.message.startswith(f"the last run peaked at {row['memory_used']}M of 8G")

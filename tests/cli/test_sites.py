@@ -120,7 +120,7 @@ def test_a_broken_profile_does_not_hide_the_others():
 
 @pytest.mark.parametrize(
     ("line", "offered"),
-    [("wh", "why"), ("profile ex", "export"), ("queue -p nyu", "nyu-greene"), ("profile use ch", "chtc"),
+    [("swe", "sweep"), ("profile ex", "export"), ("queue -p nyu", "nyu-greene"), ("profile use ch", "chtc"),
      ("template show hel", "hello"), ("submit grid", "grid-search"), ("why --fi", "--fix")],
 )  # fmt: skip
 def test_bash_completes(line, offered):
@@ -158,3 +158,21 @@ def test_the_doctor_names_what_to_fix(route):
     assert "Permission denied" in amiss(route, 1)["records"]["message"]
     route.configure(slurm={"accounting": False}, partitions=["gone"])
     assert set(amiss(route, 0)) == {"history", "hardware", "dry run"}
+
+
+def test_one_template_is_shared_alone_and_without_secrets(home, tmp_path):
+    secrets = ["--set", "env.HF_TOKEN=hunter2", "--set", "notify.email=me@example.org"]
+    jobtui("template", "save", "train", "hello", "--set", "command=fit --api-key abc123", *secrets)
+    jobtui("template", "export", "train", "--out", "train.template.yaml")
+    text = (home / "train.template.yaml").read_text()
+    assert "# Left out: env.HF_TOKEN" in text
+    assert not [secret for secret in ("hunter2", "me@example.org", "abc123") if secret in text]
+
+    other = {"HOME": str(tmp_path / "other")}
+    assert "jobtui template import" in jobtui("profile", "import", "train.template.yaml", status=2, **other).stderr
+    unasked = jobtui("template", "import", "train.template.yaml", status=2, **other).stderr
+    assert "For you to fill in: command" in unasked
+    assert not (tmp_path / "other/.config").exists()
+    jobtui("template", "import", "train.template.yaml", "--yes", **other)
+    assert "fit --api-key REMOVED" in jobtui("template", "show", "train", **other).stdout
+    assert "--name gives another" in jobtui("template", "import", "train.template.yaml", "-y", status=2).stderr

@@ -19,8 +19,15 @@ class Cluster:
     def is_up(self):
         return subprocess.run([SCRIPT, "status"], capture_output=True).returncode == 0
 
-    def install(self):
-        subprocess.run([SCRIPT, "install"], check=True, env=ENVIRONMENT | {"PYTHON": sys.executable})
+    def install(self, what="install"):
+        """This checkout, or "jupyter"."""
+        subprocess.run([SCRIPT, what], check=True, env=ENVIRONMENT | {"PYTHON": sys.executable})
+
+    def restart(self, site=None):
+        """With empty queues, and the rules of one of sites/ if it is named."""
+        for words in [["site", site]] if site else [["down"], ["up"]]:
+            done = subprocess.run([SCRIPT, *words], capture_output=True, text=True, env=ENVIRONMENT, cwd="/")
+            assert done.returncode == 0, done.stdout + done.stderr
 
     def argv(self, command, user="alice"):
         return [str(SCRIPT), "as", user, command]

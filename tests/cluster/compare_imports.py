@@ -73,7 +73,8 @@ CONDOR_IMAGE = "WantDocker WantContainer WantDockerImage WantSIF WantSandboxImag
 CONDOR_IMAGE += " ContainerImageSource"
 GPU_FACTS = {
     "Capability": [3.0, 3.5, 6.1, 7.0, 7.5, 8.0, 8.6],
-    "GlobalMemoryMb": [100, 2048, 4095, 4096, 8000, 8001, 48000],
+    # None is just short of a size, which jobtui admits on purpose: an 8G card reports less than 8192.
+    "GlobalMemoryMb": [100, 2048, 3600, 4096, 7000, 8192, 48000],
     "DriverVersion": [10.1, 10.2, 11.1, 11.3, 12.0, 12.1],
 }
 
@@ -160,13 +161,14 @@ def condor_view(job, original, models):
             view[key] = str(classad2.ExprTree(view[key]).eval())
     if view.get("transfercontainer") == "true":  # the default
         del view["transfercontainer"]
+    view.pop("eraseoutputanderroronrestart", None)  # jobtui keeps every attempt's log
     if view["requestdisk"].isdecimal():  # a spec holds whole MiB
         view["requestdisk"] = -(-int(view["requestdisk"]) // 1024)
     view["iwd"] = Path(job["iwd"].strip('"'))
     view["image"] = job.get("dockerimage", job.get("containerimage", "")).strip('"').replace("docker://", "")
     program = Path(original["cmd"].strip('"')).name  # jobtui sends it as an input, since its script is the executable
     inputs = job.get("transferinput", "").strip('"').split(",")
-    view["inputs"] = {path.strip() for path in inputs if path.strip() and Path(path).name != program}
+    view["inputs"] = {path.strip() for path in inputs if path.strip() and Path(path).name not in (program, "jobtui.sh")}
     added = re.compile(
         r"(?i)HasDocker|HasContainer|HasSingularity|HasFileTransfer|TARGET\.(Has\w+URL|HasSIF|OpSys|Arch)"
     )
@@ -201,6 +203,8 @@ def compare_condor(cluster, path):
 
 SLURM_OWN = """JobId ArrayJobId ArrayTaskId Command SubmitTime EligibleTime AccrueTime LastSchedEval Priority Partition
 Account QOS Scheduler AllocNode:Sid HetJobId HetJobIdSet"""
+# Memory may be asked for by the CPU, GPU or node. What must agree is the total, in ReqTRES.
+SLURM_OWN += " MinMemoryCPU MinMemoryNode MinMemoryTRES MemPerTres"
 # Only the site has these names. They are taken off both scripts, and must survive as text.
 SITE_OPTIONS = "partition account qos constraint licenses clusters reservation nodelist exclude mcs-label prefer"
 SHORT = {"p": "partition", "A": "account", "q": "qos", "C": "constraint", "L": "licenses", "M": "clusters"}
@@ -233,8 +237,11 @@ def for_this_site(text):
 
 def slurm_job(cluster, folder, name):
     text, names = for_this_site((folder / name).read_text())
-    (folder / "held.sbatch").write_text(text)
-    job_id = on_login_node(cluster, folder, "sbatch --hold --parsable --partition=gpu,cpu held.sbatch").split()[-1]
+    held = Path("held", name)  # under its own name, which is the job's unless it sets one
+    (folder / held.parent).mkdir(exist_ok=True)
+    (folder / held).write_text(text)
+    submit = shlex.join(["sbatch", "--hold", "--parsable", "--partition=gpu,cpu", str(held)])
+    job_id = on_login_node(cluster, folder, submit).split()[-1]
     try:
         shown = on_login_node(cluster, folder, f"SLURM_BITSTR_LEN=0 scontrol show job {job_id}")
     finally:
@@ -263,9 +270,6 @@ def slurm_view(shown, job_id):
 def compare_slurm(cluster, path):
     original = slurm_job(cluster, path.parent, path.name)
     rendered = with_blame(lambda: slurm_job(cluster, path.parent, render_beside(path, "slurm")))
-    if original["JobName"] == "held.sbatch":  # unnamed, so jobtui named it
-        original = {key: str(value).replace("held.sbatch", rendered["JobName"]) for key, value in original.items()}
-        rendered = {key: str(value) for key, value in rendered.items()}
     return differences(original, rendered), ""
 
 

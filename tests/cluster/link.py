@@ -1,4 +1,4 @@
-"""A loopback proxy to the test cluster's sshd that fails on request.
+"""A loopback proxy to the test cluster's sshd that fails on request, or is far away.
 
 with Link(tmp_path) as link:
     ssh = Ssh(host="testcluster", config=str(link.ssh_config))
@@ -9,8 +9,10 @@ with Link(tmp_path) as link:
 """
 
 import contextlib
+import queue
 import socket
 import threading
+import time
 
 from tests.cluster.access import Cluster
 
@@ -103,6 +105,40 @@ class Link:
                 target.sendall(data)
         self._flowing.wait()
         _hang_up(source, target)
+
+
+class FarLink(Link):
+    """Delays every byte by half of `round_trip` seconds, and passes at most `rate` bytes a second each way."""
+
+    def __init__(self, folder, round_trip, rate=float("inf")):
+        self.round_trip, self.rate = round_trip, rate
+        self.carried = {"sent": 0, "received": 0}  # bytes on the wire, by the client's account
+        super().__init__(folder)
+
+    def _serve(self, client):
+        time.sleep(self.round_trip)  # the TCP handshake
+        super()._serve(client)
+
+    def _carry(self, source, target, direction):
+        under_way = queue.Queue(512)
+        delivery = threading.Thread(target=self._deliver, args=[under_way, target], daemon=True)
+        delivery.start()
+        with contextlib.suppress(OSError):
+            target.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            while data := source.recv(65536):
+                self.carried[direction] += len(data)
+                under_way.put((time.monotonic() + self.round_trip / 2, data))
+        under_way.put(None)
+        delivery.join()
+        _hang_up(source, target)
+
+    def _deliver(self, under_way, target):
+        line_free = 0.0
+        for due, data in iter(under_way.get, None):
+            line_free = max(line_free, due) + len(data) / self.rate
+            time.sleep(max(0, line_free - time.monotonic()))
+            with contextlib.suppress(OSError):
+                target.sendall(data)
 
 
 def _hang_up(*sockets):

@@ -30,21 +30,24 @@ def test_the_comparison_notices_a_wrong_import(cluster, home, monkeypatch):
     def wrongly(path, import_file=compare_imports.import_file):
         result = import_file(path)
         resources = replace(result.spec.resources, gpus=Gpus(count=1, models=("A40",)))
-        return result._replace(
-            spec=replace(result.spec, resources=resources if path.suffix == ".sub" else type(resources)())
-        )
+        if path.suffix == ".sub":
+            return result._replace(spec=replace(result.spec, resources=resources))
+        return result._replace(spec=replace(result.spec, name="other", resources=type(resources)()))
 
     monkeypatch.setattr(compare_imports, "import_file", wrongly)
     for name in ("gpu-job.sub", "array.sbatch"):
         shutil.copy(SAMPLES / name, home)
+    (home / "unnamed.sbatch").write_text("#!/bin/sh\n#SBATCH --mem-per-cpu=100M\ntrue\n")
     outcomes = verdicts(cluster, home)
+    assert "JobName: unnamed.sbatch became other" in outcomes["unnamed.sbatch"].detail
+    assert "mem=100M" in outcomes["unnamed.sbatch"].detail
     assert outcomes["gpu-job.sub"].detail.startswith("gpus: ")
     assert "NumCPUs: 4 became 1" in outcomes["array.sbatch"].detail
 
 
-def run_imported(route, name, *beside):
+def run_imported(route, name, *beside, samples=SAMPLES):
     for file in (name, *beside):
-        (route.folder / file).write_text((SAMPLES / file).read_text())
+        (route.folder / file).write_text((samples / file).read_text())
     (route.folder / "imported.yaml").write_text(route.run("import", name).stdout)
     route.submitted.append(route.json("submit", "imported.yaml")["id"])
     return route.submitted[-1]
@@ -68,6 +71,25 @@ def test_a_gpu_submit_file_runs_on_both(route):
 def test_a_dag_runs_on_both(route):
     route.wait_for(run_imported(route, "chain.dag", "step.node"), ["completed"] * 2, timeout=240)
     assert (route.folder / "order.txt").read_text() == 'say "first"\nsay "last"\n'
+
+
+@on(*CLUSTERS)
+@pytest.mark.parametrize("name", ["array.pbs", "array.lsf"])
+def test_a_script_of_another_scheduler_runs_on_both(route, name):
+    route.wait_for(run_imported(route, name), ["completed"] * 2, timeout=240)
+    for index in (3, 5):
+        assert (route.folder / f"out.{index}").read_text() == "scan hello 2 2\n"
+
+
+@on(*CLUSTERS)
+def test_a_dags_scripts_run_around_its_job(route):
+    (route.folder / "job.node").write_text("executable = /bin/false\nrequest_memory = 64\nqueue\n")
+    dag = "JOB a job.node\nSCRIPT PRE a /bin/mkdir $JOB\nSCRIPT POST a /bin/mv $JOB judged\n"
+    (route.folder / "flow.dag").write_text(dag)
+    route.wait_for(
+        run_imported(route, "flow.dag", samples=route.folder), ["completed", "failed", "completed"], timeout=240
+    )
+    assert (route.folder / "judged").is_dir()
 
 
 ARRAY = '#!/bin/sh\n#SBATCH -a 3,5 -t 5 --mem 64\necho "a $SLURM_ARRAY_TASK_ID" >> done\n'

@@ -1,13 +1,15 @@
-"""The SSH connection drops or goes silent during a poll, an upload and a submit."""
+"""The SSH connection drops or goes silent during a poll, an upload, a submit and a fetch."""
 
 import os
 import random
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 from jobtui.model.errors import ClusterError
+from jobtui.services.fetch import fetch_run
 from jobtui.services.monitor import Monitor
 from jobtui.services.submit import Uncertain
 from jobtui.services.watch import Watcher
@@ -60,6 +62,22 @@ def test_a_broken_upload_submits_nothing_and_can_be_sent_again(route, link, outa
     submission.send()
     assert len(route.queued(submission.run.id)) == 1
     assert [path.read_bytes() for path in route.folder.glob("runs/*/*/project/data")] == [data]
+
+
+@on(*ONE_OF_EACH)
+def test_a_broken_fetch_leaves_nothing_and_can_be_done_again(route, link, opened):
+    cluster, data, back = opened(route), os.urandom(12 * 2**20), route.folder / "back"
+    submission = route.prepare(cluster, command="true", schedule=NEVER)
+    submission.send()
+    Path(submission.plan.folder, "jobtui-outputs/data").write_bytes(data)
+    group = Monitor(cluster, recent_runs=0).find(submission.run.id).group
+    link.cut_after(received=2**20)
+    with pytest.raises(ClusterError, match="nothing was fetched"):
+        fetch_run(cluster, group, back, force=False)
+    assert not back.exists()
+    link.heal()
+    fetch_run(cluster, group, back, force=False)
+    assert (back / "outputs/data").read_bytes() == data
 
 
 @outages

@@ -17,7 +17,7 @@ from jobtui.model.spec import Spec
 from jobtui.services import compose
 from jobtui.services.cluster import Cluster
 
-SHELL_TEXT = {"command", "setup", "cleanup", "mpi.node_setup", "mpi.options", "container.options"}
+SHELL_TEXT = {"command", "setup", "cleanup", "mpi.node_setup", "mpi.options", "container.options", "notify.command"}
 TOOLS = ("sbatch", "scontrol", "scancel", "squeue", "sacct", "condor_submit", "condor_submit_dag", "condor_q")
 BREAKS = "a\n#SBATCH --added=1\nadded = 1\nqueue 9\nJOB added x\ntouch $HOME/ran\n"
 QUOTES = [

@@ -98,7 +98,7 @@ def test_an_unseeded_draw_records_its_seed():
         ("learning-rate: [1]", "cannot name a parameter"),
         ("a: [1], 'a,b': [[1, 2]]", "two axes set a"),
         ("a: {repeat: 2, seed: 1}", "repeat does not go with seed"),
-        ("a: {random: 'uniform(0, 1)'}", "needs count"),
+        ("a: {random: 'uniform(0, 1)'}", "needs `count`"),
     ],
     ids=lambda text: text[:40],
 )

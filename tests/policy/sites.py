@@ -6,7 +6,8 @@ from importlib import resources
 from jobtui.formats import yamlfile
 from jobtui.model.profile import Profile
 from jobtui.model.spec import Spec
-from jobtui.policy.site import place
+from jobtui.policy.site import Site, place
+from jobtui.schedulers import traits_of
 from jobtui.store.catalogue import with_catalogue
 
 SHIPPED = resources.files("jobtui_profiles") / "profiles"
@@ -24,11 +25,11 @@ def shipped(name):
 def placed(profile, resources="", placement="", *, user="alice", interactive=False):
     """Also checks that any fix, applied as the form would apply it, ends the refusal."""
     document = yamlfile.parse(f"resources: {{{resources}}}\nplacement: {{{placement}}}")
-    placing = place(document.read(Spec), profile, user, interactive)
+    placing = place(document.read(Spec), Site(profile, traits_of(profile.scheduler), user), interactive)
     for problem in errors(placing):
         if problem.fix:
             fixed = document.read(Spec, problem.fix)
-            assert not errors(place(fixed, profile, user, interactive))
+            assert not errors(place(fixed, Site(profile, traits_of(profile.scheduler), user), interactive))
             assert bool(fixed.resources.gpus.wanted) == bool(document.read(Spec).resources.gpus.wanted)
     return placing
 

@@ -3,6 +3,7 @@ import pytest
 from jobtui.model.spec import Resources
 from jobtui.model.units import Duration, Size
 from jobtui.policy.insights import Insights
+from jobtui.schedulers.htcondor.causes import hold_cause
 from tests.records import ended_job, ended_run
 
 GENEROUS = Resources(memory=Size.parse("32G"), time=Duration.parse("12h"))
@@ -44,7 +45,7 @@ def test_the_template_counts_before_the_name():
 
 
 def test_running_out_outweighs_smaller_peaks():
-    insights = Insights(runs(1, state="failed", native_state="OUT_OF_MEMORY") + runs(5))
+    insights = Insights(runs(1, state="failed", cause="out-of-memory") + runs(5))
     note = insights.suggest("train", "", GENEROUS)
     assert "1 of the last 6 runs ran out of memory at 32G" in note.message
     assert note.fix["resources.memory"] == "64G"
@@ -52,7 +53,7 @@ def test_running_out_outweighs_smaller_peaks():
 
 @pytest.mark.parametrize(("subcode", "is_memory"), [(102, True), (0, True), (104, False)])
 def test_a_hold_for_disk_is_no_reason_for_more_memory(subcode, is_memory):
-    note = Insights(runs(1, state="cancelled", hold_code=34, hold_subcode=subcode)).suggest("train", "", GENEROUS)
+    note = Insights(runs(1, state="cancelled", cause=hold_cause(34, subcode, ""))).suggest("train", "", GENEROUS)
     assert (note and note.fix) == ({"resources.memory": "64G"} if is_memory else None)
 
 

@@ -15,7 +15,8 @@ NVIDIA = "rtx8000,v100,a100_2,a100_1,gpu_misc_v100"
 def test_a_shipped_profile_takes_a_plain_job_and_survives_saving(name):
     profile = shipped(name)
     assert profile.scheduler and profile.description and profile.ssh == Ssh()
-    assert placed(profile).problems == placed(profile, "gpus: 1").problems == ()
+    assert placed(profile).problems == ()
+    assert all(problem.level == "note" for problem in placed(profile, "gpus: 1").problems)
     assert yamlfile.parse(yamlfile.dump(profile)).read(Profile) == profile
 
 
@@ -113,7 +114,48 @@ def test_uiuc_vision_resolves_short_names_to_device_names():
 
 def test_chtc_knows_the_gpu_labs_time_limits():
     chtc = shipped("chtc")
-    assert "+GPUJobLength" in placed(chtc, "gpus: 1, time: 2d").problems[0].message
+    classes = [placed(chtc, f"gpus: 1, time: {time}").qos for time in ("12h", "13h", "24h", "25h")]
+    assert (classes, placed(chtc, "gpus: 1").qos) == (["short", "medium", "medium", "long"], "medium")
     assert errors(placed(chtc, "gpus: 1, time: 9d"))[0].fix == {"resources.time": "7d"}
     assert errors(placed(chtc, "gpus: 2", interactive=True))[0].fix == {"resources.gpus.count": "1"}
     assert placed(chtc, "gpus: {models: [H100]}").placement == Placement()
+
+
+@pytest.mark.parametrize(
+    ("site", "resources", "placement", "partition", "qos"),
+    [
+        ("tacc", "", "", "skx", ""),
+        ("tacc", "cpus: 100", "", "spr", ""),
+        ("tacc", "gpus: 1", "", "h100", ""),
+        ("tacc", "gpus: {memory: 128G}", "", "pvc", ""),
+        ("nersc", "time: 2h", "", "", "regular"),
+        ("lumi", "time: 3d", "", "small", ""),
+        ("lumi", "nodes: 5", "", "standard", ""),
+        ("lumi", "gpus: 8", "", "small-g", ""),
+        ("lumi", "gpus: 8, nodes: 16", "", "standard-g", ""),
+        ("archer2", "time: 24h", "", "standard", "standard"),
+        ("archer2", "time: 25h", "", "standard", "long"),
+        ("archer2", "", "partition: serial", "serial", "serial"),
+        ("archer2", "gpus: 2", "", "gpu", "gpu-shd"),
+        ("archer2", "gpus: 4", "", "gpu", "gpu-exc"),
+    ],
+)
+def test_a_script_names_what_its_site_needs(site, resources, placement, partition, qos):
+    placing = placed(shipped(site), resources, placement)
+    assert (errors(placing), placing.placement) == ([], Placement(partition=partition, qos=qos))
+
+
+@pytest.mark.parametrize(
+    ("site", "resources", "fix"),
+    [
+        ("tacc", "time: 3d", {"resources.time": "2d"}),
+        ("tacc", "memory: 1T", {"placement.partition": "nvdimm"}),
+        ("ospool", "time: 2d", {"resources.time": "1d16h"}),
+    ],
+)
+def test_a_job_beyond_a_sites_limits_is_refused(site, resources, fix):
+    assert errors(placed(shipped(site), resources))[0].fix == fix
+
+
+def test_the_ospool_class_follows_the_time():
+    assert [placed(shipped("ospool"), f"time: {time}").qos for time in ("20h", "21h")] == ["Medium", "Long"]

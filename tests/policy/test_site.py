@@ -167,7 +167,7 @@ def test_a_model_that_the_pool_lacks_is_only_a_warning_beside_one_that_it_has():
 
 def test_the_example_in_the_manual():
     manual = (Path(__file__).parents[2] / "docs" / "profiles.md").read_text()
-    site = profile_of(manual.split("```")[1].removeprefix("yaml"))
+    site = profile_of(manual.split("```yaml")[1].partition("```")[0])
     assert (placed(site).placement, placed(site, "gpus: 1").placement) == (Placement(), Placement(partition="gpu"))
     assert errors(placed(site, "gpus: {models: [v100]}, cpus: 24"))[0].fix == {"resources.cpus": "20"}
     assert errors(placed(site, "time: 4d"))[0].fix == {"placement.qos": "long"}

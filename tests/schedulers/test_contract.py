@@ -66,7 +66,7 @@ def test_an_id_that_names_nothing_is_bad_input(route):
     assert "no run or job" in route.run("tasks", "gone-abc234", status=2).stderr
     for id in ("66000000", "0"):  # a scheduler takes 0 for every job
         assert "no run or job" in route.run("cancel", "--yes", id, status=2).stderr
-    assert "not a run or job id" in route.run("logs", "1; true", status=2).stderr
+    assert "has no run or job 1; true" in route.run("logs", "1; true", status=2).stderr
 
 
 @on(*CLUSTERS)

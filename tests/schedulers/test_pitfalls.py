@@ -136,7 +136,8 @@ def test_a_run_on_another_schedd_is_neither_mistaken_nor_doubled(route):
     assert id not in route.run("logs", job, "--json", status=None).stdout
     route.configure(htcondor={"schedds": ["", "absent@localhost"]})
     assert "does not answer" in route.run("tasks", id).stderr
-    assert "may still be running" in route.run("rerun", id, "--unfinished", status=1).stderr
+    assert route.tasks(id)[0]["id"] == f"{job}@second@localhost"
+    assert "1 pending" in route.run("rerun", id, "--unfinished", status=2).stderr
     route.configure(htcondor={"schedds": ["second@localhost"]})
 
 

@@ -5,7 +5,7 @@ from itertools import islice, pairwise
 from types import SimpleNamespace
 
 from jobtui.model.group import Group
-from jobtui.schedulers.htcondor import calls
+from jobtui.schedulers.htcondor import queries
 from jobtui.services import watch
 from jobtui.services.monitor import Monitor
 from tests.cluster.access import eventually
@@ -57,7 +57,7 @@ def test_a_watcher_that_is_left_alone_asks_seldom_until_a_key(route, monkeypatch
 @on(*OVER_SSH)
 def test_an_idle_watcher_asks_at_most_four_times_a_minute(route, monkeypatch):
     """The dearest case: a long HTCondor queue, and a Slurm array that is held in part."""
-    monkeypatch.setattr(calls, "INCREMENTAL_FROM", 5)
+    monkeypatch.setattr(queries, "INCREMENTAL_FROM", 5)
     take = counting(route)
     id = route.submit(name=route.folder.name, command="true", sweep={"n": "0..9"}, schedule=NEVER)
     route.run("hold", "--yes", route.tasks(id)[4]["id"])
@@ -74,7 +74,7 @@ def test_an_idle_watcher_asks_at_most_four_times_a_minute(route, monkeypatch):
 
 @on("htcondor-paramiko")
 def test_incremental_polls_give_the_rows_of_a_full_one(route, monkeypatch):
-    monkeypatch.setattr(calls, "INCREMENTAL_FROM", 5)
+    monkeypatch.setattr(queries, "INCREMENTAL_FROM", 5)
     take, name = counting(route), route.folder.name
     waiting = route.submit(name=name, command="true", sweep={"n": "0..9"}, schedule=NEVER)
     group = route.tasks(waiting)[0]["id"].partition(".")[0]

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -32,11 +33,12 @@ def run_task(scheduler, shell, spec, position):
     cluster = Cluster(Profile(scheduler=scheduler))
     plan, _ = compose.checked_plan(compose.Source(spec), cluster)
     files = cluster.scheduler.render(plan)
-    with open("script", "wb") as script:
-        script.write(files["job.sbatch" if scheduler == "slurm" else "job.sh"].encode())
+    for name, text in files.items():
+        Path(name).write_bytes(text.encode())
+    script = "job.sbatch" if scheduler == "slurm" else "job.sh"
     arguments = [] if scheduler == "slurm" else [str(position), "0", "1"]
-    environment = os.environ | {"SLURM_ARRAY_TASK_ID": str(position)}
-    return subprocess.run([shell, "script", *arguments], env=environment, capture_output=True, check=True).stdout
+    environment = os.environ | {"SLURM_ARRAY_TASK_ID": str(position), "SLURM_SUBMIT_DIR": os.getcwd()}
+    return subprocess.run([shell, script, *arguments], env=environment, capture_output=True, check=True).stdout
 
 
 @pytest.mark.parametrize("shell", ["bash", "sh"])

@@ -1,5 +1,7 @@
 """Retries and logs. The schedulers do the retrying: no jobtui runs while these tests wait for a file."""
 
+import json
+
 import pytest
 
 from jobtui.services.logs import WINDOW, LogReader
@@ -69,6 +71,21 @@ def test_a_retry_asks_for_memory_by_the_sites_own_directive(route):
     command = "echo $SLURM_MEM_PER_CPU >>tries.each; [ $SLURM_MEM_PER_CPU -gt 128 ] || exit 137"
     route.submit("--wait", command=command, resources={"memory": "128M"}, retry={"memory_multiplier": 2})
     assert tries(route) == {"each": [128, 256]}
+
+
+@on("slurm")
+def test_a_retry_is_made_also_after_jobtui_has_noted_the_code_that_sacct_gives(route):
+    route.configure(tools={"commands": route.stand_in("sbatch", 'exec "$tool" --hold "$@"')})
+    command = "[ $SLURM_MEM_PER_NODE -gt 128 ] || exit 137"
+    id = route.submit(command=command, resources={"memory": "128M"}, retry={"memory_multiplier": 2})
+    first = route.tasks(id)[0]["id"]
+    route.shell(f"scontrol release {first}")
+    eventually(lambda: "FAILED" in route.shell(f"sacct -nX -j {first}"))
+    journal = route.folder / "runs/slurm" / id / "journal"
+    word = json.loads((journal / "login.jsonl").read_text().splitlines()[-1])
+    (journal / "seen.other.jsonl").write_text(json.dumps(word | {"exit_code": 9}, separators=(",", ":")) + "\n")
+    route.run("release", "--yes", id)
+    eventually(lambda: route.tasks(id)[0]["memory"] == 256, timeout=40)
 
 
 @on("htcondor")

@@ -58,7 +58,7 @@ def test_a_sweep_is_split_at_the_sites_limit_and_a_long_table_lies_beside_the_sc
     id = route.submit("--wait", command="printf %s {v} | wc -c", sweep={"v": ["x" * n for n in (30000, 30001, 30002)]})
     assert len({re.split("[_.]", task["id"])[0] for task in route.tasks(id)}) == 2
     assert route.log(id, "--task", 2) == "30002\n"
-    assert (route.folder / "runs" / route.scheduler / id / "job.tasks").exists()
+    assert (route.folder / "runs" / route.scheduler / id / "job.tasks.0").exists()
 
 
 @on("local", "slurm-paramiko")
@@ -127,7 +127,7 @@ def test_a_live_check_asks_the_scheduler(route):
     native = {"slurm": {"constraint": "absent"}, "htcondor": {"requirements": "(("}}
     spec = route.spec(command="true", native=native)
     route.run("check", spec)
-    assert re.search("Invalid feature|Parse error", route.run("check", spec, "--live", status=2).stderr)
+    assert re.search("Invalid feature|(?i:parse)", route.run("check", spec, "--live", status=2).stderr)
 
 
 @on(*SCHEDULERS, "slurm-paramiko", "htcondor-openssh")

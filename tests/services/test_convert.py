@@ -73,7 +73,7 @@ def outputs(main, count):
     texts = []
     for index in range(count):
         arguments = [str(index), "0", "1"] if main.suffix == ".sub" else []
-        env = {"PATH": os.defpath, "SLURM_ARRAY_TASK_ID": str(index)}
+        env = {"PATH": os.defpath, "SLURM_ARRAY_TASK_ID": str(index), "SLURM_SUBMIT_DIR": str(main.parent)}
         texts.append(subprocess.run(["bash", script, *arguments], env=env, capture_output=True, check=True).stdout)
     return texts
 

@@ -10,18 +10,11 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from jobtui.services.fetch import BYTES_PER_TRIP, FIRST_BYTES
+from jobtui.services.fetch import fetch_run
+from jobtui.services.monitor import Monitor
+from tests.cluster.access import eventually
 from tests.routes import on, until_file
-
-
-def write(folder, files):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
-
-
-def contents(folder):
-    return {str(path.relative_to(folder)): path.read_text() for path in folder.rglob("*") if path.is_file()}
+from tests.services.projects import contents, write
 
 
 @pytest.fixture
@@ -119,7 +112,7 @@ def test_fetch_overwrites_nothing_unasked_and_stays_in_its_folder(route):
 
 @on("local")
 def test_fetch_brings_files_of_any_size_and_name(route):
-    sizes = {"empty": 0, "edge": FIRST_BYTES, "line\nbreak \udcff": 5, "large": FIRST_BYTES + BYTES_PER_TRIP + 1}
+    sizes = {"empty": 0, "edge": 512, "line\nbreak \udcff": 5, "large": 9 * 2**20 + 1}
     made = {name: os.urandom(size) for name, size in sizes.items()}
     (route.folder / "out").mkdir()
     for name, data in made.items():
@@ -129,3 +122,33 @@ def test_fetch_brings_files_of_any_size_and_name(route):
     back = route.folder / "back/outputs/out"
     assert {path.name: path.read_bytes() for path in back.iterdir()} == made
     assert [path.name for path in back.iterdir() if os.access(path, os.X_OK)] == ["edge"]
+
+
+@on("local", "slurm-paramiko", "htcondor-openssh")
+def test_fetch_brings_only_what_changed_and_that_is_not_uploaded_again(route):
+    write(route.folder, {"project/run.sh": "mkdir -p out$1; for n in $(seq 120); do echo $n >out$1/$n; done"})
+    files = {"upload": "project", "outputs": "out{shift}"}
+    id = route.submit("--wait", command="sh run.sh {shift}", sweep={"shift": ["-1", "=2"]}, files=files)
+    back, cluster = route.folder / "project/results", route.open()
+    kept = route.folder / "runs" / route.scheduler / id / "jobtui-outputs/0/out-1"
+    group = Monitor(cluster, recent_runs=0).find(id).group
+
+    def fetch(force=False):
+        sizes = [0]
+        brought = fetch_run(cluster, group, back, force, lambda done, total: sizes.append(total))
+        return brought.written, sizes[-1]
+
+    assert len(fetch()[0]) == 240 + 4 + 1
+    jobs = [task["id"] for task in route.tasks(id)]
+    assert (back / "tasks.csv").read_text() == f"index,shift,job\n0,-1,{jobs[0]}\n1,'=2,{jobs[1]}\n"
+    eventually(lambda: fetch() == ([], 1024))  # once they have come to rest, only the parameters travel
+
+    write(kept, {"1": "changed there\n"})
+    write(back, {"outputs/0/out-1/2": "my edit\n", "notes.txt": "mine\n"})
+    (back / "outputs/0/out-1/3").unlink()
+    assert fetch() == (["outputs/0/out-1/1", "outputs/0/out-1/3"], 3 * 1024)
+    assert (back / "outputs/0/out-1/2").read_text() == "my edit\n"
+    assert fetch(force=True)[0] == ["outputs/0/out-1/2"]
+    uploads = route.prepare(cluster, command="true", files=files).uploads
+    assert sorted(uploads) == ["project/results", "project/results/notes.txt", "project/run.sh"]
+    cluster.close()

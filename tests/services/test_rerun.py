@@ -30,11 +30,11 @@ def test_more_memory_for_the_step_that_failed_takes_none_from_the_others(route):
     id = route.submit("--wait", status=1, command="true", resources={"memory": "1G"}, steps=steps)
     (route.folder / "mended").touch()
     fixed = route.json("why", id, "--step", "small", "--fix", "--yes")["rerun"]
+    route.wait_for(fixed, ["completed"] * 3)
     by_hand = rerun(route, id, "--failed", "--set", "resources.memory=2G")
     both = rerun(route, id, "--failed", "--set", "steps.small.resources.memory=3G", "--set", "resources.memory=2G")
     assert [task["memory"] for task in route.tasks(both)] == [3072, 4096, 2048]
     assert "keeps its steps" in route.run("rerun", id, "--failed", "--set", "steps.own.name=x", status=2).stderr
-    route.wait_for(fixed, ["completed"] * 3)
     assert [task["memory"] for task in route.tasks(fixed)] == [256, 4096, 1024]
     assert [task["memory"] for task in route.tasks(by_hand)] == [2048, 4096, 2048]
 

@@ -136,7 +136,7 @@ def test_under_another_profile_a_template_shows_what_changes_and_what_does_not_f
     spec = read("command: x\nresources: {time: 1h, gpus: 1}", Spec)
     found = {problem.field: problem.message for problem in sharing.differences(spec, greene, chtc)}
     assert found["scheduler"] == "Slurm on nyu-greene, HTCondor on chtc"
-    assert found["placement.qos"] == "gpu48 on nyu-greene, medium on chtc"
+    assert found["placement.qos"] == "gpu48 on nyu-greene, short on chtc"
     assert "resources.time" not in found
     misfits = sharing.differences(read("command: x\nresources: {gpus: {models: L40}}", Spec), chtc, greene)
     assert (misfits[0].field, misfits[0].level) == ("resources.gpus.models", "error")

@@ -64,7 +64,7 @@ def test_a_gpu_that_is_busy_is_told_from_one_that_is_missing(route):
     route.wait_for(holder, ["running"])
     assert why_once(route, route.submit(command="true", resources=k40), "is busy")["waiting_helps"] is True
     missing = route.json("why", route.submit(command="true", resources={"gpus": {"memory": "900G"}}))
-    assert "GlobalMemoryMb >= 921600" in missing["headline"]
+    assert "GlobalMemoryMb >= 829441" in missing["headline"]
     assert (missing["waiting_helps"], missing["remedy"]) == (False, "")
 
 
@@ -103,7 +103,8 @@ def test_a_busy_gpu_model_on_slurm_is_worth_waiting_for(route):
     route.wait_for(route.submit(command=until_file("go"), **every_mi50), ["running"])
     id = route.submit(command="true", **every_mi50)
     found = eventually(lambda: (found := route.json("why", id))["reason"] in ("Resources", "Priority") and found)
-    assert (found["waiting_helps"], "starts sooner" in found["advice"]) == (True, True)
+    assert (found["waiting_helps"], "sooner" in found["advice"]) == (True, True)
+    assert found["remedy"] == ""  # the others are another maker's
     (route.folder / "go").touch()
     route.wait_for(id, ["completed"])
 

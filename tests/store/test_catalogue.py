@@ -1,6 +1,6 @@
 import pytest
 
-from jobtui.model.gpus import GpuModel, matching
+from jobtui.model.gpus import CARD_SIZES, GpuModel, matching
 from jobtui.model.profile import Profile
 from jobtui.model.units import Size
 from jobtui.store.catalogue import catalogue, with_catalogue
@@ -35,6 +35,22 @@ def filled(*models):
         ("NVIDIA H100 NVL", 94, "9.0"),
         ("AMD Instinct MI250X", 64, None),
         ("GeForce GTX 980 Ti", None, None),
+        ("nvidia_gb200", 186, "10.0"),
+        ("b300", 270, "10.3"),
+        ("h20", 96, "9.0"),
+        ("pvc", 48, None),
+        ("Intel(R) Data Center GPU Max 1550", 128, None),
+        ("v100l", 32, "7.0"),
+        ("p100l", 16, "6.0"),
+        ("a100l", 80, "8.0"),
+        ("v100-32", 32, "7.0"),
+        ("a100_80", 80, "8.0"),
+        ("a10080gb", 80, "8.0"),
+        ("a100_2", 40, "8.0"),
+        ("NVIDIA GH200 480GB", 96, "9.0"),
+        ("nvidia_gh200_120gb", 96, "9.0"),
+        ("NVIDIA GH200 144G HBM3e", 144, "9.0"),
+        ("a100mig", None, "8.0"),
         ("homemade", None, None),
     ],
 )
@@ -47,6 +63,7 @@ def test_every_card_finds_itself():
     for card in catalogue():
         [model] = filled(GpuModel(card.name))
         assert (model.memory, model.capability, model.aliases[0]) == (card.memory, card.capability, card.name)
+        assert card.memory // 1024 in CARD_SIZES and not model.is_slice
 
 
 def test_the_profile_wins_and_an_alias_can_name_the_card():
@@ -64,3 +81,38 @@ def test_a_profile_without_models_does_not_read_the_catalogue():
     catalogue.cache_clear()
     assert with_catalogue(Profile()) == Profile()
     assert catalogue.cache_info().misses == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "gib"),
+    [
+        ("nvidia_h100_80gb_hbm3_1g.10gb", 10),
+        ("NVIDIA A100-SXM4-40GB MIG 1g.5gb", 5),
+        ("NVIDIA A100-SXM4-80GB MIG 1c.3g.40gb", 40),
+        ("a100-7g-80gb", 80),
+        ("a100_2g20gb", 20),
+        ("a100l.3g.40gb", 40),
+        ("1g.10gb+me", 10),
+        ("a100_20gb", 20),
+        ("a100-10", 10),
+        ("h100_40g", 40),
+        ("a100-mig", None),
+        ("mig", None),
+    ],
+)
+def test_a_slice_is_known_in_any_spelling(name, gib):
+    [model] = filled(GpuModel(name))
+    assert (model.is_slice, model.memory) == (True, gib and gib * 1024)
+    assert [matching(card, [model]) for card in ("A100", "H100", "A100 80GB", "H100 80GB", "A100 40GB")] == [[]] * 5
+    assert matching(name, [model]) == matching("MIG", [model]) == [model]
+
+
+def test_the_profile_may_say_what_is_a_slice():
+    small, part = filled(GpuModel("a100_20gb", slice=False), GpuModel("tiny", slice=True))
+    assert (small.is_slice, part.is_slice) == (False, True)
+
+
+def test_a_name_with_a_size_finds_the_card_of_that_size():
+    site = filled(GpuModel("v100"), GpuModel("v100l"), GpuModel("h100"), GpuModel("nvidia_h100_80gb_hbm3_1g.10gb"))
+    found = [matching(name, site) for name in ("V100 16GB", "V100 32GB", "H100 80GB", "H100 94GB", "H100 1g.10gb")]
+    assert found == [[site[0]], [site[1]], [site[2]], [], [site[3]]]

@@ -12,6 +12,12 @@ from jobtui.store.folders import AlreadyExists, write_private
 OWN = ".config/jobtui"
 
 
+def trust_once(name):
+    with pytest.raises(profiles.Untrusted) as refusal:
+        profiles.load(name)
+    profiles.trust(refusal.value.file, refusal.value.commands)
+
+
 def test_the_project_wins_over_the_user_over_each_lab_over_the_package(write, monkeypatch, home):
     folders = ["work/.jobtui/profiles", f"{OWN}/profiles", "lab/profiles", "site"]
     paths = [write(f"{folder}/slurm.yaml", f"scheduler: slurm\ndescription: {folder}") for folder in folders]
@@ -19,7 +25,7 @@ def test_the_project_wins_over_the_user_over_each_lab_over_the_package(write, mo
     (home / "work/deep").mkdir()
     monkeypatch.chdir("work/deep")
     for folder, path in zip(folders, paths, strict=True):
-        assert profiles.load("slurm").description == folder
+        assert profiles.load("slurm", check_trust=False).description == folder
         path.unlink()
     assert profiles.find("slurm").origin == "shipped"
 
@@ -62,6 +68,9 @@ COMMANDS = [
     "tools: {setup: x}", "tools: {folder: .}", "tools: {commands: {squeue: x}}", "shell: x", "job_setup: x",
     "notify_command: x", "directives: {job-name: wrap}", "defaults: {setup: x}", "defaults: {env: {BASH_ENV: x}}",
     "preemptible: {native: {slurm: {wrap: x}}}", "exclusive: {files: {upload: ~/.ssh}}",
+    "cpu_jobs: {setup: x}", "gpu_jobs: {env: {BASH_ENV: x}}", "work_folder: $(x)", "compute: {container_module: x}",
+    "htcondor: {time_attributes: {x: 1s}}", "htcondor: {project_attribute: x}",
+    *(f"{rules}: [{{name: a, native: {{wrap: x}}}}]" for rules in ("partitions", "qos", "routes", "limits")),
 ]  # fmt: skip
 PLACES = ["ssh: elsewhere", "runs: /tmp/open", "htcondor: {schedds: elsewhere}"]
 
@@ -75,6 +84,7 @@ def test_someone_elses_profile_needs_trust_for_whatever_could_run(write, monkeyp
     write("lab/lab.yaml", text)
     monkeypatch.setenv("JOBTUI_PATH", str(home / "lab"))
     chosen_by_the_user = [str(write("file.yaml", text)), "lab"]
+    trust_once("indirect")  # but not the file that it extends
     for name in ["local", "indirect", *(chosen_by_the_user if field in COMMANDS else ())]:
         with pytest.raises(profiles.Untrusted) as refusal:
             profiles.load(name)

@@ -11,11 +11,11 @@ from jobtui.formats import yamlfile
 from jobtui.model.fields import to_plain
 from jobtui.model.spec import Spec
 from jobtui.services import sharing
-from jobtui.services.assemble import assemble
 from jobtui.services.cluster import Cluster
 from jobtui.services.draft import Draft, Drafts
 from jobtui.services.monitor import Monitor
 from jobtui.services.rerun import recorded_spec
+from jobtui.services.tracking import open_runs, read_journals
 from jobtui.store import profiles, settings, templates
 
 V1 = Path(__file__).with_name("v1")
@@ -29,6 +29,12 @@ def stored(home):
 
 def as_written(path):
     return yamlfile.load(V1 / path).body()
+
+
+def from_its_files(cluster, id):
+    runs, _ = open_runs(cluster, [id])
+    read_journals(cluster, runs.values())
+    return runs[id].group()
 
 
 def test_a_spec_with_every_field():
@@ -52,7 +58,7 @@ def test_a_shared_profile():
 
 def test_settings_and_the_draft():
     assert (settings.recall("profile"), settings.recall("theme")) == ("lab", "jobtui-light")
-    assert Drafts().take_down() == Draft({"name": "earlier"})
+    assert [entry.draft for entry in Drafts().shelf()] == [Draft({"name": "earlier"})]
     assert Drafts().kept == Draft({"name": "half typed", "resources": {"memory": "32"}}, "/data/project", "train")
 
 
@@ -69,9 +75,7 @@ def test_the_record_of_a_run():
 @pytest.mark.parametrize("scheduler", ["slurm", "htcondor"])
 def test_the_record_of_a_workflow_that_the_scheduler_has_forgotten(scheduler):
     cluster, [folder] = Cluster.named(scheduler), (V1 / "state/runs" / scheduler).iterdir()
-    [journal] = cluster.runs.open([folder.name])
-    cluster.runs.follow([journal])
-    group = assemble(journal, [], (), False)
+    group = from_its_files(cluster, folder.name)
     assert msgspec.json.decode(msgspec.json.encode(group.run)) == json.loads((folder / "run.json").read_text())
     assert cluster.runs.tasks(group.run, "fan").rows == [("1",), ("2",), ("3",)]
     assert [(task.step, task.job.state, task.job.exit_code) for task in group.tasks()] == [
@@ -80,3 +84,33 @@ def test_the_record_of_a_workflow_that_the_scheduler_has_forgotten(scheduler):
         ("fan", "completed", 0),
         ("merge", "cancelled", None),
     ]
+
+
+@pytest.mark.parametrize(
+    ("scheduler", "native", "state", "cause"),
+    [
+        ("slurm", {"state": "failed", "native_state": "TIMEOUT"}, "failed", "timeout"),
+        ("htcondor", {"state": "failed", "native_state": "Removed", "hold_code": 34}, "failed", "out-of-memory"),
+        (
+            "htcondor",
+            {"state": "cancelled", "native_state": "Removed", "reason": "Too long"},
+            "failed",
+            "removed-by-site",
+        ),
+    ],
+)
+def test_a_verdict_that_was_kept_in_the_schedulers_own_terms_has_a_cause(home, scheduler, native, state, cause):
+    [folder] = (home / ".local/state/jobtui/runs" / scheduler).iterdir()
+    line = {"id": "999", "group": "999", "step": "merge"} | native
+    (folder / "journal/seen.other.jsonl").write_text(json.dumps(line) + "\n")
+    [job] = from_its_files(Cluster.named(scheduler), folder.name).steps["merge"]
+    assert (job.state, job.cause) == (state, cause)
+
+
+def test_a_run_is_followed_to_the_place_that_took_it(home):
+    [folder] = (home / ".local/state/jobtui/runs/htcondor").iterdir()
+    (folder / "place").write_text("second\n")
+    cluster = Cluster.named("htcondor")
+    assert [open_runs(cluster, [folder.name])[1] for _ in range(2)] == [True, False]
+    job = from_its_files(cluster, folder.name).lead
+    assert (job.id, job.schedd) == ("238.0@second", "second")

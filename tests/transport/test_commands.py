@@ -33,7 +33,7 @@ def test_a_script_means_the_same_under_any_login_shell(connect, user):
 
 
 def test_megabytes_of_binary_go_both_ways_at_once(connect):
-    result = connect().run("head -c 3000000 /dev/zero >&2; cat", [NOISE[:5], b"", NOISE[5:]])
+    result = connect().run("yes | head -c 3000000 >&2; cat", [NOISE[:5], b"", NOISE[5:]])
     assert hashlib.sha256(result.stdout).digest() == hashlib.sha256(NOISE).digest()
     assert len(result.stderr) == 3_000_000
 
@@ -189,3 +189,28 @@ def test_interact_has_a_raw_terminal_that_follows_the_window(configure, client):
         child.kill()
         os.close(ours)
         os.close(theirs)
+
+
+def test_commands_share_a_shell_but_not_what_they_set(connect):
+    transport = connect()
+    shell = transport.run("cd /tmp; export A=1; umask 777; echo $$").text
+    assert transport.run('echo $$; echo "$A"; pwd').text == f"{shell}\n{transport.login.home}\n"
+    with pytest.raises(ConnectionLost, match="cut off"):
+        transport.run("fi")
+    assert transport.run("echo on").text == "on\n"
+
+
+@pytest.mark.parametrize("size", [4096, 4097, 2**20, 2**20 + 1])
+def test_input_of_any_length_reaches_its_script_alone(connect, size):
+    transport, lines = connect(), (b"echo leaked\n" * size)[:size]
+    assert transport.run("cat", [NOISE[:size]]).stdout == NOISE[:size]
+    assert transport.run("exit 3", [lines]) == (3, b"", "")
+    assert transport.run("echo next").stdout == b"next\n"
+
+
+def test_output_can_be_taken_as_it_comes(connect):
+    for transport in connect(), LocalTransport():
+        pieces = []
+        assert transport.run("cat; echo oops >&2; exit 4", [NOISE], on_output=pieces.append) == (4, b"", "oops\n")
+        assert len(pieces) > 1
+        assert hashlib.sha256(b"".join(pieces)).digest() == hashlib.sha256(NOISE).digest()

@@ -30,7 +30,9 @@ def test_making_a_transport_loads_and_runs_nothing():
 import sys
 sys.addaudithook(lambda event, _: event in ("subprocess.Popen", "socket.connect") and print(event))
 from jobtui.transport.connect import *
-transport_for(Ssh(host="lab"), None).close()
+transport = transport_for(Ssh(host="lab"), None)
+transport.await_client()
+transport.close()
 print("paramiko" in sys.modules)"""
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
 

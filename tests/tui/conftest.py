@@ -4,6 +4,14 @@ import sys
 import pytest
 
 from tests.terminal import Terminal
+from tests.tui.scripted import ScriptedScheduler
+
+
+@pytest.fixture
+def scheduler(monkeypatch):
+    scripted = ScriptedScheduler(monkeypatch)
+    yield scripted
+    scripted.may_answer.set()
 
 
 @pytest.fixture

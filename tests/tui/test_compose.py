@@ -7,7 +7,9 @@ import yaml
 from jobtui.formats import yamlfile
 from jobtui.model.spec import Spec
 from jobtui.store import settings
+from jobtui.tui.compose.layout import FOLDED
 from tests.cluster.access import eventually
+from tests.form_keys import filled, tabs
 from tests.routes import on
 
 EVERYTHING = """\
@@ -34,7 +36,7 @@ native: {slurm: {constraint: ib}, htcondor: {+Want: "true"}}
 
 def test_problems_show_beside_their_field_and_the_script_follows(start):
     screen = start("-p", "slurm", size=(140, 40))
-    screen.type("nx\ttrue\t\t\t3\t4")
+    screen.type("n" + filled(command="true", cpus=3, memory=4))
     screen.wait_for("4 needs a unit")
     screen.type("G")
     screen.wait_for("#SBATCH --mem=4G")
@@ -44,15 +46,15 @@ def test_problems_show_beside_their_field_and_the_script_follows(start):
 
 def test_keys_sent_in_one_burst_keep_their_order(start):
     screen = start("-p", "slurm", size=(140, 40))
-    screen.type("nabX\x7fc\ttrue\t\t\t12\x7f6\t2G")
-    screen.wait_for("--mem=2G")
-    assert "--job-name=abc" in screen.screen
+    screen.type("n" + filled(command="true", cpus="12\x7f6", memory="2G", name="abX\x7fc"))
+    screen.wait_for("--job-name=abc")
+    assert "--mem=2G" in screen.screen
     assert "--cpus-per-task=16" in screen.screen
 
 
 def test_a_refusal_offers_the_nearest_change_on_one_key(start):
     screen = start("-p", "nyu-greene")
-    screen.type("nx\ttrue\t\t\t\t\t9d")
+    screen.type("n" + filled(command="true", time="9d"))
     screen.wait_for("^g sets time 7d")
     screen.press("C-g")
     screen.wait_for("QoS cpu168")
@@ -68,7 +70,7 @@ def test_review_goes_to_the_first_problem_instead(start):
 
 def test_a_draft_survives_quitting_and_being_killed(start, home):
     screen = start("-p", "local")
-    screen.type("nkept\tpython train.py\t\t\tnot a number")
+    screen.type("n" + filled(command="kept", cpus="not a number"))
     screen.wait_for("not a number")
     screen.press("Escape")
     screen.wait_for("No jobs")
@@ -94,6 +96,9 @@ def test_clearing_the_form_can_be_undone(start):
     screen.press("C-n")
     screen.wait_for("precious", gone=True)
     screen.press("C-n")
+    screen.wait_for("command: precious")
+    screen.press("Enter")
+    screen.wait_for("Earlier drafts", gone=True)
     screen.wait_for("precious")
 
 
@@ -102,7 +107,7 @@ def test_a_spec_opened_in_the_form_and_saved_loses_no_field(start, home):
     screen = start("-p", "slurm", "all.yaml", size=(140, 40))
     screen.wait_for("6 tasks")
     screen.wait_for("▾ Sweep")
-    screen.press("BTab", "BTab", *["BTab", "Enter", "BTab"] * 10)  # unfolding builds a section's editors
+    screen.press("BTab", "BTab", *["BTab", "Enter", "BTab"] * (len(FOLDED) - 1))  # which builds each one's editors
     screen.wait_for("Not these     K40m", timeout=180)
     screen.press("C-t")
     screen.wait_for("Save as a template")
@@ -114,8 +119,8 @@ def test_a_spec_opened_in_the_form_and_saved_loses_no_field(start, home):
 
 def test_steps_are_added_in_the_form_and_run_in_order(start, home):
     screen = start("-p", "local")
-    screen.type("nflow\techo one >order")
-    screen.press("BTab", "BTab", "BTab", "Enter")
+    screen.type("necho one >order")
+    screen.press("BTab", "BTab", "Enter")
     screen.wait_for("add a step")
     screen.press("Enter")
     screen.wait_for("Step step1")
@@ -157,7 +162,7 @@ def test_renaming_and_removing_a_step_keep_the_order_of_the_others(start, home):
     screen.wait_for("Step fit_data")
     screen.press("Escape")
     screen.wait_for("after fit_data")
-    screen.press("Down", "Down", "x")
+    screen.press("Down", "Down", "DC")
     screen.wait_for("after check", gone=True)
     kept = [(step["name"], step.get("after")) for step in saved_as_template(screen, home)["steps"]]
     assert kept == [("fit_data", None), ("fit", ["fit_data"]), ("merge", ["fit"])]
@@ -165,9 +170,8 @@ def test_renaming_and_removing_a_step_keep_the_order_of_the_others(start, home):
 
 def test_a_native_htcondor_value_keeps_its_quotes(start, home):
     screen = start("-p", "local")
-    screen.type("nquoted\ttrue")
-    screen.press("BTab", "BTab", "Enter")
-    screen.wait_for("HTCondor")
+    screen.type("n" + filled(command="true", name="quoted") + tabs("name", "Labels and native settings") + "\r")
+    screen.wait_for("▾ Labels and native settings")
     screen.type('\t\t+ProjectName="bar"')
     screen.wait_for('+ProjectName="bar"')
     assert saved_as_template(screen, home)["native"] == {"htcondor": {"+ProjectName": '"bar"'}}
@@ -188,7 +192,7 @@ def test_a_generator_runs_only_once_agreed_to(start, home):
 @on("slurm-paramiko", "htcondor-openssh")
 def test_an_interactive_session_suspends_the_tui(route, start):
     screen = start(route)
-    screen.type(f"n\t\t{route.folder}\tMARK=inside")
+    screen.type("n" + filled(folder=route.folder, env="MARK=inside"))
     screen.wait_for("MARK=inside")
     screen.press("C-l")
     screen.wait_for("for a session")
@@ -212,7 +216,7 @@ def test_two_jobtui_on_one_home_lose_neither_draft(start, home):
     screen = start("-p", "local")
     screen.press("n")
     screen.wait_for("beta")
-    screen.press(*["C-n"] * 4)
+    screen.press("F3")
     screen.wait_for("alpha")
 
 
@@ -235,7 +239,7 @@ def test_nothing_of_the_last_draft_leaks_into_what_is_opened(start, home, keys):
 def test_the_keys_still_work_when_the_focused_pane_no_longer_fits(start):
     screen = start("-p", "local", size=(160, 48))
     screen.press("n", "BTab")
-    screen.wait_for("q quit")
+    screen.wait_for("What the queue calls", gone=True)
     screen.wait_for("job.sh")
     screen.resize(80, 24)
     screen.wait_for("job.sh", gone=True)

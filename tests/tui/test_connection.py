@@ -59,6 +59,8 @@ def test_a_cluster_is_added_from_its_alias(cluster, start, home):
     screen.press("a")
     screen.wait_for("e.g. testcluster")
     screen.type("testcluster\r")
+    screen.wait_for("Submit one tiny job")
+    screen.press("n")
     screen.wait_for("4 GPU models")
     screen.wait_for("testcluster ● ")
     saved = yaml.safe_load((home / ".config/jobtui/profiles/testcluster.yaml").read_text())
@@ -116,16 +118,16 @@ def test_a_home_that_cannot_be_written_is_reported_and_the_form_goes_on(start, h
     screen = start("-p", "local", env={"XDG_STATE_HOME": str(home / "state")})
     screen.type("nunsaved")
     screen.wait_for("The draft is not saved")
-    screen.type("\ttrue")
+    screen.type(" too")
     screen.wait_for("✓ 1 task")
 
 
 def test_help_palette_and_theme(start, home):
     screen = start("-p", "local")
     screen.press("?")
-    screen.wait_for("Rerun the failed tasks")
+    screen.wait_for("Unfold a run")
     screen.press("Escape")
-    screen.wait_for("Rerun the failed tasks", gone=True)
+    screen.wait_for("Unfold a run", gone=True)
     screen.press("C-p")
     screen.wait_for("Add a cluster")
     screen.type("light theme")

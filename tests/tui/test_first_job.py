@@ -3,13 +3,16 @@
 import uuid
 
 from tests.cluster.access import eventually
+from tests.form_keys import filled
 from tests.routes import CLUSTERS, on
 
 
 def test_empty_form_to_output_on_screen(route, start):
     screen = start(route)
-    screen.type(f"nfirst\techo $GREETING $((6 * 7))\t{route.folder}\tGREETING=answer\t1\t100M\t5m")
-    screen.wait_for("5m")
+    needs = {"cpus": 1, "memory": "100M", "time": "5m"}
+    job = {"name": "first", "command": "echo $GREETING $((6 * 7))", "env": "GREETING=answer"}
+    screen.type("n" + filled(folder=route.folder, **job, **needs))
+    screen.wait_for("GREETING=answer")
     screen.press("C-s")
     screen.wait_for("Review: submit first")
     screen.press("Enter")
@@ -21,7 +24,7 @@ def test_empty_form_to_output_on_screen(route, start):
 def test_mail_asked_for_in_the_form_is_sent(route, start):
     address = f"{uuid.uuid4().hex[:8]}@example.org"
     screen = start(route)
-    screen.type(f"nmailed\ttrue\t{route.folder}\t\t\t\t\t\t\t{address}\t")
+    screen.type("n" + filled(command="true", folder=route.folder, Mail=f"\r{address}\t"))
     screen.press("Right", "Space")
     screen.wait_for("■ end")
     screen.press("C-s")
@@ -34,16 +37,17 @@ def test_mail_asked_for_in_the_form_is_sent(route, start):
 def test_a_gpu_sweep_lands_on_the_model_that_was_ticked(route, start):
     model, rows_down = {"slurm": ("v100", 3), "htcondor": ("Quadro RTX 6000", 1)}[route.scheduler]
     screen = start(route, size=(140, 40))
-    screen.type(f"ngrid\techo got {{lr}}/{{seed}}\t{route.folder}\t\t\t100M\t1h\t1\t")
+    screen.type("n" + filled(command="echo got {lr}/{seed}", folder=route.folder, memory="100M", time="1h", gpus="1\t"))
     screen.wait_for("Free")
     screen.press("Tab", *["Down"] * rows_down, "Space")
     screen.wait_for(f"■ {model}")
-    screen.type("\t\t\t\rlr\r0.10\rseed\r7..8")
+    screen.type("\tgrid\t\t\t\t0.10\r7..8")
     screen.wait_for("1 × 2 = 2 tasks, 2 GPU-hours")
     screen.press("C-s")
     screen.wait_for("Review: submit")
     screen.press("Enter")
     screen.wait_for("✓2", timeout=180)
+    screen.press("C-r")  # the test cluster's queue soon forgets which model the jobs had
     screen.press("Enter")
     screen.wait_for("lr=0.10 seed=8")
     screen.press("Down")

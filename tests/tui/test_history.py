@@ -81,11 +81,11 @@ def test_what_is_filtered_is_what_is_exported(terminal, home):
 
 
 def test_dates(terminal):
-    answer(terminal, "d", "Dates", "1/2/27")
+    answer(terminal, "T", "Dates", "1/2/27")
     terminal.wait_for("year first")
     terminal.press("C-u", "5d", "Enter")
     terminal.wait_for("1 run in the last 5d")
-    answer(terminal, "d", "Dates", "2001-01-01..2001-02-01")
+    answer(terminal, "T", "Dates", "2001-01-01..2001-02-01")
     terminal.wait_for("No run ended on local from 2001-01-01 to 2001-02-01")
 
 

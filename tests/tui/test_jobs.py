@@ -70,7 +70,8 @@ def test_failures_show_their_last_line_and_rerun_alone(route, start):
     screen.press("r")
     screen.wait_for("2 tasks of 4")
     screen.press("Enter")
-    screen.wait_for("2 completed")
+    screen.wait_for("2 tasks of 4", gone=True)
+    screen.wait_for("grid task 1 · completed")
     assert sorted((route.folder / "ran").read_text().split()) == ["1y", "2y"]
 
 
@@ -174,7 +175,7 @@ def test_a_run_is_edited_as_new_and_downloaded(route, start):
     screen.wait_for("Downloaded")
     assert "kept\n" in [path.read_text() for path in (route.folder / id).rglob("*.out")]
     screen.press("e")
-    screen.wait_for("Memory        300M")
+    screen.wait_for("Memory  300M")
 
 
 @on("local")

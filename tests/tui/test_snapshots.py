@@ -6,7 +6,7 @@ import pytest
 
 from jobtui.model.job import Job
 from jobtui.services.feed import Feed
-from jobtui.services.monitor import fold
+from jobtui.services.foreign import fold
 from jobtui.services.watch import Snapshot
 from jobtui.store import profiles, settings
 from jobtui.tui.app import JobTui
@@ -65,7 +65,8 @@ def looks_right(snap_compare, monkeypatch):
 @pytest.mark.parametrize(("size", "theme"), [(SMALL, "dark"), (LARGE, "light")], ids=["small", "large"])
 def test_jobs(looks_right, home, size, theme):
     settings.remember("theme", f"jobtui-{theme}")
-    (home / "log").write_text("epoch 1 \x1b[32mloss 0.91\x1b[0m\nepoch 2 10%\r60%")
+    # It holds no metric, since a note on the row would come at no fixed moment.
+    (home / "log").write_text("epoch 1 \x1b[32mis saved\x1b[0m\nepoch 2 10%\r60%")
     assert looks_right(StillFeed("local", Snapshot(queue(home / "log"), NOW)), size, [], "60%")
 
 

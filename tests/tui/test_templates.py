@@ -1,8 +1,12 @@
+from jobtui.model.spec import Spec
+from jobtui.store import profiles, templates
+from tests.form_keys import filled
 from tests.routes import CLUSTERS, on
+from tests.tui.scripted import session
 
 
 def save_template(screen, name):
-    screen.type(f"n{name}\tpython train.py\t\tHF_TOKEN=hunter2\t6")
+    screen.type("n" + filled(name=name, command="python train.py", env="HF_TOKEN=hunter2", cpus=6))
     screen.press("C-t")
     screen.wait_for("Save as a template")
     screen.press("Enter")
@@ -17,13 +21,13 @@ def test_a_template_is_saved_used_renamed_and_deleted(start, home):
     save_template(screen, "mine")
     screen.press("Enter")
     screen.wait_for("from mine")
-    screen.wait_for("CPUs          6")
-    screen.press("C-o", "r")
+    screen.wait_for("CPUs  6")
+    screen.press("C-o", "F2")
     screen.wait_for("A new name")
     screen.type("ours\r")
     screen.wait_for("ours.yaml")
     assert [path.name for path in folder.iterdir()] == ["ours.yaml"]
-    screen.press("d")
+    screen.press("X")
     screen.wait_for("Delete ours?")
     screen.press("y")
     screen.wait_for("yours", gone=True)
@@ -43,8 +47,8 @@ def test_a_profile_is_shared_without_secrets_and_imported_by_another_user(start,
 
     other = tmp_path / "other"
     screen = start("-p", "local", size=(140, 40), env={"HOME": str(other)})
-    screen.press("3", "i")
-    screen.wait_for("or a shared profile")
+    screen.press("3", "C-o")
+    screen.wait_for("or a shared")
     screen.type("lab.jobtui.yaml\r")
     screen.wait_for("module load lab")
     screen.press("y")
@@ -67,7 +71,7 @@ def test_a_job_file_opens_in_the_form_with_what_was_left_out(start, home):
     screen = start("-p", "local", "old.sbatch")
     screen.wait_for("old.sbatch:4")
     screen.press("Escape")
-    screen.wait_for("CPUs          12")
+    screen.wait_for("CPUs  12")
 
 
 @on(*CLUSTERS)
@@ -82,7 +86,30 @@ def test_the_cluster_screen_composes_for_a_gpu_model(route, start):
 
 def test_an_empty_answer_is_pointed_out(start):
     screen = start("-p", "local")
-    screen.type("3i")
+    screen.press("3", "C-o")
     screen.wait_for("OK (enter)")
     screen.press("Enter")
     screen.wait_for("type an answer")
+
+
+async def test_one_template_is_shared_and_imported_alone(home, scheduler):
+    spec = Spec(command="python train.py", env={"HF_TOKEN": "hunter2"})
+    templates.save(profiles.load("local"), "train", spec)
+    async with session("local", (80, 24)) as tui:
+        await tui.press("3")
+        await tui.wait_for("hunter2")
+        await tui.press("ctrl+x")
+        await tui.wait_for("train.template.yaml")
+        await tui.press("enter")
+        await tui.wait_for("Shared")
+    async with session("slurm", (80, 24)) as tui:
+        await tui.press("3", "ctrl+o")
+        await tui.wait_for("OK (enter)")
+        await tui.type("train.template.yaml")
+        await tui.press("enter")
+        await tui.wait_for("Import the template train?")
+        await tui.press("y")
+        await tui.wait_for("Its name under slurm")
+        await tui.press("enter")
+        await tui.wait_for("Template saved")
+    assert templates.load(templates.find(profiles.load("slurm"), "train")) == Spec(command="python train.py")

@@ -1,4 +1,4 @@
-"""A few options on one line."""
+"""A few options side by side, on as many lines as they need."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from textual import events
 from textual.binding import Binding
 from textual.content import Content
+from textual.geometry import Size
 from textual.message import Message
 from textual.widget import Widget
 
@@ -15,7 +16,7 @@ from textual.widget import Widget
 class Choices(Widget, can_focus=True):
     """Left and right move, Space picks. Picking the picked one again leaves none."""
 
-    DEFAULT_CSS = "Choices { height: 1; text-wrap: nowrap; text-overflow: ellipsis; }"
+    DEFAULT_CSS = "Choices { height: auto; text-wrap: nowrap; text-overflow: ellipsis; }"
     BINDINGS = [
         Binding("left", "move(-1)", show=False),
         Binding("right", "move(1)", show=False),
@@ -34,16 +35,26 @@ class Choices(Widget, can_focus=True):
         self.picked = [option for option in options if option in set(picked)]
         self._cursor = 0
 
+    def _lines(self, width: int) -> list[list[str]]:
+        """An option is never parted from its mark."""
+        lines: list[list[str]] = [[]]
+        for option in self.options:
+            if lines[-1] and sum(map(_room_for, [*lines[-1], option])) - 1 > width:
+                lines.append([])
+            lines[-1].append(option)
+        return lines
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return len(self._lines(width))
+
     def render(self) -> Content:
+        return Content("\n").join(Content(" ").join(map(self._drawn, line)) for line in self._lines(self.size.width))
+
+    def _drawn(self, option: str) -> Content:
         marks = "□■" if self.many else "○●"
-        parts = []
-        for position, option in enumerate(self.options):
-            style = "bold $text-primary" if option in self.picked else "$foreground 60%"
-            is_cursor = self.has_focus and position == self._cursor
-            parts.append(
-                Content.styled(f"{marks[option in self.picked]} {option}", f"{style} reverse" if is_cursor else style)
-            )
-        return Content(" ").join(parts)
+        style = "bold $text-primary" if option in self.picked else "$foreground 60%"
+        is_cursor = self.has_focus and option == self.options[self._cursor]
+        return Content.styled(f"{marks[option in self.picked]} {option}", f"{style} reverse" if is_cursor else style)
 
     def action_move(self, step: int) -> None:
         self._cursor = (self._cursor + step) % len(self.options)
@@ -58,8 +69,18 @@ class Choices(Widget, can_focus=True):
         self.post_message(self.Changed(self))
 
     def on_click(self, event: events.Click) -> None:
-        end = 0
-        for self._cursor, option in enumerate(self.options):  # noqa: B020
-            if event.x < (end := end + len(option) + 3):
+        at = event.get_content_offset(self)
+        lines, end = self._lines(self.size.width), 0
+        if at is None or at.y >= len(lines):
+            return
+        for option in lines[at.y]:
+            end += _room_for(option)
+            if at.x < end:
+                self._cursor = self.options.index(option)
                 self.action_pick()
                 return
+
+
+def _room_for(option: str) -> int:
+    """With its mark, and the gap after it."""
+    return len(option) + 3

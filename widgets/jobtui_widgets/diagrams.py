@@ -43,7 +43,7 @@ def grid(
     side = min(24, max(map(cell_len, [corner, *rows])))
     texts = {key: pairs(cell) for key, cell in cells.items()}
     lengths = {key: sum(cell_len(words) for words, _ in text) for key, text in texts.items()}
-    width = min(16, max([*map(cell_len, columns), *lengths.values()])) + 2
+    width = max(min(16, max(map(cell_len, columns))), *lengths.values(), 0) + 2
     lines = [
         [
             (

@@ -100,9 +100,19 @@ class LogView(ScrollView, can_focus=True):
     def next_match(self, direction: int) -> None:
         if matches := self._matches():
             at = matches.index(self._match) + direction if self._match in matches else -1
-            self._match = matches[at % len(matches)]
-            self.scroll_to(y=self._starts[self._match] - self.size.height // 2, animate=False, immediate=True)
+            self._go_to(matches[at % len(matches)])
         self.refresh()
+
+    def go_to_line_with(self, text: str) -> None:
+        """Make the first match whose line holds this text the current one."""
+        number = next((n for n in self._matches() if text in self.lines[n]), None)
+        if number is not None:
+            self._go_to(number)
+            self.refresh()
+
+    def _go_to(self, number: int) -> None:
+        self._match = number
+        self.scroll_to(y=self._starts[number] - self.size.height // 2, animate=False, immediate=True)
 
     def on_resize(self) -> None:
         self._lay_out()

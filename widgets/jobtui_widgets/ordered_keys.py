@@ -12,6 +12,7 @@ from typing import Any
 
 from textual import events
 from textual.app import App
+from textual.errors import NoWidget
 from textual.message_pump import MessagePump
 from textual.screen import Screen
 from textual.widget import Widget
@@ -29,7 +30,7 @@ def _is_text(event: events.Event) -> bool:
     return isinstance(event, events.Key) and event.is_printable
 
 
-class _OrderedScreen(Screen[None]):
+class OrderedScreen(Screen[None]):
     @property
     def focus_chain(self) -> list[Widget]:
         """As composed. Textual sorts by position, which a widget that was just mounted does not have yet."""
@@ -44,15 +45,25 @@ class OrderedKeysApp(App[None]):
         self._delivery: asyncio.Task[None] | None = None
 
     def get_default_screen(self) -> Screen[None]:
-        return _OrderedScreen(id="_default")
+        return OrderedScreen(id="_default")
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
             self._keys.append(event)
             if not self._delivery or self._delivery.done():
                 self._delivery = asyncio.create_task(self._deliver_all())
-        else:
+        elif not self._is_on_removed_widget(event):
             await super().on_event(event)
+
+    def _is_on_removed_widget(self, event: events.Event) -> bool:
+        """One stays on the screen until the next layout, and Textual crashes on selecting text in it."""
+        if not isinstance(event, events.MouseDown | events.MouseMove) or event.is_forwarded:
+            return False
+        try:
+            widget, _ = self.screen.get_widget_at(event.x, event.y)
+        except NoWidget:
+            return False
+        return not widget.is_attached
 
     async def _deliver_all(self) -> None:
         while self._keys:

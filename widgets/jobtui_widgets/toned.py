@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate, pairwise
 
 from textual.content import Content
+from textual.style import Style
 
 Toned = str | Sequence[tuple[str, str]]
 
@@ -58,3 +59,7 @@ def bar(shares: Sequence[tuple[float, str]], width: int) -> list[tuple[str, str]
     edges = [0, *(round(part / sums[-1] * (width - len(shares))) for part in sums)]
     cells = [1 + end - start for start, end in pairwise(edges)]
     return [(shapes.get(tone, "━") * count, tone) for count, (_, tone) in zip(cells, shares, strict=True)]
+
+
+def clickable(text: Content, action: str) -> Content:
+    return text.stylize(Style.from_meta({"@click": action}))

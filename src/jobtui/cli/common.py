@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -9,10 +10,12 @@ from typing import TYPE_CHECKING, Any
 import click
 import msgspec
 
+from jobtui.api import terminal
 from jobtui.model.errors import InputError, Problem
 from jobtui.model.text import one_line, printable
 
 if TYPE_CHECKING:
+    from jobtui.api.connection import Connection
     from jobtui.services.cluster import Cluster
 
 _STATE_COLOURS = {"running": "cyan", "completed": "green", "failed": "red", "held": "magenta", "pending": "yellow"}
@@ -40,7 +43,7 @@ def _complete_spec(context: click.Context, parameter: click.Parameter, start: st
     return names or click.Path().shell_complete(context, parameter, start)
 
 
-def _assignments(context: click.Context, parameter: click.Parameter, values: Sequence[str]) -> dict[str, Any]:
+def assignments(context: click.Context, parameter: click.Parameter, values: Sequence[str]) -> dict[str, Any]:
     from jobtui.formats import yamlfile
 
     changes: dict[str, Any] = {}
@@ -65,47 +68,32 @@ set_option = click.option(
     "changes",
     multiple=True,
     metavar="FIELD=VALUE",
-    callback=_assignments,
+    callback=assignments,
     help="Change a field: resources.cpus=4.",
 )
 spec_argument = click.argument("spec", type=click.Path(), shell_complete=_complete_spec)
 
 
-class TerminalPrompter:
-    def ask(self, question: str, secret: bool) -> str | None:
-        if not sys.stdin.isatty():
-            return None
-        return str(
-            click.prompt(printable(question), "", hide_input=secret, prompt_suffix=" ", show_default=False, err=True)
-        )
-
-    def confirm(self, question: str) -> bool:
-        return sys.stdin.isatty() and click.confirm(printable(question), err=True)
+def named_profile(name: str | None) -> str | None:
+    """-p may stand before the command or after it."""
+    return name or click.get_current_context().find_root().params.get("profile") or os.environ.get("JOBTUI_PROFILE")
 
 
 def profile_name(name: str | None) -> str:
-    """-p may stand before the command or after it."""
     from jobtui.store import profiles
 
-    return name or click.get_current_context().find_root().params.get("profile") or profiles.default_name()
+    return named_profile(name) or profiles.default_name()
+
+
+def open_connection(name: str | None) -> Connection:
+    """Closed when the command ends."""
+    from jobtui.api.connection import connect
+
+    return click.get_current_context().with_resource(connect(named_profile(name)))
 
 
 def open_cluster(name: str | None) -> Cluster:
-    """Closed when the command ends."""
-    from jobtui.services.cluster import Cluster
-    from jobtui.store import profiles
-
-    prompter = TerminalPrompter()
-    while True:
-        try:
-            cluster = Cluster.named(profile_name(name), prompter)
-        except profiles.Untrusted as error:
-            if not prompter.confirm(f"{error.file.path} would run or use:\n\n{error.commands}\nTrust it?"):
-                raise
-            profiles.trust(error.file, error.commands)
-        else:
-            click.get_current_context().call_on_close(cluster.close)
-            return cluster
+    return open_connection(name).cluster
 
 
 def agree(question: str, yes: bool) -> None:
@@ -118,13 +106,12 @@ def agree(question: str, yes: bool) -> None:
 
 
 def say(message: object) -> None:
-    click.echo(printable(str(message)), err=True)
+    terminal.say(message)
 
 
 def say_problems(problems: Iterable[Problem]) -> None:
     for problem in problems:
-        fix = " ".join(f"--set {key}={value}" for key, value in problem.fix.items())
-        say(f"{problem.level}: {problem}" + (f" (fits with {fix})" if fix else ""))
+        say(terminal.problem_line(problem))
 
 
 def print_json(data: object) -> None:
@@ -135,8 +122,9 @@ def print_json(data: object) -> None:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Plain aligned columns, so that it suits grep and awk and a long queue prints at once."""
+    capitals = [name.upper() for name in set(header)]
     lines = [
-        [name.upper() for name in header],
+        [name if capitals.count(name.upper()) > 1 else name.upper() for name in header],  # loss is not Loss
         *([one_line("" if cell is None else str(cell)) for cell in row] for row in rows),
     ]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]

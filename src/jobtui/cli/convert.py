@@ -16,7 +16,7 @@ from jobtui.cli import common
 @common.profile_option
 @common.json_option
 def import_(file: Path, inputs: Path | None, profile: str | None, as_json: bool) -> None:
-    """Print an HTCondor, sbatch, Shipyard, CWL or Cook file as a spec."""
+    """Print an HTCondor, sbatch, PBS, LSF, Shipyard, CWL or Cook file as a spec."""
     from jobtui.formats import yamlfile
     from jobtui.formats.importing import import_file
     from jobtui.model.fields import to_plain
@@ -42,6 +42,7 @@ def import_(file: Path, inputs: Path | None, profile: str | None, as_json: bool)
 @common.yes_option
 @common.json_option
 def export(
+    *,
     spec: str,
     target: str,
     out: Path | None,
@@ -52,7 +53,8 @@ def export(
     as_json: bool,
 ) -> None:
     """Write a spec, or another tool's job file, for HTCondor, Slurm or CWL."""
-    from jobtui.cli.specs import axis_fetcher, deliver
+    from jobtui.api.preparing import axis_fetcher
+    from jobtui.cli.specs import deliver
     from jobtui.services import compose, convert
 
     named = profile or click.get_current_context().find_root().params.get("profile")

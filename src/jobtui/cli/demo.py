@@ -24,7 +24,8 @@ def demo() -> None:
     say("starting a few jobs on this machine…")
     with stop_requests() as stops, playground() as (folder, variables):
         # A process of its own, so that this one is left to tidy up however the TUI ends.
-        tui = subprocess.Popen([sys.executable, "-m", "jobtui", "-p", NAME], cwd=folder, env=os.environ | variables)
+        start = f"from jobtui.tui.start import start_tui; start_tui({NAME!r}, tab='Metrics')"
+        tui = subprocess.Popen([sys.executable, "-c", start], cwd=folder, env=os.environ | variables)
         while tui.returncode is None:
             if stops:
                 tui.terminate()

@@ -20,6 +20,7 @@ from jobtui.model.units import Duration, Size
 if TYPE_CHECKING:
     from jobtui_widgets.chart import Chart
 
+_STATES = (*sorted(FINAL), "partial", "unknown")
 _HEADER = "id name state ended tasks wait time turnaround attempts preempted cpu memory cpu-h gpu-h"
 
 
@@ -50,7 +51,7 @@ def warn(message: str) -> None:
 @since_option
 @click.option("--until", metavar="DATE|AGE", callback=moment, help="Ended before this.")
 @click.option("--name", default="", help="Part of a name, a pattern with * and ?, or an id.")
-@click.option("--state", "states", multiple=True, type=click.Choice([*sorted(FINAL), "unknown"], case_sensitive=False))
+@click.option("--state", "states", multiple=True, type=click.Choice(_STATES, case_sensitive=False))
 @click.option("--label", "labels", multiple=True, metavar="KEY=VALUE", callback=_labels, help="With this label.")
 @click.option("--limit", type=click.IntRange(1), help="Only the last few.")
 @click.option(
@@ -80,7 +81,7 @@ def history(
     elif not groups:
         common.say("no ended run fits")
     elif plot:
-        from jobtui.services import charts
+        from jobtui.tui.history import charts
 
         sweep = next((group for group in groups if group.count > 1), groups[0])
         _print_charts(charts.timeline(sweep) if plot == "timeline" else getattr(charts, plot)(groups))
@@ -91,7 +92,7 @@ def history(
 def _row(group: Group) -> list[object]:
     m = measure(jobs_of(group))
     return [
-        group.id, group.name, group.state, time.strftime("%Y-%m-%dT%H:%M", time.localtime(ended_at(group))), m.jobs,
+        group.id, group.name, group.outcome, time.strftime("%Y-%m-%dT%H:%M", time.localtime(ended_at(group))), m.jobs,
         as_time(m.wait), used_of(m.longest, m.time_limit, Duration), as_time(m.turnaround), m.attempts, m.preemptions,
         "" if m.cpu_use is None else f"{m.cpu_use:.0%}", used_of(m.memory_used, m.memory, Size), f"{m.cpu_hours:.2f}",
         f"{m.gpu_hours:.2f}" if m.gpu_hours else "",

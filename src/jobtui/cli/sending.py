@@ -3,48 +3,111 @@
 from __future__ import annotations
 
 import sys
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import partial
+from typing import TYPE_CHECKING
 
 import click
 
+from jobtui.api.connection import Connection
+from jobtui.api.run import Run
 from jobtui.cli.common import print_json, say
 from jobtui.model.group import in_words
+from jobtui.model.job import State
 from jobtui.model.units import counted
-from jobtui.services.monitor import Monitor
-from jobtui.services.submit import Submission
-from jobtui.services.watch import until_done
+
+if TYPE_CHECKING:
+    from jobtui.services.submit import Submission
+    from jobtui.transport.files import Progress
+
+TIMED_OUT = 124  # the exit status, as timeout(1) has it
+BAR_FROM = 500_000  # bytes; a smaller upload is over before a bar could be drawn
 
 wait_option = click.option("--wait", is_flag=True, help="Wait for the end; exit 0 only if every task succeeded.")
 
 
 def send(submission: Submission, wait: bool, as_json: bool) -> None:
-    cluster, id = submission.cluster, submission.run.id
-    if submission.uploads and sys.stderr.isatty():
-        from rich.console import Console
-        from rich.progress import DownloadColumn, Progress
+    with upload_bar() as progress:
+        run = Connection(submission.cluster, say).send(submission, progress)
+    announce(run, as_json)
+    if wait:
+        wait_for([run])
 
-        with Progress(
-            *Progress.get_default_columns(), DownloadColumn(), console=Console(stderr=True), transient=True
-        ) as bar:
-            task = bar.add_task("Uploading")
-            warnings = submission.send(lambda done, total: bar.update(task, completed=done, total=total))
-    else:
-        warnings = submission.send()
-    if warnings:
-        say(warnings)
-    tasks = submission.tasks or Monitor(cluster, recent_runs=0).find(id).group.count
-    say(f"submitted {counted(tasks, 'task')} to {cluster.profile.name}")
-    print_json({"id": id, "tasks": tasks, "folder": submission.plan.folder}) if as_json else click.echo(id)
-    sys.stdout.flush()
-    if not wait:
+
+def upload_bar() -> AbstractContextManager[Progress]:
+    return progress_bar("Uploading")
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Progress]:
+    """It appears with the first bytes, since a login's questions may come before them."""
+    with ExitStack() as stack:
+        shown: Progress | None = None
+
+        def advance(done: int, total: int) -> None:
+            nonlocal shown
+            if total >= BAR_FROM and sys.stderr.isatty():
+                shown = shown or stack.enter_context(_bar(title))
+                shown(done, total)
+
+        yield advance
+
+
+@contextmanager
+def _bar(title: str) -> Iterator[Progress]:
+    from rich import console, progress
+
+    columns = [*progress.Progress.get_default_columns(), progress.DownloadColumn()]
+    with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(title)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def announce(run: Run, as_json: bool, keeps_stdout_free: bool = False) -> None:
+    """Of a run that has just been sent."""
+    assert run.sent
+    tasks = run.sent.tasks or run.selection().group.count
+    submitted = f"submitted {counted(tasks, 'task')} to {run.cluster.profile.name}"
+    if keeps_stdout_free:
+        say(f"{submitted} as {run.id}")
         return
-    shown = ""
+    say(submitted)
+    print_json({"id": run.id, "tasks": tasks, "folder": run.sent.plan.folder}) if as_json else click.echo(run.id)
+    sys.stdout.flush()
+
+
+@contextmanager
+def leaving_it_running(run: Run) -> Iterator[None]:
     try:
-        for group in until_done(Monitor(cluster, recent_runs=0), id):
-            if shown != (shown := in_words(group.counts)):
-                say(f"{id}: {shown}")
+        yield
     except KeyboardInterrupt:
-        say(f"\nno longer waiting; the run goes on. To end it: jobtui cancel {id}")
+        say(f"\nno longer waiting; the run goes on. To end it: jobtui cancel {run.id}")
         sys.exit(130)
-    if group.state != "completed":
-        say(f"see why with: jobtui why {id}")
-        sys.exit(1)
+
+
+def wait_for(runs: Sequence[Run], timeout: float | None = None, as_json: bool = False) -> None:
+    """Returns only if every task of every run has succeeded."""
+    started, states, is_late = time.monotonic(), list[State](), False
+    for run in runs:
+        left = None if timeout is None else max(0, timeout - (time.monotonic() - started))
+        with leaving_it_running(run):
+            try:
+                states.append(run.wait(left, on_change=partial(_say_counts, run)))
+            except TimeoutError:
+                is_late = True
+                states.append(run.state())
+                say(f"{run.id} has not ended in time; it goes on")
+                continue
+        if states[-1] != "completed":
+            say(f"see why with: jobtui why {run.id}")
+    if as_json:
+        print_json([{"id": run.id, "state": state} for run, state in zip(runs, states, strict=True)])
+    if set(states) != {"completed"}:
+        sys.exit(TIMED_OUT if is_late else 1)
+
+
+def _say_counts(run: Run, counts: dict[State, int]) -> None:
+    say(f"{run.id}: {in_words(Counter(counts))}")

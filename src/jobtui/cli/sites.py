@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from jobtui.api.terminal import TerminalPrompter
 from jobtui.cli import common
 from jobtui.cli.common import force_option, json_option, open_cluster, profile_option, yes_option
 from jobtui.formats import yamlfile
@@ -16,6 +17,7 @@ from jobtui.model.fields import read, to_plain
 from jobtui.model.profile import Profile
 from jobtui.model.text import printable
 from jobtui.model.units import Duration, Size, counted
+from jobtui.schedulers import cluster_schedulers
 from jobtui.store import profiles, settings
 from jobtui.store.folders import AlreadyExists, Found, write_new
 
@@ -72,37 +74,55 @@ def show(name: str | None, profile: str | None, as_json: bool) -> None:
 @profile_.command()
 @click.argument("host", required=False)
 @click.option("--name", help="What to call it; after the host if left out.")
-@click.option("--scheduler", type=click.Choice(["htcondor", "slurm"]), help="Which one, where the host has both.")
+@click.option(
+    "--scheduler", type=click.Choice(sorted(cluster_schedulers())), help="Which one, where the host has both."
+)
 @click.option("--extends", metavar="PROFILE", shell_complete=common.complete_profile, help="Take this site's rules.")
 @click.option("--ssh-config", type=click.Path(exists=True, dir_okay=False, resolve_path=True), help="Not your own.")
 @click.option("--client", type=click.Choice(["auto", "paramiko", "openssh"]), help="Which SSH client connects.")
+@click.option(
+    "--set",
+    "changes",
+    multiple=True,
+    metavar="FIELD=VALUE",
+    callback=common.assignments,
+    help="What only you know: placement.account=lab.",
+)
+@click.option("-y", "--yes", is_flag=True, help="Agree to one tiny trial job, and to a shipped profile for the host.")
 @force_option
 @json_option
 def add(
     host: str | None, name: str | None, scheduler: str | None, extends: str | None, ssh_config: str | None,
-    client: str | None, force: bool, as_json: bool,
+    client: str | None, changes: dict[str, Any], yes: bool, force: bool, as_json: bool,
 ) -> None:  # fmt: skip
-    """Ask a cluster what it has, and save a profile.
+    """Find out what works on a cluster, and save a profile.
 
     HOST is an ssh_config alias or user@host:port. Leave it out on a login node.
     """
-    from jobtui.services import discovery
+    from jobtui.services.discovery import Adding, with_settings
 
-    typed = read(Profile, {"scheduler": scheduler, "ssh": {"host": host, "config": ssh_config, "client": client}})
-    name = name or discovery.suggested_name(typed.ssh.host)
-    if profiles.user_path(name).exists() and not force:
+    ssh = {"host": host, "config": ssh_config, "client": client}
+    given = with_settings(
+        read(Profile, {"name": name, "extends": extends, "scheduler": scheduler, "ssh": ssh}), changes
+    )
+    prompter = TerminalPrompter()
+    adding = Adding(given, prompter, common.say, agree=lambda question: yes or prompter.confirm(question))
+    name = adding.given.name
+    if adding.path.exists() and not force:
         raise AlreadyExists(f"you have a profile named {name}; --name gives another name, --force replaces it")
-    own, cluster = discovery.discover(name, typed.ssh, common.TerminalPrompter(), typed.scheduler, extends or "")
+    cluster, path, trouble = adding.run(overwrite=True)
     cluster.close()
-    path = profiles.save(own, force)
-    found = f"{cluster.scheduler.title} {own.scheduler_version}".strip()
-    common.say(f"added {name}: {found}, {counted(len(cluster.profile.gpus), 'GPU model')}; written to {path}")
-    if own.description:
-        common.say(own.description)
+    profile = cluster.profile
+    found = f"{cluster.scheduler.title} {profile.scheduler_version}".strip()
+    common.say(f"added {name}: {found}, {counted(len(profile.gpus), 'GPU model')}; written to {path}")
+    if profile.description:
+        common.say(profile.description)
+    if trouble:
+        common.say(f"warning: no job is accepted yet:\n{trouble}\nadd it again with --force --set FIELD=VALUE")
     if profiles.default_name() != name:
         common.say(f"make it the default with: jobtui profile use {name}")
     if as_json:
-        common.print_json({"name": name, "scheduler": own.scheduler, "path": str(path)})
+        common.print_json({"name": name, "scheduler": profile.scheduler, "path": str(path), "trouble": trouble or None})
 
 
 @profile_.command()
@@ -193,7 +213,7 @@ def nodes(profile: str | None, as_json: bool) -> None:
     cluster = open_cluster(profile)
     stock = cluster.scheduler.inventory()
     if as_json:
-        common.print_json(stock)
+        common.print_json({"gpus": stock.gpus, "partitions": stock.partitions})
         return
     if stock.gpus:
         known = {model.name: model for model in with_discovered(cluster).profile.gpus}
@@ -215,13 +235,14 @@ def nodes(profile: str | None, as_json: bool) -> None:
 
 @click.command()
 @profile_option
+@click.option("--run", is_flag=True, help="Also submit one tiny trial job, and write what it finds into the profile.")
 @json_option
-def doctor(profile: str | None, as_json: bool) -> None:
-    """Check a profile step by step, and say what to fix. Submits nothing."""
+def doctor(profile: str | None, run: bool, as_json: bool) -> None:
+    """Check a profile step by step, and say what to fix. It submits nothing without --run."""
     from jobtui.services.doctor import examine
 
     findings = []
-    for finding in examine(common.profile_name(profile), common.TerminalPrompter()):
+    for finding in examine(common.profile_name(profile), TerminalPrompter(), runs_trial=run):
         findings.append(finding)
         if not as_json:
             colour = {"ok": "green", "warning": "yellow", "failed": "red"}[finding.status]

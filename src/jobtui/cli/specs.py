@@ -8,30 +8,17 @@ from typing import Any
 
 import click
 
+from jobtui.api.preparing import axis_fetcher
 from jobtui.cli import common
 from jobtui.cli.common import json_option, open_cluster, profile_option, set_option, spec_argument, yes_option
-from jobtui.cli.sending import send, wait_option
+from jobtui.cli.sending import announce, upload_bar, wait_for, wait_option
 from jobtui.model.errors import InputError
-from jobtui.model.run import Plan
+from jobtui.schedulers import THIS_MACHINE
 from jobtui.services import axes, compose
 from jobtui.services.cluster import Cluster
-from jobtui.services.submit import Submission, native_submission
+from jobtui.services.code.run_code import UploadSummary, survey
+from jobtui.services.code.snapshot import uploads_of
 from jobtui.store.folders import AlreadyExists
-
-_NATIVE = {("slurm", "sbatch"), ("htcondor", "htcondor"), ("htcondor", "dag")}
-
-
-def axis_fetcher(cluster: Cluster, yes: bool) -> axes.Fetch:
-    return axes.from_cluster(
-        cluster, lambda command: yes or cluster.prompter.confirm(f"{command}\nRun this generator?")
-    )
-
-
-def _plan(spec: str, changes: dict[str, Any], cluster: Cluster, yes: bool) -> tuple[Plan, compose.Source]:
-    source = compose.open_source(spec, cluster.profile, changes)
-    plan, verdict = compose.checked_plan(source, cluster, axis_fetcher(cluster, yes))
-    common.say_problems([*source.notes, *verdict.problems])
-    return plan, source
 
 
 @click.command()
@@ -42,17 +29,12 @@ def _plan(spec: str, changes: dict[str, Any], cluster: Cluster, yes: bool) -> tu
 @yes_option
 @json_option
 def submit(spec: str, profile: str | None, changes: dict[str, Any], wait: bool, yes: bool, as_json: bool) -> None:
-    """Submit a spec, a template, or another tool's job file. Prints the run's id."""
-    from jobtui.formats.importing import format_of
-
-    cluster = open_cluster(profile)
-    kind = format_of(Path(spec)) if Path(spec).is_file() else ""
-    if (cluster.profile.scheduler, kind) in _NATIVE:
-        if cluster.profile.ssh.host and not {"workdir", "files.upload"} & set(changes):
-            common.say("note: it goes alone, and starts in your home there; see --set workdir=DIR or files.upload=.")
-        send(native_submission(cluster, Path(spec), kind, changes), wait, as_json)
-    else:
-        send(Submission(cluster, *_plan(spec, changes, cluster, yes)), wait, as_json)
+    """Submit a spec, a template, or another tool's job file; - reads a spec from stdin. Prints the run's id."""
+    with upload_bar() as progress:
+        run = common.open_connection(profile).submit(spec, changes, yes=yes, progress=progress)
+    announce(run, as_json)
+    if wait:
+        wait_for([run])
 
 
 @click.command()
@@ -66,7 +48,7 @@ def check(
     spec: str, profile: str | None, changes: dict[str, Any], live: bool, interactive: bool, as_json: bool
 ) -> None:
     """Check a spec against the profile's rules, offline."""
-    cluster = open_cluster(profile)
+    cluster, upload = open_cluster(profile), None
     try:
         source = compose.open_source(spec, cluster.profile, changes)
     except InputError as error:
@@ -76,6 +58,7 @@ def check(
             compose.check_live(source, cluster) if live else compose.check(source, cluster, interactive=interactive)
         )
         verdict = verdict._replace(problems=[*source.notes, *verdict.problems])
+        verdict, upload = _with_upload(verdict, source, cluster if live else None)
     if as_json:
         listed = [
             {"field": p.field, "message": p.message, "level": p.level, "where": p.where, "fix": p.fix}
@@ -88,6 +71,7 @@ def check(
                 "partitions": verdict.partitions,
                 "tasks": verdict.tasks if verdict.steps and not verdict.asks_cluster else None,
                 "gpu_hours": verdict.gpu_hours,
+                "upload": upload.as_plain() if upload else None,
                 "problems": [problem for problem in listed if problem["level"] == "error"],
                 "notes": [problem for problem in listed if problem["level"] != "error"],
             }
@@ -101,6 +85,21 @@ def check(
             verdict.partitions and f"partition {','.join(verdict.partitions)}",
         ]
         click.echo("; ".join(map(str, filter(None, [f"ok: {verdict.summary()}", *where]))))
+        if upload:
+            common.say(f"would upload {upload}")
+
+
+def _with_upload(
+    verdict: compose.Verdict, source: compose.Source, cluster: Cluster | None
+) -> tuple[compose.Verdict, UploadSummary | None]:
+    uploads = uploads_of({step.name: step.spec.files for step in verdict.steps})
+    if verdict.errors or not uploads:
+        return verdict, None
+    try:
+        upload = survey(uploads, source.origin, cluster)
+    except InputError as error:
+        return verdict._replace(problems=[*verdict.problems, *error.problems]), None
+    return verdict._replace(problems=[*verdict.problems, *upload.warnings]), upload
 
 
 def deliver(files: dict[str, str], out: Path | None, force: bool, as_json: bool) -> None:
@@ -120,8 +119,8 @@ def _write_files(files: dict[str, str], folder: Path, force: bool) -> None:
     for name, text in files.items():
         if not force and (folder / name).exists() and (folder / name).read_bytes() != text.encode():
             raise AlreadyExists(f"{folder / name} exists and differs; --force replaces it")
-    folder.mkdir(parents=True, exist_ok=True)
     for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(text.encode())
         if text.startswith("#!"):
             (folder / name).chmod((folder / name).stat().st_mode | 0o100)
@@ -163,9 +162,12 @@ def sweep(spec: str, profile: str | None, changes: dict[str, Any], step: str | N
     source = compose.open_source(spec, cluster.profile, changes)
     source = source._replace(spec=(seeded := axes.with_seeds(source.spec)))
     fetch = axis_fetcher(cluster, yes)
-    verdict = compose.check(source, Cluster(Profile(scheduler="local")), fetch)  # the site's limits have no say here
+    verdict = compose.check(
+        source, Cluster(Profile(scheduler=THIS_MACHINE)), fetch
+    )  # the site's limits have no say here
     if not verdict.steps:
         raise InputError(*verdict.errors)
+    common.say_problems(problem for problem in verdict.problems if "sweep" in problem.field.split("."))
     steps = [each for each in compose.make_plan(source, verdict, cluster.profile).steps if step in (None, each.name)]
     if not steps:
         raise InputError(f"no step is named {step}")

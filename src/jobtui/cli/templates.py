@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -13,7 +14,7 @@ from jobtui.model.errors import InputError
 from jobtui.model.fields import to_plain
 from jobtui.model.profile import Profile
 from jobtui.model.text import printable
-from jobtui.store import profiles, templates
+from jobtui.store import folders, profiles, templates
 from jobtui.store.folders import Found
 
 name_argument = click.argument("name", shell_complete=common.complete_template)
@@ -46,11 +47,13 @@ def list_(profile: str | None, with_others: bool, as_json: bool) -> None:
     """List this profile's templates."""
     loaded = _profile(profile)
     files = templates.available(loaded) + (templates.of_other_profiles(loaded) if with_others else [])
+    common.say_problems(folders.passed_over())
+    common.say_problems(warning for file in files for warning in templates.shadow_warnings(loaded, file))
     listed = list(map(_summary, files))
     if as_json:
         common.print_json(listed)
     else:
-        rows = ((t["name"], t["origin"], t["problem"] or t["command"].strip()[:70]) for t in listed)
+        rows = ((each["name"], each["origin"], each["problem"] or each["command"].strip()[:70]) for each in listed)
         common.print_table(["name", "from", "command"], rows)
 
 
@@ -62,6 +65,7 @@ def show(name: str, profile: str | None, as_json: bool) -> None:
     """Print a template. For PROFILE/NAME, also say what changes under this profile."""
     loaded = _profile(profile)
     file = templates.find(loaded, name)
+    common.say_problems([*folders.passed_over(), *templates.shadow_warnings(loaded, file)])
     if as_json:
         common.print_json(to_plain(templates.load(file)))
     else:
@@ -81,7 +85,7 @@ def show(name: str, profile: str | None, as_json: bool) -> None:
 @set_option
 @force_option
 @json_option
-def save(name: str, spec: str, profile: str | None, changes: dict[str, Any], force: bool, as_json: bool) -> None:
+def save(*, name: str, spec: str, profile: str | None, changes: dict[str, Any], force: bool, as_json: bool) -> None:
     """Save a spec, another template or another tool's job file under NAME."""
     from jobtui.services.compose import open_source
 
@@ -90,6 +94,50 @@ def save(name: str, spec: str, profile: str | None, changes: dict[str, Any], for
     common.say_problems(source.notes)
     path = templates.save(loaded, name, source.spec, force)
     common.say("; ".join(filter(None, [f"saved {path}", templates.caution(source.spec)])))
+    if as_json:
+        common.print_json({"name": name, "path": str(path)})
+
+
+@template.command()
+@name_argument
+@profile_option
+@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file.")
+@force_option
+@json_option
+def export(name: str, profile: str | None, out: Path | None, force: bool, as_json: bool) -> None:
+    """Write one template as a file, without what is personal or secret."""
+    from jobtui.formats import yamlfile
+    from jobtui.services.template_sharing import export_template
+
+    loaded = profiles.load(common.profile_name(profile))  # its ssh_config is read for the user's name
+    text = export_template(loaded, templates.find(loaded, name))
+    if out:
+        common.say(f"wrote {folders.write_new(out, text, force)}; read it before you pass it on")
+    if as_json:
+        common.print_json(yamlfile.parse(text).plain)
+    elif not out:
+        click.echo(text, nl=False)
+
+
+@template.command("import")
+@click.argument("file", type=click.Path(path_type=Path))
+@profile_option
+@click.option("--name", default="", help="Save it under this name.")
+@force_option
+@yes_option
+@json_option
+def import_(*, file: Path, profile: str | None, name: str, force: bool, yes: bool, as_json: bool) -> None:
+    """Show a template that someone has shared, then save it among yours."""
+    from jobtui.services.template_sharing import read_template
+
+    loaded, shared = _profile(profile), read_template(file)
+    name = name or shared.name
+    if templates.user_path(loaded.name, name).exists() and not force:
+        raise folders.AlreadyExists(f"you have a template named {name}; --name gives another name, --force replaces it")
+    common.say(shared.describe())
+    common.agree(f"Import it as {name}?", yes)
+    path = templates.save(loaded, name, shared.spec, force)
+    common.say("; ".join(filter(None, [f"imported {name} to {path}", templates.caution(shared.spec)])))
     if as_json:
         common.print_json({"name": name, "path": str(path)})
 

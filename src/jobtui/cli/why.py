@@ -5,8 +5,8 @@ from __future__ import annotations
 import click
 
 from jobtui.cli import common
-from jobtui.cli.common import json_option, open_cluster, profile_option, yes_option
-from jobtui.cli.jobs import chosen_task, find, step_option, task_option
+from jobtui.cli.common import json_option, profile_option, yes_option
+from jobtui.cli.ids import open_run, step_option, task_option
 from jobtui.model.errors import InputError
 from jobtui.model.group import Group, Task
 from jobtui.model.text import printable
@@ -30,9 +30,9 @@ _WAITING = {True: "Waiting will help.", False: "Waiting will not help.", None: "
 @json_option
 def why(id: str, profile: str | None, task: int | None, step: str | None, fix: bool, yes: bool, as_json: bool) -> None:
     """Say why a job waits, is held or failed, and what would help."""
-    cluster = open_cluster(profile)
-    found = find(cluster, id)
-    chosen = chosen_task(found, task, step) or (service.subject(found.group, found.part) if found.part else None)
+    run = open_run(id, profile, exact=fix)
+    cluster, found = run.cluster, run.selection()
+    chosen = found.chosen_task(task, step) or (service.subject(found.group, found.part) if found.part else None)
     diagnosis = service.explain(cluster, found.group, chosen)
     if not as_json:
         click.echo(printable(_text(diagnosis, offers_fix=not fix)))
@@ -40,14 +40,27 @@ def why(id: str, profile: str | None, task: int | None, step: str | None, fix: b
     if as_json:
         about = chosen or service.subject(found.group)
         job = {"id": about.job.id, "task": about.number, "state": about.job.state, "reason": about.job.reason}
-        common.print_json(job | {key: getattr(diagnosis, key) for key in _KEYS} | done)
+        common.print_json(job | {key: getattr(diagnosis, key) for key in _KEYS} | _outlook(diagnosis) | done)
+
+
+def _outlook(diagnosis: Diagnosis) -> dict[str, object]:
+    standing = diagnosis.standing
+    return {
+        "ahead": standing and standing.ahead,
+        "holders": standing.holdings if standing else [],
+        "share": standing.shares if standing else [],
+        "hidden": standing.hidden if standing else [],
+        "sooner": [place.as_json() for place in diagnosis.sooner],
+    }
 
 
 def _text(diagnosis: Diagnosis, offers_fix: bool) -> str:
-    changes = ", ".join(f"{field}={value}" for field, value in diagnosis.fix.items() if "native" not in field)
-    offer = diagnosis.remedy and f"--fix {REMEDIES[diagnosis.remedy]}{' with ' * bool(changes)}{changes}"
+    changes = ", ".join(f"{field}={value}" for field, value in diagnosis.fix.items() if not field.startswith("native."))
+    offer = ""
+    if offers_fix and diagnosis.remedy:
+        offer = f"--fix {REMEDIES[diagnosis.remedy]}" + (f" with {changes}" if changes else "")
     details = (f"  {detail}" for detail in diagnosis.details)
-    lines = [diagnosis.headline, _WAITING[diagnosis.waiting_helps], *details, diagnosis.advice, offer * offers_fix]
+    lines = [diagnosis.headline, _WAITING[diagnosis.waiting_helps], *details, diagnosis.advice, offer]
     return "\n".join(filter(None, lines))
 
 
@@ -60,11 +73,12 @@ def _apply(cluster: Cluster, group: Group, task: Task | None, diagnosis: Diagnos
         actions.carry_out(cluster, order)
         common.say(f"asked {cluster.profile.name} to {order.verb} {counted(order.jobs, 'job')}")
         return {"fixed": order.jobs}
+    from jobtui.cli.rerun import with_chosen_code
     from jobtui.services import rerun
 
-    wanted = rerun.named_tasks(group, {task[:2]}) if task else rerun.failed_tasks(group)
+    wanted = rerun.named_tasks(group, {task.key}) if task else rerun.failed_tasks(group)
     fix = rerun.in_step(group, (task or service.subject(group)).step, diagnosis.fix)
-    submission = rerun.rerun(cluster, group, wanted, fix)
+    submission = with_chosen_code(lambda code: rerun.rerun(cluster, group, wanted, fix, code=code), asks=not yes)
     changes = "".join(f", {field}={value}" for field, value in fix.items())
     common.agree(f"Rerun {counted(submission.tasks, 'task')}{changes}?", yes)
     if warnings := submission.send():

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from jobtui.formats import yamlfile
-from jobtui.formats.draft import Notes
+from jobtui.formats.builder import Notes
 from jobtui.formats.limits import refuse
 from jobtui.formats.text import read_text
 from jobtui.model.fields import Plain
@@ -23,14 +23,14 @@ def _decode_surrogate_pairs(text: str) -> str:
     return "".join(parts).replace("\r", "\\\\")
 
 
-class Entry:
+class Branch:
     """A value and its place in the file. A missing entry is false, and so are its children."""
 
     def __init__(self, plain: Plain, path: str, document: yamlfile.Document, used: set[str]) -> None:
         self.plain, self.path, self._document, self._used = plain, path, document, used
 
     @classmethod
-    def load(cls, path: Path) -> Entry:
+    def load(cls, path: Path) -> Branch:
         text = read_text(path)
         if text.lstrip().startswith(("{", "[")):  # JSON has tabs and surrogate pairs, which YAML lacks
             text = re.sub(r"(?m)^ *\t[ \t]*", " ", text) if "\t" in text else text
@@ -59,19 +59,19 @@ class Entry:
     def __bool__(self) -> bool:
         return self.plain not in (*NULLS, [], {})
 
-    def _child(self, key: str | int, plain: Plain) -> Entry:
-        return Entry(plain, f"{self.path}.{key}" if self.path else str(key), self._document, self._used)
+    def _child(self, key: str | int, plain: Plain) -> Branch:
+        return Branch(plain, f"{self.path}.{key}" if self.path else str(key), self._document, self._used)
 
-    def __getitem__(self, key: str) -> Entry:
+    def __getitem__(self, key: str) -> Branch:
         return self._child(key, self.plain.get(key) if isinstance(self.plain, dict) else None)
 
-    def __iter__(self) -> Iterator[Entry]:
+    def __iter__(self) -> Iterator[Branch]:
         """The items of a list. Anything else is a list of one."""
         if isinstance(self.plain, list):
             return (self._child(number, item) for number, item in enumerate(self.plain))
         return iter([self] if self else [])
 
-    def items(self) -> list[tuple[str, Entry]]:
+    def items(self) -> list[tuple[str, Branch]]:
         if self and not isinstance(self.plain, dict):
             refuse(self.where, f"{self.key or 'the file'} should hold `key: value` entries")
         return [(key, self[key]) for key in self.plain] if self else []

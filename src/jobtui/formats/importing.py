@@ -15,14 +15,35 @@ from jobtui.model.spec import Spec
 _IMPORTERS = {
     "htcondor": "htcondor.submit",
     "dag": "htcondor.dag",
-    "sbatch": "sbatch.script",
+    "sbatch": "batch.sbatch",
+    "pbs": "batch.pbs",
+    "lsf": "batch.lsf",
     "shipyard": "shipyard.jobs",
     "cwl": "cwl.process",
     "cook": "cook",
 }
 _JSON_TOKEN = re.compile(r'("(?:\\.|[^"\\])*"|\b\w+)\s*:|"(?:\\.|[^"\\])*"?|([][{}])')
+_EXPECTED = (
+    "a jobtui spec, HTCondor submit file or DAG, sbatch, PBS or LSF script, Batch Shipyard jobs, CWL or Cook job JSON"
+)
 _HEAD = 2**18  # characters that are searched for a format's signs
-_SUFFIXES = {".sub": "htcondor", ".submit": "htcondor", ".dag": "dag", ".sbatch": "sbatch", ".slurm": "sbatch"}
+_SUFFIXES = {
+    ".sub": "htcondor",
+    ".submit": "htcondor",
+    ".dag": "dag",
+    ".sbatch": "sbatch",
+    ".slurm": "sbatch",
+    ".pbs": "pbs",
+    ".lsf": "lsf",
+    ".bsub": "lsf",
+}
+# In order: a script that has the directives of several schedulers is the first one's.
+_DIRECTIVES = {"sbatch": r"^#SBATCH\s", "pbs": r"^[ \t]*#PBS[ \t]*-", "lsf": r"^#BSUB[ \t]*-"}
+_SHEBANG = re.compile(r"\s*#!(?!.*(condor_submit|jobtui))")
+_JSON_START = re.compile(r'\{\s*("|$|\w+:)|\[\s*(\{|$)')
+_YAML_START = re.compile(r"""---|%YAML|- |(?!include\b)["']?[$\w-]+["']? *:( |$)""", re.IGNORECASE)
+_DAG_NODE = r"^[ \t]*(job|node|final|splice|subdag[ \t]+external)[ \t]+[^\s=]+[ \t]+[^\s=]\S*\s*($|dir|noop|done|#)"
+_SUBMIT_LINE = r"^[ \t]*(queue\b(?![ \t]*[=:])|(executable|universe|request_?cpus)[ \t]*=|include\b[\w \t]*:)"
 
 
 class Imported(NamedTuple):
@@ -32,7 +53,7 @@ class Imported(NamedTuple):
 
 
 def format_of(path: Path) -> str:
-    """jobtui, htcondor, dag, sbatch, shipyard, cwl or cook. A file that is no other tool's is ours."""
+    """jobtui, htcondor, dag, sbatch, pbs, lsf, shipyard, cwl or cook. A file that is no other tool's is ours."""
     try:
         text = read_text(path)[:_HEAD]
     except InputError:
@@ -42,33 +63,41 @@ def format_of(path: Path) -> str:
         return bool(re.search(pattern, text, re.MULTILINE | re.IGNORECASE))
 
     first = next((line for line in map(str.strip, text.split("\n")) if line and not line.startswith("#")), "")
-    is_json = bool(re.match(r'\{\s*("|$|\w+:)|\[\s*(\{|$)', first))
-    if is_json or re.match(r"""---|%YAML|- |(?!include\b)["']?[$\w-]+["']? *:( |$)""", first, re.IGNORECASE):
-        return _format_of_data(text, is_json)
-    if has(r"^#SBATCH\s") or re.match(r"\s*#!(?!.*(condor_submit|jobtui))", text):
-        return "sbatch"
-    if has(r"^[ \t]*(job|node|final|splice|subdag[ \t]+external)[ \t]+[^\s=]+[ \t]+[^\s=]\S*\s*($|dir|noop|done|#)"):
+    if _JSON_START.match(first):
+        return _format_of_data(text, _top_json_keys(text), is_json=True)
+    if _YAML_START.match(first):
+        return _format_of_data(text, set(re.findall(r"""(?m)^["']?([$\w-]+)["']? *:""", text)), is_json=False)
+    if kind := next((kind for kind, directive in _DIRECTIVES.items() if has(directive)), None):
+        return kind
+    by_suffix = _SUFFIXES.get(path.suffix.lower(), "jobtui")
+    if _SHEBANG.match(text):
+        return by_suffix if by_suffix in _DIRECTIVES else "sbatch"
+    if has(_DAG_NODE):
         return "dag"
-    if has(r"^[ \t]*(queue\b(?![ \t]*[=:])|(executable|universe|request_?cpus)[ \t]*=|include\b[\w \t]*:)"):
+    if has(_SUBMIT_LINE):
         return "htcondor"
-    return _SUFFIXES.get(path.suffix.lower(), "jobtui") if text.strip() else "jobtui"
+    return by_suffix if text.strip() else "jobtui"
 
 
-def _format_of_data(text: str, is_json: bool) -> str:
+def _top_json_keys(text: str) -> set[str]:
+    """Of the object, or of the objects in the list."""
+    keys = set()
+    depth = -1 if text.lstrip().startswith("[") else 0
+    for key, bracket in _JSON_TOKEN.findall(text):
+        if bracket:
+            depth += 1 if bracket in "{[" else -1
+        elif key and depth == 1:
+            keys.add(key.strip('"'))
+    return keys
+
+
+def _format_of_data(text: str, keys: set[str], *, is_json: bool) -> str:
     """By the keys at the top level, so that a spec's own env and native cannot mislead."""
-    if is_json:
-        keys, depth = set(), -text.lstrip().startswith("[")
-        for key, bracket in _JSON_TOKEN.findall(text):
-            depth += (bracket in ("{", "[")) - (bracket in ("}", "]"))
-            keys |= {key.strip('"')} if depth == 1 and key else set()
-    else:
-        keys = set(re.findall(r"""(?m)^["']?([$\w-]+)["']? *:""", text))
     if keys & {"cwlVersion", "baseCommand", "$graph"} or {"class", "inputs"} <= keys:
         return "cwl"
     task_keys = ("task_factory", "docker_image", "singularity_image")
-    if keys & {"job_specifications", "merge_task", *task_keys} or (
-        "tasks" in keys and any(k in text for k in task_keys)
-    ):
+    lists_shipyard_tasks = "tasks" in keys and any(key in text for key in task_keys)
+    if lists_shipyard_tasks or keys & {"job_specifications", "merge_task", *task_keys}:
         return "shipyard"
     return "cook" if is_json and keys & {"jobs", "uuid", "mem", "job/command"} else "jobtui"
 
@@ -79,14 +108,13 @@ def _own_spec(path: Path) -> Spec:
     text = read_text(path)
     head, fields = text[:_HEAD], "|".join(("version", *Spec.__struct_fields__))
     if not re.search(rf"""(?im)(^|[{{,] ?|^[ \t]+(?="))["']?({fields})["']? *:""", head) or re.match(r"\s*\[", head):
-        kinds = "a jobtui spec, HTCondor submit file or DAG, sbatch script, Batch Shipyard jobs, CWL or Cook job JSON"
-        raise InputError(f"{path}: {'not a job file' if text.strip() else 'the file is empty'}; expected {kinds}")
+        raise InputError(f"{path}: {'not a job file' if text.strip() else 'the file is empty'}; expected {_EXPECTED}")
     return yamlfile.parse(text, str(path)).read(Spec)
 
 
 def import_file(path: Path, job_order: Path | None = None) -> Imported:
     """Runs nothing from the file and reads no environment variable. `job_order` holds a CWL tool's inputs."""
-    from jobtui.formats.draft import Notes
+    from jobtui.formats.builder import Notes
 
     kind = format_of(path)
     if job_order and kind != "cwl":
@@ -101,5 +129,5 @@ def import_file(path: Path, job_order: Path | None = None) -> Imported:
                 f"{path}:{number}", "U+00A0", "a non-breaking space does not separate words; retype it if it should"
             )
     importer = importlib.import_module(f"jobtui.formats.{_IMPORTERS[kind]}")
-    draft = importer.read(path, notes, job_order) if job_order else importer.read(path, notes)
-    return Imported(draft.finish(), notes.in_order(), kind)
+    builder = importer.read(path, notes, job_order) if job_order else importer.read(path, notes)
+    return Imported(builder.finish(), notes.in_order(), kind)

@@ -17,6 +17,7 @@ from jobtui.model.text import one_line
 
 # Where a spreadsheet would see a formula begin. In many languages it splits cells at semicolons.
 _FORMULA_START = re.compile(r'(?:^|(?<=;))(?=[\s"]*[=+@-])')
+_NUMBER = re.compile(r"-\d+(\.\d+)?([eE][+-]?\d+)?", re.ASCII)
 COLUMNS = (
     "id",
     "name",
@@ -66,4 +67,13 @@ def _cell(key: str, value: object) -> object:
         return datetime.fromtimestamp(value).astimezone().isoformat()
     if isinstance(value, Mapping):
         value = " ".join(f"{name}={text}" for name, text in value.items())
-    return _FORMULA_START.sub("'", one_line(value)) if isinstance(value, str) else value
+    return _as_text(value) if isinstance(value, str) else value
+
+
+def as_cell(text: str) -> str:
+    """A spreadsheet takes it for text, or for the number that it is."""
+    return text if _NUMBER.fullmatch(text) else _as_text(text)
+
+
+def _as_text(text: str) -> str:
+    return _FORMULA_START.sub("'", one_line(text))

@@ -7,14 +7,16 @@ from pathlib import Path
 
 from jobtui.model.errors import InputError
 
+STDIN = Path("-")
 MAX_FILE_BYTES = 4 * 2**20
 MAX_TABLE_BYTES = 64 * 2**20
 
 
 def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
     """The text of a UTF-8 file, without its BOM and with plain line ends."""
+    is_stdin = path == STDIN
     try:
-        with path.open(encoding="utf-8-sig") as file:
+        with open(0 if is_stdin else path, encoding="utf-8-sig", closefd=not is_stdin) as file:
             is_large = os.fstat(file.fileno()).st_size > limit
             text = "" if is_large else file.read(limit + 1)  # a pipe has no size
     except OSError as error:

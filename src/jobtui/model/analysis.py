@@ -26,6 +26,7 @@ class Analysis(Struct, frozen=True):
     fitting: int = 0  # would meet every requirement if they were empty
     free: int = 0  # meet them now
     rejection: str = ""  # what the matchmaker last said
+    command: str = ""  # with which the user can ask the scheduler for more
     # The rest is filled in only where no machine fits.
     clauses: tuple[Clause, ...] = ()
     shapes: tuple[Shape, ...] = ()  # of the machines that meet all but the job's size

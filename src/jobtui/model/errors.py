@@ -41,6 +41,10 @@ class ConnectionLost(ClusterError):
     """No answer came, so the command may or may not have run. Worth another try later."""
 
 
+class Withheld(ClusterError):
+    """The site keeps this from its users, so asking again will not help."""
+
+
 class LoginFailed(ClusterError):
     """Authentication or the host key check failed. Never tried again unless the user asks."""
 

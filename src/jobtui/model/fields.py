@@ -39,10 +39,15 @@ class Section(Struct, frozen=True):
         return plain
 
 
-def about(title: str, description: str, example: str = "", *, text: bool = False, **limits: Any) -> Meta:
-    """Describe a field. Its strings are trimmed and held to one line unless `text` says to keep them whole."""
-    return Meta(title=title, description=description, examples=[example] if example else None, extra={"text": text},
-                **limits)  # fmt: skip
+def about(
+    title: str, description: str, example: str = "", *, text: bool = False, quotes: bool = False, **limits: Any
+) -> Meta:
+    """Describe a field. Its strings are trimmed and held to one line unless `text` says to keep them whole.
+
+    With `quotes`, those that a user types around a value are part of it.
+    """
+    examples, extra = [example] if example else None, {"text": text, "quotes": quotes}
+    return Meta(title=title, description=description, examples=examples, extra=extra, **limits)
 
 
 class Field(NamedTuple):
@@ -53,6 +58,10 @@ class Field(NamedTuple):
     @property
     def is_text(self) -> bool:
         return bool(self.meta.extra and self.meta.extra["text"])
+
+    @property
+    def keeps_quotes(self) -> bool:
+        return bool(self.meta.extra and self.meta.extra["quotes"])
 
 
 def _alternatives(hint: Any) -> tuple[Any, ...]:

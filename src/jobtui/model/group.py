@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from jobtui.model.job import ACTIVE, Job, State
 from jobtui.model.run import HELPER, Run
 
 _BY_URGENCY: tuple[State, ...] = ("running", "held", "pending", "failed", "unknown", "cancelled", "completed")
+_BY_INTEREST: tuple[State, ...] = ("held", "running", "failed", "pending", "unknown", "completed", "cancelled")
 
 
 class Task(NamedTuple):
@@ -18,12 +20,17 @@ class Task(NamedTuple):
     number: int  # what the user knows it by; a rerun keeps it
     job: Job  # its latest attempt; without an id if it has not reached the queue
 
+    @property
+    def key(self) -> tuple[str, int]:
+        return self.step, self.position
+
 
 def tally(jobs: Sequence[Job], are_slots: bool) -> Counter[State]:
     counts = Counter(job.state for job in jobs)
-    for job in () if are_slots else jobs:
-        if job.waiting:
-            counts[job.state] += job.count - 1
+    if not are_slots:
+        for job in jobs:
+            if job.waiting:
+                counts[job.state] += job.count - 1
     return counts
 
 
@@ -38,41 +45,37 @@ def overall(counts: Counter[State]) -> State:
 class Group:
     """Never changed once made. A run's steps hold one job for each task; anything else holds its jobs as listed."""
 
-    __slots__ = (
-        "counts",
-        "ended",
-        "folder",
-        "id",
-        "lapses",
-        "name",
-        "queued",
-        "run",
-        "state",
-        "step_counts",
-        "steps",
-        "submitted",
-    )
-
     def __init__(
-        self, id: str, steps: dict[str, list[Job]], queued: list[Job], run: Run | None = None, folder: str = "",
-        lapses: int = 0, verdict: State | None = None,
-    ) -> None:  # fmt: skip
-        """`queued` is what the queue lists as unfinished, with the jobs that only steer the others.
-
-        `lapses` counts the tasks that failed in a series' earlier occurrences. `verdict` overrules the tasks.
-        """
-        self.id, self.steps, self.queued, self.run, self.folder, self.lapses = id, steps, queued, run, folder, lapses
+        self,
+        id: str,
+        steps: dict[str, list[Job]],
+        queued: list[Job],
+        run: Run | None = None,
+        folder: str = "",
+        *,
+        earlier_failures: int = 0,
+        failed_helper: Job | None = None,
+        verdict: State | None = None,
+    ) -> None:
+        self.id, self.steps, self.run, self.folder = id, steps, run, folder
+        self.queued = queued  # what the queue lists as unfinished, with the helpers
+        self.earlier_failures = earlier_failures  # of tasks, in a series' occurrences before the latest
+        self.failed_helper = failed_helper  # one that could not do its own work, so that the run stopped short
         self.name = run.name if run else self.lead.name
         self.submitted = run.created if run else self.lead.submitted
-        self.step_counts = {step: tally(jobs, bool(run and run.steps)) for step, jobs in steps.items()}
+        self.step_counts = {step: tally(jobs, self.has_slots) for step, jobs in steps.items()}
         self.counts: Counter[State] = sum(self.step_counts.values(), Counter())
-        self.state = verdict or overall(self.counts)
-        if lapses and self.state in ("completed", "cancelled"):
-            self.state = "failed"
-        ends = () if self.state in ACTIVE else (job.ended for jobs in steps.values() for job in jobs)
-        self.ended = max(filter(None, ends), default=None)
-        if self.state not in ACTIVE and (helper := next((job for job in queued if job.step == HELPER), None)):
-            self.state = "held" if helper.state == "held" else "pending"
+        state = verdict or overall(self.counts)  # a verdict overrules the tasks
+        self.ended = None if state in ACTIVE else max((job.ended or 0 for job in self.jobs()), default=0) or None
+        self.state = state if state in ACTIVE else self._after_the_tasks(state)
+        self._awaits_outcome = bool(self.counts["unknown"]) and any(job.cause == "not-found" for job in self.jobs())
+
+    def _after_the_tasks(self, state: State) -> State:
+        if helper := next((job for job in self.queued if job.step == HELPER), None):
+            return "held" if helper.state == "held" else "pending"
+        if self.failed_helper or (self.earlier_failures and state != "unknown"):
+            return "failed"
+        return state
 
     @classmethod
     def of(cls, id: str, jobs: list[Job]) -> Group:
@@ -84,28 +87,51 @@ class Group:
 
     @property
     def is_done(self) -> bool:
-        return not self.queued and self.state not in ACTIVE
+        return not self.queued and self.state not in ACTIVE and not self._awaits_outcome
+
+    @property
+    def has_slots(self) -> bool:
+        """Whether `steps` holds exactly one job for each task."""
+        return bool(self.run and self.run.steps)
+
+    @property
+    def outcome(self) -> str:
+        """Its state, but "partial" where some tasks completed and the rest were cancelled."""
+        return "partial" if self.state == "cancelled" and self.counts["completed"] else self.state
 
     @property
     def lead(self) -> Job:
-        return next((jobs[0] for jobs in self.steps.values() if jobs), Job(self.id))
+        return next(self.jobs(), None) or Job(self.id)
+
+    def jobs(self) -> Iterator[Job]:
+        return chain.from_iterable(self.steps.values())
 
     def tasks(self, only_step: str | None = None) -> Iterator[Task]:
         if not (self.run and self.run.steps):
-            jobs = (task for jobs in self.steps.values() for job in jobs for task in job.each())
-            is_one_batch = len({job.group for jobs in self.steps.values() for job in jobs}) == 1
-            for position, job in enumerate(sorted(jobs, key=lambda job: (len(job.group), job.group, job.index or 0))):
-                yield Task("", position, (job.index or 0) if is_one_batch else position, job)
+            yield from self._listed_tasks()
             return
         for step in self.run.steps:
-            for position, job in enumerate(self.steps[step.name] if only_step in (None, step.name) else ()):
+            if only_step not in (None, step.name):
+                continue
+            for position, job in enumerate(self.steps[step.name]):
                 number = step.indices[position] if step.indices else position
                 yield Task(step.name, position, number, job.task(position - job.offset))
 
+    def _listed_tasks(self) -> Iterator[Task]:
+        jobs = [task for job in self.jobs() for task in job.each()]
+        jobs.sort(key=lambda job: (len(job.group), job.group, job.index or 0))
+        is_one_batch = len({job.group for job in jobs}) == 1
+        for position, job in enumerate(jobs):
+            yield Task("", position, (job.index or 0) if is_one_batch else position, job)
+
     def telling_task(self) -> Task | None:
         """The task to show for the whole group: a stuck one, else a running one, else a failed one."""
-        for state in ("held", "running", "failed", "pending", "unknown", "completed", "cancelled"):
-            if self.counts[state]:
-                steps = [step for step, counts in self.step_counts.items() if counts[state]]
-                return next(task for task in self.tasks(steps[-(state == "completed")]) if task.job.state == state)
-        return None
+        state = next((state for state in _BY_INTEREST if self.counts[state]), None)
+        if state is None:
+            return None
+        steps = [step for step, counts in self.step_counts.items() if counts[state]]
+        step = steps[-1] if state == "completed" else steps[0]  # a finished workflow's result is in its last step
+        return next(task for task in self.tasks(step) if task.job.state == state)
+
+
+Entry = Job | Group  # one line of a list of jobs

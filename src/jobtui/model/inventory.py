@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 from msgspec import Struct
 
+from jobtui.model.gpus import GpuModel
 from jobtui.model.rules import Rule
 from jobtui.model.units import Duration, Size
 
@@ -28,12 +28,7 @@ class PartitionStock(Struct, frozen=True):
     time_limit: int | None = None  # seconds
 
 
-class Inventory(Struct, frozen=True):
-    gpus: tuple[GpuStock, ...] = ()
-    partitions: tuple[PartitionStock, ...] = ()
-
-
-class Node(NamedTuple):
+class Node(Struct, frozen=True):
     """One machine. Nothing is free on one that takes no jobs."""
 
     partitions: tuple[str, ...]
@@ -43,6 +38,17 @@ class Node(NamedTuple):
     memory: int
     gpus_free: dict[str, int]
     gpus: dict[str, int]
+    name: str = ""
+    state: str = ""  # in the scheduler's own word
+    is_up: bool = True
+    features: tuple[str, ...] = ()
+
+
+class Inventory(Struct, frozen=True):
+    gpus: tuple[GpuStock, ...] = ()
+    partitions: tuple[PartitionStock, ...] = ()
+    nodes: tuple[Node, ...] = ()
+    models: tuple[GpuModel, ...] = ()  # what the scheduler says of each name in `gpus`
 
 
 def take_stock(nodes: Sequence[Node], time_limits: dict[str, Duration | None]) -> Inventory:
@@ -60,7 +66,7 @@ def take_stock(nodes: Sequence[Node], time_limits: dict[str, Duration | None]) -
             cpus_free, cpus, memory_free, memory = map(sum, zip(*sizes, strict=True))
             seconds = None if limit is None else int(limit)
             partitions.append(PartitionStock(name, len(members), cpus_free, cpus, memory_free, memory, seconds))
-    return Inventory(tuple(sorted(gpus, key=lambda row: (-row.total, row.name))), tuple(partitions))
+    return Inventory(tuple(sorted(gpus, key=lambda row: (-row.total, row.name))), tuple(partitions), tuple(nodes))
 
 
 def shapes(nodes: Iterable[Node]) -> list[Rule]:

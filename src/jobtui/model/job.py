@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from jobtui.model.cause import Cause
 from jobtui.model.memory import KILLED
 
 State = Literal["pending", "running", "held", "completed", "failed", "cancelled", "unknown"]
 Action = Literal["cancel", "hold", "release"]
 ACTIVE: frozenset[State] = frozenset({"pending", "running", "held"})
 FINAL: frozenset[State] = frozenset({"completed", "failed", "cancelled"})
-OVER_TIME = 47  # HTCondor's hold code, and the subcode of the policy hold that stands in for it
-POLICY_HOLDS = (3, 21, 26, 34)  # by the job's own policy, the node's, the site's, and for using too much
-_OVER_MEMORY = 102  # their subcode
-TO_BE_REMOVED = "Held, to be removed"  # a native state: the schedd acts on periodic_remove only once a minute
-_SYSTEM_HOLDS = {"JobHeldAdmin", "JobHoldMaxRequeue", "launch failed requeued held"}
+
+
+class JobId(Struct, frozen=True):
+    """An id as a user types it, taken apart by its scheduler's grammar."""
+
+    group: str
+    index: int | None = None
+    place: str = ""  # the schedd or cluster, where that is not the usual one
 
 
 class Job(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -41,7 +46,7 @@ class Job(Struct, frozen=True, gc=False, omit_defaults=True):
     expected_start: int | None = None
     attempts: int | None = None
     cpus: int | None = None
-    memory: int | None = None
+    memory: int | None = None  # on each node, as is `memory_used`
     gpus: int | None = None
     gpu_model: str = ""
     time_limit: int | None = None
@@ -63,7 +68,15 @@ class Job(Struct, frozen=True, gc=False, omit_defaults=True):
     preemptions: int | None = None  # attempts that were taken off their node
     lost_seconds: int | None = None  # the run time of the attempts before the latest
     stopped: int | None = None  # when the latest attempt left its node, if the job stayed in the queue after that
+    restart: int | None = None  # how often the scheduler had put it back in the queue before this attempt
+    part: int | None = None  # which stretch of a job that saves its work and goes back to the queue
+    parts: int | None = None  # the most that it may take
+    worker: str | None = None  # of a packed task: the job that runs it or that it waits for, or "" if none does
+    is_doomed: bool = False  # held, but its scheduler is about to remove it
+    cause: Cause = ""  # what the native state, the reason and the hold codes come to
     waiting: tuple[tuple[int, int, int], ...] = ()  # (start, stop, step) ranges, if it stands for many array tasks
+    cpus_used: float | None = None  # the most at a time; this and the next come from its samples, for History
+    gpu_use: float | None = None  # the mean share
 
     @property
     def count(self) -> int:
@@ -72,41 +85,61 @@ class Job(Struct, frozen=True, gc=False, omit_defaults=True):
     @property
     def is_stuck(self) -> bool:
         """Held by the system and not by the user: it will not go on by itself."""
-        return self.state == "held" and (self.hold_code not in (None, 1, 15, 16) or self.reason in _SYSTEM_HOLDS)
+        return self.state == "held" and self.cause not in ("", "held-by-user")
 
     @property
     def ran_out_of_time(self) -> bool:
-        is_held_for_it = self.hold_code == OVER_TIME or (self.hold_code, self.hold_subcode) == (3, OVER_TIME)
-        return self.native_state == "TIMEOUT" or is_held_for_it
+        return self.cause == "timeout"
 
     @property
     def ran_out_of_memory(self) -> bool:
-        """By the scheduler's own verdict. Hold 34 has no subcode on pools where it means memory alone."""
-        is_about_memory = self.hold_subcode == _OVER_MEMORY or "memory" in self.reason.lower()
-        is_held_for_it = (self.hold_code in POLICY_HOLDS and is_about_memory) or (
-            self.hold_code == 34 and not self.hold_subcode
-        )
-        return self.native_state == "OUT_OF_MEMORY" or is_held_for_it
+        """By the scheduler's own verdict."""
+        return self.cause == "out-of-memory"
 
     @property
     def was_killed(self) -> bool:
         """As a job is that runs out of memory, whether or not the scheduler says so."""
         has_signs = self.state == "failed" and (self.signal == 9 or self.exit_code == KILLED)
-        return self.ran_out_of_memory or (has_signs and not self.ran_out_of_time)
+        return self.ran_out_of_memory or (has_signs and not self.cause)
 
     @property
     def failure(self) -> str:
         """How a failed job ended, in a word or two."""
-        if self.ran_out_of_time or self.ran_out_of_memory:
-            return "timeout" if self.ran_out_of_time else "out of memory"
-        if self.native_state.isupper() and self.native_state != "FAILED":
-            return self.native_state.lower().replace("_", " ")
-        return f"signal {self.signal}" if self.signal else f"exit {self.exit_code}" if self.exit_code else self.reason
+        if self.cause:
+            return self.cause.replace("-", " ")
+        if self.signal:
+            return f"signal {self.signal}"
+        if self.exit_code:
+            return f"exit {self.exit_code}"
+        return self.reason or self.native_state.lower()
+
+    @property
+    def is_packed(self) -> bool:
+        """Then the scheduler knows nothing of it, and its id is jobtui's own."""
+        return self.worker is not None
+
+    @property
+    def which_part(self) -> str:
+        return f"part {self.part} of at most {self.parts}" if self.part and self.parts else ""
+
+    @property
+    def first_node(self) -> str:
+        """Of a list such as gpu[03-05,08],cpu1."""
+        return re.sub(r"\[(\d+)[^\]]*\]", r"\1", self.node).partition(",")[0]
+
+    @property
+    def place(self) -> str:
+        """The schedd or cluster that its id names; empty for the usual one."""
+        return self.id.partition("@")[2]
+
+    @property
+    def suffix(self) -> str:
+        return f"@{self.place}" if "@" in self.id else ""
 
     @property
     def family(self) -> str:
         """The id of the array, cluster or DAG that it is listed under."""
-        return (self.dag or self.group) + "".join(self.id.partition("@")[1:])
+        return (self.dag or self.group) + self.suffix
 
     def each(self) -> Iterator[Job]:
         """The job itself, or each of the array tasks that it stands for."""
@@ -116,7 +149,9 @@ class Job(Struct, frozen=True, gc=False, omit_defaults=True):
             yield from map(self.task, range(*span))
 
     def task(self, index: int) -> Job:
-        return replace(self, id=f"{self.group}_{index}", index=index, waiting=(), own_id="") if self.waiting else self
+        if not self.waiting:
+            return self
+        return replace(self, id=f"{self.group}_{index}{self.suffix}", index=index, waiting=(), own_id="")
 
     def elapsed(self, now: float) -> int | None:
         if self.started is None or (self.ended is None and self.state != "running"):

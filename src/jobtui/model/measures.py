@@ -129,13 +129,14 @@ def standing(job: Job) -> str:
 
 def jobs_of(group: Group) -> list[Job]:
     """One for each task."""
-    is_listed = not (group.run and group.run.steps)
-    return [task for jobs in group.steps.values() for job in jobs for task in [job] * (job.count if is_listed else 1)]
+    if group.has_slots:
+        return list(group.jobs())
+    return [task for job in group.jobs() for task in [job] * job.count]
 
 
 def ended_at(group: Group) -> int:
     """Its submission stands in where no end is on record."""
-    return max((job.ended or 0 for jobs in group.steps.values() for job in jobs), default=0) or group.submitted or 0
+    return max((job.ended or 0 for job in group.jobs()), default=0) or group.submitted or 0
 
 
 def first_waits(groups: Iterable[Group]) -> dict[tuple[str, str], list[int]]:

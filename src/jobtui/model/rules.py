@@ -23,6 +23,7 @@ class Rule(Section, frozen=True):
     partitions: Annotated[Words, about("Partitions", "Where a route leads, or where a QoS is valid")] = ()
     longer_than: Annotated[Duration | None, about("Longer than", "Only jobs longer than this", "2d")] = None
     max_time: Annotated[Duration | None, about("Time", "The longest job", "7d")] = None
+    min_nodes: Annotated[int | None, about("Least nodes", "The fewest nodes in a job", ge=1)] = None
     max_nodes: Annotated[int | None, about("Nodes", "The most nodes in a job", ge=1)] = None
     min_cpus: Annotated[int | None, about("Least CPUs", "The fewest CPUs on each node", ge=1)] = None
     max_cpus: Annotated[int | None, about("CPUs", "The most CPUs on each node", ge=1)] = None
@@ -41,6 +42,10 @@ class Rule(Section, frozen=True):
     ] = ()
     max_total_cpus: Annotated[int | None, about("Total CPUs", "The most CPUs over all of a job's nodes", ge=1)] = None
     max_total_gpus: Annotated[int | None, about("Total GPUs", "The most GPUs over all of a job's nodes", ge=0)] = None
+    max_queued: Annotated[
+        int | None, about("Queued jobs", "The most jobs that one user may have in the queue", ge=1)
+    ] = None
+    native: Annotated[dict[str, str], about("Native", "Settings that a job under this QoS or class is given")] = {}
     notice: Annotated[str, about("Notice", "Shown for a job that gets this rule")] = ""
 
     @classmethod

@@ -6,16 +6,30 @@ from typing import Any
 
 from msgspec import Struct
 
+from jobtui.model.code import Code
 from jobtui.model.fields import S, merged, read_partly
 from jobtui.model.gpus import GpuModel
 from jobtui.model.profile import Profile
-from jobtui.model.spec import Spec
+from jobtui.model.spec import Notify, Spec
 from jobtui.model.sweep import Tasks
+from jobtui.model.units import Duration
 
 ONLY_STEP = "job"  # the step of a spec without steps
 HELPER = "-"  # in place of a step: a job that only steers the others, such as DAGMan
+NOTICE = "-notice"  # likewise: the job that tells of the run's end, and so outlasts it
 OUTPUTS = "jobtui-outputs"  # in the run's folder, and in an HTCondor sandbox beside the user's own files
+USAGE = "usage"  # in the run's folder: a file of samples for each job and node
+CANCEL_MARKS = "jobtui-cancelled"  # in a pack's folder, and in a worker's sandbox: a file for each cancelled task
+CLEANED = "cleaned"  # in the folder of a run of which only the record is left
+EXTENSIONS = "journal/extensions.jsonl"  # in a sweep's folder: a line for each run that added points to it
 RECORD_VERSION = 1
+
+
+class Crew(Struct, frozen=True):
+    """The jobs that run a packed step's tasks."""
+
+    workers: int
+    time: Duration | None  # each one's time limit
 
 
 class Step(Struct, frozen=True):
@@ -23,10 +37,21 @@ class Step(Struct, frozen=True):
     spec: Spec  # with everything inherited, the site's placement, and an absolute workdir once tracked
     tasks: Tasks
     gpu_models: tuple[GpuModel, ...] = ()
+    crew: Crew | None = None  # where the tasks are packed
+    project: str = ""  # the uploaded copy that it runs in
 
     @property
     def count(self) -> int:
         return len(self.tasks.indices)
+
+    @property
+    def jobs(self) -> int:
+        return self.crew.workers if self.crew else self.count
+
+    @property
+    def job_time(self) -> Duration | None:
+        """The time limit of each of its jobs."""
+        return self.crew.time if self.crew else self.spec.resources.time
 
 
 class Plan(Struct, frozen=True):
@@ -39,10 +64,18 @@ class Plan(Struct, frozen=True):
     id: str = ""
     folder: str = ""
     base: str = ""  # where the user would have submitted it by hand
-    project: str = ""  # the uploaded copy
     created: int = 0
     max_batch: int | None = None
     resumes: bool = False  # it starts with the kept outputs of the workflow that it reruns
+    helper: Spec = Spec()  # a small job without GPUs, as the site wants one
+
+    @property
+    def notify(self) -> Notify:
+        """For the run as a whole."""
+        return merged(self.profile.defaults.notify, self.spec.notify)
+
+    def is_waited_for(self, step: Step) -> bool:
+        return any(step.name in other.spec.after for other in self.steps)
 
     def reads_outputs(self, step: Step) -> bool:
         """Whether there may be kept outputs by the time that a step starts."""
@@ -56,8 +89,14 @@ class Plan(Struct, frozen=True):
         return f"{self.name}.{step.name}" if self.spec.steps else self.name
 
     def batches(self, step: Step) -> list[range]:
-        size = self.max_batch or step.count
-        return [range(start, min(start + size, step.count)) for start in range(0, step.count, size)]
+        """The step's jobs, cut into arrays or clusters."""
+        size = self.max_batch or step.jobs
+        return [range(start, min(start + size, step.jobs)) for start in range(0, step.jobs, size)]
+
+
+def packed_group(run_id: str, step: str) -> str:
+    """What the ids of a step's packed tasks start with. The scheduler has none for them."""
+    return f"{run_id or 'run'}.{step}"
 
 
 class StepRecord(Struct, frozen=True, omit_defaults=True):
@@ -67,6 +106,9 @@ class StepRecord(Struct, frozen=True, omit_defaults=True):
     indices: tuple[int, ...] = ()  # only where they are not 0..count-1
     is_sweep: bool = False
     retries_memory: bool = False
+    base: str = ""  # where its upload could not share the run's copy
+    workers: int = 0  # where its tasks are packed
+    parts: int = 0  # the most, where its tasks continue from checkpoints
 
 
 class Run(Struct, frozen=True, omit_defaults=True):
@@ -85,6 +127,15 @@ class Run(Struct, frozen=True, omit_defaults=True):
     native_file: str = ""
     template: str = ""
     schedd: str = ""  # the one that it was submitted to; empty for the default
+    origin: str = ""  # the folder that the spec's paths on the submitting machine started from
+    origin_host: str = ""  # that machine
+    has_notice_url: bool = False  # which is secret, and so in a file of its own
+    spec_file: str = ""  # the file or template there that the spec was read from
+    code: Code | None = None  # where it uploaded any, or ran in a git repository
+    resumes: bool = False  # it started with the kept outputs of the workflow that it reruns
+    first_run: str = ""  # for a rerun, the run that its chain of reruns began with
+    extends: str = ""  # the sweep that it adds points to
+    extensions: tuple[str, ...] = ()  # never stored: the runs whose tasks its step has been joined with, in order
 
     def section(self, kind: type[S], name: str, step: str = "") -> S:
         """A section of the spec, with what this step sets in it."""

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from msgspec.structs import replace
 
 from jobtui.model.fields import Plain, Section, about, merged
+from jobtui.model.metrics import Metrics
 from jobtui.model.sweep import Axis
 from jobtui.model.units import Duration, Moment, Size, Version
 
 Words = tuple[str, ...]
-Launcher = Literal["srun", "openmpi", "mpich", "intelmpi", "mvapich"]
+Launcher = Literal["srun", "openmpi", "mpich", "intelmpi", "mvapich", "torchrun"]
 
 
 class Gpus(Section, frozen=True):
@@ -66,6 +67,12 @@ class Notify(Section, frozen=True):
     events: Annotated[
         tuple[Literal["begin", "end", "fail"], ...], about("Mail on", "end and fail if only the address is set")
     ] = ()
+    url: Annotated[str, about("Post to", "A Slack, Discord or ntfy address that is told when the run ends")] = ""
+    command: Annotated[str, about("Then run", "Shell text that runs on the cluster when the run ends", text=True)] = ""
+
+    @property
+    def tells_of_end(self) -> bool:
+        return bool(self.url or self.command)
 
     @property
     def wanted(self) -> set[str]:
@@ -81,6 +88,43 @@ class Retry(Section, frozen=True):
     memory_pattern: Annotated[
         str, about("OOM pattern", "Log text (grep -Ei) that means out of host memory", "bad_alloc|MemoryError")
     ] = ""
+
+
+class Checkpoint(Section, frozen=True):
+    enabled: Annotated[bool | None, about("Continue", "Go on past the time limit; implied by the fields below")] = None
+    signal: Annotated[
+        Literal["USR1", "USR2", "TERM", "INT", "HUP"] | None,
+        about("Signal", "Asks the program to save; USR1 if left out"),
+    ] = None
+    before: Annotated[Duration | None, about("Before", "How long before the time is up it is sent", "2m")] = None
+    exit_code: Annotated[
+        int | None, about("Exit code", "With which the program says that it has saved", "85", ge=1, le=125)
+    ] = None
+    times: Annotated[int | None, about("Parts", "The most parts that a task runs in", "10", ge=1, le=10_000)] = None
+
+    @classmethod
+    def widen(cls, plain: Plain) -> Plain:
+        if not isinstance(plain, dict) or not plain:
+            return {"enabled": plain or "true"}
+        if isinstance(signal := plain.get("signal"), str):
+            return plain | {"signal": signal.upper().removeprefix("SIG")}
+        return plain
+
+    def shorten(self, plain: dict[str, Plain]) -> Plain:
+        return plain["enabled"] if list(plain) == ["enabled"] else plain
+
+    def settled(self) -> Continuing | None:
+        """With the defaults filled in; None if the task does not continue."""
+        if self.enabled is False or self == Checkpoint():
+            return None
+        return Continuing(self.signal or "USR1", self.before or Duration(120), self.exit_code or 85, self.times or 10)
+
+
+class Continuing(NamedTuple):
+    signal: str
+    before: Duration
+    exit_code: int
+    parts: int
 
 
 class Container(Section, frozen=True):
@@ -120,9 +164,10 @@ class Output(Section, frozen=True):
 
 
 class Files(Section, frozen=True):
-    upload: Annotated[str, about("Upload", "A script or folder on this machine, copied for the run", ".")] = ""
+    upload: Annotated[str, about("Code", "A folder or script on this machine, sent with the job", "./project")] = ""
     include: Annotated[Words, about("Only", "Upload only files that match", "*.py, conf/*")] = ()
     exclude: Annotated[Words, about("Except", "Leave these out of the upload", "data, *.ckpt")] = ()
+    gitignore: Annotated[bool | None, about("Gitignore", "Leave out of the upload what git ignores")] = None
     inputs: Annotated[
         Words, about("Inputs", "Cluster paths or URLs to put in the working folder", "data/{seed}.csv")
     ] = ()
@@ -137,7 +182,7 @@ class Schedule(Section, frozen=True):
 
 class Native(Section, frozen=True):
     slurm: Annotated[dict[str, str], about("sbatch", "Long options, passed through; a flag has no value")] = {}
-    htcondor: Annotated[dict[str, str], about("HTCondor", "Submit commands, passed through")] = {}
+    htcondor: Annotated[dict[str, str], about("HTCondor", "Submit commands, passed through", quotes=True)] = {}
 
 
 class Spec(Section, frozen=True):
@@ -149,19 +194,28 @@ class Spec(Section, frozen=True):
         ""
     )
     cleanup: Annotated[str, about("Cleanup", "Runs after each task, whatever its outcome", text=True)] = ""
-    workdir: Annotated[str, about("Folder", "Where the command runs, on the cluster", "~/project")] = ""
+    workdir: Annotated[
+        str, about("Folder", "Where the command runs: on the cluster, or inside the code", "~/project")
+    ] = ""
     env: Annotated[
         dict[str, str], about("Environment", "Variables, taken literally", "WANDB_MODE=offline", text=True)
     ] = {}
     resources: Annotated[Resources, about("Resources", "What each task needs")] = Resources()
     placement: Annotated[Placement, about("Placement", "Where it queues and who pays")] = Placement()
-    notify: Annotated[Notify, about("Mail", "The scheduler's own mail")] = Notify()
+    notify: Annotated[Notify, about("Notices", "The scheduler's own mail, and a message when the run ends")] = Notify()
     sweep: Annotated[dict[str, Axis], about("Sweep", "Axes; the tasks are their product, last axis fastest")] = {}
     throttle: Annotated[int | None, about("At once", "The most tasks that run at once", "10", ge=1, le=10**6)] = None
+    workers: Annotated[
+        int | None, about("Workers", "Run the sweep's tasks inside at most this many jobs", "8", ge=1, le=10_000)
+    ] = None
+    checkpoint: Annotated[
+        Checkpoint, about("Checkpoint", "true, or the fields below: save, and go on past the time limit")
+    ] = Checkpoint()
     retry: Annotated[Retry, about("Retry", "What happens after a failure")] = Retry()
     container: Annotated[Container, about("Container", "An image, or the fields below")] = Container()
     mpi: Annotated[Mpi, about("MPI", "How a multi-node job starts")] = Mpi()
     files: Annotated[Files, about("Files", "What goes to the cluster and what is kept")] = Files()
+    metrics: Annotated[Metrics, about("Metrics", "A goal, or the fields below")] = Metrics()
     schedule: Annotated[Schedule, about("Schedule", "When the run may start")] = Schedule()
     labels: Annotated[dict[str, str], about("Labels", "For filtering; saved beside the outputs", "project=meta")] = {}
     native: Annotated[Native, about("Native", "Settings that have no field")] = Native()
@@ -173,11 +227,35 @@ class Spec(Section, frozen=True):
         Literal["block", "continue", "stop"] | None,
         about("On failure", "A failed step blocks the steps after it (default), lets them continue, or stops the run"),
     ] = None
+    without: Annotated[
+        tuple[
+            Literal[
+                "setup",
+                "cleanup",
+                "workdir",
+                "env",
+                "container",
+                "mpi",
+                "files",
+                "retry",
+                "checkpoint",
+                "workers",
+                "native",
+            ],
+            ...,
+        ],
+        about("Without", "What it does not inherit from the run or the profile"),
+    ] = ()
+
+    def inheriting(self, base: Spec) -> Spec:
+        """`base` with whatever this spec sets, less what it goes without."""
+        cleared = {name: getattr(Spec(), name) for name in self.without}
+        return merged(replace(base, **cleared), self)
 
     def resolved_steps(self) -> list[Spec]:
         """Each step with what it inherits. A spec without steps is its own only step."""
         shared = replace(self, name="", sweep={}, steps=(), after=())
-        return [merged(shared, step) for step in self.steps] or [self]
+        return [step.inheriting(shared) for step in self.steps] or [self]
 
     def tables(self) -> list[str]:
         """The files on this machine that its sweeps read."""

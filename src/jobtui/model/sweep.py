@@ -16,6 +16,7 @@ from jobtui.model.fields import Plain, Section, about, set_fields
 MAX_TASKS = 1_000_000
 Row = tuple[str, ...]
 
+_DRAW_LENGTH = 20  # a float, written out
 _DECIMAL = r"\s*(-?\d{1,18}(?:\.\d{1,18})?)\s*"
 _RANGE = re.compile(rf"{_DECIMAL}\.\.{_DECIMAL}(?:\.\.{_DECIMAL})?")
 
@@ -167,20 +168,35 @@ def names_of(key: str) -> Row:
     return tuple(name.strip() for name in key.split(","))
 
 
+def is_name(text: str) -> bool:
+    """Whether it can name a parameter or a shell variable."""
+    return text.isascii() and text.isidentifier()
+
+
 def axis_fault(key: str, axis: Axis) -> str:
     """Why this axis cannot be expanded, or nothing."""
-    names, kind = names_of(key), axis.kind
+    kind = axis.kind
     if not kind:
         return "has no values"
     if extra := set(set_fields(axis)) - {kind, *OPTIONS.get(kind, ())}:
         return f"{kind} does not go with {', '.join(sorted(extra))}"
-    if kind == "table":
+    if kind == "table":  # its header has the names
         return ""
+    return _name_fault(names_of(key)) or _shape_fault(key, axis)
+
+
+def _name_fault(names: Row) -> str:
     for name in names:
-        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+        if not is_name(name):
             return f"{name!r} cannot name a parameter; use letters, digits and _"
         if name == "index":
             return "{index} is the task's number; give the parameter another name"
+    return ""
+
+
+def _shape_fault(key: str, axis: Axis) -> str:
+    """Why the axis does not give one value for each name, or nothing."""
+    names, kind = names_of(key), axis.kind
     if kind in ("values", "range", "repeat", "files") and len(names) > 1:
         return f"{len(names)} names need rows of {len(names)} values each, like [[a, 1], [b, 2]]"
     for number, row in enumerate(axis.rows, 1):
@@ -189,8 +205,10 @@ def axis_fault(key: str, axis: Axis) -> str:
     if kind == "random" and len(axis.random) != len(names):
         return f"needs one distribution for each of {', '.join(names)}"
     if kind == "random" and not axis.count:
-        return "needs count: how many draws"
-    return "" if kind in EXTERNAL or axis_size(key, axis) else f"has fewer values than its {len(names)} names"
+        return "needs `count`: how many draws"
+    if kind not in EXTERNAL and not axis_size(key, axis):
+        return f"has fewer values than its {len(names)} names"
+    return ""
 
 
 def axis_size(key: str, axis: Axis) -> int:
@@ -213,12 +231,39 @@ def _axis_rows(key: str, axis: Axis) -> Iterable[Row]:
         generator = random.Random(axis.seed)
         samplers = [distribution.sampler(generator) for distribution in axis.random]
         return (tuple(str(sample()) for sample in samplers) for _ in range(axis.count or 0))
-    values = axis.range.values() if axis.range else map(str, range(axis.repeat)) if axis.repeat else axis.values
-    return axis.rows or zip(values)
+    if axis.range:
+        return zip(axis.range.values())
+    if axis.repeat:
+        return zip(map(str, range(axis.repeat)))
+    return axis.rows or zip(axis.values)
 
 
 def task_count(sweep: Mapping[str, Axis]) -> int:
     return math.prod(axis_size(key, axis) for key, axis in sweep.items())
+
+
+def countable_axes(sweep: Mapping[str, Axis]) -> dict[str, Axis]:
+    """The axes that are sound and need nothing from outside the spec."""
+    return {key: axis for key, axis in sweep.items() if axis.kind not in EXTERNAL and not axis_fault(key, axis)}
+
+
+def written_length(sweep: Mapping[str, Axis]) -> int:
+    """About how many characters all the tasks' parameters take, each written as `name=value `."""
+    names = sum(len(f"{name}= ") for key in sweep for name in names_of(key))
+    values = sum(_mean_row_length(key, axis) for key, axis in sweep.items())
+    return task_count(sweep) * math.ceil(names + values)
+
+
+def _mean_row_length(key: str, axis: Axis) -> float:
+    if axis.rows:
+        return sum(map(len, itertools.chain.from_iterable(axis.rows))) / len(axis.rows)
+    if listed := axis.values or axis.combinations or axis.permutations:
+        value_length = sum(map(len, listed)) / len(listed)
+    elif axis.range:
+        value_length = max(map(len, axis.range.split("..")))
+    else:
+        value_length = len(str(axis.repeat)) if axis.repeat else _DRAW_LENGTH
+    return value_length * len(names_of(key))
 
 
 class Tasks(NamedTuple):

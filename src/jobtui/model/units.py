@@ -107,3 +107,10 @@ class Version(str):
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def byte_size(count: int) -> str:
+    """For display only: 310B, 25K, 1.5M."""
+    power = min(max(count.bit_length() - 1, 0) // 10, 4)
+    amount = count / 1024**power
+    return f"{amount:.{1 if amount < 10 else 0}f}".removesuffix(".0") + "BKMGT"[power]

@@ -11,22 +11,21 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from jobtui.model import memory
+from jobtui.model import measures, memory
 from jobtui.model.analysis import Analysis, Shape
 from jobtui.model.gpus import GpuModel, matching
 from jobtui.model.job import Job
+from jobtui.model.outlook import Place, Standing
 from jobtui.model.text import last_line, one_line
 from jobtui.model.units import Duration, Size, counted
-from jobtui.policy.reasons import SIGNALS, Meaning, hold_reason, slurm_reason
+from jobtui.policy.reasons import FAILURES, HOLDS, OTHER_HOLD, SIGNALS, WAITS, Meaning
 
 Remedy = Literal["", "edit", "release", "rerun"]
 
 _GPU_ONLY = "resource_exhausted|alloc_failed"
-_BY_THE_CLUSTER = {
-    "NODE_FAIL": "Its node failed.",
-    "BOOT_FAIL": "Its node did not start.",
-    "PREEMPTED": "It was preempted: a job with a higher priority took its place.",
-}
+_SIGKILL = 9
+_HELPER_LINES = 8  # of its log, that are quoted
+_TROUBLE = re.compile(r"\berror\b|\bfailed to\b", re.IGNORECASE)  # the lines to pick from a longer one
 _EXIT_CODES = {
     126: ("Its program could not be run (exit code 126).", "Make the file executable with chmod +x."),
     127: (
@@ -45,6 +44,9 @@ class Diagnosis(Struct, frozen=True):
     fix: dict[str, str] = {}  # dotted spec field -> value as typed
     remedy: Remedy = ""
     suits: tuple[int, ...] | None = None  # where the fix is right only for these indices of the job's cluster
+    edits: dict[str, str] = {}  # the fix in the scheduler's own attributes, where its fields do not tell them
+    standing: Standing | None = None  # of a job that only waits its turn
+    sooner: tuple[Place, ...] = ()
 
 
 class Evidence(Struct, frozen=True):
@@ -59,19 +61,44 @@ def diagnose(job: Job, evidence: Evidence) -> Diagnosis:
     if job.state == "pending":
         return _waiting(job, evidence.analysis)
     if job.state == "held":
-        return _with(_held(job), job.reason and f"The scheduler says: {job.reason}", _last_words(evidence))
+        return _with(_held(job), _schedulers_words(job), _last_words(evidence))
     if job.state == "failed":
-        diagnosis, last = _failed(job, evidence), _last_words(evidence)
-        is_quoted = last.replace("ends", "says", 1) in diagnosis.details
-        return _with(diagnosis, job.node and f"It ran on {job.node}.", "" if is_quoted else last)
+        return _failed(job, evidence)
     if job.state == "cancelled":
         return _cancelled(job)
     if job.state == "unknown":
-        advice = "It left the queue and the scheduler kept no account of it. Its log may tell."
-        return _with(Diagnosis("Its outcome is not known.", advice=advice), job.reason, _last_words(evidence))
+        return _with(_unknown(job), job.reason, _last_words(evidence))
     if job.state == "running":
-        return Diagnosis(f"It is running{f' on {job.node}' * bool(job.node)}.")
+        return Diagnosis(f"It is running on {job.node}." if job.node else "It is running.")
     return Diagnosis("It completed with exit code 0.")
+
+
+def diagnose_helper(helper: Job, evidence: Evidence) -> Diagnosis:
+    """A helper's log holds the site's own words, and its last line is seldom the one that matters."""
+    lines = [line[:500] for line in f"{evidence.stdout}\n{evidence.stderr}".splitlines() if line.strip()]
+    if len(lines) > _HELPER_LINES:
+        lines = [line for line in lines if _TROUBLE.search(line)] or lines
+    return _with(
+        Diagnosis(
+            "A helper job failed, so the run stopped short.",
+            advice="Helpers submit a run's later steps, retries and repeats. Mend the cause, then run it again.",
+        ),
+        f"Job {helper.id} ended with: {helper.failure}",
+        _schedulers_words(helper) if helper.cause else "",
+        *(f"Its log says: {line}" for line in lines[-_HELPER_LINES:]),
+    )
+
+
+def _unknown(job: Job) -> Diagnosis:
+    if job.cause == "not-found":
+        advice = "The scheduler's answer is late or incomplete, so it may still be running. Ask again shortly."
+        return Diagnosis("Its outcome is not known yet.", advice=advice)
+    advice = "It left the queue and the scheduler kept no account of it. Its log may tell."
+    return Diagnosis("Its outcome is not known.", advice=advice)
+
+
+def _schedulers_words(job: Job) -> str:
+    return job.reason and f"The scheduler says: {job.reason}"
 
 
 def _with(diagnosis: Diagnosis, *details: str | None) -> Diagnosis:
@@ -94,17 +121,14 @@ def _last_words(evidence: Evidence) -> str:
 def _waiting(job: Job, analysis: Analysis) -> Diagnosis:
     if analysis.machines is not None:
         return _matched(job, analysis)
-    if job.native_state == "Held":
-        return _with(Diagnosis("It is held for a moment, and goes on by itself.", waiting_helps=True), job.reason)
-    if job.native_state.upper() == "SUSPENDED":
-        return Diagnosis("It is suspended while other work uses its node.", waiting_helps=True)
-    if meaning := slurm_reason(job.reason):
+    meaning = WAITS.get(job.cause)
+    if meaning:
         diagnosis = _from(meaning)
     elif job.reason:
         diagnosis = Diagnosis(f"It waits, and the scheduler's reason is: {one_line(job.reason)}")
     else:
-        diagnosis = Diagnosis("It waits for its turn." if job.id else "It has not reached the queue yet.")
-        diagnosis = replace(diagnosis, waiting_helps=None if job.native_state == "Idle" else True)
+        headline = "It waits for its turn." if job.id else "It has not reached the queue yet."
+        diagnosis = Diagnosis(headline, waiting_helps=True)
     if analysis.longest and analysis.longest < (job.time_limit or math.inf):
         limit = Duration(analysis.longest)
         advice = f"Lower its time to the limit, {limit}, if that is enough for it."
@@ -114,7 +138,7 @@ def _waiting(job: Job, analysis: Analysis) -> Diagnosis:
         diagnosis,
         f"Expected to start by {_moment(start)}; the estimate moves as other jobs end." if start else "",
         analysis.dependency and f"It depends on {analysis.dependency}",
-        f"Reason: {job.reason}" if meaning and job.id else "",
+        f"Reason: {job.reason}" if meaning and job.id and job.reason else "",
     )
 
 
@@ -126,14 +150,14 @@ def _matched(job: Job, analysis: Analysis) -> Diagnosis:
         return _with(_unmatched(job, analysis), "Machines that meet each requirement:", *counts)
     fit = f"{analysis.fitting:,} of {counted(analysis.machines, 'machine')} could run it; {analysis.free:,} free now."
     if analysis.not_before:
-        return Diagnosis(f"It may not start before {_moment(analysis.not_before)}.", (fit,), True)
+        return Diagnosis(f"It may not start before {_moment(analysis.not_before)}.", details=(fit,), waiting_helps=True)
     if not analysis.free:
         advice = "A job that asks for less, or accepts more GPU models, often starts sooner."
-        return Diagnosis("Every machine that could run it is busy.", (fit,), True, advice)
+        return Diagnosis("Every machine that could run it is busy.", details=(fit,), waiting_helps=True, advice=advice)
     said = analysis.rejection and f"The matchmaker last said: {analysis.rejection}"
-    advice = f"If it stays idle, a quota or the machines' own policy keeps it out: condor_q -better-analyze {job.id}"
+    advice = f"If it stays idle, a quota or the machines' own policy keeps it out: {analysis.command}"
     headline = "A machine is free for it; it waits for the matchmaker."
-    return _with(Diagnosis(headline, (fit,), None if said else True, advice.partition("@")[0]), said)
+    return _with(Diagnosis(headline, details=(fit,), waiting_helps=None if said else True, advice=advice), said)
 
 
 def _unmatched(job: Job, analysis: Analysis) -> Diagnosis:
@@ -141,15 +165,27 @@ def _unmatched(job: Job, analysis: Analysis) -> Diagnosis:
         headline = f"It asks about {analysis.outdated}, which no machine of this pool has, so it will never start."
         advice = "Today's HTCondor describes each GPU by itself, and a job chooses with require_gpus. "
         if not analysis.rewritten:
-            return Diagnosis(headline, (), False, advice + "No machine fits it that way either: see `jobtui nodes`.")
+            return Diagnosis(
+                headline, waiting_helps=False, advice=advice + "No machine fits it that way either: see `jobtui nodes`."
+            )
         advice += f"In the submit file, move the condition to: require_gpus = {analysis.rewritten['RequireGPUs']}"
         fix = {f"native.htcondor.{name}": value for name, value in analysis.rewritten.items()}
-        return Diagnosis(headline, (), False, one_line(advice), fix, "edit", analysis.alike)
+        return Diagnosis(
+            headline, waiting_helps=False, advice=one_line(advice), fix=fix, remedy="edit", suits=analysis.alike
+        )
     unmet = "; ".join(one_line(clause.text) for clause in analysis.clauses if not clause.machines)
     headline = f"No machine meets {unmet}" if unmet else "No machine meets all of its requirements together."
     if fix := _nearest_size(job, analysis.shapes):
-        return Diagnosis(headline, (), False, "Ask for no more than a machine has, if that is enough.", fix, "edit")
-    return Diagnosis(headline, (), False, "Cancel it and ask for what the pool has: see `jobtui nodes`.")
+        return Diagnosis(
+            headline,
+            waiting_helps=False,
+            advice="Ask for no more than a machine has, if that is enough.",
+            fix=fix,
+            remedy="edit",
+        )
+    return Diagnosis(
+        headline, waiting_helps=False, advice="Cancel it and ask for what the pool has: see `jobtui nodes`."
+    )
 
 
 def _nearest_size(job: Job, shapes: Sequence[Shape]) -> dict[str, str]:
@@ -167,16 +203,19 @@ def _nearest_size(job: Job, shapes: Sequence[Shape]) -> dict[str, str]:
 
 def _held(job: Job) -> Diagnosis:
     if not job.is_stuck:
-        return Diagnosis("It was put on hold by request.", (), False, "Release it to let it go on.", remedy="release")
+        return Diagnosis(
+            "It was put on hold by request.",
+            waiting_helps=False,
+            advice="Release it to let it go on.",
+            remedy="release",
+        )
     if job.ran_out_of_memory:
         return replace(_out_of_memory(job, "It used more memory than it requested.", "edit"), waiting_helps=False)
     if job.ran_out_of_time:
         return replace(_out_of_time(job, "edit"), waiting_helps=False)
-    if job.reason == "JobHeldAdmin":
-        return Diagnosis("An administrator has put it on hold.", (), False, "Only the cluster's staff can release it.")
-    diagnosis = _from(hold_reason(job.hold_code))
+    meaning = HOLDS.get(job.cause, OTHER_HOLD)
     code = f"Hold code {job.hold_code}, subcode {job.hold_subcode or 0}" if job.hold_code else ""
-    return _with(replace(diagnosis, remedy="release" if "release" in diagnosis.advice else ""), code)
+    return _with(replace(_from(meaning), remedy="release" if meaning.release_helps else ""), code)
 
 
 def _out_of_memory(job: Job, headline: str, remedy: Remedy) -> Diagnosis:
@@ -187,7 +226,7 @@ def _out_of_memory(job: Job, headline: str, remedy: Remedy) -> Diagnosis:
     step = 1024 if job.memory >= 1024 else 128
     more = Size(math.ceil(max(2 * job.memory, 1.25 * (job.memory_used or 0)) / step) * step)
     advice = f"Give it {more} of memory."
-    return Diagnosis(headline, (seen,), None, advice, {"resources.memory": str(more)}, remedy)
+    return Diagnosis(headline, details=(seen,), advice=advice, fix={"resources.memory": str(more)}, remedy=remedy)
 
 
 def _out_of_time(job: Job, remedy: Remedy) -> Diagnosis:
@@ -195,7 +234,9 @@ def _out_of_time(job: Job, remedy: Remedy) -> Diagnosis:
         return Diagnosis("It reached its time limit.", advice="Set a longer resources.time, and run it again.")
     limit, more = Duration(job.time_limit), Duration(2 * job.time_limit)
     advice = f"Give it {more}. It starts from the beginning unless it saves checkpoints."
-    return Diagnosis(f"It reached its time limit of {limit}.", (), None, advice, {"resources.time": str(more)}, remedy)
+    return Diagnosis(
+        f"It reached its time limit of {limit}.", advice=advice, fix={"resources.time": str(more)}, remedy=remedy
+    )
 
 
 def _line_with(pattern: str, lines: Sequence[str]) -> str:
@@ -206,28 +247,81 @@ def _line_with(pattern: str, lines: Sequence[str]) -> str:
 
 
 def _failed(job: Job, evidence: Evidence) -> Diagnosis:
+    diagnosis = _by_cause(job) or _out_of_parts(job, evidence) or _by_log(job, evidence) or _by_exit(job)
+    last_words = _last_words(evidence)
+    is_quoted = last_words.replace("ends", "says", 1) in diagnosis.details
+    return _with(diagnosis, job.node and f"It ran on {job.node}.", "" if is_quoted else last_words)
+
+
+def _out_of_parts(job: Job, evidence: Evidence) -> Diagnosis | None:
+    if not job.parts or f"jobtui: it is not finished after {job.parts} parts" not in evidence.stderr + evidence.stdout:
+        return None
+    return Diagnosis(
+        f"It is not finished after {counted(job.parts, 'part')}, the most that it may take.",
+        advice="A rerun goes on from what it saved where nodes share files, and else starts from the beginning.",
+        fix={"checkpoint.times": str(min(2 * job.parts, 10_000))},
+        remedy="rerun",
+    )
+
+
+def _by_cause(job: Job) -> Diagnosis | None:
     if job.ran_out_of_time:
         return _out_of_time(job, "rerun")
-    if job.native_state in _BY_THE_CLUSTER:
-        return Diagnosis(_BY_THE_CLUSTER[job.native_state], advice="The job is not at fault.", remedy="rerun")
-    if job.native_state == "DEADLINE":
-        return Diagnosis("It could not run before its deadline.", remedy="rerun")
-    if job.started is None and (meaning := slurm_reason(job.reason)):
-        return Diagnosis(
-            f"It never started. {meaning.headline}", advice="Edit it as a new job, with a request that fits."
+    if job.ran_out_of_memory:
+        return _killed_for_memory(job)
+    if job.cause == "removed-by-site":
+        return _with(_removed_by_site(job), _schedulers_words(job))
+    if meaning := FAILURES.get(job.cause):
+        return _with(replace(_from(meaning), remedy="rerun"), _schedulers_words(job))
+    if meaning := HOLDS.get(job.cause):  # it was removed for a hold that would have lasted
+        return _with(Diagnosis(meaning.headline, advice=meaning.advice, remedy="rerun"), _schedulers_words(job))
+    if meaning := WAITS.get(job.cause):
+        advice = "Edit it as a new job, with a request that fits."
+        return Diagnosis(f"It never started. {meaning.headline}", advice=advice)
+    return None
+
+
+def _removed_by_site(job: Job) -> Diagnosis:
+    """Sites word their reasons freely, so the fix goes by what the job had used."""
+    headline, ran = "The site's policy removed it.", measures.run_time(job)
+    if job.memory and (job.memory_used or 0) > job.memory:
+        return _out_of_memory(job, f"{headline} It had used more memory than it requested.", "rerun")
+    if ran is None:
+        advice = "Change what the site objects to, and rerun it."
+        return Diagnosis(f"{headline} It never started.", advice=advice, remedy="rerun")
+    headline = f"The site's policy removed it after {Duration(ran).rounded()}."
+    if job.time_limit and ran < 0.9 * job.time_limit:
+        advice = (
+            f"It had asked for {Duration(job.time_limit)}. If the site's reason is time, the site reads an attribute "
+            "of its own: set that under `native`, or in the profile's `directives`."
         )
+        return Diagnosis(headline, advice=advice, remedy="rerun")
+    more = Duration(2 * job.time_limit if job.time_limit else 3600 * max(1, math.ceil(2 * ran / 3600)))
+    advice = f"If the site's reason is time, give it {more}."
+    return Diagnosis(headline, advice=advice, fix={"resources.time": str(more)}, remedy="rerun")
+
+
+def _killed_for_memory(job: Job) -> Diagnosis:
+    return _out_of_memory(job, "It used more memory than it requested, and was killed.", "rerun")
+
+
+def _by_log(job: Job, evidence: Evidence) -> Diagnosis | None:
     lines = [line[:1000] for line in re.split("[\r\n]", f"{evidence.stdout}\n{evidence.stderr}")]
     on_gpu = [line for line in lines if re.search(memory.GPU_PATTERN, line, re.IGNORECASE)]
     on_host = [line for line in lines if line not in on_gpu]
-    if job.ran_out_of_memory or _line_with(memory.SCHEDULER_PATTERN, lines):
-        return _out_of_memory(job, "It used more memory than it requested, and was killed.", "rerun")
+    if _line_with(memory.SCHEDULER_PATTERN, lines):
+        return _killed_for_memory(job)
     if line := _line_with(f"{memory.HOST_PATTERN}|{_GPU_ONLY}", on_gpu):
         return _with(_out_of_gpu_memory(job, evidence.gpus), f"Its log says: {line}")
     if line := _line_with(evidence.memory_pattern or memory.HOST_PATTERN, on_host):
         return _with(_out_of_memory(job, "It ran out of host memory.", "rerun"), f"Its log says: {line}")
+    return None
+
+
+def _by_exit(job: Job) -> Diagnosis:
     code = job.exit_code or 0
-    signal = job.signal or (code - 128 if code - 128 in SIGNALS else 0)
-    if signal == 9:
+    signal = job.signal or (code - 128 if code - 128 in SIGNALS else 0)  # a shell reports signal N as 128 + N
+    if signal == _SIGKILL:
         return _out_of_memory(job, "It was killed by SIGKILL, most often for using too much memory.", "rerun")
     if signal:
         headline = f"It was ended by {SIGNALS.get(signal, f'signal {signal}')}."
@@ -245,8 +339,8 @@ def _out_of_gpu_memory(job: Job, models: Sequence[GpuModel]) -> Diagnosis:
 
 
 def _cancelled(job: Job) -> Diagnosis:
-    if job.reason == "DependencyNeverSatisfied":
+    if job.cause == "dependency-failed":
         advice = "Repair the step that failed; rerunning it also runs the steps after it."
         return Diagnosis("It never ran, because a step before it failed.", advice=advice)
     held = job.hold_code and f"Before that it was held, with code {job.hold_code}."
-    return _with(Diagnosis("It was cancelled."), job.reason and f"The scheduler says: {job.reason}", held or "")
+    return _with(Diagnosis("It was cancelled."), _schedulers_words(job), held or "")

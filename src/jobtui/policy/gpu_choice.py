@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from jobtui.model.errors import Problem
-from jobtui.model.gpus import GpuModel, bare_name, matching
+from jobtui.model.gpus import UNNAMED, GpuModel, bare_name, least_reported, matching, names_a_slice
 from jobtui.model.profile import Profile
 from jobtui.model.spec import Gpus
+from jobtui.model.traits import Traits
 from jobtui.model.units import Version
 from jobtui.policy.limits import MODELS, Misfit
 
@@ -22,32 +23,60 @@ class Choice(NamedTuple):
     refusals: tuple[Misfit, ...] = ()  # alternatives; any at all means that no model will do
 
 
-def choose(gpus: Gpus, profile: Profile) -> Choice:
+def choose(gpus: Gpus, profile: Profile, traits: Traits) -> Choice:
+    """A slice of a card is chosen only for a spec that names it."""
+    cards = [model for model in profile.gpus if not model.is_slice]
     if not gpus.is_choosy:
-        return Choice()
-    is_slurm = profile.scheduler == "slurm"
+        must_name_a_model = 0 < len(cards) < len(profile.gpus) or profile.gpu_request in ("typed_gres", "typed_gpus")
+        return Choice(tuple(cards or profile.gpus)) if gpus.wanted and must_name_a_model else Choice()
+    asks_by_name = not traits.matches_gpus
     if not profile.gpus:
-        return Choice(warnings=tuple(_unlisted(gpus)) if is_slurm else ())
-    models = list(dict.fromkeys(model for name in gpus.models for model in matching(name, profile.gpus)))
-    if gpus.models and not models:
-        message, near = _lacking(gpus.models[0], profile.gpus)
+        return Choice(warnings=tuple(_unlisted(gpus)) if asks_by_name else ())
+    by_name = _choose_by_name(gpus, profile.gpus, cards)
+    if by_name.refusals:
+        return by_name
+    by_facts = _choose_by_facts(gpus, by_name.models, profile, traits)
+    if by_facts.refusals:
+        return by_facts
+    doubts = _inseparable(by_facts.models, profile.gpus) if asks_by_name else ()
+    return Choice(by_facts.models, warnings=(*by_name.warnings, *by_facts.warnings, *doubts))
+
+
+def _choose_by_name(gpus: Gpus, known: Sequence[GpuModel], cards: Sequence[GpuModel]) -> Choice:
+    named = list(dict.fromkeys(model for name in gpus.models for model in _meant(name, known)))
+    if gpus.models and not named:
+        message, near = _lacking(gpus.models[0], known)
         return Choice(refusals=(Misfit(MODELS, message, near), Misfit(MODELS, message, ())))
-    warnings = [
-        Problem(f"resources.gpus.{field}", _lacking(name, profile.gpus)[0], "warning")
-        for field, names in (("models", gpus.models), ("exclude", gpus.exclude))
-        for name in names
-        if not matching(name, profile.gpus)
-    ]
-    excluded = {model for name in gpus.exclude for model in matching(name, profile.gpus)}
-    if not (models := [model for model in models or profile.gpus if model not in excluded]):
+    if not named and not cards:
+        message = f"this cluster has only slices of cards, so name one: {names_of(known)}"
+        return Choice(refusals=tuple(Misfit(MODELS, message, (model.name,)) for model in known))
+    excluded = {model for name in gpus.exclude for model in _ruled_out_by(name, known)}
+    models = tuple(model for model in named or cards if model not in excluded)
+    if not models:
         return Choice(refusals=(Misfit("resources.gpus.exclude", "leaves no GPU model to run on", ()),))
+    return Choice(models, warnings=tuple(_unknown_names(gpus, known)))
+
+
+def _unknown_names(gpus: Gpus, known: Sequence[GpuModel]) -> Iterator[Problem]:
+    for name in gpus.models:
+        if not _meant(name, known):
+            yield Problem(MODELS, _lacking(name, known)[0], "warning")
+    for name in gpus.exclude:
+        if not _meant(name, known) and not names_a_slice(name):
+            yield Problem("resources.gpus.exclude", _lacking(name, known)[0], "warning")
+
+
+def _choose_by_facts(gpus: Gpus, models: Sequence[GpuModel], profile: Profile, traits: Traits) -> Choice:
+    warnings = []
     for fact in ("memory", "capability", "cuda"):
-        if not (wanted := getattr(gpus, fact)):
+        wanted = getattr(gpus, fact)
+        if not wanted:
             continue
-        passing = [model for model in models if _passes(model, fact, gpus, profile)]
+        passing = [model for model in models if _passes(model, fact, gpus, profile, traits)]
         if not passing:
             return Choice(refusals=tuple(_too_demanding(fact, gpus, models)))
-        if is_slurm and (unsure := [model for model in passing if getattr(model, fact) is None]):
+        unsure = [model for model in passing if getattr(model, fact) is None]
+        if unsure and not traits.matches_gpus:
             shown = ", ".join(wanted) if isinstance(wanted, tuple) else wanted
             message = f"Slurm cannot ask for {fact} {shown}, and the profile does not give it for {names_of(unsure)}"
             warnings.append(Problem(f"resources.gpus.{fact}", message, "warning"))
@@ -55,20 +84,45 @@ def choose(gpus: Gpus, profile: Profile) -> Choice:
     return Choice(tuple(models), tuple(warnings))
 
 
+def _meant(name: str, models: Sequence[GpuModel]) -> list[GpuModel]:
+    """A gres type that comes in several sizes means all of them."""
+    sizes = [model for model in models if model.feature and bare_name(model.scheduler_name) == bare_name(name)]
+    return list(dict.fromkeys([*matching(name, models), *sizes]))
+
+
+def _ruled_out_by(name: str, models: Sequence[GpuModel]) -> list[GpuModel]:
+    """Whoever excludes a card wants no slice of it either."""
+    return [*_meant(name, models), *(model for model in models if model.is_slice and model.answers_to(name))]
+
+
+def _inseparable(chosen: Sequence[GpuModel], site_models: Sequence[GpuModel]) -> Iterator[Problem]:
+    """Slurm can ask for a name or a feature, but not for GPUs that are known by lacking one."""
+    unwanted = [model for model in site_models if model not in chosen]
+    if names_of(chosen) == UNNAMED and unwanted:
+        yield Problem(MODELS, f"Slurm has no name for these GPUs, so the job may get {names_of(unwanted)}", "warning")
+    for model in chosen:
+        twins = [other for other in unwanted if other.feature and other.scheduler_name == model.scheduler_name]
+        if twins and not model.feature:
+            message = f"no feature marks this size of {model.name}, so the job may get {names_of(twins)}"
+            yield Problem(MODELS, message, "warning")
+
+
 def names_of(models: Sequence[GpuModel]) -> str:
     return ", ".join(model.name for model in models)
 
 
-def _passes(model: GpuModel, fact: str, gpus: Gpus, profile: Profile) -> bool:
+def _passes(model: GpuModel, fact: str, gpus: Gpus, profile: Profile, traits: Traits) -> bool:
     has, wanted = getattr(model, fact), getattr(gpus, fact)
     if has is None:
-        if profile.scheduler != "slurm":
-            return True  # HTCondor asks the device itself
+        if traits.matches_gpus:
+            return True  # the scheduler asks the device itself
         # Beside models that are known, one that is not is left out. Only a card with a capability runs CUDA.
         sign = "capability" if fact == "cuda" else fact
         return bool(getattr(model, sign)) or not any(getattr(other, sign) for other in profile.gpus)
     if isinstance(wanted, tuple):
         return any(has.pair == version.pair for version in wanted)
+    if fact == "memory":
+        return bool(has >= least_reported(wanted))
     return _rank(has) >= _rank(wanted)
 
 
@@ -87,7 +141,8 @@ def _too_demanding(fact: str, gpus: Gpus, models: Sequence[GpuModel]) -> Iterato
 
 
 def _lacking(name: str, models: Sequence[GpuModel]) -> tuple[str, tuple[str, ...] | None]:
-    spellings = {bare_name(spelling): model.name for model in models for spelling in (*model.aliases, model.name)}
+    alike = [model for model in models if model.is_slice == names_a_slice(name)]
+    spellings = {bare_name(spelling): model.name for model in alike for spelling in (*model.aliases, model.name)}
     if near := difflib.get_close_matches(bare_name(name)[:100], spellings, n=1):
         return f"this cluster has no {name}; did you mean {spellings[near[0]]}?", (spellings[near[0]],)
     return f"this cluster has no {name}; it has {names_of(models)}", None

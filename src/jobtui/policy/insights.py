@@ -13,9 +13,11 @@ from jobtui.model.group import Group
 from jobtui.model.job import ACTIVE, Job
 from jobtui.model.spec import Resources
 from jobtui.model.units import Duration, Size
+from jobtui.policy.verdict import LOW_CPU, LOW_GPU
 
 LAST_RUNS = 20
 WORTH_CHANGING = 0.7  # a suggestion must be at most this share of the request
+CPU_NOISE = 0.15  # a program with one thread has a little more on the side
 
 
 class Use(NamedTuple):
@@ -26,7 +28,7 @@ class Use(NamedTuple):
 
 
 def _ran_out_of_time(job: Job) -> bool:
-    return job.ran_out_of_time or job.hold_code == 46
+    return job.cause in ("timeout", "job-duration")
 
 
 def _round_memory(size: float) -> Size:
@@ -37,6 +39,10 @@ def _round_memory(size: float) -> Size:
 def _round_time(seconds: float) -> Duration:
     step = 300 if seconds <= 3600 else 1800 if seconds <= 4 * 3600 else 3600
     return Duration(max(1, math.ceil(seconds / step)) * step)
+
+
+def _whole_cpus(job: Job) -> int | None:
+    return None if job.cpus_used is None else max(1, math.ceil(job.cpus_used - CPU_NOISE))
 
 
 class _Resource(NamedTuple):
@@ -73,11 +79,51 @@ class _Resource(NamedTuple):
 
 
 _RESOURCES = (
-    _Resource("memory", lambda job: job.memory_used, lambda job: job.memory, lambda job: job.was_killed, 1.25,
-              _round_memory, Size, "peaked at"),
-    _Resource("time", measures.run_time, lambda job: job.time_limit, _ran_out_of_time, 1.5, _round_time,
-              Duration, "took at most"),
-)  # fmt: skip
+    _Resource(
+        name="memory",
+        used=lambda job: job.memory_used,
+        requested=lambda job: job.memory,
+        ran_out=lambda job: job.was_killed,
+        headroom=1.25,
+        round_up=_round_memory,
+        unit=Size,
+        verb="peaked at",
+    ),
+    _Resource(
+        name="time",
+        used=measures.run_time,
+        requested=lambda job: job.time_limit,
+        ran_out=_ran_out_of_time,
+        headroom=1.5,
+        round_up=_round_time,
+        unit=Duration,
+        verb="took at most",
+    ),
+)
+
+
+class _RunUse(NamedTuple):
+    uses: list[Use]  # of each of _RESOURCES
+    cpus: int | None  # this and the next come from samples
+    gpu: float | None
+
+
+def _proven(jobs: Sequence[Job]) -> list[Job]:
+    return [] if any(job.state in ACTIVE for job in jobs) else [job for job in jobs if job.state == "completed"]
+
+
+def _most_cpus(jobs: Sequence[Job]) -> int | None:
+    has_proof = any(job.cpus_used is not None for job in _proven(jobs))
+    return max(measures.known(map(_whole_cpus, jobs))) if has_proof else None
+
+
+def _gpu_use(jobs: Sequence[Job]) -> float | None:
+    return measures.mean(job.gpu_use for job in _proven(jobs))
+
+
+def _is_one_process(resources: Resources) -> bool:
+    """Else `cpus` is for each of several ranks, and the samples are of all of them."""
+    return (resources.nodes or 1) * (resources.tasks_per_node or 1) == 1
 
 
 class Insights:
@@ -85,7 +131,7 @@ class Insights:
 
     def __init__(self, groups: Sequence[Group] = ()) -> None:
         """`groups` are newest first."""
-        self._uses: dict[tuple[str, str], list[list[Use]]] = {}
+        self._uses: dict[tuple[str, str], list[_RunUse]] = {}
         for group in groups:
             if len(group.steps) == 1:  # a workflow's steps have needs of their own
                 jobs = next(iter(group.steps.values()))
@@ -94,7 +140,7 @@ class Insights:
                     uses[0] = uses[0]._replace(ran_out_at=max(outgrown, uses[0].ran_out_at or 0))
                 for key in (("name", group.name), ("template", group.run.template if group.run else "")):
                     if key[1] and len(kept := self._uses.setdefault(key, [])) < LAST_RUNS:
-                        kept.append(uses)
+                        kept.append(_RunUse(uses, _most_cpus(jobs), _gpu_use(jobs)))
         self._waits: dict[str, list[int]] = {}
         for (model, _), waits in measures.first_waits(groups).items():
             self._waits.setdefault(bare_name(model), []).extend(waits)
@@ -104,12 +150,21 @@ class Insights:
         runs = self._uses.get(("template", template)) or self._uses.get(("name", name), [])
         fix, phrases = dict[str, str](), dict[str, list[str]]()
         for number, resource in enumerate(_RESOURCES):
-            if advice := resource.advise([uses[number] for uses in runs], getattr(resources, resource.name)):
+            if advice := resource.advise([run.uses[number] for run in runs], getattr(resources, resource.name)):
                 better, count, text = advice
                 fix[f"resources.{resource.name}"] = str(better)
                 phrases.setdefault(_which(count, len(runs)), []).append(text)
+        cpus = measures.known(run.cpus for run in runs)
+        if cpus and _is_one_process(resources) and max(cpus) <= LOW_CPU * (resources.cpus or 1):
+            fix["resources.cpus"] = str(max(cpus))
+            phrases.setdefault(_which(len(cpus), len(runs)), []).append(
+                f"used at most {max(cpus)} of {resources.cpus} CPUs"
+            )
+        gpus = measures.known(run.gpu for run in runs)
+        if gpus and resources.gpus.wanted and max(gpus) < LOW_GPU:  # only the user can tell what to do about it
+            phrases.setdefault(_which(len(gpus), len(runs)), []).append(f"kept the GPU at most {max(gpus):.0%} busy")
         message = "; ".join(f"{which} {' and '.join(texts)}" for which, texts in phrases.items())
-        return Problem(next(iter(fix)), message, "note", fix) if fix else None
+        return Problem(next(iter(fix), "resources.gpus"), message, "note", fix) if message else None
 
     def typical_wait(self, gpu_model: str) -> tuple[int, int] | None:
         """The median wait in seconds, and how many runs it rests on."""
@@ -126,10 +181,6 @@ def _outgrown(group: Group) -> int | None:
 
 
 def _which(count: int, runs: int) -> str:
-    return (
-        "the last run"
-        if runs == 1
-        else f"the last {runs} runs"
-        if count == runs
-        else f"{count} of the last {runs} runs"
-    )
+    if runs == 1:
+        return "the last run"
+    return f"the last {runs} runs" if count == runs else f"{count} of the last {runs} runs"

@@ -20,6 +20,7 @@ class Request(NamedTuple):
     user: str
     interactive: bool
     site_models: tuple[GpuModel, ...]
+    names_queues: bool  # the job can name a partition and a QoS
     models: tuple[GpuModel, ...] = ()  # what the submit file would ask for; none means any
 
 
@@ -67,6 +68,8 @@ def _gpus(rule: Rule, request: Request) -> Iterator[Misfit]:
     gpus, nodes, most = request.resources.gpus.wanted, request.resources.nodes or 1, rule.most_gpus
     if rule.max_nodes and nodes > rule.max_nodes:
         yield Misfit(NODES, f"allows at most {counted(rule.max_nodes, 'node')}, not {nodes}", rule.max_nodes)
+    if rule.min_nodes and nodes < rule.min_nodes:
+        yield Misfit(NODES, f"needs at least {counted(rule.min_nodes, 'node')}, not {nodes}", rule.min_nodes)
     if request.models and rule.gpu_counts:
         counts = rule.gpu_counts.items()
         most = sum(n for name, n in counts if set(matching(name, request.site_models)) & set(request.models))

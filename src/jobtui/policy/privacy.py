@@ -57,9 +57,11 @@ def impersonal(plain: Plain, users: Collection[str], left_out: list[str], path: 
 
 
 def _is_private(section: str, key: str, value: str, users: Collection[str]) -> bool:
+    if section.endswith(".notify") and key == "url":
+        return True
     if _PERSONAL_NAME.fullmatch(key) or (value in users and key not in ("name", *_SHELL_TEXT)):
         return True
-    if not section.endswith((".env", ".labels", ".native.slurm", ".native.htcondor")):
+    if not re.search(r"\.(env|labels|native\.\w+)$", section):
         return False
     is_switch = value.lower() in ("", "true", "false", "0", "1")
     return bool((_SECRET_NAME.search(key) and not is_switch) or (section.endswith(".env") and _RANDOM.fullmatch(value)))

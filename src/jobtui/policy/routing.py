@@ -8,28 +8,59 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from jobtui.model.errors import Problem, did_you_mean
+from jobtui.model.fields import set_fields
 from jobtui.model.gpus import GpuModel
 from jobtui.model.profile import Profile
 from jobtui.model.rules import Rule
 from jobtui.policy.limits import GPUS, MODELS, Misfit, Request, closed_to, held_by, misfits
 
 QOS, PARTITION = "placement.qos", "placement.partition"
-Refusal = list[Misfit]  # all that one rule has against a job
+Objections = list[Misfit]  # all that one rule has against a job
 
 
 class Routing(NamedTuple):
     qos: tuple[Rule, ...] = ()  # one at most
     partitions: tuple[Rule, ...] = ()
     reach: tuple[Rule, ...] = ()  # where the job could be sent if it were smaller
+    limits: tuple[Rule, ...] = ()  # of its account, and of every job
     warnings: tuple[Problem, ...] = ()
-    refusals: tuple[Refusal, ...] = ()  # alternatives; any at all means that the job is refused
+    refusals: tuple[Objections, ...] = ()  # alternatives; any at all means that the job is refused
 
 
 def route(request: Request, profile: Profile) -> Routing:
     qos = _qos(request, profile)
     if qos.refusals:
         return qos
-    return _partitions(request, profile, qos.qos[0] if qos.qos else Rule())._replace(qos=qos.qos)
+    chosen = qos.qos[0] if qos.qos else Rule()
+    routing = _partitions(request, profile, chosen)
+    routing = routing._replace(qos=qos.qos, warnings=(*qos.warnings, *routing.warnings))
+    if routing.refusals:
+        return routing
+    limits = [_overridden(rule, chosen) for rule in _account_limits(request, profile, names(routing.partitions))]
+    refusal = [
+        misfit._replace(message=f"{f'account {rule.name}' if rule.name else 'this site'} {misfit.message}")
+        for rule in limits
+        for misfit in misfits(rule, request)
+    ]
+    return routing._replace(limits=tuple(limits), refusals=(refusal,) if refusal else ())
+
+
+def _account_limits(request: Request, profile: Profile, partitions: Sequence[str]) -> list[Rule]:
+    account = request.placement.account or next(iter(profile.accounts), "")
+    own = [rule for rule in profile.limits if rule.name.lower() in ("", account.lower())]
+    here = [rule for rule in own if not rule.partitions or set(rule.partitions) & set(partitions)]
+    return [rule for rule in here if not closed_to(rule, request)]
+
+
+def _overridden(limit: Rule, qos: Rule) -> Rule:
+    """Where a QoS sets a limit, Slurm passes over the account's."""
+    taken = [name for name in set_fields(qos) if name.startswith("max_")] if limit.name else []
+    return replace(limit, **dict.fromkeys(taken))
+
+
+def _unlisted(field: str, kind: str, name: str, rules: Sequence[Rule]) -> Problem:
+    hint = did_you_mean(name, names(rules))
+    return Problem(field, f"the profile lists no {kind} {name}, so the scheduler decides{hint}", "warning")
 
 
 def names(rules: Sequence[Rule]) -> tuple[str, ...]:
@@ -45,6 +76,8 @@ def _qos(request: Request, profile: Profile) -> Routing:
     if not profile.qos:
         return Routing(qos=(Rule(name=named),) if named else ())
     rules = [rule for rule in profile.qos if not named or rule.name.lower() == named.lower()]
+    if not rules and "qos" in profile.guessed:
+        return Routing(qos=(Rule(name=named),), warnings=(_unlisted(QOS, "QoS", named, profile.qos),))
     if not rules:
         return Routing(refusals=_unknown(QOS, "QoS", named, [named], profile.qos))
     verdicts = [(rule, _closed(rule, request) or _outside(rule, request)) for rule in rules]
@@ -74,8 +107,8 @@ def _partitions(request: Request, profile: Profile, qos: Rule) -> Routing:
     offered = qos.partitions or next(routes, Rule()).partitions
     rules = [rule for name in offered for rule in rules if rule.name == name] or rules
     verdicts = [(rule, _barred(rule, request, profile, rules)) for rule in rules]
-    fitting, refusals = _judge(PARTITION, "partition", False, verdicts, request, profile.scheduler == "slurm")
-    if profile.scheduler != "slurm" or "partition" in profile.site_picks:
+    fitting, refusals = _judge(PARTITION, "partition", False, verdicts, request, request.names_queues)
+    if not request.names_queues or "partition" in profile.site_picks:
         return Routing(partitions=tuple(fitting), reach=tuple(rules), refusals=refusals)
     if fitting and not (request.models and profile.gpu_request == "partition"):
         best = min(fitting, key=lambda rule: (not rule.default, rule.has_gpus))
@@ -86,9 +119,12 @@ def _partitions(request: Request, profile: Profile, qos: Rule) -> Routing:
 
 def _named(request: Request, profile: Profile, rules: Sequence[Rule], named: list[str]) -> Routing:
     if unknown := [name for name in named if name not in names(rules)]:
+        if "partitions" in profile.guessed:
+            warning = _unlisted(PARTITION, "partition", unknown[0], rules)
+            return Routing(partitions=tuple(Rule(name=name) for name in named), warnings=(warning,))
         return Routing(refusals=_unknown(PARTITION, "partition", unknown[0], named, rules))
     fitting: list[Rule] = []
-    refused: dict[str, tuple[Refusal, ...]] = {}
+    refused: dict[str, tuple[Objections, ...]] = {}
     for name in named:
         verdicts = [(rule, _barred(rule, request, profile, rules)) for rule in rules if rule.name == name]
         fits, refusals = _judge(PARTITION, "partition", True, verdicts, request)
@@ -139,7 +175,7 @@ def holdings(rules: Sequence[Rule], site_models: tuple[GpuModel, ...]) -> list[G
 
 def _judge(
     field: str, kind: str, named: bool, verdicts: list[tuple[Rule, str]], request: Request, nameable: bool = True
-) -> tuple[list[Rule], tuple[Refusal, ...]]:
+) -> tuple[list[Rule], tuple[Objections, ...]]:
     """The rules that fit, or else each one's refusal. A verdict holds why its rule is closed to the job, if it is."""
 
     def title(rule: Rule) -> str:
@@ -167,7 +203,7 @@ def _judge(
     return [], tuple(refusals)
 
 
-def _unknown(field: str, kind: str, name: str, named: list[str], rules: Sequence[Rule]) -> tuple[Refusal, ...]:
+def _unknown(field: str, kind: str, name: str, named: list[str], rules: Sequence[Rule]) -> tuple[Objections, ...]:
     hint = did_you_mean(name, names(rules))
     message = f"there is no {kind} {name}{hint}"
     meant = [known for known in names(rules) if hint.endswith(f" {known}?")]

@@ -6,7 +6,7 @@ import heapq
 import math
 from collections.abc import Callable, Iterator
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -16,12 +16,27 @@ from jobtui.model.fields import S, merged, value_at
 from jobtui.model.gpus import GpuModel
 from jobtui.model.profile import Profile
 from jobtui.model.spec import Placement, Spec
+from jobtui.model.traits import Traits
 from jobtui.policy.gpu_choice import choose, names_of
 from jobtui.policy.limits import GPUS, MODELS, Request
-from jobtui.policy.routing import PARTITION, QOS, Refusal, Routing, holdings, named_partitions, names, route
+from jobtui.policy.routing import PARTITION, QOS, Objections, Routing, holdings, named_partitions, names, route
 
 MAX_TRIES = 60  # changed specs to try before giving a refusal without a fix
-Refusals = tuple[Refusal, ...]
+Refusals = tuple[Objections, ...]
+
+
+class Site(NamedTuple):
+    """All that decides where a user's job goes."""
+
+    profile: Profile
+    traits: Traits
+    user: str
+
+    @property
+    def takes_one_model(self) -> bool:
+        """A job cannot ask for any of several."""
+        by_type = (None, "gres", "typed_gres", "gpus", "typed_gpus")
+        return not self.traits.matches_gpus and self.profile.gpu_request in by_type
 
 
 class Placing(Struct, frozen=True):
@@ -30,42 +45,78 @@ class Placing(Struct, frozen=True):
     gpu_models: tuple[GpuModel, ...] = ()  # to ask for, best first; none means any
     placement: Placement = Placement()  # what the submit file must say
     problems: tuple[Problem, ...] = ()
+    native: dict[str, str] = {}  # what its QoS or class adds to the submit file
+    max_queued: int | None = None  # the most jobs like it that the user may have in the queue
+
+    @property
+    def errors(self) -> list[Problem]:
+        return [problem for problem in self.problems if problem.level == "error"]
 
 
-def place(spec: Spec, profile: Profile, user: str, interactive: bool = False) -> Placing:
+def place(spec: Spec, site: Site, interactive: bool = False) -> Placing:
     """`spec` is one step, with the profile's defaults merged in."""
 
     def attempt(spec: Spec) -> tuple[Placing, Refusals]:
-        return _attempt(spec, profile, user, interactive)
+        return _attempt(spec, site, interactive)
 
     placing, refusals = attempt(spec)
-    if refusals:
-        errors = _errors(spec, profile, refusals, lambda changed: attempt(changed)[1])
-        return replace(placing, problems=(*errors, *placing.problems))
-    return placing
+    if not refusals:
+        return placing
+    errors = _errors(spec, site.profile, refusals, lambda changed: attempt(changed)[1])
+    if _rests_on_guesses(errors, spec, site):
+        errors = [replace(error, level="warning") for error in errors]
+    return replace(placing, problems=(*errors, *placing.problems))
 
 
-def _attempt(spec: Spec, profile: Profile, user: str, interactive: bool) -> tuple[Placing, Refusals]:
-    choice = choose(spec.resources.gpus, profile)
+def _rests_on_guesses(errors: list[Problem], spec: Spec, site: Site) -> bool:
+    """Whether only a guess about the site's GPUs stands against a job that would otherwise go through."""
+    if "gpus" not in site.profile.guessed or not spec.resources.gpus.wanted:
+        return False
+    is_about_gpus = all(error.field.startswith(("resources.gpus", PARTITION)) for error in errors)
+    # Without a partition it could land on nodes that have no GPUs, and no dry run would tell.
+    may_miss_gpus = site.profile.gpu_request == "partition" and not spec.placement.partition
+    return is_about_gpus and not may_miss_gpus
+
+
+def _attempt(spec: Spec, site: Site, interactive: bool) -> tuple[Placing, Refusals]:
+    profile, names_queues = site.profile, site.traits.names_queues
+    choice = choose(spec.resources.gpus, profile, site.traits)
     refused = Placing(placement=spec.placement, problems=choice.warnings)
     if choice.refusals:
         return refused, tuple([misfit] for misfit in choice.refusals)
-    is_slurm = profile.scheduler == "slurm"
-    asked = spec.placement if is_slurm else replace(spec.placement, partition="", qos="")
-    request = Request(merged(profile.assumed, spec.resources), asked, user, interactive, profile.gpus)
-    takes_one = is_slurm and profile.gpu_request in (None, "gres", "gpus")
+    request = Request(
+        resources=merged(profile.assumed, spec.resources),
+        placement=spec.placement if names_queues else replace(spec.placement, partition="", qos=""),
+        user=site.user,
+        interactive=interactive,
+        site_models=profile.gpus,
+        names_queues=names_queues,
+    )
+    takes_one = site.takes_one_model
     routing, models = _route_to_models(request, choice.models, profile, takes_one)
     if routing.refusals:
         return replace(refused, qos="".join(names(routing.qos)), gpu_models=choice.models), routing.refusals
 
     problems = [*choice.warnings, *routing.warnings]
-    if takes_one and len(models) > 1:
-        message = f"Slurm takes one GPU type, so this asks for {models[0].name}; {names_of(models[1:])} would also fit"
-        problems.append(Problem(MODELS, message, "warning"))
-    for field, rules in ((QOS, routing.qos), (PARTITION, routing.partitions)):
+    others = [model for model in models if model.scheduler_name != models[0].scheduler_name]
+    if takes_one and others:
+        message = f"{site.traits.title} takes one GPU type, so this asks for {models[0].name}"
+        level: Any = "warning" if spec.resources.gpus.is_choosy else "note"
+        problems.append(Problem(MODELS, f"{message}; {names_of(others)} would also fit", level))
+    for field, rules in ((QOS, routing.qos), (PARTITION, (*routing.partitions, *routing.limits))):
         problems += [Problem(field, notice, "note") for notice in dict.fromkeys(r.notice for r in rules) if notice]
-    placement = replace(spec.placement, **dict(_to_emit(request, routing, profile))) if is_slurm else spec.placement
-    return Placing("".join(names(routing.qos)), names(routing.partitions), models, placement, tuple(problems)), ()
+    emitted = dict(_to_emit(request, routing, profile)) if names_queues else {}
+    rules = (*routing.qos, *routing.partitions, *routing.limits)
+    placing = Placing(
+        qos="".join(names(routing.qos)),
+        partitions=names(routing.partitions),
+        gpu_models=models,
+        placement=replace(spec.placement, **emitted),
+        problems=tuple(problems),
+        native=routing.qos[0].native if routing.qos else {},
+        max_queued=min((rule.max_queued for rule in rules if rule.max_queued), default=None),
+    )
+    return placing, ()
 
 
 def _route_to_models(
@@ -76,7 +127,7 @@ def _route_to_models(
     if not acceptable:
         return untyped, ()
     any_will_do = set(holdings(untyped.reach, profile.gpus)) <= set(acceptable)
-    if any_will_do and not untyped.refusals and profile.gpu_request != "partition":
+    if any_will_do and not untyped.refusals and profile.gpu_request not in ("partition", "typed_gres", "typed_gpus"):
         return untyped, ()
     if not takes_one:
         routing = route(request._replace(models=acceptable), profile)
@@ -131,7 +182,7 @@ def _errors(spec: Spec, profile: Profile, refusals: Refusals, judge: Callable[[S
     return [Problem(misfit.field, misfit.message) for misfit in min(refusals, key=len)]
 
 
-def _with_renamings(refusals: Refusals, profile: Profile) -> Iterator[Refusal]:
+def _with_renamings(refusals: Refusals, profile: Profile) -> Iterator[Objections]:
     """Where the profile's default would refill a cleared partition or QoS, the way out is to name another."""
     for refusal in refusals:
         yield refusal

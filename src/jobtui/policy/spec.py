@@ -2,13 +2,28 @@
 
 from __future__ import annotations
 
+import math
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from graphlib import CycleError, TopologicalSorter
 
 from jobtui.model.errors import Problem, did_you_mean
 from jobtui.model.spec import Spec
-from jobtui.model.sweep import EXTERNAL, MAX_TASKS, PLACEHOLDER, axis_fault, names_of, task_count
+from jobtui.model.sweep import (
+    MAX_TASKS,
+    PLACEHOLDER,
+    axis_fault,
+    countable_axes,
+    is_name,
+    names_of,
+    task_count,
+    written_length,
+)
+
+MAX_PARAMETER_TEXT = 128 * 2**20  # of all a run's tasks together; it is held in memory, and sent to the cluster
+
+_MAIL_ADDRESS = re.compile(r"\w[\w.+%=-]*(@[\w.-]+)?")
 
 
 def workflow_problems(spec: Spec) -> Iterator[Problem]:
@@ -18,22 +33,29 @@ def workflow_problems(spec: Spec) -> Iterator[Problem]:
     if spec.steps and spec.sweep:
         yield Problem("sweep", "steps do not inherit a sweep; give it to the step that needs it", "warning")
     for number, step in enumerate(spec.steps):
-        field = f"steps.{number}"
-        if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,63}", step.name, re.ASCII):
-            yield Problem(f"{field}.name", "a step needs a name of letters, digits, - and _")
-        elif step.name.lower() in map(str.lower, names[:number]):
-            yield Problem(f"{field}.name", f"two steps are named {step.name}")
-        if step.steps:
-            yield Problem(f"{field}.steps", "a step cannot have steps of its own")
-        if step.schedule.every:
-            yield Problem(f"{field}.schedule.every", "only the whole run can repeat")
-        for parent in set(step.after) - set(names):
-            yield Problem(f"{field}.after", f"no step is named {parent}{did_you_mean(parent, names)}")
+        yield from _membership_problems(step, number, names)
     try:
         step_order(spec)
     except CycleError as error:
         cycle = error.args[1]
         yield Problem(f"steps.{names.index(cycle[0])}.after", f"a cycle: {' → '.join(cycle)}")
+    if len(spec.steps) > 1:
+        yield from size_problems(spec.steps, field="steps")
+
+
+def _membership_problems(step: Spec, number: int, names: list[str]) -> Iterator[Problem]:
+    """What keeps a spec from being a step of this workflow."""
+    field = f"steps.{number}"
+    if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,63}", step.name, re.ASCII):
+        yield Problem(f"{field}.name", "a step needs a name of letters, digits, - and _")
+    elif step.name.lower() in map(str.lower, names[:number]):
+        yield Problem(f"{field}.name", f"two steps are named {step.name}")
+    if step.steps:
+        yield Problem(f"{field}.steps", "a step cannot have steps of its own")
+    if step.schedule.every:
+        yield Problem(f"{field}.schedule.every", "only the whole run can repeat")
+    for parent in set(step.after) - set(names):
+        yield Problem(f"{field}.after", f"no step is named {parent}{did_you_mean(parent, names)}")
 
 
 def step_order(spec: Spec) -> list[str]:
@@ -43,52 +65,123 @@ def step_order(spec: Spec) -> list[str]:
 def step_problems(spec: Spec, now: float, needs_command: bool = True) -> Iterator[Problem]:
     if needs_command and not spec.command.strip():
         yield Problem("command", "a command is required")
+    yield from _env_problems(spec)
+    yield from _mail_problems(spec)
+    yield from _gpu_problems(spec)
+    yield from _retry_problems(spec)
+    yield from _schedule_problems(spec, now)
+    yield from _container_problems(spec)
+    yield from _file_problems(spec)
+    yield from _metrics_problems(spec)
+    yield from _sweep_problems(spec)
+
+
+def _env_problems(spec: Spec) -> Iterator[Problem]:
     for name, value in spec.env.items():
-        if re.search(rf"\$\{{?{re.escape(name)}\b", value):
-            yield Problem(f"env.{name}", f"is taken literally; to extend ${name}, export it in setup", "warning")
-        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+        names_itself = re.search(rf"\$\{{?{re.escape(name)}\b", value)
+        if names_itself:
+            yield Problem(f"env.{name}", f"is taken literally; to extend ${name}, export it in `setup`", "warning")
+        if not is_name(name):
             yield Problem(f"env.{name}", f"{name!r} cannot name a variable; use letters, digits and _")
-    if spec.notify.email and not re.fullmatch(r"\w[\w.+%=-]*(@[\w.-]+)?(,\w[\w.+%=-]*(@[\w.-]+)?)*", spec.notify.email):
-        yield Problem("notify.email", f"{spec.notify.email!r} is not a mail address")
-    gpus, retry, schedule = spec.resources.gpus, spec.retry, spec.schedule
+
+
+def _mail_problems(spec: Spec) -> Iterator[Problem]:
+    addresses = spec.notify.email
+    if addresses and not all(map(_MAIL_ADDRESS.fullmatch, addresses.split(","))):
+        yield Problem("notify.email", f"{addresses!r} is not a mail address")
+
+
+def _gpu_problems(spec: Spec) -> Iterator[Problem]:
+    gpus = spec.resources.gpus
     if gpus.count == 0 and gpus.models:
         yield Problem("resources.gpus.count", "0 GPUs, so the models are not used", "warning")
+
+
+def _retry_problems(spec: Spec) -> Iterator[Problem]:
+    retry = spec.retry
     if retry.memory_multiplier and not spec.resources.memory:
         yield Problem("resources.memory", "retry.memory_multiplier needs a memory request to multiply")
     elif retry.memory_multiplier and not spec.memory_ladder():
         yield Problem("retry.memory_max", "is no more than resources.memory, so a retry gains nothing", "warning")
     elif (retry.memory_max or retry.memory_pattern) and not retry.memory_multiplier:
         yield Problem("retry.memory_multiplier", "is needed for a retry with more memory", "warning")
-    if (bare := re.sub(r"\\.|\[[^]]*]", "", retry.memory_pattern)).count("(") > bare.count(")") or "[" in bare:
+    if _has_open_bracket(retry.memory_pattern):
         yield Problem("retry.memory_pattern", "a bracket is never closed; write \\( or \\[ for the character itself")
-    if schedule.not_after and schedule.not_after.epoch() <= max(
-        now, schedule.not_before.epoch() if schedule.not_before else 0
-    ):
-        yield Problem("schedule.not_after", "is in the past, or before not_before, so nothing could start")
-    if (spec.container.mounts or spec.container.options) and not spec.container.image:
-        yield Problem("container.image", "mounts and options need an image")
-    if (spec.files.include or spec.files.exclude) and not spec.files.upload:
-        yield Problem("files.upload", "include and exclude need something to upload", "warning")
-    if any(not output.path for output in spec.files.outputs):
+
+
+def _has_open_bracket(pattern: str) -> bool:
+    without_escapes_and_sets = re.sub(r"\\.|\[[^]]*]", "", pattern)
+    opened, closed = without_escapes_and_sets.count("("), without_escapes_and_sets.count(")")
+    return opened > closed or "[" in without_escapes_and_sets
+
+
+def _schedule_problems(spec: Spec, now: float) -> Iterator[Problem]:
+    not_before, not_after = spec.schedule.not_before, spec.schedule.not_after
+    earliest_start = max(now, not_before.epoch()) if not_before else now
+    if not_after and not_after.epoch() <= earliest_start:
+        yield Problem("schedule.not_after", "is in the past, or before schedule.not_before, so nothing could start")
+
+
+def _container_problems(spec: Spec) -> Iterator[Problem]:
+    container = spec.container
+    if (container.mounts or container.options) and not container.image:
+        yield Problem("container.image", "container.mounts and container.options need an image")
+
+
+def _file_problems(spec: Spec) -> Iterator[Problem]:
+    files = spec.files
+    if (files.include or files.exclude) and not files.upload:
+        yield Problem("files.upload", "files.include and files.exclude need something to upload", "warning")
+    if any(not output.path for output in files.outputs):
         yield Problem("files.outputs", "an output needs a path")
-    for source in spec.files.inputs if spec.sweep and not PLACEHOLDER.search(spec.workdir) else ():
-        if PLACEHOLDER.search(source) and not PLACEHOLDER.search(name := source.rstrip("/").rpartition("/")[2]):
+    tasks_share_a_folder = spec.sweep and not PLACEHOLDER.search(spec.workdir)
+    for source in files.inputs:
+        name = source.rstrip("/").rpartition("/")[2]
+        if tasks_share_a_folder and PLACEHOLDER.search(source) and not PLACEHOLDER.search(name):
             message = f"every task's input is named {name}, so they clash where tasks share a working folder"
             yield Problem("files.inputs", message, "warning")
-    yield from _sweep_problems(spec)
+
+
+def _metrics_problems(spec: Spec) -> Iterator[Problem]:
+    tasks_share_a_folder = spec.sweep and not PLACEHOLDER.search(spec.workdir)
+    for path in spec.metrics.files:
+        if tasks_share_a_folder and not PLACEHOLDER.search(path):
+            message = f"every task would write the same {path}; put {{index}} or a parameter in its name"
+            yield Problem("metrics.files", message, "warning")
 
 
 def _sweep_problems(spec: Spec) -> Iterator[Problem]:
-    faults = [Problem(f"sweep.{key}", fault) for key, axis in spec.sweep.items() if (fault := axis_fault(key, axis))]
     names = [name for key in spec.sweep for name in names_of(key)]
-    faults += [Problem("sweep", f"two axes set {name}") for name in set(names) if names.count(name) > 1]
-    yield from faults
+    faults = [Problem(f"sweep.{key}", fault) for key, axis in spec.sweep.items() if (fault := axis_fault(key, axis))]
+    faults += [Problem("sweep", f"two axes set {name}") for name, axes in Counter(names).items() if axes > 1]
     if faults:
+        yield from faults
         return
-    count = task_count({key: axis for key, axis in spec.sweep.items() if axis.kind not in EXTERNAL})
+    count = task_count(countable_axes(spec.sweep))
     if count > MAX_TASKS:
         shown = f"{count:,}" if count < 10**15 else "far too many"
         yield Problem("sweep", f"{shown} tasks; the limit is {MAX_TASKS:,}")
-    for name in set(PLACEHOLDER.findall(spec.command)) - {"index", *names} if names else ():
-        if (hint := did_you_mean(name, names)).endswith("?") and not name.endswith(("_name", "_stem")):
+    yield from size_problems([spec], field="sweep")
+    if names:
+        yield from _mistyped_placeholders(spec.command, names)
+
+
+def size_problems(steps: Iterable[Spec], *, field: str) -> Iterator[Problem]:
+    """Reckoned without expanding a sweep. One with too many tasks has a problem of its own."""
+    sweeps = [countable_axes(step.sweep) for step in steps]
+    length = sum(written_length(sweep) for sweep in sweeps if task_count(sweep) <= MAX_TASKS)
+    if length > MAX_PARAMETER_TEXT:
+        amount, limit = math.ceil(length / 2**20), MAX_PARAMETER_TEXT // 2**20
+        yield Problem(
+            field,
+            f"the tasks' parameters add up to {amount:,} MiB; the limit is {limit} MiB. "
+            "Put a long value in a file, or in `env` if every task has it",
+        )
+
+
+def _mistyped_placeholders(command: str, names: list[str]) -> Iterator[Problem]:
+    for name in set(PLACEHOLDER.findall(command)) - {"index", *names}:
+        hint = did_you_mean(name, names)
+        is_near_a_parameter = hint.endswith("?")
+        if is_near_a_parameter and not name.endswith(("_name", "_stem")):  # a files axis gives these later
             yield Problem("command", f"{{{name}}} is not a parameter and stays as it is{hint}", "warning")

@@ -2,48 +2,50 @@
 
 from __future__ import annotations
 
-import posixpath
 import shlex
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
 
-from jobtui.model.analysis import Analysis
-from jobtui.model.errors import InputError, Problem
+from msgspec import Struct
+
+from jobtui.model.errors import InputError, Problem, Withheld
+from jobtui.model.fields import read
 from jobtui.model.job import ACTIVE, Action, Job, State
 from jobtui.model.profile import Profile
-from jobtui.model.run import Plan
+from jobtui.model.run import Plan, Run
 from jobtui.model.spec import Spec
-from jobtui.schedulers.commands import Commands
-from jobtui.transport.base import Transport
+from jobtui.schedulers.queries import Listing as Listing
+from jobtui.schedulers.queries import Queries
 
 if TYPE_CHECKING:
-    from jobtui.model.inventory import Inventory
-
-IDS_PER_COMMAND = 2000
-FIRST_PAGE = 200  # jobs
-
-
-class Listing(NamedTuple):
-    jobs: list[Job]
-    warnings: tuple[str, ...] = ()
+    from jobtui.model.inventory import Inventory, Node
+    from jobtui.model.lessons import Lessons
+    from jobtui.model.load import Load
 
 
-class Scheduler(ABC):
-    title: str
-    environment = ""  # sh text that its tools need first
-    lists_every_task = True  # False where a run's later jobs come into being as it goes
-    # While this is set, `queue` hands it the first page of a long queue before it reads the rest.
-    preview: Callable[[list[Job]], None] | None = None
+Wiring = Literal["terminal", "lines", "binary"]  # what a command in a job has for stdin and stdout
+TRIAL_REPORT = "report"  # in the trial job's folder
+NODE_PATIENCE = 15  # seconds for a job that the queue shows as running and that its node has yet to start
+
+
+class Answer(Struct, frozen=True, kw_only=True):
+    """What a dry run said of one job."""
+
+    is_accepted: bool
+    words: str = ""  # the site's own
+    is_certain: bool = True  # False where a wrapper neither failed nor gave the scheduler's verdict
+    is_sites_own: bool = True  # False where the file was only read, and the site's rules had no say
+    start: int | None = None
+    partition: str = ""
+
+
+class Scheduler(Queries):
     allowed: dict[Action, frozenset[State]] = {
         "cancel": ACTIVE,
         "hold": frozenset({"pending"}),
         "release": frozenset({"held"}),
     }
-
-    def __init__(self, profile: Profile, transport: Transport) -> None:
-        self.profile = profile
-        self.commands = Commands(transport, profile.tools, self.environment)
 
     # Offline
 
@@ -51,13 +53,29 @@ class Scheduler(ABC):
     def caveats(self, spec: Spec) -> list[Problem]:
         """What this scheduler cannot do for one step."""
 
+    def overruled(self, spec: Spec) -> dict[str, str]:
+        """The fields that this spec's native settings would take the place of, each with the path of that setting."""
+        return {}
+
+    def native_spec(self, settings: dict[str, str]) -> Spec:
+        """A spec with these as this scheduler's native settings."""
+        return read(Spec, {"native": {self.profile.scheduler: settings}}) if self.traits.is_cluster else Spec()
+
     @abstractmethod
     def render(self, plan: Plan) -> dict[str, str]:
         """The run's files by name, the main one first. submit.sh submits them and lists each batch in `ids`."""
 
+    def inherit_checkpoints(self, plan: Plan, parent: Run, parent_folder: str) -> str:
+        """sh text that gives a rerun what its tasks saved, where that is not in their working folder."""
+        return ""
+
     def render_native(self, plan: Plan, path: str, kind: str) -> dict[str, str]:
-        """The submit.sh for a file in this scheduler's own format."""
+        """The submit.sh for a file in one of the formats that its traits name."""
         raise InputError(f"{self.title} cannot take a {kind} file as it is; convert it with `jobtui import`")
+
+    def render_trial(self, plan: Plan, script: str) -> dict[str, str]:
+        """The files of a job that runs this text with nothing of the runtime around it."""
+        raise InputError(f"{self.title} has no compute nodes to try")
 
     @abstractmethod
     def interactive_script(self, plan: Plan) -> str:
@@ -71,51 +89,36 @@ class Scheduler(ABC):
         """Commands that give waiting or held jobs the resources and placement that `changes` sets."""
         raise InputError(f"{self.title} cannot change a job; edit it as a new one")
 
-    def log_path(self, job: Job, stderr: bool, user: str) -> str:
-        path = (job.stderr if stderr else job.stdout) or job.stdout
-        return path and posixpath.join(job.workdir, path)
+    # Into a running job
 
-    def parse_events(self, text: str, utc_offset: int) -> list[dict[str, Any]]:
-        """Job fields from the scheduler's own event log."""
-        return []
+    def entry_script(self, job: Job, command: Sequence[str], wiring: Wiring) -> str:
+        """sh text that runs a command as a part of the job, on its first node."""
+        raise InputError(f"{self.title} has no way into a running job")
+
+    def process_signs(self, job: Job) -> str:
+        """sh words, read in the job, that give each NAME=VALUE which all of its processes have."""
+        return shlex.quote(f"JOBTUI_JOB={job.group}")
+
+    def entry_refusal(self, words: str) -> str:
+        """What it means that `entry_script` failed with these words, if that is known."""
+        return ""
+
+    def is_too_early(self, words: str) -> bool:
+        """Whether it failed so because the job's node is not ready yet."""
+        return False
 
     # On the cluster
-
-    @abstractmethod
-    def queue(self, fresh: bool = False) -> Listing:
-        """This user's jobs, in one query. `fresh` trusts nothing from an earlier one."""
-
-    def lookup(self, groups: Sequence[Job], since: int) -> list[Job]:
-        """What became of the jobs of these groups, which were still queued at `since`, with their usage."""
-        return []
-
-    def history(self, since: int, until: int, limit: int) -> Listing:
-        """This user's jobs that ended in this time, with their usage. It stops near `limit`, keeping the newest."""
-        return Listing([])
-
-    def is_making_jobs(self, groups: Sequence[Job]) -> bool:
-        """Whether one of these groups has jobs that are yet to appear in the queue."""
-        return False
 
     def apply(self, commands: Sequence[Sequence[str]]) -> None:
         for argv in commands:
             self.commands.run(*argv)
 
-    def running_output(self, job: Job, stderr: bool, size: int) -> bytes | None:
-        """The end of a log that is still on the node, or None where logs are always files on the login node."""
-        return None
+    def tell_workers(self, cancelled: Sequence[Job]) -> None:
+        """Bring the marks of these packed tasks to workers that cannot see the run's folder."""
 
-    def job_file(self, job: Job) -> tuple[str, str] | None:
-        """The name and text of a file in the scheduler's own format that would submit this job again."""
-        return None
-
-    def analyze(self, job: Job) -> Analysis:
-        """What the scheduler knows of why a job waits, beyond the reason in the queue."""
-        return Analysis()
-
-    def dry_run(self, plan: Plan) -> list[Problem]:
-        """The scheduler's verdict on a plan that stands alone."""
-        return []
+    def dry_run(self, plan: Plan, folder: str = "") -> dict[str, Answer]:
+        """The verdict on each kind of job in a plan, helpers too, by its name. `folder` is where the submit runs."""
+        return {}
 
     def batch_limit(self) -> int | None:
         return None
@@ -123,17 +126,46 @@ class Scheduler(ABC):
     @abstractmethod
     def inventory(self) -> Inventory: ...
 
+    def visible_inventory(self) -> Inventory:
+        """Empty where the site hides its nodes."""
+        from jobtui.model.inventory import Inventory
+
+        try:
+            return self.inventory()
+        except Withheld:
+            return Inventory()
+
+    def load(self, inventory: Inventory) -> Load | None:
+        """Who uses these nodes and who waits for them. None where there is nobody but the user."""
+        return None
+
+    def nodes_for(self, plan: Plan, nodes: Sequence[Node]) -> list[Node]:
+        """Those that the native settings of a plan's first step leave open to it; none if that cannot be told."""
+        return list(nodes)
+
+    def probe(self, plans: Sequence[Plan], folder: str) -> list[Answer]:
+        """The site's verdict and start time for each plan's first step, in one round trip; none without dry runs."""
+        return []
+
+    def edits_between(self, job: Job, before: Plan, after: Plan) -> dict[str, str]:
+        """The attributes that turn a waiting job of one plan's first step into the other's; none if no edit does."""
+        return {}
+
     @abstractmethod
-    def discover(self) -> Profile: ...
+    def discover(self) -> Profile:
+        """What the cluster says of itself."""
+
+    def learn(self, lessons: Lessons) -> None:
+        """Find out what a job must say here, by asking and by dry runs."""
+
+    def without_shared_files(self) -> dict[str, str]:
+        """The profile's fields that make it bring a job's files to the node; none if it cannot."""
+        return {}
 
 
 def session_shell(spec: Spec) -> str:
     """sh words that start the user's shell with a spec's environment."""
     return shlex.join(["env", *(f"{name}={value}" for name, value in spec.env.items())]) + ' "${SHELL:-/bin/sh}"'
-
-
-def in_chunks(words: Sequence[str]) -> list[list[str]]:
-    return [list(words[start : start + IDS_PER_COMMAND]) for start in range(0, len(words), IDS_PER_COMMAND)]
 
 
 def site_directives(profile: Profile, ours: dict[str, object], native: dict[str, str]) -> dict[str, str]:

@@ -88,9 +88,12 @@ def as_word(text: str, variables: Mapping[str, str] = {}, *, path: bool = False,
     for position, piece in enumerate(pieces):
         is_variable = position % 2 and piece[0] == "{" and piece[1:-1] in variables
         if is_variable or (position % 2 and glob and piece[0] != "{"):
-            word += (literal and shlex.quote(literal)) + _replace(piece, variables, '"%s"')
+            word += (literal and quoted_word(literal)) + _replace(piece, variables, '"%s"')
             literal = ""
         else:
             literal += piece
-    # sbatch refuses a script that holds CR LF.
-    return (word + (literal and shlex.quote(literal))).replace("\r\n", "\r''\n") or "''"
+    return word + (literal and quoted_word(literal)) or "''"
+
+
+def quoted_word(text: str) -> str:
+    return shlex.quote(text).replace("\r\n", "\r''\n")  # sbatch refuses a script that holds CR LF

@@ -7,11 +7,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from jobtui.model.errors import InputError
-from jobtui.model.group import Group
+from jobtui.model.group import Entry, Group
 from jobtui.model.job import Action, Job, State
 from jobtui.model.run import HELPER
 from jobtui.model.units import counted
 from jobtui.services.cluster import Cluster
+from jobtui.store import move_mark
 
 
 class Order(NamedTuple):
@@ -22,6 +23,8 @@ class Order(NamedTuple):
     commands: list[list[str]]
     ends_runs: tuple[str, ...] = ()
     ends_tasks: tuple[Job, ...] = ()
+    ends_packed: tuple[Job, ...] = ()  # no command of the scheduler's reaches these
+    loses_results: bool = False  # of completed tasks, which their workers still hold
 
     @property
     def question(self) -> str:
@@ -29,7 +32,13 @@ class Order(NamedTuple):
 
     @property
     def text(self) -> str:
-        return "\n".join(map(shlex.join, self.commands))
+        lines = [shlex.join(command) for command in self.commands]
+        if self.ends_packed:
+            lines.append(f"# workers are told to drop {' '.join(task.id for task in self.ends_packed[:20])}")
+        if self.loses_results:
+            lines.append("# Logs and outputs that running workers still hold are lost, those of completed tasks too.")
+            lines.append("# To keep them, cancel the unfinished tasks and not the whole run.")
+        return "\n".join(lines)
 
 
 def whole_groups(jobs: Iterable[Job]) -> list[Job]:
@@ -38,24 +47,50 @@ def whole_groups(jobs: Iterable[Job]) -> list[Job]:
     return [Job(group, group, schedd=schedd) for group, schedd in dict.fromkeys((j.group, j.schedd) for j in ordered)]
 
 
-def order_for(cluster: Cluster, action: Action, chosen: Iterable[Job | Group]) -> Order:
+def order_for(cluster: Cluster, action: Action, chosen: Iterable[Entry]) -> Order:
     allowed, items = cluster.scheduler.allowed[action], list(chosen)
-    jobs = [job for job in items if isinstance(job, Job) and job.id and job.state in allowed]
+    jobs, packed = _single_jobs(items, allowed)
+    if packed and action != "cancel":
+        raise InputError(f"a packed task has no job of its own to {action}; {action} its whole run")
     groups = [group for group in items if isinstance(group, Group) and _targets(group, allowed)]
     targets = [*jobs, *(job for group in groups for job in _targets(group, allowed))]
-    if not targets:
+    if not targets and not packed:
         raise InputError(f"nothing to {action}: no job of these is {' or '.join(sorted(allowed))}")
-    # Between two occurrences of a series, the job that starts the next is all there is.
-    in_groups = sum(sum(group.counts[state] for state in allowed) or 1 for group in groups)
-    order = Order(
-        action, sum(job.count for job in jobs) + in_groups, cluster.scheduler.action_commands(action, targets)
-    )
+    if action == "release":
+        runs = {*(job.run for job in jobs if job.run), *(group.id for group in groups if group.run)}
+        move_mark.refuse_release(cluster.runs, sorted(runs))
+    count = sum(job.count for job in jobs) + sum(_size(group, allowed) for group in groups) + len(packed)
+    order = Order(action, count, cluster.scheduler.action_commands(action, targets))
     if action != "cancel":
         return order
+    loses_results = cluster.scheduler.keeps_files_on_nodes and any(map(_has_results_on_workers, groups))
+    return _with_endings(order, groups, jobs, packed)._replace(loses_results=loses_results)
+
+
+def _has_results_on_workers(group: Group) -> bool:
+    running = {job.id for job in group.queued if job.state == "running"}
+    return any(job.state == "completed" and job.worker in running for job in group.jobs())
+
+
+def _single_jobs(items: list[Entry], allowed: frozenset[State]) -> tuple[list[Job], list[Job]]:
+    """Those that the scheduler knows, and the packed tasks."""
+    jobs = [job for job in items if isinstance(job, Job) and job.id and job.state in allowed]
+    packed = [task for job in jobs if job.is_packed for task in job.each()]
+    return [job for job in jobs if not job.is_packed], packed
+
+
+def _size(group: Group, allowed: frozenset[State]) -> int:
+    """Between two occurrences of a series, the job that starts the next is all there is."""
+    return sum(group.counts[state] for state in allowed) or 1
+
+
+def _with_endings(order: Order, groups: list[Group], jobs: list[Job], packed: list[Job]) -> Order:
+    """What a cancel must note in the runs' own folders."""
     tasks = [*jobs, *(job for group in groups if not group.run for job in group.queued)]
     return order._replace(
-        ends_runs=tuple(group.run.id for group in groups if group.run),
+        ends_runs=tuple(id for group in groups if group.run for id in (group.run.id, *group.run.extensions)),
         ends_tasks=tuple(job for job in tasks if job.run),
+        ends_packed=tuple(packed),
     )
 
 
@@ -72,3 +107,6 @@ def carry_out(cluster: Cluster, order: Order) -> None:
         cluster.runs.mark(id, "cancelled")
     cluster.scheduler.apply(order.commands)
     cluster.runs.note_cancelled(order.ends_tasks)
+    if order.ends_packed:
+        cluster.runs.cancel_packed(order.ends_packed)
+        cluster.scheduler.tell_workers(order.ends_packed)

@@ -32,7 +32,7 @@ def spec_of_foreign(cluster: Cluster, group: Group, changes: Mapping[str, Plain]
         job = with_details(cluster, next(group.lead.each()))
         file = cluster.scheduler.job_file(job)
         spec = _imported(file[0], file[1].encode()) if file else Spec(command=job.command and shlex.quote(job.command))
-        spec = merged(spec, _as_queued(job, spec))
+        spec = merged(spec, _as_queued(cluster, job, spec))
     return Document(to_plain(spec)).read(Spec, changes)
 
 
@@ -45,19 +45,20 @@ def _imported(name: str, content: bytes) -> Spec:
         return import_file(path).spec
 
 
-def _as_queued(job: Job, from_file: Spec) -> Spec:
+def _as_queued(cluster: Cluster, job: Job, from_file: Spec) -> Spec:
     """Options on the command line beat a file's, and only the queue shows them."""
-    resources = from_file.resources
-    is_one_task = not (resources.nodes or resources.tasks_per_node or "ntasks" in from_file.native.slurm)
-    sets_own_memory = any(name.startswith("mem-") for name in from_file.native.slurm)
+    if from_file.resources.nodes or from_file.resources.tasks_per_node:  # the queue counts all its ranks together
+        left_alone = {"cpus", "memory", "gpus"}
+    else:
+        left_alone = cluster.scheduler.sized_natively(from_file)
     return Spec(
         name=job.name,
         workdir=job.workdir,
         placement=Placement(partition=job.partition),
         resources=Resources(
-            cpus=job.cpus if is_one_task else None,  # the queue counts those of all nodes together
-            memory=Size(job.memory) if job.memory and is_one_task and not sets_own_memory else None,
+            cpus=None if "cpus" in left_alone else job.cpus,
+            memory=Size(job.memory) if job.memory and "memory" not in left_alone else None,
             time=Duration(job.time_limit) if job.time_limit else None,
-            gpus=Gpus(count=job.gpus if is_one_task else None),
+            gpus=Gpus(count=None if "gpus" in left_alone else job.gpus),
         ),
     )

@@ -1,151 +1,256 @@
-"""One view of a run from three witnesses: the queue, the run's journal, and what is missing from both."""
+"""One view of a run from its witnesses. It is pure, and everything that shows a run's state goes through it."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
-from typing import Any
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from msgspec.structs import asdict, replace
+from msgspec import Struct
+from msgspec.structs import replace
 
 from jobtui.model.group import Group
 from jobtui.model.job import ACTIVE, FINAL, Job
-from jobtui.model.run import HELPER, Run, StepRecord
-from jobtui.store.runs import Journal
+from jobtui.model.packed import PackedTasks
+from jobtui.model.run import HELPER, NOTICE, Run, StepRecord, packed_group
+from jobtui.model.spec import Resources
+from jobtui.policy.outcome import Situation, missing, outcome
+from jobtui.policy.packed import packed_outcomes
 
-Key = tuple[str, int | None]
-_PROGRESS = ("state", "native_state", "reason", "started", "ended", "exit_code", "signal", "hold_code", "hold_subcode")
-GONE = "ended, outcome unknown"
+TaskKey = tuple[str, int | None]
+_STEP_FAILED = 1  # the exit code with which a helper only passes on that tasks have failed
 
 
-def key_of(job: Job) -> Key:
+class Witnesses(Struct, frozen=True):
+    """Everything that is said of one run's jobs, and of no other job."""
+
+    run: Run
+    folder: str
+    batches: Mapping[str, tuple[str, int]]  # group -> step and offset, oldest first
+    queue: Sequence[Job] = ()
+    records: Sequence[Job] = ()  # from the run's journal
+    packed: Mapping[str, PackedTasks] = {}  # what its workers wrote, by packed group
+    history: Sequence[Job] = ()  # the scheduler's accounts of ended jobs
+    marks: Collection[str] = ()
+    news: Collection[str] = ()  # the ids that the journal has told of since the queue was asked
+    is_making_jobs: bool = False
+    lists_every_task: bool = False
+    is_queue_whole: bool = True
+    is_settled: bool = True  # see `Situation`
+
+
+def key_of(job: Job) -> TaskKey:
     return job.group, job.index
 
 
-def _latest(queued: Job, logged: Job | None, fresh: Collection[str]) -> Job:
-    """The queue wins, unless the journal has seen the job start or end since."""
-    if logged is None:
-        return queued
-    has_ended = queued.state == "running" and logged.state in FINAL and (logged.ended or 0) >= (queued.started or 0)
-    known: dict[str, Any] = {
-        "attempts": _most_attempts(queued, logged),
-        "gpu_model": queued.gpu_model or logged.gpu_model,
-    }
-    if queued.state in ACTIVE and logged.state != "unknown" and (logged.id in fresh or has_ended):
-        known |= {name: getattr(logged, name) for name in _PROGRESS} | {"node": logged.node or queued.node}
-    return replace(queued, **known)
+def is_series(run: Run) -> bool:
+    return "every" in run.spec.get("schedule", ())
 
 
-def filled(job: Job, other: Job) -> Job:
-    """`job`, with whatever it lacks taken from another report of the same job."""
-    lacking = {name: value for name, value in asdict(other).items() if getattr(job, name) in (None, "")}
-    taken = {name: value for name, value in lacking.items() if name not in _PROGRESS[1:] or name == "started"}
-    return replace(job, **taken | {"attempts": _most_attempts(job, other)})
-
-
-def _most_attempts(*reports: Job) -> int | None:
-    """The scheduler does not see the tries that a job's script makes itself."""
-    return max(job.attempts or 0 for job in reports) or None
-
-
-def assemble(
-    journal: Journal, queue: list[Job], fresh: Collection[str], is_making_jobs: bool, lists_every_task: bool = False
-) -> Group:
-    """`queue` holds the run's jobs as last listed; `fresh` the ids that the journal has had news of since."""
-    run = journal.run
-    for job in queue:
-        if job.step:
-            journal.batches.setdefault(job.group, (job.step, job.offset))
-    helpers = {group for group, (step, _) in journal.batches.items() if step == HELPER}
-    queued = [replace(job, step=HELPER) if job.group in helpers else job for job in queue if job.state in ACTIVE]
-    is_alive = bool(queued) or is_making_jobs
-    reports = _reports(journal, queue, fresh, is_alive)
-    if not run.steps:
-        return _native(journal, reports, queued, helpers)
-    steps = {step.name: [_unseen(step, journal, is_alive, lists_every_task)] * step.count for step in run.steps}
-    age = {group: position for position, group in enumerate(journal.batches)}
-    earlier: dict[tuple[str, int], Job] = {}  # for a task that was submitted again: a memory retry, or a repeat
-    lapses = 0
-    for job in sorted(reports, key=lambda job: age.get(job.group, -1)):
-        step, offset = journal.batches.get(job.group, ("", 0))
-        slots, job = steps.get(step, []), replace(job, offset=offset) if job.waiting else job
-        for index in _indices(job):
-            if (position := offset + index) >= len(slots):
-                continue
-            if (before := slots[position]).state in FINAL and before.id and before.group != job.group:
-                earlier[step, position] = before
-                lapses += before.state == "failed" and not (before.was_killed and _retries_memory(run, step))
-            slots[position] = _after(earlier[step, position], job) if earlier and (step, position) in earlier else job
-    is_series = "every" in run.spec.get("schedule", ()) and "cancelled" not in journal.marks
-    return Group(run.id, steps, queued, run, journal.folder, lapses if is_series else 0)
-
-
-def _native(journal: Journal, reports: list[Job], queued: list[Job], helpers: set[str]) -> Group:
-    """A file that was submitted as it is. For a DAG, with its retries and scripts, DAGMan's verdict is the run's."""
-    if any(job.waiting and job.state in FINAL for job in reports):  # then several reports may tell of one task
-        reports = list({key_of(task): task for job in reports for task in job.each()}.values())
-    own = [job for job in reports if job.group not in helpers]
-    steering = [job for job in reports if job.group in helpers] or [Job(name, name, reason=GONE) for name in helpers]
-    verdict = steering[0].state if steering and not queued else None
-    if not own or verdict not in (None, "completed", *(job.state for job in own)):
-        own += steering
-    jobs = own or [Job(group, group, reason=GONE) for group in journal.batches]
-    return Group(journal.run.id, {"": jobs}, queued, journal.run, journal.folder, verdict=verdict)
-
-
-def _retries_memory(run: Run, step: str) -> bool:
-    return any(each.retries_memory for each in run.steps if each.name == step)
-
-
-def _after(before: Job, job: Job) -> Job:
-    """`job`, counting the attempts of the one that it took over from."""
-    attempts = sum(each.attempts or (each.started is not None) for each in (before, job))
-    lost = sum(each.lost_seconds or 0 for each in (before, job)) + (before.elapsed(0) or 0)
+def as_requested(job: Job, asked: Resources) -> Job:
+    """With what the spec asked for, where the scheduler no longer says."""
     return replace(
-        job, attempts=attempts or None, lost_seconds=lost, submitted=before.submitted or job.submitted,
-        first_started=before.first_started or before.started or job.first_started,
-    )  # fmt: skip
+        job,
+        cpus=job.cpus or asked.cpus,
+        memory=job.memory or (asked.memory and int(asked.memory)),
+        time_limit=job.time_limit or (asked.time and int(asked.time)),
+        gpus=job.gpus or asked.gpus.wanted or None,
+    )
 
 
-def _reports(journal: Journal, queue: list[Job], fresh: Collection[str], is_alive: bool) -> list[Job]:
-    """Everything that is known of the run's jobs. Where two speak of one task, the later one holds."""
-    logged = {key_of(job): job for job in journal.jobs.values() if not job.waiting}
-    listed = {key_of(job) for job in queue}
-    unlisted = [job for key, job in logged.items() if key not in listed]
-    collapsed = [job for job in queue if job.waiting]
-    started_since = [job for job in unlisted if job.id in fresh and job.state != "unknown"] if collapsed else []
-    return [
-        *(job for job in journal.jobs.values() if job.waiting),
-        *(_unlisted(job, journal, job.id in fresh, is_alive) for job in unlisted),
-        *collapsed,
-        *(_latest(job, logged.get(key_of(job)), fresh) for job in queue if not job.waiting),
-        *started_since,
+def assemble(witnesses: Witnesses) -> Group:
+    witnesses = _without_notice(witnesses)
+    helpers = {group for group, (step, _) in witnesses.batches.items() if step == HELPER}
+    queued = [
+        replace(job, step=HELPER) if job.group in helpers else job for job in witnesses.queue if job.state in ACTIVE
     ]
+    situation = Situation(
+        is_settled=witnesses.is_settled,
+        is_queue_whole=witnesses.is_queue_whole,
+        is_alive=bool(queued) or witnesses.is_making_jobs,
+        was_cancelled="cancelled" in witnesses.marks,
+    )
+    jobs = _outcomes(witnesses, situation)
+    own = [job for job in jobs if job.group not in helpers]
+    steering = [job for job in jobs if job.group in helpers]
+    if not witnesses.run.steps:
+        unheard = [missing(Job(group, group), situation.is_settled) for group in helpers]
+        return _native_run(witnesses, own, steering or unheard, queued)
+    return _composed_run(witnesses, own, steering, queued, situation)
+
+
+def _without_notice(witnesses: Witnesses) -> Witnesses:
+    """The job that tells of the run's end is no part of it: it keeps no run open, and a cancel spares it."""
+    notices = {group for group, (step, _) in witnesses.batches.items() if step == NOTICE}
+    if not notices:
+        return witnesses
+    return replace(
+        witnesses,
+        batches={group: batch for group, batch in witnesses.batches.items() if group not in notices},
+        queue=[job for job in witnesses.queue if job.group not in notices],
+        records=[job for job in witnesses.records if job.group not in notices],
+        history=[job for job in witnesses.history if job.group not in notices],
+    )
+
+
+def _outcomes(witnesses: Witnesses, situation: Situation) -> list[Job]:
+    """What became of each job. A row may stand for many tasks; where two speak of one task, the later one holds."""
+    reports: dict[TaskKey, list[Job]] = defaultdict(list)
+    ended_rows: list[Job] = []
+    for job in (*witnesses.records, *witnesses.history):
+        (ended_rows if job.waiting else reports[job.group, job.index]).append(job)
+    listed_rows, listed = list[Job](), list[Job]()
+    news = witnesses.news
+    for job in witnesses.queue:
+        if job.waiting:
+            listed_rows.append(job)
+        else:
+            listed.append(outcome(job, reports.pop((job.group, job.index), ()), situation, job.id in news))
+    unlisted = [outcome(None, each, situation, each[0].id in news) for each in reports.values()]
+    started_since = [job for job in unlisted if job.id in news and job.state != "unknown"] if listed_rows else []
+    # A task that was requeued and then cancelled as it waited may be accounted for in such a row alone.
+    in_ended_rows = {key for row in ended_rows for key in _keys(row)}
+    unlisted = [job for job in unlisted if job.state != "unknown" or key_of(job) not in in_ended_rows]
+    return [*ended_rows, *unlisted, *listed_rows, *listed, *started_since]
 
 
 def _indices(job: Job) -> Iterable[int]:
     return (index for span in job.waiting for index in range(*span)) if job.waiting else (job.index or 0,)
 
 
-def _unlisted(job: Job, journal: Journal, is_fresh: bool, is_alive: bool) -> Job:
-    """A job that the journal knows and the queue does not."""
-    if job.state in FINAL or (job.state in ACTIVE and (is_fresh or (job.native_state and is_alive))):
-        return job
-    return (
-        replace(job, state="cancelled") if "cancelled" in journal.marks else replace(job, state="unknown", reason=GONE)
+def _keys(row: Job) -> Iterable[TaskKey]:
+    return ((row.group, index) for index in _indices(row))
+
+
+def _native_run(witnesses: Witnesses, own: list[Job], steering: list[Job], queued: list[Job]) -> Group:
+    """A file that was submitted as it is. For a DAG, with its retries and scripts, DAGMan's verdict is the run's."""
+    if any(job.waiting and job.state in FINAL for job in own):  # then several reports may tell of one task
+        own = list({key_of(task): task for job in own for task in job.each()}.values())
+    verdict = steering[0].state if steering and not queued else None
+    if not own or verdict not in (None, "completed", *(job.state for job in own)):
+        own = own + steering
+    jobs = own or [missing(Job(group, group), witnesses.is_settled) for group in witnesses.batches]
+    return Group(witnesses.run.id, {"": jobs}, queued, witnesses.run, witnesses.folder, verdict=verdict)
+
+
+def _composed_run(
+    witnesses: Witnesses, own: list[Job], steering: list[Job], queued: list[Job], situation: Situation
+) -> Group:
+    run = witnesses.run
+    has_failed_task = any(job.state in ("failed", "cancelled") for job in own)
+    failed_helper = None if situation.was_cancelled else _failed_helper(steering, has_failed_task)
+    has_failure = has_failed_task or failed_helper is not None
+    steps = {
+        step.name: [_unheard_of(step, witnesses, situation, has_failure)] * (step.workers or step.count)
+        for step in run.steps
+    }
+    earlier_failures = _place_tasks(witnesses, own, steps)
+    for step in run.steps:
+        if step.workers:
+            steps[step.name] = _unpacked(step, steps[step.name], own, witnesses)
+        elif step.parts:
+            steps[step.name] = [_with_part(job, step.parts) for job in steps[step.name]]
+    if (
+        not is_series(run)
+        and failed_helper
+        and all(job.state == "completed" for jobs in steps.values() for job in jobs)
+    ):
+        failed_helper = None  # it had nothing left to do
+    return Group(
+        run.id,
+        steps,
+        queued,
+        run,
+        witnesses.folder,
+        earlier_failures=earlier_failures if is_series(run) and not situation.was_cancelled else 0,
+        failed_helper=failed_helper,
     )
 
 
-def _unseen(step: StepRecord, journal: Journal, is_alive: bool, lists_every_task: bool) -> Job:
-    """Stands for each task that nobody has reported."""
-    name = journal.run.name
-    if "cancelled" in journal.marks and not is_alive:
-        return Job("", name=name, state="cancelled")
-    is_submitted = any(batch[0] == step.name for batch in journal.batches.values())
-    if is_alive and not (is_submitted and lists_every_task):
-        return Job("", name=name, state="pending", reason="Dependency" if step.after and not is_submitted else "")
-    has_failure = any(job.state in ("failed", "cancelled") for job in journal.jobs.values())
-    is_dag = next(iter(journal.batches.values()), ("",))[0] == HELPER  # then each task is submitted by itself
+def _unpacked(step: StepRecord, slots: list[Job], jobs: list[Job], witnesses: Witnesses) -> list[Job]:
+    """A step's tasks in place of its workers. A memory retry's workers take the first slots of those before them."""
+    workers = [job.task(position - job.offset) for position, job in enumerate(slots)]
+    present = {worker.id for worker in workers}
+    earlier = [job for job in jobs if witnesses.batches.get(job.group, ("",))[0] == step.name and not job.waiting]
+    workers += [job for job in earlier if job.id not in present]
+    group = packed_group(witnesses.run.id, step.name)
+    workers = [replace(worker, run=witnesses.run.id) for worker in workers]
+    return packed_outcomes(
+        group, step.count, workers, witnesses.packed.get(group) or PackedTasks(), witnesses.is_settled
+    )
+
+
+def _with_part(job: Job, parts: int) -> Job:
+    """Each start is a part. A job that waits is about to begin the next."""
+    waits = job.state in ("pending", "held")
+    has_last_word = job.part and job.state in ("completed", "failed")  # Slurm may add a start that does nothing
+    if job.restart is not None and job.native_state and not has_last_word:
+        part = job.restart + 1
+    else:
+        part = (job.part or job.attempts or (job.started is not None)) + waits
+    return replace(job, part=part or None, parts=parts) if job.id else job
+
+
+def _failed_helper(helpers: list[Job], has_failed_task: bool) -> Job | None:
+    for helper in helpers:
+        only_passes_it_on = has_failed_task and helper.exit_code == _STEP_FAILED
+        if helper.state == "failed" and not only_passes_it_on:
+            return replace(helper, step=HELPER)
+    return None
+
+
+def _place_tasks(witnesses: Witnesses, jobs: list[Job], steps: dict[str, list[Job]]) -> int:
+    """Put each job in its task's slot. Returns how many failures were followed by a new job that was no retry."""
+    age = {group: position for position, group in enumerate(witnesses.batches)}
+    retrying = {step.name for step in witnesses.run.steps if step.retries_memory}
+    replaced: dict[tuple[str, int], Job] = {}  # of a task that was submitted again: a memory retry, or a repeat
+    failures = 0
+    for job in sorted(jobs, key=lambda job: age.get(job.group, -1)):
+        step, offset = witnesses.batches.get(job.group, ("", 0))
+        slots = steps.get(step, [])
+        if job.waiting:
+            job = replace(job, offset=offset)
+        for index in _indices(job):
+            position = offset + index
+            if position >= len(slots):
+                continue
+            before = slots[position]
+            if before.state in FINAL and before.id and before.group != job.group:
+                replaced[step, position] = before
+                if before.state == "failed" and not (before.was_killed and step in retrying):
+                    failures += 1
+            predecessor = replaced.get((step, position)) if replaced else None
+            slots[position] = _after(predecessor, job) if predecessor else job
+    return failures
+
+
+def _after(before: Job, job: Job) -> Job:
+    """`job`, counting the attempts of the one that it took over from."""
+    attempts = sum(each.attempts or (each.started is not None) for each in (before, job))
+    return replace(
+        job,
+        attempts=attempts or None,
+        lost_seconds=(before.lost_seconds or 0) + (before.elapsed(0) or 0) + (job.lost_seconds or 0),
+        submitted=before.submitted or job.submitted,
+        first_started=before.first_started or before.started or job.first_started,
+    )
+
+
+def _unheard_of(step: StepRecord, witnesses: Witnesses, situation: Situation, has_failure: bool) -> Job:
+    """Stands for each task of a step that nobody has reported."""
+    task, batches = Job("", name=witnesses.run.name), list(witnesses.batches.values())
+    is_submitted = any(name == step.name for name, _ in batches)
+    if situation.is_alive and not (is_submitted and witnesses.lists_every_task):
+        if step.after and not is_submitted:
+            return replace(task, state="pending", reason="Dependency", cause="dependency")
+        return replace(task, state="pending")
+    if batches and not situation.is_queue_whole:
+        return missing(task, is_settled=False)
+    if situation.was_cancelled and not situation.is_alive:
+        return replace(task, state="cancelled")
+    if not batches:
+        is_claimed = "claimed" in witnesses.marks
+        return replace(task, reason="its submit has not finished" if is_claimed else "never reached the queue")
+    is_dag = batches[0][0] == HELPER  # then each task is submitted by itself
     if has_failure and (step.after or is_dag or not is_submitted):
-        return Job("", name=name, state="cancelled", reason="DependencyNeverSatisfied")
-    unsubmitted = "its submit has not finished" if "claimed" in journal.marks else "never reached the queue"
-    return Job("", name=name, reason=GONE if journal.batches else unsubmitted)
+        return replace(task, state="cancelled", reason="DependencyNeverSatisfied", cause="dependency-failed")
+    return missing(task, situation.is_settled)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import getpass
 import math
 import os
 import time
@@ -13,17 +12,20 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from jobtui.formats import yamlfile
+from jobtui.formats.text import STDIN, read_text
 from jobtui.model.errors import InputError, Problem
-from jobtui.model.fields import Plain, merged, to_plain
+from jobtui.model.fields import Plain, to_plain
 from jobtui.model.profile import Profile
-from jobtui.model.run import ONLY_STEP, Plan, Step
+from jobtui.model.run import ONLY_STEP, Crew, Plan, Step
 from jobtui.model.spec import Spec
 from jobtui.model.sweep import MAX_TASKS, Tasks, axis_size, expand, task_count
-from jobtui.model.units import Size, counted
-from jobtui.policy.site import Placing, place
-from jobtui.policy.spec import step_order, step_problems, workflow_problems
+from jobtui.model.units import counted
+from jobtui.policy.packing import Demand, pack
+from jobtui.policy.site import Placing
+from jobtui.policy.spec import size_problems, step_order, workflow_problems
 from jobtui.services import axes
 from jobtui.services.cluster import Cluster
+from jobtui.services.fitting import fit, helper_spec
 from jobtui.store import templates
 
 
@@ -35,33 +37,41 @@ class Source(NamedTuple):
     document: yamlfile.Document | None = None
     template: str = ""
     notes: tuple[Problem, ...] = ()  # what an import did not carry over
+    file: str = ""  # the one that it was read from
 
 
 def open_source(name: str, profile: Profile, changes: Mapping[str, Plain] = {}) -> Source:
-    """A spec file, another tool's job file, or a template of this profile."""
+    """A spec file, another tool's job file, a template of this profile, or - for a spec on stdin."""
     from jobtui.formats.importing import format_of, import_file
 
-    path, template = Path(name), ""
+    if Path(name) == STDIN:
+        document = yamlfile.parse(read_text(STDIN), "stdin")
+        return Source(document.read(Spec, changes), document=document)
+    path, template, shadows = Path(name), "", list[Problem]()
     if not os.path.exists(name) and not path.suffix and name.count("/") <= 1 and not name.startswith(("/", ".")):
-        path, template = templates.find(profile, name).path, name
+        found = templates.find(profile, name)
+        path, template, shadows = found.path, name, templates.shadow_warnings(profile, found)
     if path.is_file() and format_of(path) != "jobtui":
         imported = import_file(path)
         spec = yamlfile.Document(to_plain(imported.spec), name).read(Spec, changes) if changes else imported.spec
-        return Source(spec, path.absolute().parent, notes=imported.notes)
+        return Source(spec, path.absolute().parent, notes=imported.notes, file=str(path.absolute()))
     document = yamlfile.load(path)
-    return Source(document.read(Spec, changes), Path() if template else path.absolute().parent, document, template)
+    origin = Path() if template else path.absolute().parent
+    return Source(document.read(Spec, changes), origin, document, template, tuple(shadows), file=str(path.absolute()))
 
 
 class Checked(NamedTuple):
     name: str
     spec: Spec  # with the site's placement, and its axes as rows
     placing: Placing
+    crew: Crew | None = None
 
 
 class Verdict(NamedTuple):
     problems: list[Problem]
     steps: list[Checked]  # in an order that can run; none where a fault prevents counting
     asks_cluster: bool = False  # an axis is known only once the cluster is asked
+    helper: Spec = Spec()
 
     @property
     def errors(self) -> list[Problem]:
@@ -87,6 +97,11 @@ class Verdict(NamedTuple):
 
     def summary(self) -> str:
         """Like 3 x 4 = 12 tasks, 144 GPU-hours"""
+        rounded = 0 if self.asks_cluster else math.ceil(self.gpu_hours * 10) / 10
+        hours = f", {rounded:,.10g} GPU-hour{'s' * (rounded != 1)}" if rounded else ""
+        return self.task_summary() + hours
+
+    def task_summary(self) -> str:
         if not self.steps:
             return ""
         if self.asks_cluster:
@@ -95,88 +110,51 @@ class Verdict(NamedTuple):
         shape = (
             f"{len(self.steps)} steps, " if len(self.steps) > 1 else f"{' × '.join(sizes)} = " if len(sizes) > 1 else ""
         )
-        rounded = math.ceil(self.gpu_hours * 10) / 10
-        hours = f", {rounded:,.10g} GPU-hour{'s' * (rounded != 1)}" if rounded else ""
-        return f"{shape}{counted(self.tasks, 'task')}{hours}"
+        workers = sum(step.crew.workers for step in self.steps if step.crew)
+        crews = f" in {counted(workers, 'worker')}" if workers else ""
+        return f"{shape}{counted(self.tasks, 'task')}{crews}"
 
 
 def check(source: Source, cluster: Cluster, fetch: axes.Fetch | None = None, interactive: bool = False) -> Verdict:
     """Offline unless `fetch` is given."""
     spec = source.spec
-    problems = list(workflow_problems(spec))
-    steps: dict[str, Checked] = {}
+    problems = [*workflow_problems(spec), *_misplaced_notices(spec)]
+    steps: list[Checked] = []
     if not any(problem.level == "error" for problem in problems):
         for number, resolved in enumerate(spec.resolved_steps()):
-            checked, found = _check_step(resolved, source, cluster, fetch, interactive)
+            fitted, found = fit(resolved, cluster, source.origin, fetch, interactive)
             problems += [_within_step(problem, spec, number) for problem in found]
-            steps |= {checked.name: checked} if checked else {}
-    is_whole = len(steps) == (len(spec.steps) or 1)
-    ordered = [steps[name] for name in step_order(spec) or [ONLY_STEP]] if is_whole else []
-    asks = not fetch and any(
+            if fitted:
+                steps.append(Checked(resolved.name if spec.steps else ONLY_STEP, fitted.spec, fitted.placing))
+    asks_cluster = not fetch and any(
         axis.files or axis.command for step in spec.resolved_steps() for axis in step.sweep.values()
     )
-    verdict = Verdict([], ordered, asks)
+    verdict = Verdict([], steps if len(steps) == (len(spec.steps) or 1) else [], asks_cluster)
     if verdict.tasks > MAX_TASKS:
         problems.append(Problem("steps", f"{verdict.tasks:,} tasks in all; the limit is {MAX_TASKS:,}"))
         verdict = Verdict([], [])
-    problems = list({(problem.field, problem.message): problem for problem in problems}.values())
+    if spec.steps and (too_large := list(size_problems([step.spec for step in verdict.steps], field="steps"))):
+        problems += too_large
+        verdict = Verdict([], [])
+    if verdict.steps:
+        verdict = _packed_and_ordered(verdict, spec, cluster)
+    problems = list({(each.field, each.message): each for each in [*problems, *verdict.problems]}.values())
     return verdict._replace(problems=source.document.locate(problems) if source.document else problems)
 
 
-def _check_step(
-    spec: Spec, source: Source, cluster: Cluster, fetch: axes.Fetch | None, interactive: bool
-) -> tuple[Checked | None, list[Problem]]:
-    profile = cluster.profile
-    name, problems = spec.name if source.spec.steps else ONLY_STEP, list[Problem]()
-    asked = merged(profile.defaults.resources, spec.resources)
-    if asked.exclusive:
-        spec = merged(profile.exclusive, spec)
-    if asked.preemptible:
-        spec = merged(profile.preemptible, spec)
-        if profile.preemptible == Spec() and profile.scheduler != "local":
-            message = f"{profile.name} does not say how to ask for preemptible capacity; set `preemptible` in it"
-            problems.append(Problem("resources.preemptible", message, "warning"))
-    spec = merged(profile.defaults, spec)
-    if spec.schedule.every and not source.spec.schedule.every:
-        problems.append(Problem("schedule.every", "a profile cannot make a job repeat; set it in the spec", "warning"))
-    if spec.notify.wanted and profile.mail is False:
-        problems.append(Problem("notify.email", f"{profile.name} sends no mail", "warning"))
-    if spec.files.upload and not os.path.exists(source.origin / os.path.expanduser(spec.files.upload)):
-        problems.append(Problem("files.upload", f"{spec.files.upload} does not exist on this machine"))
-    try:
-        spec = axes.with_rows(spec, source.origin, fetch)
-    except InputError as error:
-        return None, problems + error.problems
-    problems += [*step_problems(spec, time.time(), needs_command=not interactive), *cluster.scheduler.caveats(spec)]
-    placing = place(spec, profile, _user(cluster), interactive)
-    if spec.memory_ladder() and not any(problem.level == "error" for problem in placing.problems):
-        spec = _with_retries_that_fit(replace(spec, placement=placing.placement), cluster, problems)
-    is_countable = not any(problem.level == "error" and problem.field.startswith("sweep") for problem in problems)
-    checked = Checked(name, replace(spec, placement=placing.placement), placing)
-    return checked if is_countable else None, [*problems, *placing.problems]
+def _misplaced_notices(spec: Spec) -> list[Problem]:
+    message = "only the whole run can tell of its end"
+    return [Problem(f"steps.{n}.notify", message) for n, step in enumerate(spec.steps) if step.notify.tells_of_end]
 
 
-def _with_retries_that_fit(spec: Spec, cluster: Cluster, problems: list[Problem]) -> Spec:
-    """A retry that asks for more memory than the site has would wait for ever."""
-    most = spec.memory_ladder()[-1]
-    largest = replace(spec, resources=replace(spec.resources, memory=most))
-    refusals = [each for each in place(largest, cluster.profile, _user(cluster)).problems if each.level == "error"]
-    if refusals and list(refusals[0].fix) == ["resources.memory"]:
-        limit = Size.parse(refusals[0].fix["resources.memory"])
-        problems.append(Problem("retry.memory_max", f"retries stop at {limit}: {refusals[0].message}", "note"))
-        return replace(spec, retry=replace(spec.retry, memory_max=limit))
-    if refusals:
-        problems.append(
-            Problem("retry.memory_max", f"a retry with {most} may not start: {refusals[0].message}", "warning")
-        )
-    return spec
-
-
-def _user(cluster: Cluster) -> str:
-    """Without connecting to ask."""
-    user, at, _ = cluster.profile.ssh.host.partition("@")
-    known = cluster.transport.known_login
-    return known.user if known else user if at else getpass.getuser()
+def _packed_and_ordered(verdict: Verdict, spec: Spec, cluster: Cluster) -> Verdict:
+    packing = pack([Demand(step.spec, task_count(step.spec.sweep)) for step in verdict.steps], cluster.site)
+    steps = {step.name: step._replace(crew=crew) for step, crew in zip(verdict.steps, packing.crews, strict=True)}
+    return verdict._replace(
+        problems=[_within_step(problem, spec, number) for number, problem in packing.problems],
+        steps=[steps[name] for name in step_order(spec) or [ONLY_STEP]],
+        helper=helper_spec(verdict.steps[0].spec.placement.account, cluster),
+    )
 
 
 def _within_step(problem: Problem, spec: Spec, number: int) -> Problem:
@@ -197,14 +175,22 @@ def make_plan(
 ) -> Plan:
     """A plan that stands alone. `limit` cuts each sweep short, for a preview; `tasks` replaces it, for a rerun."""
     steps = tuple(
-        Step(step.name, step.spec, tasks.get(step.name) or expand(step.spec.sweep, limit), step.placing.gpu_models)
+        Step(
+            name=step.name,
+            spec=step.spec,
+            tasks=tasks.get(step.name) or expand(step.spec.sweep, limit),
+            gpu_models=step.placing.gpu_models,
+            crew=step.crew,
+        )
         for step in verdict.steps
     )
     words = [word for word in source.spec.command.split() if not word.startswith(("-", "#")) and "=" not in word]
     script = next((word for word in words[:3] if "." in word.lstrip("./")), "".join(words[:1]))
     guess = "".join(c for c in Path(script).stem if c.isalnum() or c in "-_")[:40]
     name = source.spec.name or source.template.rpartition("/")[2] or guess or "job"
-    return Plan(name, profile, source.spec, steps, created=int(time.time()), max_batch=profile.max_batch)
+    return Plan(
+        name, profile, source.spec, steps, created=int(time.time()), max_batch=profile.max_batch, helper=verdict.helper
+    )
 
 
 def checked_plan(source: Source, cluster: Cluster, fetch: axes.Fetch | None = None) -> tuple[Plan, Verdict]:
@@ -223,5 +209,21 @@ def check_live(source: Source, cluster: Cluster) -> Verdict:
     verdict = check(source, cluster)
     if verdict.errors:
         return verdict
-    answers = cluster.scheduler.dry_run(make_plan(source, verdict, cluster.profile, limit=1))
-    return verdict._replace(problems=verdict.problems + answers)
+    plan = make_plan(source, verdict, cluster.profile, limit=1)
+    return verdict._replace(problems=verdict.problems + dry_run(plan, cluster, cluster.base_folder()))
+
+
+def dry_run(plan: Plan, cluster: Cluster, folder: str) -> list[Problem]:
+    """The scheduler's verdict on each kind of job in the plan, in the site's own words."""
+    problems = []
+    for name, answer in cluster.scheduler.dry_run(plan, folder).items():
+        speaker = f"{name}: {cluster.scheduler.title}"
+        if answer.is_accepted:
+            where = f" in partition {answer.partition}" if answer.partition else ""
+            where += "" if answer.is_sites_own else " as a file; the site's own rules are applied only at the submit"
+            problems.append(Problem("", f"{speaker} would accept it{where}\n{answer.words}".strip(), "note"))
+        elif answer.is_certain:
+            problems.append(Problem("", f"{speaker} refuses it:\n{answer.words}"))
+        else:
+            problems.append(Problem("", f"{speaker} gave no verdict:\n{answer.words}", "warning"))
+    return problems

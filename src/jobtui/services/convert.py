@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import shlex
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from jobtui.model.errors import InputError, Problem
 from jobtui.model.run import Plan
 from jobtui.model.sweep import PLACEHOLDER
+from jobtui.schedulers import THIS_MACHINE
 from jobtui.schedulers.placeholders import as_word, in_shell_text, variables_for
-from jobtui.schedulers.script import or_exit
+from jobtui.schedulers.runtime.notice import URL_FILE
+from jobtui.schedulers.shell import or_exit
 from jobtui.services import axes, compose
 from jobtui.services.cluster import Cluster
 
@@ -21,7 +24,7 @@ class Exported(NamedTuple):
 
 def plain_profile(target: str) -> str:
     """The shipped profile that adds no site's settings."""
-    return "local" if target == "cwl" else target
+    return THIS_MACHINE if target == "cwl" else target
 
 
 def export(source: compose.Source, target: str, cluster: Cluster, fetch: axes.Fetch | None = None) -> Exported:
@@ -32,13 +35,17 @@ def export(source: compose.Source, target: str, cluster: Cluster, fetch: axes.Fe
 
 def render(source: compose.Source, cluster: Cluster, fetch: axes.Fetch | None = None) -> Exported:
     plan, verdict = compose.checked_plan(source, cluster, fetch)
-    return Exported(cluster.scheduler.render(plan), (*source.notes, *verdict.problems, *_not_uploaded(plan)))
+    return Exported(cluster.scheduler.render(plan), (*source.notes, *verdict.problems, *_not_included(plan)))
 
 
-def _not_uploaded(plan: Plan) -> list[Problem]:
-    uploads = ", ".join(sorted({step.spec.files.upload for step in plan.steps} - {""}))
-    message = f"these files do not hold {uploads}; submit them from a folder that does"
-    return [Problem("files.upload", message, "warning")] if uploads else []
+def _not_included(plan: Plan) -> Iterator[Problem]:
+    if uploads := ", ".join(sorted({step.spec.files.upload for step in plan.steps} - {""})):
+        yield Problem(
+            "files.upload", f"these files do not hold {uploads}; submit them from a folder that does", "warning"
+        )
+    if plan.notify.url:
+        message = f'is secret, so it is left out; put url = "ADDRESS" in a private file {URL_FILE} beside these'
+        yield Problem("notify.url", message, "warning")
 
 
 def _as_cwl(source: compose.Source, fetch: axes.Fetch | None) -> Exported:
@@ -50,7 +57,8 @@ def _as_cwl(source: compose.Source, fetch: axes.Fetch | None) -> Exported:
 
     if source.spec.steps:
         raise InputError(Problem("steps", "a CWL tool is one command; export a spec without steps"))
-    spec = axes.with_rows(source.spec, source.origin, fetch)
+    passed_over: list[Problem] = []
+    spec = axes.with_rows(source.spec, source.origin, fetch, passed_over)
     if errors := [problem for problem in step_problems(spec, time.time()) if problem.level == "error"]:
         raise InputError(*(source.document.locate(errors) if source.document else errors))
     first = expand(spec.sweep, 1)
@@ -63,7 +71,7 @@ def _as_cwl(source: compose.Source, fetch: axes.Fetch | None) -> Exported:
     script = "\n".join([*filter(None, lines), f"(\n{command}\n)" if cleanup else command])
     uses_index = "JOBTUI_INDEX" in script or any("index" in PLACEHOLDER.findall(o.path) for o in spec.files.outputs)
     parameters = first.params(0) | ({"index": "0"} if uses_index else {})
-    notes = [*source.notes, *cwl.losses(spec)]
+    notes = [*source.notes, *passed_over, *cwl.losses(spec)]
     if task_count(spec.sweep) > 1:
         notes.append(
             Problem("sweep", "the tool runs one task; its inputs default to the first task's values", "warning")

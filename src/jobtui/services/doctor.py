@@ -11,11 +11,10 @@ from typing import Literal
 from msgspec import Struct
 
 from jobtui.model.errors import JobtuiError
-from jobtui.model.fields import merged
 from jobtui.model.gpus import matching
 from jobtui.model.spec import Spec
 from jobtui.model.units import Duration, counted
-from jobtui.services import compose
+from jobtui.services import compose, trial
 from jobtui.services.cluster import Cluster
 from jobtui.store import profiles, templates
 from jobtui.transport.base import Prompter
@@ -89,7 +88,7 @@ def _hardware(cluster: Cluster) -> str:
 
 
 def _dry_run(cluster: Cluster) -> str:
-    verdict = compose.check_live(compose.Source(merged(cluster.profile.defaults, Spec(command="true"))), cluster)
+    verdict = compose.check_live(compose.Source(Spec(command="true")), cluster)
     if verdict.errors:
         raise _Amiss("\n".join(map(str, verdict.errors)))
     return "a job with only the profile's defaults would be accepted"
@@ -114,7 +113,7 @@ _CHECKS: tuple[tuple[str, Callable[[Cluster], str], bool, str], ...] = (
 )
 
 
-def examine(name: str, prompter: Prompter) -> Iterator[Finding]:
+def examine(name: str, prompter: Prompter, runs_trial: bool = False) -> Iterator[Finding]:
     """Stops at the first failure that the later checks would only repeat."""
     try:
         cluster = Cluster.named(name, prompter)
@@ -130,3 +129,14 @@ def examine(name: str, prompter: Prompter) -> Iterator[Finding]:
                 yield Finding(check, "failed" if is_needed else "warning", str(error), advice)
                 if is_needed:
                     return
+        if runs_trial or cluster.profile.compute.trial:
+            yield _trial(cluster, runs_trial)
+
+
+def _trial(cluster: Cluster, submits: bool) -> Finding:
+    said: list[str] = []
+    try:
+        has_reported = trial.repeat(cluster, said.append) if submits else trial.settle(cluster, said.append)
+    except JobtuiError as error:
+        return Finding("trial job", "failed", str(error), "Set what the site asks for under `defaults`.")
+    return Finding("trial job", "ok" if has_reported else "warning", "\n".join(said))

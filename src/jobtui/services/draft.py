@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -9,27 +11,64 @@ import msgspec
 from msgspec import Struct
 
 from jobtui.model.errors import InputError, Problem
-from jobtui.model.fields import read_partly, to_plain
+from jobtui.model.fields import Plain, edited, merged, read_partly, to_plain
+from jobtui.model.profile import Profile
 from jobtui.model.run import Plan
 from jobtui.model.spec import Spec
-from jobtui.model.sweep import PLACEHOLDER
+from jobtui.model.sweep import PLACEHOLDER, names_of
 from jobtui.services import compose
 from jobtui.services.cluster import Cluster
 from jobtui.store import settings
 
 PREVIEW_TASKS = 200
-SHELF_SIZE = 10
+SHELF_SIZE = 30
+MOST_PROPOSED = 20  # rows of a sweep; a pasted program may hold any number of braces
 T = TypeVar("T")
 
 
 class Draft(Struct, frozen=True):
     plain: dict[str, Any] = {}
-    origin: str = ""
+    origin: str = ""  # the folder that its paths on this machine start from; absolute, unless an old release kept it
     template: str = ""
 
     @classmethod
     def of(cls, source: compose.Source) -> Draft:
-        return cls(to_plain(source.spec), str(source.origin), source.template)
+        return cls(to_plain(source.spec), _absolute(source.origin), source.template)
+
+    def with_changes(self, changes: Mapping[str, Plain]) -> Draft:
+        """A blank draft takes the folder in which it is first typed into."""
+        origin = Path(self.origin) if self.plain else Path()
+        return Draft(edited(Spec, self.plain, changes), _absolute(origin), self.template)
+
+    def code_changes(self, path: str, upload: str) -> dict[str, Plain]:
+        """What typing into Code changes. Code that is new to the draft goes without what git ignores."""
+        rule = path.removesuffix("upload") + "gitignore"
+        had_code, has_rule = (edited(Spec, self.plain, {each: ""}) != self.plain for each in (path, rule))
+        if not upload:
+            return {path: "", rule: ""}
+        return {path: upload} if had_code or has_rule else {path: upload, rule: "true"}
+
+
+class Shelved(Draft, frozen=True):
+    left: float = 0  # when it gave way; 0 if an old release kept it
+
+    @property
+    def draft(self) -> Draft:
+        return Draft(self.plain, self.origin, self.template)
+
+
+def _absolute(folder: Path) -> str:
+    try:
+        return str(folder.absolute())
+    except FileNotFoundError:  # the current folder has been deleted
+        return ""
+
+
+def relative_local_paths(spec: Spec, profile: Profile) -> list[str]:
+    """The uploads and tables that mean something else in another folder of this machine."""
+    spec = merged(profile.defaults, spec)
+    paths = [*(step.files.upload for step in spec.resolved_steps()), *spec.tables()]
+    return [path for path in dict.fromkeys(paths) if path and not path.startswith(("/", "~"))]
 
 
 def _recall(key: str, kind: type[T]) -> T:
@@ -44,7 +83,6 @@ class Drafts:
 
     def __init__(self) -> None:
         self.kept = _recall("draft", Draft)
-        self._taken_down = Draft()
 
     def keep(self, draft: Draft) -> None:
         if draft != self.kept:
@@ -53,15 +91,20 @@ class Drafts:
             settings.remember("draft", draft)
             self.kept = draft
 
-    def shelve(self, draft: Draft) -> None:
-        """One that was only looked at goes to the back, so that the next is reached."""
-        if draft.plain:
-            others = [other for other in _recall("earlier-drafts", list[Draft]) if other != draft][: SHELF_SIZE - 1]
-            settings.remember("earlier-drafts", [*others, draft] if draft == self._taken_down else [draft, *others])
+    def shelf(self) -> list[Shelved]:
+        """The latest first."""
+        return _recall("earlier-drafts", list[Shelved])
 
-    def take_down(self) -> Draft:
-        self._taken_down = next(iter(_recall("earlier-drafts", list[Draft])), Draft())
-        return self._taken_down
+    def shelve(self, draft: Draft) -> None:
+        if draft.plain:
+            entry = Shelved(draft.plain, draft.origin, draft.template, left=time.time())
+            settings.remember("earlier-drafts", [entry, *self._all_but(draft)][:SHELF_SIZE])
+
+    def forget(self, draft: Draft) -> None:
+        settings.remember("earlier-drafts", self._all_but(draft))
+
+    def _all_but(self, draft: Draft) -> list[Shelved]:
+        return [entry for entry in self.shelf() if entry.draft != draft]
 
 
 class Assessment(NamedTuple):
@@ -74,18 +117,13 @@ class Assessment(NamedTuple):
 
 def assess(draft: Draft, cluster: Cluster) -> Assessment:
     spec, unreadable = read_partly(Spec, draft.plain)
-    source = compose.Source(spec, Path(draft.origin), template=draft.template)
+    source = compose.Source(spec, Path(_absolute(Path(draft.origin))), template=draft.template)
     verdict = compose.check(source, cluster)
-    # What follows from a field being unreadable is not news.
-    follow_on = [
-        p for p in verdict.problems if any(f"{bad.field}.".startswith(f"{p.field}.") and p.field for bad in unreadable)
-    ]
-    problems = unreadable + [problem for problem in verdict.problems if problem not in follow_on]
-    if not (spec.sweep or spec.steps):
-        for name in sorted(set(PLACEHOLDER.findall(spec.command)) - {"index"})[:1]:
-            problems.append(Problem("command", f"{{{name}}} stays as it is until Sweep gives it values", "note"))
-    for key in (key for key, axis in spec.sweep.items() if axis.random and axis.seed is None):
-        problems.append(Problem(f"sweep.{key}", "the draws shown are examples; set Seed to keep them", "note"))
+    problems = (
+        unreadable
+        + [each for each in verdict.problems if not _follows_from(each, unreadable)]
+        + _notes(spec, draft.plain)
+    )
     plan, files = None, {}
     if verdict.steps:
         try:
@@ -94,3 +132,39 @@ def assess(draft: Draft, cluster: Cluster) -> Assessment:
         except InputError as error:
             problems += error.problems
     return Assessment(source, unreadable, verdict._replace(problems=problems), plan, files)
+
+
+def _follows_from(problem: Problem, unreadable: list[Problem]) -> bool:
+    """It is about a field, or the section of one, that could not be read, and so it is not news."""
+    return bool(problem.field) and any(f"{bad.field}.".startswith(f"{problem.field}.") for bad in unreadable)
+
+
+def unfilled_names(command: str, sweep: Mapping[str, Plain]) -> list[str]:
+    """The {names} of a command that no axis of a sweep, as typed, gives values."""
+    filled = {"index"}
+    for key, axis in sweep.items():
+        kinds = axis if isinstance(axis, dict) else {}
+        if "table" in kinds:  # its header has the names
+            return []
+        endings = ("", "_name", "_stem") if "files" in kinds else ("",)
+        filled |= {name + ending for name in names_of(key) for ending in endings}
+    return [name for name in dict.fromkeys(PLACEHOLDER.findall(command)) if name not in filled][:MOST_PROPOSED]
+
+
+def unfilled_warnings(spec: Spec) -> list[Problem]:
+    """For the last look before a submit, since the job would get the braces."""
+    names = [] if spec.steps else unfilled_names(spec.command, to_plain(spec.sweep))
+    listed = ", ".join(f"{{{name}}}" for name in names)
+    return (
+        [Problem("command", f"Sweep gives no values for {listed}, so it runs as written", "warning")] if names else []
+    )
+
+
+def _notes(spec: Spec, plain: Plain) -> list[Problem]:
+    notes = []
+    if not spec.steps and (unfilled := unfilled_names(spec.command, plain.get("sweep", {}))):
+        notes.append(Problem("command", f"{{{unfilled[0]}}} stays as it is until Sweep gives it values", "note"))
+    for name, axis in spec.sweep.items():
+        if axis.random and axis.seed is None:
+            notes.append(Problem(f"sweep.{name}", "the draws shown are examples; set Seed to keep them", "note"))
+    return notes

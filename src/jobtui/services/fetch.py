@@ -4,116 +4,163 @@ from __future__ import annotations
 
 import filecmp
 import os
-import shlex
+import posixpath
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from jobtui.model.errors import ClusterError, InputError
 from jobtui.model.group import Group
-from jobtui.model.run import OUTPUTS
+from jobtui.model.run import CLEANED, OUTPUTS
+from jobtui.model.units import counted
 from jobtui.services.cluster import Cluster
+from jobtui.services.fetch_stream import receive
 from jobtui.services.logs import log_path, with_log_paths
+from jobtui.services.task_table import TABLE_FILE, task_table
+from jobtui.store import fetched
 from jobtui.store.folders import AlreadyExists
-from jobtui.transport.base import Transport
-from jobtui.transport.files import Progress, read_ranges, sizes
+from jobtui.transport.files import Progress
 
-FILES_PER_TRIP, FIRST_BYTES = 128, 64 * 1024  # most files are small, so their starts travel together
-BYTES_PER_TRIP = FILES_PER_TRIP * FIRST_BYTES
-
-_LIST = f"""\
-find {OUTPUTS} logs -type f -exec ls -lnq {{}} + | awk '{{ n += $5 }} END {{ printf "%.0f\\n", n }}'
-find {OUTPUTS} logs -type f \\( -perm -100 -exec printf 'x%s\\0' {{}} + -o -exec printf 'r%s\\0' {{}} + \\)"""
+_TOPS = {OUTPUTS: "outputs", "logs": "logs"}  # in the run's folder -> in the user's
 
 
-class _File(NamedTuple):
-    name: str  # inside the user's folder
-    source: str
-    is_program: bool = False
+class Brought(NamedTuple):
+    files: list[str]  # all of the run's that the folder has now
+    written: list[str]  # those that were new or had changed
 
 
-def fetch_run(cluster: Cluster, group: Group, folder: Path, force: bool, progress: Progress | None = None) -> list[str]:
-    """Fills outputs/ and logs/ in `folder`, and returns the files' names. A refusal leaves it as it was."""
-    kept, kept_bytes = _in_run_folder(cluster.transport, group.folder) if group.folder else ([], 0)
-    logs, log_bytes = _logs_elsewhere(cluster, group)
-    files = kept + logs
-    if not files:
-        raise InputError(f"{group.id} has no outputs or logs yet")
+def fetch_run(cluster: Cluster, group: Group, folder: Path, force: bool, progress: Progress | None = None) -> Brought:
+    """Fills outputs/ and logs/ in `folder`. A refusal or a lost connection leaves it as it was."""
+    is_new = not folder.exists()
     try:
-        for file in files:
-            _check_place(folder, file.name)
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".fetch.") as staging:
-            copies = {file: Path(staging, str(number)) for number, file in enumerate(files)}
-            done = 0
-            for file, data in _contents(cluster.transport, files):
-                mode = 0o777 if file.is_program else 0o666
-                with open(os.open(copies[file], os.O_WRONLY | os.O_CREAT | os.O_APPEND, mode), "wb") as copy:
-                    done += copy.write(data)
-                if progress:
-                    progress(done, max(done, kept_bytes + log_bytes))
-            _move_in({folder / file.name: copy for file, copy in copies.items()}, force)
+        with tempfile.TemporaryDirectory(dir=folder, prefix=fetched.STAGING) as staging:
+            return _Fetch(cluster, group, folder, force).bring(Path(staging), progress)
     except OSError as error:
         raise InputError(f"cannot write to {folder}: {error.strerror}") from None
-    return sorted(file.name for file in files)
+    finally:
+        if is_new and folder.is_dir() and not any(folder.iterdir()):
+            folder.rmdir()
 
 
-def _in_run_folder(transport: Transport, run: str) -> tuple[list[_File], int]:
-    listing = transport.run(f"cd {shlex.quote(run)} || exit\n{_LIST}").checked().stdout
-    total, _, entries = os.fsdecode(listing).partition("\n")
-    files = []
-    for entry in entries.split("\0")[:-1]:
-        top, _, rest = entry[1:].partition("/")
-        files.append(_File(f"{'outputs' if top == OUTPUTS else 'logs'}/{rest}", f"{run}/{entry[1:]}", entry[0] == "x"))
-    return files, int(total)
+class _Fetch:
+    def __init__(self, cluster: Cluster, group: Group, folder: Path, force: bool) -> None:
+        self._cluster, self._group, self._folder, self._force = cluster, group, folder, force
+        self._elsewhere = _logs_elsewhere(cluster, group)
+        self._record = fetched.read(folder).of_run(group.id)
+        self._stamps_now = {name: fetched.stamp(f"{folder}/{name}") for name in self._record.here}
+
+    def _is_as_left(self, name: str) -> bool:
+        return name in self._stamps_now and self._stamps_now[name] == self._record.here[name]
+
+    def _name_here(self, path: str) -> str:
+        top, _, rest = path.partition("/")
+        return f"{_TOPS[top]}/{rest}" if top in _TOPS else self._elsewhere.get(path, "")
+
+    def _known(self) -> dict[str, str]:
+        """What the user has edited here is left alone for as long as the cluster's file does not change."""
+        is_kept = self._is_as_left if self._force else self._stamps_now.get
+        return {path: stamp for path, stamp in self._record.there.items() if is_kept(self._name_here(path))}
+
+    def bring(self, staging: Path, progress: Progress | None) -> Brought:
+        group, known = self._group, self._known()
+        arrived, ready = staging / "arrived", staging / "ready"
+        arrived.mkdir()
+        tops = [*_TOPS, "params", CLEANED] if group.folder else []
+        stamps = receive(self._cluster.transport, group.folder or "/", tops, self._elsewhere, known, arrived, progress)
+        self._arrange(arrived, ready)
+        names = {path: name for path in stamps if (name := self._name_here(path))}
+        staged = dict(_files_in(str(ready)))
+        if not (staged or names or known):
+            lack = (
+                "was cleaned, so its outputs and logs are gone" if CLEANED in stamps else "has no outputs or logs yet"
+            )
+            raise InputError(f"{group.id} {lack}")
+        staged |= self._stage_table(arrived, ready)
+        moves = list(self._moves(ready, ""))
+        for name in moves:
+            os.replace(ready / name, self._folder / name)
+        moved = set(moves)
+        written = {name: stamp for name, stamp in staged.items() if _is_within(name, moved)}
+        same = {name: fetched.stamp(f"{self._folder}/{name}") for name in staged if name not in written}
+        there = known | {path: stamps[path] for path, name in names.items() if name in staged}
+        here = {name: stamp for name, stamp in self._record.here.items() if self._stamps_now[name]} | same | written
+        fetched.write(self._folder, self._record._replace(here=here, there=there), staging)
+        if unread := [name for name in names.values() if name not in staged]:
+            raise ClusterError(f"{counted(len(unread), 'file')} could not be read, such as {unread[0]}; the rest came")
+        return Brought(sorted(here), sorted(written))
+
+    def _arrange(self, arrived: Path, ready: Path) -> None:
+        """Under the names that they get in the user's folder."""
+        ready.mkdir()
+        for top, name in _TOPS.items():
+            if (arrived / top).is_dir():
+                (arrived / top).rename(ready / name)
+        for path, name in self._elsewhere.items():
+            log = arrived / path.lstrip("/")
+            if log.is_file() and log.resolve().is_relative_to(arrived.resolve()):
+                (ready / name).parent.mkdir(exist_ok=True)
+                log.rename(ready / name)
+
+    def _stage_table(self, arrived: Path, ready: Path) -> dict[str, str]:
+        """Where its name is taken by another run's table or the user's own file, it gets the run's id in its name."""
+        is_anothers = os.path.lexists(self._folder / TABLE_FILE) and TABLE_FILE not in self._record.here
+        name = f"{self._group.id}.{TABLE_FILE}" if is_anothers and not self._force else TABLE_FILE
+        is_edited = os.path.lexists(self._folder / name) and not self._is_as_left(name)
+        table = task_table(self._cluster, self._group, arrived / "params")
+        if not table or (is_edited and not self._force):
+            return {}
+        (ready / name).write_text(table, "utf-8", newline="")
+        return {name: fetched.stamp(ready / name)}
+
+    def _moves(self, ready: Path, prefix: str) -> Iterator[str]:
+        """The files, and whole new folders, to rename. A rename replaces a link itself, never what it points to."""
+        for entry in list(os.scandir(ready / prefix)):
+            name = prefix + entry.name
+            target = f"{self._folder}/{name}"
+            if not os.path.lexists(target):
+                yield name
+            elif entry.is_dir():
+                self._check_folder(Path(target))
+                yield from self._moves(ready, f"{name}/")
+            elif os.path.isdir(target) and not os.path.islink(target):
+                raise InputError(f"{target} is a folder, and the run has a file of that name; nothing was fetched")
+            elif not (os.path.isfile(target) and filecmp.cmp(target, entry.path, shallow=False)):
+                if not (self._force or self._is_as_left(name)):
+                    raise AlreadyExists(f"{target} exists and differs; --force replaces it")
+                yield name
+
+    def _check_folder(self, target: Path) -> None:
+        if target.is_symlink() and not target.resolve().is_relative_to(self._folder.resolve()):
+            raise InputError(f"{target} is a link that leads out of {self._folder}; nothing was fetched")
+        if not target.is_dir():
+            raise InputError(f"{target} is a file, and the run has a folder of that name; nothing was fetched")
 
 
-def _logs_elsewhere(cluster: Cluster, group: Group) -> tuple[list[_File], int]:
-    """Those of a job that names its own."""
+def _files_in(folder: str, prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Each with its stamp."""
+    for entry in list(os.scandir(folder)):
+        if entry.is_dir(follow_symlinks=False):
+            yield from _files_in(entry.path, f"{prefix}{entry.name}/")
+        elif entry.is_file(follow_symlinks=False):
+            yield prefix + entry.name, fetched.stamp(entry.path)
+        else:
+            raise ClusterError(f"the cluster sent {prefix + entry.name!r}, which is not a file of the run")
+
+
+def _is_within(name: str, tops: set[str]) -> bool:
+    while name and name not in tops:
+        name = name.rpartition("/")[0]
+    return bool(name)
+
+
+def _logs_elsewhere(cluster: Cluster, group: Group) -> Mapping[str, str]:
+    """Those of a job that names its own: the path there, and the name here."""
     names: dict[str, str] = {}
     for job in with_log_paths(cluster, group, [task.job for task in group.tasks()]):
         for suffix in ("out", "err"):
             path = log_path(cluster, job, group.folder, suffix == "err")
-            if path and not (group.folder and path.startswith(f"{group.folder}/logs/")):
-                names.setdefault(path, f"logs/{job.id}.{suffix}")
-    found = sizes(cluster.transport, map(shlex.quote, names)) if names else {}
-    return [_File(names[path], path) for path in names if path in found], sum(found.values())
-
-
-def _check_place(folder: Path, name: str) -> None:
-    if ".." in name.split("/"):
-        raise ClusterError(f"the cluster listed {name!r}, which is not a file of the run")
-    target = folder / name
-    if not target.parent.resolve().is_relative_to(folder.resolve()):
-        raise InputError(f"{target.parent} is a link that leads out of {folder}; nothing was fetched")
-    if target.is_dir() and not target.is_symlink():
-        raise InputError(f"{target} is a folder, and the run has a file of that name; nothing was fetched")
-
-
-def _contents(transport: Transport, files: list[_File]) -> Iterator[tuple[_File, bytes]]:
-    for start in range(0, len(files), FILES_PER_TRIP):
-        batch = files[start : start + FILES_PER_TRIP]
-        starts = read_ranges(transport, [(file.source, 0, FIRST_BYTES) for file in batch])
-        for file, data in zip(batch, starts, strict=True):
-            yield file, data
-            offset = asked = FIRST_BYTES
-            while len(data) == asked:
-                asked = BYTES_PER_TRIP
-                [data] = read_ranges(transport, [(file.source, offset, asked)])
-                offset += len(data)
-                yield file, data
-
-
-def _move_in(copies: dict[Path, Path], force: bool) -> None:
-    """A rename replaces a link itself, never what it points to."""
-    changed = {
-        target: copy
-        for target, copy in copies.items()
-        if not (target.is_file() and filecmp.cmp(target, copy, shallow=False))
-    }
-    if not force and (taken := next(filter(os.path.lexists, changed), None)):
-        raise AlreadyExists(f"{taken} exists and differs; --force replaces it")
-    for target, copy in changed.items():
-        target.parent.mkdir(parents=True, exist_ok=True)
-        copy.replace(target)
+            if path.startswith("/") and not (group.folder and path.startswith(f"{group.folder}/logs/")):
+                names.setdefault(posixpath.normpath(path), f"logs/{job.id}.{suffix}")
+    return names

@@ -1,9 +1,10 @@
-"""Ended runs, jobtui's or not: the scheduler's accounts laid over our own records."""
+"""Ended runs, jobtui's or not, from the scheduler's accounts and our own records."""
 
 from __future__ import annotations
 
 import re
 import time
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import date, timedelta
 from fnmatch import fnmatchcase
@@ -12,17 +13,16 @@ from msgspec.structs import replace
 
 from jobtui.model.errors import ClusterError, ConnectionLost, InputError, LoginFailed
 from jobtui.model.group import Group
-from jobtui.model.job import ACTIVE, FINAL, Job
+from jobtui.model.job import FINAL, Job
 from jobtui.model.measures import ended_at, known
-from jobtui.model.run import Run
 from jobtui.model.spec import Resources
 from jobtui.model.units import Duration, Moment
-from jobtui.policy.insights import Insights
-from jobtui.services.assemble import assemble, filled, key_of
+from jobtui.schedulers.queries import Listing
+from jobtui.services.assemble import as_requested
 from jobtui.services.cluster import Cluster
-from jobtui.store.runs import Journal
-
-__all__ = ["Insights", "insights", "load", "load_runs", "time_of"]
+from jobtui.services.foreign import with_accounts
+from jobtui.services.tracking import TrackedRun, open_runs, read_journals, split_by_run
+from jobtui.services.usage import sampled_jobs
 
 DAY = 86400
 DEFAULT_DAYS = 30
@@ -31,6 +31,10 @@ INSIGHT_JOBS, INSIGHT_RECORDS = 5000, 200
 LONGEST_RUN_DAYS = 30  # a record is dated by its submission, a run in history by its end
 
 Warn = Callable[[str], object]
+
+
+def _ignore(message: str) -> None:
+    pass
 
 
 def time_of(text: str, is_end: bool = False) -> int:
@@ -46,6 +50,42 @@ def time_of(text: str, is_end: bool = False) -> int:
         raise InputError(f"{text!r} is neither a date with the year first (2027-01-31) nor an age (7d)") from None
 
 
+def gather(
+    cluster: Cluster, listing: Listing, since: int | None = None, until: int | None = None, warn: Warn = _ignore
+) -> list[Group]:
+    """Every run of this time, ended or under way, the last first. It asks the scheduler only for its accounts."""
+    since, until = _period(since, until)
+    return _everything(cluster, listing, since, until, MAX_JOBS, MAX_RECORDS, warn)
+
+
+def newest(cluster: Cluster, days: int, max_jobs: int, max_records: int) -> list[Group]:
+    """A sample of the last days, at a cost that does not grow with the history."""
+    since, until = _period(int(time.time()) - days * DAY, None)
+    return _everything(cluster, cluster.scheduler.queue(), since, until, max_jobs, max_records, _ignore)
+
+
+def select(
+    groups: Iterable[Group],
+    since: int | None = None,
+    until: int | None = None,
+    name: str = "",
+    states: Collection[str] = (),
+    labels: Mapping[str, str] = {},
+) -> list[Group]:
+    """Those that ended in this time. `name` is part of a name, a pattern with * and ?, or an id."""
+    since, until = _period(since, until)
+    pattern = name.lower() if set(name) & set("*?") else f"*{name.lower().replace('[', '[[]')}*"
+    return [
+        group
+        for group in groups
+        if group.is_done
+        and since <= ended_at(group) <= until
+        and (fnmatchcase(group.name.lower(), pattern) or group.id == name)
+        and (not states or group.state in states or group.outcome in states)
+        and labels.items() <= (group.run.labels if group.run else {}).items()
+    ]
+
+
 def load(
     cluster: Cluster,
     since: int | None = None,
@@ -53,121 +93,129 @@ def load(
     name: str = "",
     states: Collection[str] = (),
     labels: Mapping[str, str] = {},
-    warn: Warn = lambda message: None,
+    warn: Warn = _ignore,
 ) -> list[Group]:
-    """Runs that ended in this time, the last first. `name` is part of a name, a pattern with * and ?, or an id."""
+    """Ask the queue, gather and select."""
+    groups = gather(cluster, cluster.scheduler.queue(fresh=True), since, until, warn)
+    return select(groups, since, until, name, states, labels)
+
+
+def _period(since: int | None, until: int | None) -> tuple[int, int]:
     now = int(time.time())
-    until = now + DAY if until is None else until  # the cluster's clock may be ahead
-    since = min(now, until) - DEFAULT_DAYS * DAY if since is None else since
-    pattern = name.lower() if set(name) & set("*?") else f"*{name.lower().replace('[', '[[]')}*"
-    return [
-        group
-        for group in _everything(cluster, since, until, MAX_JOBS, MAX_RECORDS, warn)
-        if group.is_done
-        and since <= ended_at(group) <= until
-        and (fnmatchcase(group.name.lower(), pattern) or group.id == name)
-        and (not states or group.state in states)
-        and labels.items() <= (group.run.labels if group.run else {}).items()
-    ]
+    if until is None:
+        until = now + DAY  # the cluster's clock may be ahead
+    if since is None:
+        since = min(now, until) - DEFAULT_DAYS * DAY
+    return since, until
 
 
-def insights(cluster: Cluster) -> Insights:
-    """Runs under way count too: one may be held just now for want of memory."""
-    now = int(time.time())
-    since = now - DEFAULT_DAYS * DAY
-    return Insights(_everything(cluster, since, now + DAY, INSIGHT_JOBS, INSIGHT_RECORDS, lambda message: None))
-
-
-def load_runs(cluster: Cluster, ids: Sequence[str], warn: Warn = lambda message: None) -> list[Group]:
+def load_runs(cluster: Cluster, ids: Sequence[str], warn: Warn = _ignore) -> list[Group]:
     """These runs, ended or not."""
-    journals = cluster.runs.open(ids)
+    runs, _ = open_runs(cluster, ids)
+    listing = cluster.scheduler.queue(fresh=True)
+    cluster.runs.date([run.journal for run in runs.values()])
     now = int(time.time())
-    since = min((journal.run.created for journal in journals), default=now) - 3600
-    until = min(now, max((journal.run.created for journal in journals), default=now) + LONGEST_RUN_DAYS * DAY) + DAY
-    return _runs(cluster, journals, _reports(cluster, since, until, MAX_JOBS + len(ids), warn))[0]
+    starts = [run.first_submit for run in runs.values()] or [now]
+    until = min(now, max(starts) + LONGEST_RUN_DAYS * DAY) + DAY
+    accounts = _accounts(cluster, min(starts) - 60, until, MAX_JOBS + len(ids), warn)
+    return _merge(cluster, runs, listing, accounts)[0]
 
 
-def _everything(cluster: Cluster, since: int, until: int, max_jobs: int, max_records: int, warn: Warn) -> list[Group]:
+def _everything(
+    cluster: Cluster, listing: Listing, since: int, until: int, max_jobs: int, max_records: int, warn: Warn
+) -> list[Group]:
     ids = cluster.runs.recent(max_records, max(0, int(time.time() - since) // DAY) + LONGEST_RUN_DAYS)
     if len(ids) >= max_records:
         warn(f"only the records of the last {max_records:,} runs were read")
-    runs, others = _runs(cluster, cluster.runs.open(ids), _reports(cluster, since, until, max_jobs, warn))
-    members: dict[str, list[Job]] = {}
-    steering = {job.dag for job in others if job.dag}
-    for job in (job for job in others if job.state != "completed" or job.group not in steering):
-        members.setdefault(job.family, []).append(job)
-    foreign = [Group.of(id, jobs) for id, jobs in members.items()]
-    return sorted(runs + foreign, key=lambda group: (ended_at(group), group.submitted or 0), reverse=True)
+    runs, has_new_place = open_runs(cluster, ids)
+    if has_new_place:
+        listing = cluster.scheduler.queue(fresh=True)
+    cluster.runs.date([run.journal for run in runs.values()])
+    groups, others = _merge(cluster, runs, listing, _accounts(cluster, since, until, max_jobs, warn))
+    sampled = sampled_jobs(cluster, groups)
+    groups = [_with_steps(group, sampled[group.id]) if group.id in sampled else group for group in groups]
+    groups += _foreign_groups(others)
+    return sorted(groups, key=lambda group: (ended_at(group), group.submitted or 0), reverse=True)
 
 
-def _reports(cluster: Cluster, since: int, until: int, limit: int, warn: Warn) -> list[Job]:
-    """The queue, and the accounts of what has ended. Without accounts, the records still tell much."""
-    jobs = {job.id: job for job in cluster.scheduler.queue(fresh=True).jobs}
+def _foreign_groups(jobs: list[Job]) -> list[Group]:
+    """A DAGMan job that completed is not counted among its nodes."""
+    dags = {job.dag for job in jobs if job.dag}
+    members: dict[str, list[Job]] = defaultdict(list)
+    for job in jobs:
+        if job.state != "completed" or job.group not in dags:
+            members[job.family].append(job)
+    return [Group.of(id, jobs) for id, jobs in members.items()]
+
+
+def _accounts(cluster: Cluster, since: int, until: int, limit: int, warn: Warn) -> list[Job]:
+    """What has ended. Without accounts, the records still tell much."""
     try:
-        ended, warnings = cluster.scheduler.history(max(since, 1), until, limit)
+        ended = cluster.scheduler.history(max(since, 1), until, limit)
     except (ConnectionLost, LoginFailed):
         raise
     except ClusterError as error:
-        ended, warnings = [], (f"the scheduler's history is unavailable: {str(error).splitlines()[0]}",)
-    for warning in warnings:
+        ended = Listing([], (f"the scheduler's history is unavailable: {str(error).splitlines()[0]}",))
+    for warning in ended.warnings:
         warn(warning)
-    if len(ended) >= limit:
-        warn(f"only the scheduler's last {len(ended):,} jobs were read; an earlier end date shows older ones")
-    accounted = {job.group for job in ended}
-    # The queue and the accounts may cut an array's cancelled tasks into different ranges.
-    jobs = {id: job for id, job in jobs.items() if not (job.waiting and job.state in FINAL and job.group in accounted)}
-    for job in ended:
-        listed = jobs.get(job.id)
-        if listed and listed.state in ACTIVE:  # it was requeued
-            jobs[job.id] = replace(
-                listed, submitted=job.submitted, first_started=job.first_started, preemptions=job.preemptions
-            )
-        elif job.state in FINAL:
-            jobs[job.id] = filled(job, listed) if listed else job
-    return list(jobs.values())
+    if len(ended.jobs) >= limit:
+        warn(f"only the scheduler's last {len(ended.jobs):,} jobs were read; an earlier end date shows older ones")
+    return ended.jobs
 
 
-def _runs(cluster: Cluster, journals: list[Journal], reports: list[Job]) -> tuple[list[Group], list[Job]]:
-    """The runs, and the reports that belong to none of them."""
-    cluster.runs.follow(journals)
-    by_id = {journal.run.id: journal for journal in journals}
-    # The scheduler's ids start again when it is reinstalled, so a group belongs to the newest run that claims it.
-    claims = {
-        group: journal
-        for journal in sorted(journals, key=lambda journal: journal.run.created)
-        for group in journal.batches
-    }
-    own: dict[str, list[Job]] = {id: [] for id in by_id}
-    others: list[Job] = []
-    for job in reports:
-        journal = by_id.get(job.run) if job.run else claims.get(job.group) or claims.get(job.dag)
-        is_its = journal and (job.run or _is_same_job(job, journal))
-        (own[journal.run.id] if journal and is_its else others).append(job)
-    return [_run(journal, own[journal.run.id]) for journal in journals], others
+def _merge(
+    cluster: Cluster, runs: dict[str, TrackedRun], listing: Listing, accounts: list[Job]
+) -> tuple[list[Group], list[Job]]:
+    """The runs, and the jobs that belong to none of them."""
+    listed_at = (listing.asked or time.time()) + cluster.transport.login.clock_offset
+    read_journals(cluster, runs.values())
+    queue_of, listed_others = split_by_run(listing.jobs, runs)
+    candidates = _by_possible_run(accounts, runs)
+    claimed: set[Job] = set()
+    groups = []
+    for id, run in runs.items():
+        run.see_queue(queue_of.get(id, []), is_whole=not listing.warnings)
+        own = run.own_accounts(candidates[id])
+        claimed.update(own)
+        run.history = [job for job in own if job.state in FINAL]
+        run.journal.note_batches(sorted(own, key=lambda job: job.submitted or 0))
+        run.is_settled = run.could_settle(listed_at)
+        groups.append(_with_requests(run.group(), run))
+    unclaimed = [job for job in accounts if job.state in FINAL and job not in claimed]
+    return groups, with_accounts(listed_others, unclaimed)
 
 
-def _is_same_job(job: Job, journal: Journal) -> bool:
-    logged = journal.jobs.get(job.id)
-    is_later = logged and logged.state in FINAL and logged.ended and (job.submitted or 0) > logged.ended + 3600
-    return (job.submitted or 0) > journal.run.created - 3600 and not is_later
+def _by_possible_run(accounts: list[Job], runs: dict[str, TrackedRun]) -> dict[str, list[Job]]:
+    submitters: dict[str, list[str]] = defaultdict(list)
+    for id, run in runs.items():
+        for group in run.journal.batches:
+            submitters[group].append(id)
+    candidates: dict[str, list[Job]] = defaultdict(list)
+    for job in accounts:
+        for id in [job.run] if job.run else submitters.get(job.group) or submitters.get(job.dag, []):
+            candidates[id].append(job)
+    return candidates
 
 
-def _run(journal: Journal, reports: Iterable[Job]) -> Group:
-    logged = {key_of(job): job for job in journal.jobs.values() if not job.waiting}
-    jobs = [filled(job, logged[key_of(job)]) if key_of(job) in logged and not job.waiting else job for job in reports]
-    group = assemble(journal, jobs, (), False)
+def _with_requests(group: Group, run: TrackedRun) -> Group:
     # DAGMan submits a step only when its turn has come, but it has waited since the run was submitted.
-    submitted = min(known(job.submitted for job in (*jobs, *journal.jobs.values())), default=journal.run.created)
-    steps = {step: _with_requests(jobs, journal.run, step, submitted) for step, jobs in group.steps.items()}
-    return Group(group.id, steps, group.queued, group.run, group.folder, group.lapses, group.state)
+    reports = (*run.queue, *run.history, *run.journal.records)
+    submitted = min(known(job.submitted for job in reports), default=run.run.created)
+    steps = {}
+    for step, jobs in group.steps.items():
+        asked = run.run.section(Resources, "resources", step)
+        steps[step] = [as_requested(replace(job, submitted=submitted), asked) for job in jobs]
+    return _with_steps(group, steps)
 
 
-def _with_requests(jobs: list[Job], run: Run, step: str, submitted: int) -> list[Job]:
-    """What the spec asked for, where the scheduler no longer says."""
-    asked = run.section(Resources, "resources", step)
-    memory, limit = asked.memory and int(asked.memory), asked.time and int(asked.time)
-    return [
-        replace(job, submitted=submitted, cpus=job.cpus or asked.cpus, memory=job.memory or memory,
-                time_limit=job.time_limit or limit, gpus=job.gpus or asked.gpus.wanted or None)
-        for job in jobs
-    ]  # fmt: skip
+def _with_steps(group: Group, steps: dict[str, list[Job]]) -> Group:
+    return Group(
+        group.id,
+        steps,
+        group.queued,
+        group.run,
+        group.folder,
+        earlier_failures=group.earlier_failures,
+        failed_helper=group.failed_helper,
+        verdict=group.state,
+    )

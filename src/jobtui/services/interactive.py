@@ -7,15 +7,15 @@ import shlex
 from msgspec.structs import replace
 
 from jobtui.model.errors import InputError, Problem
+from jobtui.model.run_id import new_run_id
 from jobtui.model.spec import Spec
 from jobtui.services import compose
 from jobtui.services.cluster import Cluster
-from jobtui.store.runs import new_run_id
 from jobtui.transport.files import create_folder
 
 
 def prepare_session(cluster: Cluster, source: compose.Source) -> str:
-    """The command for `transport.interact`. It runs once: the script that it names removes itself."""
+    """The command for `transport.interact`. It runs once."""
     given = source.spec
     if given.steps:
         raise InputError(Problem("steps", "a session is one job, not a workflow"))
@@ -37,7 +37,11 @@ def prepare_session(cluster: Cluster, source: compose.Source) -> str:
     if cluster.transport.run(f"test -d {shlex.quote(workdir)}").status:
         raise InputError(Problem("workdir", f"there is no folder {workdir} on {cluster.profile.name}"))
     plan = replace(plan, steps=(replace(step, spec=replace(step.spec, workdir=workdir)),))
+    return one_time_command(cluster, cluster.scheduler.interactive_script(plan))
+
+
+def one_time_command(cluster: Cluster, script: str) -> str:
+    """A line for any login shell that runs this sh text, from a file that removes itself."""
     folder = cluster.runs.folder(f".{new_run_id('session')}")
-    script = f"rm -r {shlex.quote(folder)}\n{cluster.scheduler.interactive_script(plan)}\n"
-    create_folder(cluster.transport, folder, {"session.sh": script})
+    create_folder(cluster.transport, folder, {"session.sh": f"rm -r {shlex.quote(folder)}\n{script}\n"})
     return f"/bin/sh {shlex.quote(folder)}/session.sh"

@@ -5,56 +5,64 @@ from __future__ import annotations
 import codecs
 import shlex
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from jobtui.model.group import Group
 from jobtui.model.job import ACTIVE, Job
-from jobtui.services.assemble import filled
+from jobtui.model.run import Run
+from jobtui.policy.outcome import filled, is_earlier, is_same_job
 from jobtui.services.cluster import Cluster
 from jobtui.transport.files import read_ranges
 
 WINDOW = 128 * 1024
-SAME_END = 600  # seconds; a job that ended further from ours is another one, from before the ids began again
 SANDBOX_PAUSES = (2.0, 60.0)  # between looks at a log that is still on its node: that asks the scheduler
 
 
 def log_path(cluster: Cluster, job: Job, folder: str, stderr: bool) -> str:
     """Empty where the job keeps no such log. `folder` is that of its run, if it has one."""
     folder = folder or (job.run and cluster.runs.folder(job.run))
-    if folder and job.id and not job.stdout:
-        return f"{folder}/logs/{job.id.partition('@')[0]}.{'err' if stderr else 'out'}"
+    if folder and job.id and not (job.stdout or job.stderr):
+        return f"{folder}/logs/{job.id.removesuffix(job.suffix)}.{'err' if stderr else 'out'}"
     return job.id and cluster.scheduler.log_path(job, stderr, cluster.transport.login.user)
 
 
 def with_details(cluster: Cluster, job: Job) -> Job:
     """An ended job with what only the scheduler's history has: its usage, and its log's path if that is unusual."""
-    return _from_history(cluster, [job])[0]
+    return from_history(cluster, [job])[0]
 
 
-def _from_history(cluster: Cluster, jobs: list[Job]) -> list[Job]:
-    ended = [job for job in jobs if job.id and job.state not in ACTIVE]
+def from_history(cluster: Cluster, jobs: list[Job]) -> list[Job]:
+    ended = [job for job in jobs if job.id and job.state not in ACTIVE and not job.is_packed]
     if not ended:
         return jobs
     groups = list({(job.group, job.schedd): job for job in ended}.values())
     since = min(job.ended or job.submitted or 0 for job in ended)
-    history = {job.id: job for job in cluster.scheduler.lookup(groups, since)}
+    accounts: dict[str, list[Job]] = defaultdict(list)
+    for account in cluster.scheduler.lookup(groups, since):
+        accounts[account.id].append(account)
 
     def detailed(job: Job) -> Job:
-        found = history.get(job.id)
-        if not found or job.state in ACTIVE or abs((found.ended or 0) - (job.ended or 0)) > SAME_END:
-            return job
-        return filled(replace(job, state=found.state, native_state=found.native_state), found)
+        """It only adds details: the state is the one that everything else shows."""
+        for account in accounts.get(job.id, ()):
+            if job.state not in ACTIVE and is_same_job(account, job) and not is_earlier(account, job):
+                return filled(job, account)
+        return job
 
     return list(map(detailed, jobs))
 
 
 def with_log_paths(cluster: Cluster, group: Group, jobs: list[Job]) -> list[Job]:
     """The jobs, made to say where their logs are if the spec sends them somewhere of its own."""
-    names_own_logs = group.run and (group.run.native_file or "native" in str(group.run.spec))
-    return _from_history(cluster, jobs) if names_own_logs and not all(job.stdout for job in jobs) else jobs
+    if group.run and may_name_own_logs(group.run) and not all(job.stdout for job in jobs):
+        return from_history(cluster, jobs)
+    return jobs
+
+
+def may_name_own_logs(run: Run) -> bool:
+    specs = [run.spec, *run.spec.get("steps", ())]
+    return bool(run.native_file) or any(spec.get("native") for spec in specs)
 
 
 def locatable(cluster: Cluster, group: Group, job: Job) -> Job:
@@ -86,8 +94,9 @@ size=$(wc -c <"$f") || exit; size=$((size)) at={self.offset}
 echo $at $size; [ $at = $size ] || tail -c +$((at + 1)) "$f" | head -c {window}"""
         result = self.cluster.transport.run(script)
         header, _, data = (b"0 0\n" if result.status == 3 else result.checked().stdout).partition(b"\n")
+        self._is_missing = result.status == 3
         at, self.size = map(int, header.split())
-        if not self.size and self.job.state == "running" and (chunk := self._read_sandbox()):
+        if not self.size and self._may_be_on_its_node and (chunk := self._read_sandbox()):
             return chunk
         restarts = at != self.offset
         if self._sandbox and data:  # the file has come back from the node
@@ -101,6 +110,11 @@ echo $at $size; [ $at = $size ] || tail -c +$((at + 1)) "$f" | head -c {window}"
         self.offset = at + len(data)
         return Chunk(self._decoder.decode(data), restarts, result.status != 3 or bool(self._sandbox))
 
+    @property
+    def _may_be_on_its_node(self) -> bool:
+        """A packed task's log may stay there until its worker leaves."""
+        return self.job.state == "running" or (bool(self.job.worker and self.job.started) and self._is_missing)
+
     def _read_sandbox(self) -> Chunk | None:
         if time.monotonic() < self._sandbox_due:
             return None
@@ -111,11 +125,7 @@ echo $at $size; [ $at = $size ] || tail -c +$((at + 1)) "$f" | head -c {window}"
         seen, self._sandbox = self._sandbox, data
         if not is_new:
             return None
-        overlap = (
-            data.rfind(seen[-1024:]) + len(seen[-1024:])
-            if len(seen) == WINDOW and seen[-1024:] in data
-            else len(seen) * data.startswith(seen)
-        )
+        overlap = _overlap(seen, data)
         return Chunk(self._decoder.decode(data[overlap:]), restarts=bool(seen) and not overlap)
 
     def earlier(self) -> str:
@@ -125,6 +135,14 @@ echo $at $size; [ $at = $size ] || tail -c +$((at + 1)) "$f" | head -c {window}"
         skipped = data.find(b"\n", 0, 4096) + 1 if start else 0
         self.start = start + skipped
         return data[skipped:].decode(errors="replace")
+
+
+def _overlap(seen: bytes, data: bytes) -> int:
+    """How much of a log's new end was in the end that was seen before."""
+    last = seen[-1024:]
+    if len(seen) == WINDOW and last in data:  # the window has moved on
+        return data.rfind(last) + len(last)
+    return len(seen) if data.startswith(seen) else 0
 
 
 def tails(cluster: Cluster, paths: Sequence[str], size: int) -> list[str]:

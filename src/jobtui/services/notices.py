@@ -9,8 +9,8 @@ import threading
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from jobtui.model.group import Group, in_words
-from jobtui.model.job import ACTIVE, Job
+from jobtui.model.group import Entry, Group, in_words
+from jobtui.model.job import ACTIVE
 from jobtui.model.profile import Profile
 from jobtui.model.text import one_line
 
@@ -35,11 +35,11 @@ class Notifier:
         """A run that was just submitted is news even if it has ended by the time it is first seen."""
         self._expected.add(id)
 
-    def news(self, rows: Sequence[Job | Group]) -> list[Notice]:
+    def news(self, rows: Sequence[Entry]) -> list[Notice]:
         notices, unfinished, failing = [], set(), set()
         for row in rows:
             is_watched = row.id in self._unfinished or row.id in self._expected
-            if row.state in ACTIVE or (isinstance(row, Group) and not row.is_done):
+            if not _is_done(row):
                 unfinished.add(row.id)
                 if isinstance(row, Group) and (row.id in self._failing or _has_lasting_failure(row)):
                     failing.add(row.id)
@@ -76,8 +76,16 @@ def _has_lasting_failure(group: Group) -> bool:
     return has_failed and any(group.counts[state] for state in ACTIVE)
 
 
-def _tally(row: Job | Group) -> str:
-    if isinstance(row, Group) and row.count > 1:
+def _is_done(row: Entry) -> bool:
+    return row.is_done if isinstance(row, Group) else row.state not in ACTIVE and row.cause != "not-found"
+
+
+def _tally(row: Entry) -> str:
+    if isinstance(row, Group) and row.failed_helper:
+        return f"a helper job failed ({in_words(row.counts)})"
+    if isinstance(row, Group) and (row.count > 1 or row.lead.state != row.state):
         return in_words(row.counts)
-    code = (row.lead if isinstance(row, Group) else row).exit_code
-    return f"{row.state} with exit code {code}" if code else row.state
+    job = row.lead if isinstance(row, Group) else row
+    if job.state != "failed":
+        return job.state
+    return f"failed with exit code {job.exit_code}" if job.exit_code and not job.cause else f"failed: {job.failure}"

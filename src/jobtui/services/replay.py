@@ -27,7 +27,7 @@ LONGEST_DAYS = 14
 PATIENCE = 600  # seconds without an answer from the cluster
 
 
-class Progress(NamedTuple):
+class ReplayProgress(NamedTuple):
     sent: int  # refused ones too
     ended: int
     counts: Counter[State]
@@ -52,7 +52,7 @@ class Player:
         self._unsure: list[str] = []  # the one that is on its way
         self._latest = Snapshot([])
 
-    def play(self) -> Iterator[Progress]:
+    def play(self) -> Iterator[ReplayProgress]:
         """Yields between submissions and while waiting, so that the caller can stop at any of those points."""
         replays.create(self.cluster.runs, self.replay)
         watcher = Watcher(Monitor(self.cluster, recent_runs=0))
@@ -100,11 +100,11 @@ class Player:
             self._ids.append(submission.run.id)
         self._unsure = []
 
-    def _progress(self) -> Progress:
+    def _progress(self) -> ReplayProgress:
         runs = [row for row in self._latest.rows if isinstance(row, Group) and row.run]
         counts = Counter(run.state for run in runs)
         refused = len(self.refusals)
-        return Progress(len(self._ids) + refused, sum(run.is_done for run in runs) + refused, counts)
+        return ReplayProgress(len(self._ids) + refused, sum(run.is_done for run in runs) + refused, counts)
 
     def cancel(self) -> int:
         """How many of its jobs were still in the queue."""

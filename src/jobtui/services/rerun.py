@@ -4,25 +4,38 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Hashable, Mapping
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from jobtui.formats.yamlfile import Document
-from jobtui.model.errors import InputError
+from jobtui.model.code import Uploaded
+from jobtui.model.errors import InputError, Problem
 from jobtui.model.fields import Plain, merged, to_plain
 from jobtui.model.group import Group, Task, in_words
-from jobtui.model.job import ACTIVE
+from jobtui.model.job import ACTIVE, Job
+from jobtui.model.run import CLEANED, ONLY_STEP, Run
 from jobtui.model.spec import Files, Spec
 from jobtui.model.sweep import Axis, Tasks
+from jobtui.model.units import counted
+from jobtui.schedulers.runtime.notice import URL_FILE, url_in
 from jobtui.services import compose
 from jobtui.services.cluster import Cluster
+from jobtui.services.code import rerun_code
+from jobtui.services.code.snapshot import uploads_of
+from jobtui.services.monitor import Monitor
 from jobtui.services.submit import Submission
+from jobtui.store import move_mark
+
+_RESHAPING = re.compile(r"(steps\.[^.]+\.)?sweep(\..*)?|steps(\.[^.]+(\.name|\.after)?)?")  # fields
+_UPLOADING = re.compile(r"(steps\.[^.]+\.)?files\.(upload|include|exclude|gitignore)")
 
 
 def recorded_spec(cluster: Cluster, group: Group, changes: Mapping[str, Plain] = {}) -> Spec:
     """The spec of a run; for anything else, as much as its file or the queue tells."""
     if group.run and group.run.steps:
-        return Document(group.run.spec).read(Spec, changes)
+        url = url_in(cluster.runs.read(group.id, URL_FILE).decode()) if group.run.has_notice_url else ""
+        return Document(group.run.spec).read(Spec, {"notify.url": url, **changes} if url else changes)
     from jobtui.services.adopt import spec_of_foreign
 
     return spec_of_foreign(cluster, group, changes)
@@ -30,15 +43,16 @@ def recorded_spec(cluster: Cluster, group: Group, changes: Mapping[str, Plain] =
 
 def failed_tasks(group: Group) -> Callable[[Task], bool]:
     """In a workflow, also whatever the failure kept from running."""
-    resumes = bool(group.run and "steps" in group.run.spec) and bool(group.counts["failed"])
+    is_workflow = bool(group.run and "steps" in group.run.spec)
+    resumes = (is_workflow and group.counts["failed"] > 0) or group.failed_helper is not None
     return lambda task: task.job.state == "failed" or (resumes and task.job.state == "cancelled")
 
 
 def named_tasks(group: Group, keys: Collection[Hashable]) -> Callable[[Task], bool]:
     """These, by step and position. If they are all that failed, also what they kept from running."""
-    failures, has_failed = {task[:2] for task in group.tasks() if task.job.state == "failed"}, failed_tasks(group)
+    failures, has_failed = {task.key for task in group.tasks() if task.job.state == "failed"}, failed_tasks(group)
     is_whole = failures <= set(keys)
-    return lambda task: task[:2] in keys or (is_whole and has_failed(task))
+    return lambda task: task.key in keys or (is_whole and has_failed(task))
 
 
 def in_step(group: Group, step: str, changes: Mapping[str, str]) -> dict[str, str]:
@@ -48,55 +62,149 @@ def in_step(group: Group, step: str, changes: Mapping[str, str]) -> dict[str, st
 
 
 def rerun(
-    cluster: Cluster, group: Group, wanted: Callable[[Task], bool], changes: Mapping[str, Plain] = {}
+    cluster: Cluster,
+    group: Group,
+    wanted: Callable[[Task], bool],
+    changes: Mapping[str, Plain] = {},
+    allows_copies: bool = False,
+    code: rerun_code.Choice | None = None,
 ) -> Submission:
-    run = group.run
-    if not run or not run.steps:
-        raise InputError(f"{group.id} was not composed in jobtui, so its tasks are not known; edit it as a new job")
-    if not group.is_done and (len(run.steps) > 1 or run.steps[0].retries_memory):
-        raise InputError(f"{group.id} is still under way and may get to these tasks itself; wait, or cancel it first")
-    if any(re.fullmatch(r"(steps\.[^.]+\.)?sweep(\..*)?|steps(\.[^.]+(\.name|\.after)?)?", key) for key in changes):
-        raise InputError("a rerun keeps its steps and each task's parameters; edit it as a new job to change them")
-    tasks: dict[str, Tasks] = {}
-    for step in run.steps:
-        positions = [task.position for task in group.tasks(step.name) if wanted(task) and task.job.state not in ACTIVE]
-        if positions:
-            table = cluster.runs.tasks(run, step.name)
-            tasks[step.name] = Tasks(
-                table.names, [table.indices[n] for n in positions], [table.rows[n] for n in positions]
-            )
-    if not tasks:
-        held = "; its held tasks can be changed and released: see `jobtui why`" if group.counts["held"] else ""
-        raise InputError(f"{group.id} has no such task to run again: {in_words(group.counts)}{held}")
+    """`allows_copies` lets it start tasks that another rerun is running now.
 
-    def narrowed(step: Spec, name: str) -> Spec:
-        names, rows = tasks[name].names, tuple(tasks[name].rows)
-        return replace(step, sweep={",".join(names): Axis(rows=rows)} if names else {}, after=waits_for(name))
-
-    def waits_for(name: str) -> tuple[str, ...]:
-        parents = next(step.after for step in run.steps if step.name == name)
-        return tuple(
-            dict.fromkeys(kept for parent in parents for kept in ([parent] if parent in tasks else waits_for(parent)))
-        )
-
-    spec = _without_upload(recorded_spec(cluster, group))
-    general = {field: value for field, value in changes.items() if not field.startswith("steps.")}
-    spec = Document(to_plain(replace(spec, schedule=Spec().schedule))).read(Spec, general)
-    # A change to the run also overrules what a step set for itself, unless that step was only kept from running.
-    blocked = {name for name in tasks if waits_for(name) and not any(job.started for job in group.steps[name])}
-    overruling = replace(Document({"name": "-"}).read(Spec, general), name="")
-    spec = replace(spec, steps=tuple(step if step.name in blocked else merged(step, overruling) for step in spec.steps))
-    spec = Document(to_plain(spec)).read(Spec, {field: changes[field] for field in changes if field not in general})
-    steps = tuple(narrowed(step, step.name) for step in spec.steps if step.name in tasks)
-    source = compose.Source(replace(spec, steps=steps, sweep={}) if spec.steps else narrowed(spec, run.steps[0].name))
+    Without a choice of `code` it runs the same, and the submission's `code_change` says if there is one to make.
+    """
+    run = _rerunnable(group, changes)
+    if cluster.runs.read(run.id, CLEANED):
+        raise InputError(f"{run.id} was cleaned, so its files are gone; submit its spec again, or edit it as a new job")
+    tasks = _chosen_tasks(cluster, group, run, wanted)
+    if not allows_copies:
+        if group.counts["cancelled"]:  # as are all of a run that was moved
+            move_mark.refuse_more_tasks(cluster.runs, run.id)
+        _refuse_copies(cluster, run, tasks)
+    # These were only kept from running, so what they set for themselves was not at fault.
+    blocked = {name for name in tasks if _waits_for(run, name, tasks) and not any(j.started for j in group.steps[name])}
+    whole = with_changes(recorded_spec(cluster, group), changes, spared=blocked)
+    spec = with_tasks(whole, run, tasks)
+    source = compose.Source(without_upload(spec), Path(run.origin))
     verdict = compose.check(source, cluster)
     if verdict.errors:
         raise InputError(*verdict.errors)
     plan = compose.make_plan(source, verdict, cluster.profile, tasks=tasks)
-    return Submission(cluster, replace(plan, name=spec.name or run.name), source, parent=run)
+    if any(map(_UPLOADING.fullmatch, changes)):
+        if code == "same":
+            raise InputError("a change to the upload needs --code current")
+        code = "current"
+    chosen = rerun_code.for_rerun(cluster, run, _uploads(run, whole), code)
+    submission = Submission(cluster, replace(plan, name=spec.name or run.name, spec=spec), source, run, chosen.upload)
+    submission.code_change = chosen.change
+    submission.notes += [Problem("code", chosen.warning, "warning")] if chosen.warning else []
+    return submission
 
 
-def _without_upload(spec: Spec) -> Spec:
-    """A rerun uses the copy that its run uploaded."""
+def _uploads(run: Run, spec: Spec) -> dict[str, Uploaded]:
+    """Also those of the steps that do not run again, since the steps share a copy."""
+    own = uploads_of({step.name if spec.steps else ONLY_STEP: step.files for step in spec.resolved_steps()})
+    return (run.code.uploads if run.code else {}) | own
+
+
+def _rerunnable(group: Group, changes: Mapping[str, Plain]) -> Run:
+    run = group.run
+    if run and not (run.steps or run.native_file):
+        raise InputError(f"the record of {group.id} is unreadable, so its tasks are not known")
+    if not run or not run.steps:
+        raise InputError(f"{group.id} was not composed in jobtui, so its tasks are not known; edit it as a new job")
+    if not group.is_done and (len(run.steps) > 1 or run.steps[0].retries_memory):
+        raise InputError(f"{group.id} is still under way and may get to these tasks itself; wait, or cancel it first")
+    if any(map(_RESHAPING.fullmatch, changes)):
+        raise InputError("a rerun keeps its steps and each task's parameters; edit it as a new job to change them")
+    return run
+
+
+def _may_be_running(job: Job) -> bool:
+    return job.state in ACTIVE or job.cause == "not-found"
+
+
+def _chosen_tasks(cluster: Cluster, group: Group, run: Run, wanted: Callable[[Task], bool]) -> dict[str, Tasks]:
+    """By step, for the steps that have any."""
+    tasks: dict[str, Tasks] = {}
+    for step in run.steps:
+        positions = [task.position for task in group.tasks(step.name) if wanted(task) and not _may_be_running(task.job)]
+        if positions:
+            table = cluster.runs.tasks(run, step.name)
+            indices, rows = [table.indices[n] for n in positions], [table.rows[n] for n in positions]
+            tasks[step.name] = Tasks(table.names, indices, rows)
+    if not tasks:
+        hint = "; --unfinished takes cancelled tasks too" if group.counts["cancelled"] else ""
+        if group.counts["held"]:
+            hint = "; its held tasks can be changed and released: see `jobtui why`"
+        raise InputError(f"{group.id} has no such task to run again: {in_words(group.counts)}{hint}")
+    return tasks
+
+
+def _refuse_copies(cluster: Cluster, run: Run, tasks: dict[str, Tasks]) -> None:
+    """Two copies of a task would share its working folder. Runs of the same origin number their tasks alike."""
+    monitor = Monitor(cluster)
+    monitor.poll(fresh=True)
+    known = {id: tracked.run for id, tracked in monitor.tracked.items()}
+    origin = _origin(cluster, run, known)
+    chosen = {(step, number) for step, table in tasks.items() for number in table.indices}
+    for other in monitor.runs.values():
+        if not other.run or other.id == run.id or _origin(cluster, other.run, known) != origin:
+            continue
+        shared = [task.job for task in other.tasks() if (task.step, task.number) in chosen]
+        if any(job.state == "cancelled" for job in shared):  # perhaps only here, by a move
+            move_mark.refuse_more_tasks(cluster.runs, other.id)
+        if copies := sum(map(_may_be_running, shared)):
+            raise InputError(
+                f"{other.id} is already running {counted(copies, 'task')} of these; wait for it or cancel it. "
+                "`jobtui rerun --again` starts a second copy"
+            )
+
+
+def _origin(cluster: Cluster, run: Run, known: dict[str, Run]) -> str:
+    """The id of the first run in a chain of reruns."""
+    while parent := run.rerun_of:
+        if parent not in known:
+            known |= {journal.run.id: journal.run for journal in cluster.runs.open([parent])}
+        if parent not in known:
+            return parent
+        run = known[parent]
+    return run.id
+
+
+def _waits_for(run: Run, name: str, kept: Collection[str]) -> tuple[str, ...]:
+    """The kept steps that a step comes after, also by way of steps that are not kept."""
+    parents: list[str] = []
+    for parent in next(step.after for step in run.steps if step.name == name):
+        parents += [parent] if parent in kept else _waits_for(run, parent, kept)
+    return tuple(dict.fromkeys(parents))
+
+
+def with_changes(spec: Spec, changes: Mapping[str, Plain], spared: Collection[str]) -> Spec:
+    """A change to the run also overrules what a step set for itself, but for the `spared` steps."""
+    of_steps = {field: value for field, value in changes.items() if field.startswith("steps.")}
+    of_run = {field: value for field, value in changes.items() if field not in of_steps}
+    spec = Document(to_plain(replace(spec, schedule=Spec().schedule))).read(Spec, of_run)
+    overruling = replace(Document({"name": "-"}).read(Spec, of_run), name="")
+    steps = tuple(step if step.name in spared else merged(step, overruling) for step in spec.steps)
+    return Document(to_plain(replace(spec, steps=steps))).read(Spec, of_steps)
+
+
+def with_tasks(spec: Spec, run: Run, tasks: dict[str, Tasks]) -> Spec:
+    """The spec that has these tasks and no others."""
+
+    def narrowed_step(step: Spec, name: str) -> Spec:
+        table = tasks[name]
+        sweep = {",".join(table.names): Axis(rows=tuple(table.rows))} if table.names else {}
+        return replace(step, sweep=sweep, after=_waits_for(run, name, tasks))
+
+    if not spec.steps:
+        return narrowed_step(spec, run.steps[0].name)
+    steps = tuple(narrowed_step(step, step.name) for step in spec.steps if step.name in tasks)
+    return replace(spec, steps=steps, sweep={})
+
+
+def without_upload(spec: Spec) -> Spec:
+    """For the check: the same code can run again although this machine does not have it."""
     files = Files(inputs=spec.files.inputs, outputs=spec.files.outputs)
-    return replace(spec, files=files, steps=tuple(map(_without_upload, spec.steps)))
+    return replace(spec, files=files, steps=tuple(map(without_upload, spec.steps)))

@@ -37,8 +37,20 @@ class Bundle(Section, frozen=True):
         lines += ["It runs or uses:", _indented(commands)] if commands else ["It runs no commands of its own."]
         for name, spec in self.templates.items():
             lines += [f"Template {name} runs or uses:", _indented(yamlfile.dump_plain(profiles.active_fields(spec)))]
-        gaps = [path for path, text in _flat(to_plain(self)).items() if GAP.search(text)]
-        return printable("\n".join([*lines, *([f"For you to fill in: {', '.join(gaps)}"] if gaps else [])]))
+        return printable("\n".join([*lines, *gap_lines(to_plain(self))]))
+
+
+def gap_lines(plain: Plain) -> list[str]:
+    """Says where something was taken out, if anything was."""
+    gaps = [path for path, text in _flat(plain).items() if GAP.search(text)]
+    return [f"For you to fill in: {', '.join(gaps)}"] if gaps else []
+
+
+def user_names(profile: Profile) -> set[str]:
+    """The user's, on this machine and on the cluster."""
+    from jobtui.transport.ssh_config import resolve
+
+    return {getpass.getuser(), *([resolve(profile.ssh.host, profile.ssh.config)["user"]] if profile.ssh.host else [])}
 
 
 def _indented(text: str) -> str:
@@ -47,19 +59,18 @@ def _indented(text: str) -> str:
 
 def export_bundle(profile: Profile) -> str:
     """An ssh_config alias means nothing to someone else, so the host is given by its real name."""
-    users, left_out, ssh = {getpass.getuser()}, ["profile.notify_command"] * bool(profile.notify_command), Ssh()
+    left_out, ssh = ["profile.notify_command"] * bool(profile.notify_command), Ssh()
     if profile.ssh.host:
         from jobtui.transport.ssh_config import resolve
 
         host = resolve(profile.ssh.host, profile.ssh.config)
         name = f"[{host['hostname']}]" if ":" in host["hostname"] else host["hostname"]
         ssh = Ssh(f"{name}:{host['port']}".removesuffix(":22"), client=profile.ssh.client)
-        users.add(host["user"])
         left_out += ["the jump host; set it in your own ssh_config"] * bool(host.jump or host["proxycommand"])
-    shared = replace(profile, extends="", ssh=ssh, notify_command="")
+    shared = replace(profile, extends="", ssh=ssh, notify_command="", compute=replace(profile.compute, trial=""))
     own = {file.name: templates.load(file) for file in templates.available(profile) if file.origin != "shipped"}
     left_out += [f"the sweep table of {name}; pass it on too" for name, spec in own.items() if spec.tables()]
-    plain = impersonal(to_plain(Bundle(shared, own)), users, left_out)
+    plain = impersonal(to_plain(Bundle(shared, own)), user_names(profile), left_out)
     notes = ["A jobtui profile and its templates. Import it with: jobtui profile import FILE"]
     notes += [f"Left out: {path}" for path in left_out]
     return "".join(f"# {note}\n" for note in notes) + yamlfile.dump(read(Bundle, plain))
@@ -79,6 +90,8 @@ def is_bundle(path: Path) -> bool:
 def read_bundle(path: Path) -> Bundle:
     """A profile's own file reads as a bundle without templates."""
     document = yamlfile.load(path)
+    if isinstance(document.plain, dict) and document.plain.keys() & {"command", "steps"}:
+        raise InputError(f"{path} is a job, not a profile; import it with: jobtui template import {path}")
     bundle = document.read(Bundle) if _holds_profile(document.plain) else Bundle(document.read(Profile))
     profile = replace(bundle.profile, name=bundle.profile.name or re.sub(r"\.jobtui$", "", path.stem))
     if profiles.is_path(profile.extends):  # its commands would run unseen

@@ -10,8 +10,9 @@ import os
 import posixpath
 import re
 import shlex
+import socket
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -21,42 +22,42 @@ from typing import TypeVar
 import msgspec
 from msgspec.structs import replace
 
+from jobtui.model.code import Code
 from jobtui.model.errors import ClusterError, ConnectionLost, InputError, Problem
-from jobtui.model.fields import to_plain
+from jobtui.model.fields import Plain, to_plain
 from jobtui.model.job import ACTIVE, Job
+from jobtui.model.lineage import first_run_of
 from jobtui.model.profile import Profile
-from jobtui.model.run import HELPER, OUTPUTS, RECORD_VERSION, Plan, Run, Step, StepRecord
+from jobtui.model.run import HELPER, OUTPUTS, RECORD_VERSION, USAGE, Plan, Run, Step, StepRecord
+from jobtui.model.run_id import new_run_id
 from jobtui.model.spec import Files, Spec
 from jobtui.model.sweep import PLACEHOLDER
+from jobtui.policy.packing import Demand, pack, queue_limit
+from jobtui.schedulers.runtime.notice import URL_FILE, url_file
+from jobtui.schedulers.shell import function
 from jobtui.services.cluster import Cluster
-from jobtui.services.compose import Source
-from jobtui.services.uploads import project_files
-from jobtui.store.runs import new_run_id, record_files
-from jobtui.transport.files import Progress, create_folder
+from jobtui.services.code import provenance
+from jobtui.services.code.run_code import Upload, uploads_in
+from jobtui.services.code.uploads import SHARED_COPY
+from jobtui.services.compose import Source, dry_run
+from jobtui.store import run_homes
+from jobtui.store.runs import record_files
+from jobtui.transport.files import Progress, Secret, create_folder
+from jobtui.transport.files import Source as Entry
 
 T = TypeVar("T")
 RETRY_PAUSES = (0.2, 1, 3)
 ALWAYS_ALLOWED_BATCH = 1000  # no need to ask a site about its limit below this
-_MAY_HAVE_WORKED = re.compile("timed out|Zero Bytes|Connection reset|Failed to commit|CEDAR", re.IGNORECASE)
-_SUBMITTING_LINE = re.compile(r"^(?:\[ .* \] \|\| )?(?:queue|helper) ", re.MULTILINE)
+# The schedulers' own words for a lost answer. A failed commit that gives a reason after it is a refusal.
+_MAY_HAVE_WORKED = re.compile(
+    r"Socket timed out|timed out waiting for the scheduler|Zero Bytes|Connection reset|CEDAR|Failed to commit.*\Z"
+)
+_SUBMITTING_LINE = re.compile(r"^(?:\[ .* \] \|\| )?queue\w*\b", re.MULTILINE)
+MOST_WORDS = 20_000  # characters of what a site says
 
-_LAUNCH = """\
-run=%(folder)s
-if mkdir "$run/claim"; then
-  # Nothing that befalls this connection may interrupt the scheduler's own submit.
-  # Its outcome is told by renaming files that came with the upload, which works on a full disk.
-  ( trap '' HUP TERM PIPE; touch "$run/unsent"; mv "$run/unsent" "$run/claimed"
-    %(prepare)s cd %(start)s && sh "$run/submit.sh"; status=$?
-    [ $status = 0 ] && mv "$run/claimed" "$run/submitted" || mv "$run/claimed" "$run/unsent"
-    mv "$run/output" "$run/claim/status.$status" ) </dev/null >"$run/output" 2>&1 &
-fi 2>/dev/null
-[ -d "$run/claim" ] || { mkdir "$run/claim" && rmdir "$run/claim"; exit 1; }
-waited=0
-until set -- "$run"/claim/status.*; [ -e "$1" ]; do
-  [ $((waited += 1)) -le 6000 ] || { echo "timed out waiting for the scheduler" >&2; exit 1; }
-  sleep 0.02; [ $waited -lt 100 ] || sleep 0.1; printf .
-done
-cat "$1" >&2; exit "${1##*.}\""""
+
+class Refused(ClusterError):
+    """The site said no, and nothing is queued."""
 
 
 class Uncertain(ClusterError):
@@ -66,36 +67,104 @@ class Uncertain(ClusterError):
 class Submission:
     """Everything that will be sent, made ready for review. Nothing is written until `send`."""
 
-    def __init__(self, cluster: Cluster, plan: Plan, source: Source, parent: Run | None = None) -> None:
-        """`parent` is the run that this one repeats; it lends its uploaded project and its outputs."""
+    def __init__(
+        self, cluster: Cluster, plan: Plan, source: Source, parent: Run | None = None, upload: Upload | None = None
+    ) -> None:
+        """`parent` is the run that this one repeats. It lends its outputs, and its code unless there is an `upload`."""
         self.cluster, self.parent = cluster, parent
-        _before_submitting(lambda: cluster.transport.login)
+        if not (parent or upload) and (uploads := uploads_in(plan)):
+            upload = _before_submitting(lambda: Upload.of(cluster, uploads, source.origin))
+        self.upload = upload
+        self.uploads = upload.snapshot.copies.files if upload else {}
+        login = _before_submitting(lambda: cluster.transport.login)
+        self.notes: list[Problem] = []  # what only the cluster could tell
+        self.code_change = ""  # for a rerun of the same code, how the current differs
+        own_copies = upload.snapshot.copies.folder_of if upload else {}
         id = new_run_id(plan.name)
-        folder, spec = cluster.runs.folder(id), plan.spec
-        base = parent.base if parent else cluster.base_folder()
-        uploads = [step.spec.files for step in plan.steps if step.spec.files.upload] or [spec.files]
-        self.uploads = {
-            name: path for files in dict.fromkeys(uploads) for name, path in project_files(files, source.origin).items()
-        }
-        if self.uploads:
-            base = f"{folder}/project"
-        project = base if base.startswith(cluster.runs.root) else ""
-        steps = tuple(replace(step, spec=self._anchored(step.spec, base)) for step in plan.steps)
+        folder = cluster.runs.folder(id)
+        base = f"{folder}/{SHARED_COPY}" if self.uploads else parent.base if parent else cluster.base_folder()
+        self._own_bases = {step.name: step.base for step in parent.steps} if parent and not upload else {}
+        self._own_bases |= {step: f"{folder}/{copy}" for step, copy in own_copies.items()}
         self.plan = replace(
-            plan, id=id, folder=folder, base=base, project=project, steps=steps, max_batch=self._batch_limit(plan),
+            plan,
+            id=id,
+            folder=folder,
+            base=base,
+            steps=tuple(self._anchored(step, base) for step in self._repacked(plan)),
+            created=plan.created + login.clock_offset,
+            max_batch=self._batch_limit(plan),
             resumes=bool(parent and "steps" in parent.spec and _keeps_outputs(parent, cluster.profile)),
-        )  # fmt: skip
-        self.start = self._start_folder(cluster.absolute(spec.workdir, base), base)
-        self.run = Run(
-            RECORD_VERSION, id, plan.name, plan.created, cluster.profile.name, to_plain(spec),
-            tuple(map(_record, steps)), cluster.profile.defaults.labels | spec.labels, base,
-            parent.id if parent else "", schedd="".join(cluster.profile.htcondor.schedds[:1]),
-            template=source.template or (parent.template if parent else ""),
-        )  # fmt: skip
-        self.files = cluster.scheduler.render(self.plan) if steps else {}
+        )
+        self.start = self._start_folder(cluster.absolute(plan.spec.workdir, base), base)
+        self._checkout = self._checkout_in_place()
+        self.run = self._record(source)
+        self.files = cluster.scheduler.render(self.plan) if plan.steps else {}
 
-    def _anchored(self, spec: Spec, base: str) -> Spec:
-        return replace(spec, workdir=self.cluster.absolute(spec.workdir, base))
+    def _record(self, source: Source) -> Run:
+        plan, parent = self.plan, self.parent
+        return Run(
+            version=RECORD_VERSION,
+            id=plan.id,
+            name=plan.name,
+            created=plan.created,
+            profile=plan.profile.name,
+            spec=to_plain(replace(plan.spec, notify=replace(plan.spec.notify, url=""))),  # it has a private file
+            steps=tuple(_step_record(step, self._own_bases.get(step.name, "")) for step in plan.steps),
+            labels=plan.profile.defaults.labels | plan.spec.labels,
+            base=plan.base,
+            rerun_of=parent.id if parent else "",
+            template=source.template or (parent.template if parent else ""),
+            schedd=self.cluster.scheduler.usual_place,
+            origin=parent.origin if parent else str(source.origin.absolute()),
+            origin_host=parent.origin_host if parent else socket.gethostname(),
+            has_notice_url=bool(plan.spec.notify.url),
+            spec_file=parent.spec_file if parent else source.file,
+            code=self._code(),
+            resumes=plan.resumes,
+            first_run=(first_run_of(parent) or parent.id) if parent else "",
+        )
+
+    def _checkout_in_place(self) -> provenance.Provenance | None:
+        """Of a folder that the run uses as it is. A home is no project, even where git keeps its dot files."""
+        is_a_copy = self.upload or self.start.startswith(self.cluster.runs.root)
+        if is_a_copy or self.start == self.cluster.transport.login.home:
+            return None
+        return provenance.of_folder(self.cluster.transport, self.start)
+
+    def _code(self) -> Code | None:
+        if self.upload:
+            return self.upload.snapshot.record(self.plan.id)
+        if self.parent and self.parent.code and self.parent.code.uploads:
+            return self.parent.code
+        return Code(self.start, self.plan.id, self._checkout.checkout) if self._checkout else None
+
+    def _repacked(self, plan: Plan) -> list[Step]:
+        """The jobs that the user has in the queue now count against the site's limit too."""
+        site, demands = self.cluster.site, [Demand(step.spec, step.count) for step in plan.steps]
+        if not any(step.count > 1 for step in plan.steps) or not queue_limit(demands, site):
+            return list(plan.steps)
+        listing = _before_submitting(self.cluster.scheduler.queue)
+        packing = pack(demands, site, queued=sum(job.count for job in listing.jobs if job.state in ACTIVE))
+        problems = [problem for _, problem in packing.problems]
+        if errors := [problem for problem in problems if problem.level == "error"]:
+            raise InputError(*errors)
+        if packing.crews != [step.crew for step in plan.steps]:
+            self.notes += problems
+        return [replace(step, crew=crew) for step, crew in zip(plan.steps, packing.crews, strict=True)]
+
+    def problems(self, of_plan: Sequence[Problem]) -> list[Problem]:
+        """Those found offline, brought up to date."""
+        outdated = {note.field for note in self.notes}
+        current = [each for each in of_plan if each.field.rpartition(".")[2] not in outdated]
+        return [*current, *self.notes, *(self.upload.summary().warnings if self.upload else ())]
+
+    def dry_run(self) -> list[Problem]:
+        return dry_run(self.plan, self.cluster, self.start if not self.uploads else self.cluster.base_folder())
+
+    def _anchored(self, step: Step, base: str) -> Step:
+        base = self._own_bases.get(step.name) or base
+        spec = replace(step.spec, workdir=self.cluster.absolute(step.spec.workdir, base))
+        return replace(step, spec=spec, project=base if base.startswith(self.cluster.runs.root) else "")
 
     def _batch_limit(self, plan: Plan) -> int | None:
         is_large = any(step.count > ALWAYS_ALLOWED_BATCH for step in plan.steps)
@@ -105,11 +174,18 @@ class Submission:
         """Where the scheduler's submit runs. A working folder that the first steps need must exist by now."""
         first = [step.spec.workdir for step in self.plan.steps if not step.spec.after] or [workdir]
         for folder in dict.fromkeys(first):
+            self._check_reach(folder)
             is_checkable = folder != base and not PLACEHOLDER.search(folder) and not folder.startswith(self.plan.folder)
             look = partial(self.cluster.transport.run, f"test -d {shlex.quote(folder)}")
             if is_checkable and _before_submitting(look).status:
                 raise InputError(Problem("workdir", f"there is no folder {folder} on {self.cluster.profile.name}"))
         return workdir if workdir in first and not PLACEHOLDER.search(workdir) else base
+
+    def _check_reach(self, folder: str) -> None:
+        profile = self.cluster.profile
+        if profile.compute.home == "absent" and profile.work_folder and self.cluster.is_at_home(folder):
+            message = f"the nodes of {profile.name} cannot see your home; use a folder in {profile.work_folder}"
+            raise InputError(Problem("workdir", message))
 
     @property
     def tasks(self) -> int:
@@ -117,30 +193,55 @@ class Submission:
 
     def send(self, progress: Progress | None = None) -> str:
         """Returns what the scheduler printed beside the ids, such as warnings."""
-        transport, plan = self.cluster.transport, self.plan
-        entries: dict[str, str | Path | None] = dict.fromkeys(("logs", "journal", OUTPUTS))
+        transport = self.cluster.transport
+        _before_submitting(lambda: self._create_folder(progress))
+        run_homes.note_submit(self.run.id, self.cluster.profile)
+        try:
+            result = _again(lambda: transport.run(self._launch()))
+        except ClusterError as error:
+            raise self._uncertain(str(error)) from None
+        if place := result.text.strip(".\n"):
+            self.cluster.follow_to(place)
+        words = result.stderr.strip()[-MOST_WORDS:]
+        if result.status:
+            self._after_failure(words or "the submit failed and left no word; is the disk full?")
+        return words
+
+    def _create_folder(self, progress: Progress | None) -> None:
+        if self.upload:
+            self.upload.take_in_edits()
+            self.run = replace(self.run, code=self._code())
+            self.upload.send(self.cluster, self.plan.folder, self._entries(self.upload.snapshot.provenance), progress)
+        else:
+            create_folder(self.cluster.transport, self.plan.folder, self._entries(self._checkout), progress)
+
+    def _entries(self, checkout: provenance.Provenance | None) -> dict[str, Entry]:
+        plan = self.plan
+        entries: dict[str, Entry] = dict.fromkeys(("logs", "journal", USAGE, OUTPUTS))
         entries |= dict.fromkeys(("output", "unsent"), "")
         entries |= record_files(self.run, {step.name: step.tasks for step in plan.steps}) | self.files
-        entries |= {f"project/{name}": path for name, path in self.uploads.items()}
+        entries |= checkout.files() if checkout else {}
         if self.run.labels:
             entries[f"{OUTPUTS}/labels.json"] = (
                 msgspec.json.format(msgspec.json.encode(self.run.labels)).decode() + "\n"
             )
-        _before_submitting(lambda: create_folder(transport, plan.folder, entries, progress))
-        script = _LAUNCH % {
-            "folder": shlex.quote(plan.folder),
-            "start": shlex.quote(self.start),
-            "prepare": self._inherit(),
-        }
-        try:
-            result = _again(lambda: transport.run(script))
-        except ClusterError as error:
-            raise self._uncertain(str(error)) from None
-        if result.status:
-            self._after_failure(
-                result.stderr.strip()[-2000:] or "the submit failed and left no word; is the disk full?"
-            )
-        return result.stderr.strip()
+        if plan.notify.url:
+            entries[URL_FILE] = Secret(url_file(plan))
+        return entries
+
+    def _launch(self) -> str:
+        script = shlex.quote(f"{self.plan.folder}/submit.sh")
+        submit = self.cluster.scheduler.commands.as_user(f'"$(command -v bash || echo sh)" {script}')
+        return "\n".join(
+            [
+                f"run={shlex.quote(self.plan.folder)}",
+                function(
+                    "submit_run",
+                    [self._inherit(), self._inherit_checkpoints(), f"cd {shlex.quote(self.start)} || return", submit],
+                ),
+                Path(__file__).with_suffix(".sh").read_text(),
+            ]
+        )
 
     def _inherit(self) -> str:
         """sh text that copies the parent's outputs, less those of the tasks that run again."""
@@ -152,51 +253,67 @@ class Submission:
             for index in step.tasks.indices
         ]
         copy = f'cp -Rn {shlex.quote(self.cluster.runs.folder(self.parent.id))}/{OUTPUTS} "$run/"'
-        return f'{copy}; (cd "$run/{OUTPUTS}" && chmod -R u+w . && echo {" ".join(again)} | xargs rm -rf);'
+        return f'{copy}; (cd "$run/{OUTPUTS}" && chmod -R u+w . && echo {" ".join(again)} | xargs rm -rf)'
+
+    def _inherit_checkpoints(self) -> str:
+        if not self.parent:
+            return ""
+        return self.cluster.scheduler.inherit_checkpoints(
+            self.plan, self.parent, self.cluster.runs.folder(self.parent.id)
+        )
 
     def _uncertain(self, reason: str) -> Uncertain:
         return Uncertain(
             f"{reason}\nIt may have been submitted. Before submitting again, see: jobtui tasks {self.run.id}"
         )
 
-    def _after_failure(self, reason: str) -> None:
+    def _after_failure(self, words: str) -> None:
         """Returns only if the run is whole in the queue after all; else nothing of it is left."""
+        may_have_worked = bool(_MAY_HAVE_WORKED.search(words))
+        found = self._in_queue()  # a wrapper may have submitted, and hidden the id
+        if may_have_worked and not found:  # a scheduler that is slow to answer may be slow to act
+            raise self._uncertain(words)
+        if may_have_worked and len(_SUBMITTING_LINE.findall(self.files["submit.sh"])) == 1:
+            note = f"echo '{found[0].group} {found[0].step or HELPER} 0' >>ids && mv unsent submitted"
+            with suppress(ClusterError):  # the job itself names its run
+                self.cluster.transport.run(f"cd {shlex.quote(self.plan.folder)} && {note}")
+            return
+        left = {job.group: Job(job.group, job.group, schedd=job.schedd) for job in found if job.state in ACTIVE}
         scheduler = self.cluster.scheduler
-        if _MAY_HAVE_WORKED.search(reason):
-            try:
-                found = {job.group: job for job in scheduler.queue(fresh=True).jobs if job.run == self.run.id}
-            except ClusterError:
-                found = {}
-            if not found:  # a scheduler that is slow to answer may be slow to act
-                raise self._uncertain(reason)
-            if len(_SUBMITTING_LINE.findall(self.files["submit.sh"])) == 1:
-                group, step = next((job.group, job.step) for job in found.values())
-                note = f"echo '{group} {step or HELPER} 0' >>ids && mv unsent submitted"
-                with suppress(ClusterError):  # the job itself names its run
-                    self.cluster.transport.run(f"cd {shlex.quote(self.plan.folder)} && {note}")
-                return
-            left = [Job(group, group, schedd=job.schedd) for group, job in found.items() if job.state in ACTIVE]
-            try:
-                scheduler.apply(scheduler.action_commands("cancel", left))
-            except ClusterError:
-                raise self._uncertain(reason) from None
+        try:
+            scheduler.apply(scheduler.action_commands("cancel", list(left.values())))
+        except ClusterError:
+            raise self._uncertain(words) from None
         with suppress(ClusterError):  # a folder that was never submitted is listed nowhere
             self.cluster.transport.run(f"rm -rf {shlex.quote(self.plan.folder)}")
-        raise ClusterError(f"not submitted: {reason}")
+        raise Refused(f"not submitted: {words}")
+
+    def _in_queue(self) -> list[Job]:
+        try:
+            return [job for job in self.cluster.scheduler.queue(fresh=True).jobs if job.run == self.run.id]
+        except ClusterError:
+            return []
 
 
 def _keeps_outputs(run: Run, profile: Profile) -> bool:
     sections = [profile.defaults.files, *(run.section(Files, "files", step.name) for step in run.steps)]
-    return any(files.outputs for files in sections)
+    return run.resumes or any(files.outputs for files in sections)
 
 
-def _record(step: Step) -> StepRecord:
-    indices = step.tasks.indices
+def _step_record(step: Step, base: str) -> StepRecord:
+    indices, checkpoint = step.tasks.indices, step.spec.checkpoint.settled()
     is_whole = indices[-1] == len(indices) - 1
     return StepRecord(
-        step.name, step.count, step.spec.after, () if is_whole else tuple(indices), bool(step.tasks.names),
-        bool(step.spec.memory_ladder()),
-    )  # fmt: skip
+        name=step.name,
+        count=step.count,
+        after=step.spec.after,
+        indices=() if is_whole else tuple(indices),
+        is_sweep=bool(step.tasks.names),
+        retries_memory=bool(step.spec.memory_ladder()),
+        base=base,
+        workers=step.crew.workers if step.crew else 0,
+        parts=checkpoint.parts if checkpoint else 0,
+    )
 
 
 def _again(call: Callable[[], T]) -> T:
@@ -215,7 +332,7 @@ def _before_submitting(call: Callable[[], T]) -> T:
         raise type(error)(f"not submitted: {error}") from None
 
 
-def native_submission(cluster: Cluster, path: Path, kind: str, changes: Mapping[str, str] = {}) -> Submission:
+def native_submission(cluster: Cluster, path: Path, kind: str, changes: Mapping[str, Plain] = {}) -> Submission:
     """A submit file, DAG or sbatch script, sent as it is. Only where it runs and what is uploaded can be set."""
     from jobtui.formats.text import read_text
     from jobtui.formats.yamlfile import Document
@@ -224,7 +341,7 @@ def native_submission(cluster: Cluster, path: Path, kind: str, changes: Mapping[
         raise InputError(f"{other[0]} cannot be set in a file that is submitted as it is; run `jobtui import` first")
     spec = Document({"name": path.stem}).read(Spec, changes)
     plan = Plan(spec.name, cluster.profile, spec, (), created=int(time.time()))
-    submission = Submission(cluster, plan, Source(spec, path.absolute().parent))
+    submission = Submission(cluster, plan, Source(spec, path.absolute().parent, file=str(path.absolute())))
     copy = f"native/{path.name}"
     target = f"{submission.plan.folder}/{copy}"
     if kind == "dag":  # its nodes' files lie beside it

@@ -10,12 +10,12 @@ from msgspec.structs import replace
 
 import jobtui_profiles
 from jobtui.formats import yamlfile
-from jobtui.model.gpus import GpuModel, bare_name
+from jobtui.model.gpus import GpuModel, bare_name, size_in_name
 from jobtui.model.profile import Profile
 from jobtui.model.units import Size
 
-_MEMORY_IN_NAME = re.compile(r"(?<![a-z0-9])([1-9][0-9]{0,2}) ?gb?(?![a-z0-9]|[._][0-9])", re.IGNORECASE)
-_MIG_SLICE = re.compile(r"[0-9]g[._][0-9]+gb", re.IGNORECASE)
+_JOINED_ENDING = re.compile(r"(?<=00)([0-9]{2}gb?|mig)")  # a10080gb, a100mig
+_CAN_BE_SLICED = {"A30", "A100", "A100L", "A800", "H20", "H100", "H100 NVL", "H800", "H200", "GH200", "B200", "GB200"}
 
 
 def with_catalogue(profile: Profile) -> Profile:
@@ -37,7 +37,7 @@ def _spellings() -> list[tuple[str, GpuModel]]:
 
 def _card(name: str) -> GpuModel | None:
     """The card whose name is a run of whole words in `name`. No regular expression is compiled for each card."""
-    words = re.findall(r"[a-z0-9]+", name.lower())[:12]
+    words = re.findall(r"[a-z0-9]+", _JOINED_ENDING.sub(" ", name.lower()))[:12]
     runs = {bare_name(" ".join(words[start:end])) for end in range(len(words) + 1) for start in range(end)}
     candidates = (card for spelling, card in _spellings() if spelling in runs)
     other_card = {"ada", "ti", "super"} & set(words)
@@ -45,14 +45,20 @@ def _card(name: str) -> GpuModel | None:
 
 
 def _filled(model: GpuModel) -> GpuModel:
+    """The model, with what it leaves out taken from its name and from the card that it names."""
     card = next(filter(None, map(_card, (model.name, *model.aliases))), GpuModel())
-    stated = _MEMORY_IN_NAME.findall(model.name)  # a slice's size comes after its card's
-    # A slice of a card does not go by the whole card's names.
-    aliases = () if _MIG_SLICE.search(model.name) else filter(None, (card.name, *card.aliases))
-    return replace(
-        model,
-        aliases=tuple(dict.fromkeys((*model.aliases, *aliases))),
-        memory=model.memory or (Size(int(stated[-1]) * 1024) if stated else card.memory),
-        capability=model.capability or card.capability,
-        cuda=model.cuda or card.cuda,
-    )
+    memory = model.memory or size_in_name(model.name)
+    model = replace(model, capability=model.capability or card.capability, cuda=model.cuda or card.cuda)
+    if model.slice is None and not model.is_slice and _is_part_of(card, memory):
+        model = replace(model, slice=True)
+    if model.is_slice:  # it has neither the whole card's memory nor its names
+        return replace(model, memory=memory)
+    aliases = filter(None, (*model.aliases, card.name, *card.aliases))
+    return replace(model, aliases=tuple(dict.fromkeys(aliases)), memory=memory or card.memory)
+
+
+def _is_part_of(card: GpuModel, memory: Size | None) -> bool:
+    """Some sites name a slice only by its size, as in a100_20gb: no whole A100 is so small."""
+    if card.name not in _CAN_BE_SLICED or not card.memory or not memory:
+        return False
+    return memory < card.memory * 3 // 4

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 import jobtui_profiles
-from jobtui.model.errors import InputError
+from jobtui.model.errors import InputError, Problem
 
 Origin = Literal["project", "user", "lab", "shipped", "file"]
+_STORED = ("*.y*ml", "profiles/*.y*ml", "templates/*.y*ml", "templates/*/*.y*ml")
 
 
 class Folder(NamedTuple):
@@ -39,14 +40,60 @@ def state_folder() -> Path:
 
 def search_path() -> list[Folder]:
     """In order: the first that has a name wins."""
-    here = Path.cwd()
-    project = next((folder / ".jobtui" for folder in (here, *here.parents) if os.path.isdir(folder / ".jobtui")), None)
-    labs = [Path(os.path.expanduser(entry)) for entry in os.environ.get("JOBTUI_PATH", "").split(os.pathsep) if entry]
+    nearest = next(filter(_is_own, _project_folders()), None)
     return [
-        *([Folder("project", project)] if project else []),
+        *([Folder("project", nearest)] if nearest else []),
         Folder("user", config_folder()),
-        *(Folder("lab", lab) for lab in labs),
+        *(Folder("lab", lab) for lab in _lab_folders()),
         Folder("shipped", Path(jobtui_profiles.__file__).parent),
+    ]
+
+
+def _project_folders() -> list[Path]:
+    """The nearest first."""
+    here = Path.cwd()
+    return [folder / ".jobtui" for folder in (here, *here.parents) if os.path.isdir(folder / ".jobtui")]
+
+
+def _lab_folders() -> list[Path]:
+    entries = os.environ.get("JOBTUI_PATH", "").split(os.pathsep)
+    return [Path(os.path.expanduser(entry)) for entry in entries if entry]
+
+
+def _is_own(path: Path) -> bool:
+    """Whether the user or root owns it; for a link, also what it points to. Anyone can make /tmp/.jobtui."""
+    try:
+        return {os.lstat(path).st_uid, os.stat(path).st_uid} <= {os.geteuid(), 0}
+    except OSError:
+        return False
+
+
+def _foreign_part(folder: Folder, file: Path) -> Path | None:
+    """In a project's folder, the file or a folder on the way to it that someone else owns."""
+    if folder.origin != "project":
+        return None
+    on_the_way = [path for path in (*reversed(file.parents), file) if path.is_relative_to(folder.path)]
+    return next((path for path in on_the_way if not _is_own(path)), None)
+
+
+def passed_over() -> list[Problem]:
+    """A warning for each project folder, or file in one, that would count if it were the user's."""
+    foreign: dict[Path, Path] = {}  # what is passed over -> its project folder
+    for folder in _project_folders():
+        if not _is_own(folder):
+            foreign[folder] = folder
+            continue
+        files = (file for pattern in _STORED for file in sorted(folder.glob(pattern)) if file.exists())
+        parts = (_foreign_part(Folder("project", folder), file) for file in files)
+        foreign |= {part: folder for part in parts if part}
+        break
+    chosen = {os.path.realpath(lab) for lab in _lab_folders()}
+    return [
+        Problem(
+            "", f"{path} is passed over, as another user owns it; to use it, add {folder} to JOBTUI_PATH", "warning"
+        )
+        for path, folder in foreign.items()
+        if os.path.realpath(folder) not in chosen
     ]
 
 
@@ -58,7 +105,13 @@ def find_files(*subfolders: str) -> list[Found]:
         for subfolder in subfolders
         if subfolder or folder.origin != "shipped"
         for path in sorted((folder.path / subfolder).glob("*.y*ml"))
+        if not _foreign_part(folder, path)
     ]
+
+
+def not_found(message: str) -> InputError:
+    """For a name that no folder has. It may be in one that was passed over."""
+    return InputError("\n".join([message, *map(str, passed_over())]))
 
 
 def first_of_each(found: list[Found]) -> list[Found]:

@@ -10,20 +10,32 @@ from msgspec.structs import replace
 
 from jobtui.formats import yamlfile
 from jobtui.model.errors import InputError, Problem, did_you_mean
-from jobtui.model.fields import Plain, merged, to_plain
-from jobtui.model.profile import Profile
+from jobtui.model.fields import Plain, merged, set_fields, to_plain
+from jobtui.model.profile import Profile, SchedulerName
+from jobtui.model.rules import Rule
 from jobtui.model.spec import Spec
+from jobtui.schedulers import THIS_MACHINE, cluster_schedulers, traits_of
 from jobtui.store import settings
 from jobtui.store.catalogue import with_catalogue
-from jobtui.store.folders import Found, config_folder, file_name, find_files, first_of_each, write_new
+from jobtui.store.folders import Found, config_folder, file_name, find_files, first_of_each, not_found, write_new
+
+# Fields of a profile whose text reaches a shell or a submit file, and those that send the user somewhere.
+_COMMAND_FIELDS = ("tools", "shell", "job_setup", "notify_command", "directives", "work_folder")
+_INNER_COMMAND_FIELDS = (
+    ("compute", "container_module"),
+    ("htcondor", "time_attributes"),
+    ("htcondor", "project_attribute"),
+)
+_PLACE_FIELDS = ("ssh", "runs")
 
 
 class Untrusted(InputError):
-    """Someone else's profile would run commands, and the user has not agreed to them."""
+    """Someone else's profile would run commands or choose where jobs go, and the user has not agreed to that."""
 
     def __init__(self, file: Found, commands: str) -> None:
         self.file, self.commands = file, commands
-        super().__init__(f"{file.path} would run commands. Read and allow them with: jobtui profile trust {file.path}")
+        effect = "choose where and how jobs run" if file.origin == "project" else "run commands"
+        super().__init__(f"{file.path} would {effect}. Read and allow that with: jobtui profile trust {file.path}")
 
 
 def _all() -> list[Found]:
@@ -32,6 +44,11 @@ def _all() -> list[Found]:
 
 def available() -> list[Found]:
     return first_of_each(_all())
+
+
+def _own() -> list[Found]:
+    """Also those that a project shadows, so that standing in a folder never changes the default."""
+    return first_of_each([file for file in _all() if file.origin == "user"])
 
 
 def is_path(name: str) -> bool:
@@ -45,21 +62,23 @@ def find(name: str, shadowed: tuple[Path, ...] = ()) -> Found:
     if is_path(name) or (os.path.isfile(name) and not shadowed):
         path = Path(os.path.abspath(os.path.expanduser(name)))
         return next((file for file in _all() if file.path == path), Found(path.stem, "file", path))
-    raise InputError(f"no profile is named {name}{did_you_mean(name, [file.name for file in available()])}")
+    raise not_found(f"no profile is named {name}{did_you_mean(name, [file.name for file in available()])}")
 
 
 def default_name() -> str:
     """The profile to use when none is named: the chosen one, the user's only one, or this host's scheduler."""
     if named := os.environ.get("JOBTUI_PROFILE"):
         return named
-    found = available()
-    if (chosen := settings.recall("profile")) in [file.name for file in found]:
+    if (chosen := settings.recall("profile")) in [file.name for file in available()]:
         return str(chosen)
-    if len(own := [file.name for file in found if file.origin == "user"]) == 1:
-        return own[0]
-    if shutil.which("sbatch"):
-        return "slurm"
-    return "htcondor" if shutil.which("condor_q") or os.environ.get("CONDOR_CONFIG") else "local"
+    if len(own := _own()) == 1:
+        return own[0].name
+    return next(filter(_is_on_this_host, cluster_schedulers()), THIS_MACHINE)
+
+
+def _is_on_this_host(scheduler: SchedulerName) -> bool:
+    traits = traits_of(scheduler)
+    return bool(shutil.which(traits.telltale) or os.environ.get(traits.telltale_variable))
 
 
 def read(file: Found) -> Profile:
@@ -72,7 +91,7 @@ def load(name: str, check_trust: bool = True) -> Profile:
     profile = _extended(file, (), check_trust)
     if not profile.scheduler:
         raise InputError(Problem("scheduler", "is required: htcondor, slurm or local", where=str(file.path)))
-    if profile.scheduler == "local" and profile.ssh.host:
+    if not traits_of(profile.scheduler).is_cluster and profile.ssh.host:
         raise InputError(Problem("ssh", "the local scheduler runs on this machine only", where=str(file.path)))
     return with_catalogue(profile if file.origin == "file" else replace(profile, name=file.name))
 
@@ -85,15 +104,19 @@ def _extended(file: Found, children: tuple[Path, ...], check_trust: bool) -> Pro
     if not profile.extends:
         return profile
     chain = (*children, file.path)
-    if is_path(profile.extends):
-        parent = find(str(file.path.parent / os.path.expanduser(profile.extends)))
-    else:  # it may extend the one that it shadows
-        parent = find(profile.extends, chain)
-    if file.origin == "project" and parent.origin == "file":  # the user did not name this one either
-        parent = parent._replace(origin="project")
+    parent = _parent(file, profile.extends, chain)
     if parent.path in chain or len(chain) > 20:
         raise InputError(Problem("extends", "profiles extend each other in a circle", where=str(file.path)))
     return merged(_extended(parent, chain, check_trust), profile)
+
+
+def _parent(file: Found, extends: str, chain: tuple[Path, ...]) -> Found:
+    if not is_path(extends):
+        return find(extends, shadowed=chain)  # it may extend the one that it shadows
+    parent = find(str(file.path.parent / os.path.expanduser(extends)))
+    if file.origin == "project" and parent.origin == "file":  # the user did not name this one either
+        return parent._replace(origin="project")
+    return parent
 
 
 def active_fields(spec: Spec) -> dict[str, Plain]:
@@ -104,19 +127,45 @@ def active_fields(spec: Spec) -> dict[str, Plain]:
 
 def commands_in(profile: Profile, with_places: bool = True) -> str:
     """The parts of a profile that can run something or send the user somewhere, as YAML."""
-    keys = {"tools", "shell", "job_setup", "notify_command", "directives"}
-    keys |= {"ssh", "runs", *(["htcondor"] if profile.htcondor.schedds else [])} if with_places else set()
     plain = to_plain(profile)
+    keys = set(_COMMAND_FIELDS)
+    if with_places:
+        keys |= {*_PLACE_FIELDS, *(["htcondor"] if profile.htcondor.schedds else [])}
     risky = {key: value for key, value in plain.items() if key in keys}
     if profile.ssh.config:
         from jobtui.transport.ssh_config import command_lines
 
         if lines := command_lines(profile.ssh.config):
             risky["ssh.config"] = lines
-    for key in ("defaults", "preemptible", "exclusive"):
-        if rest := active_fields(getattr(profile, key)):
-            risky[key] = rest
+    for section, key in _INNER_COMMAND_FIELDS:
+        if section not in risky and key in plain.get(section, {}):
+            risky[f"{section}.{key}"] = plain[section][key]
+    risky |= _given_to_jobs(profile)
     return yamlfile.dump_plain(risky) if risky else ""
+
+
+def _given_to_jobs(profile: Profile) -> dict[str, Plain]:
+    """What a profile's specs and rules add to a job, of the kind that can run something."""
+    given: dict[str, Plain] = {}
+    for key, value in set_fields(profile).items():
+        if isinstance(value, Spec):
+            given[key] = active_fields(value)
+        elif isinstance(value, tuple):
+            rules = [rule for rule in value if isinstance(rule, Rule) and rule.native]
+            given[key] = [to_plain(Rule(name=rule.name, native=rule.native)) for rule in rules]
+    return {key: value for key, value in given.items() if value}
+
+
+def _destination(file: Found, profile: Profile) -> str:
+    """Where a profile sends jobs, as YAML. Leaving out a host does that too: they then run on this machine."""
+    same_name = [other.path for other in _all() if other.name == file.name and other.origin != "project"]
+    destination = {
+        "name": file.name,
+        "in place of": str(same_name[0]) if same_name else "",
+        "scheduler": profile.scheduler,
+        "extends": profile.extends,
+    }
+    return yamlfile.dump_plain({key: value for key, value in destination.items() if value})
 
 
 def _trust_key(file: Found, commands: str) -> str:
@@ -126,10 +175,13 @@ def _trust_key(file: Found, commands: str) -> str:
 
 
 def untrusted_commands(file: Found, profile: Profile) -> str:
-    """A folder that the user merely stands in may not even choose the host; a file that they name may."""
+    """A folder that the user merely stands in needs trust for any profile; a file that they name, for its commands."""
     if file.origin in ("user", "shipped"):
         return ""
-    commands = commands_in(profile, with_places=file.origin == "project")
+    if file.origin == "project":
+        commands = commands_in(profile) + _destination(file, profile)
+    else:
+        commands = commands_in(profile, with_places=False)
     return "" if not commands or settings.recall(_trust_key(file, commands)) else commands
 
 
@@ -144,9 +196,9 @@ def user_path(name: str) -> Path:
 
 def keep_default() -> None:
     """The user's only profile is the default; it stays so when they add a second."""
-    own = [file.name for file in available() if file.origin == "user"]
+    own = _own()
     if len(own) == 1 and not settings.recall("profile"):
-        settings.remember("profile", own[0])
+        settings.remember("profile", own[0].name)
 
 
 def save(profile: Profile, overwrite: bool = False) -> Path:
@@ -155,7 +207,7 @@ def save(profile: Profile, overwrite: bool = False) -> Path:
 
 
 def own_path(name: str) -> Path:
-    file = find(name)
+    file = next((own for own in _own() if own.name == name), None) or find(name)
     if file.origin != "user":
         raise InputError(f"{name} is not one of your own profiles; it is {file.path}")
     return file.path

@@ -2,37 +2,49 @@
 
 from __future__ import annotations
 
+import io
 import os
 import posixpath
 import re
 import shlex
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from datetime import timezone, tzinfo
+from functools import cache
+from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
 from jobtui.model.errors import InputError
-from jobtui.model.job import FINAL, Job
+from jobtui.model.job import Job
+from jobtui.model.packed import TaskLine
 from jobtui.model.profile import Profile
-from jobtui.model.run import RECORD_VERSION, Run
+from jobtui.model.run import CANCEL_MARKS, RECORD_VERSION, Run, StepRecord
+from jobtui.model.run_id import is_run_id
 from jobtui.model.sweep import Tasks
+from jobtui.store.journal import Journal, JournalReader
+from jobtui.store.recent import RecentRuns
 from jobtui.transport import files
 from jobtui.transport.base import Transport
 
-EventParser = Callable[[str, int], list[dict[str, Any]]]
+ZONE_FILE = "/etc/localtime"
 _WHOLE_FILE = 2**31 - 1
 _RUNS_PER_COMMAND = 100
-_MARKS = ("claimed", "cancelled", "accounted")  # empty files
+OPTIONAL_BYTES = 2**20
+_JOURNALS = Path(__file__).with_name("journals.sh").read_text()
+# One awk prints every record, where a cat for each would take longer than the round trip.
+_RECORDS = """\
+for id in $ids; do
+  place=; [ -f $id/place ] && read -r place <$id/place
+  [ -e $id/run.json ] && printf '%srun %s %s\\n' $mark $id "$place"
+done
+for id in $ids; do [ -f $id/run.json ] && [ -r $id/run.json ] && echo $id/run.json; done |
+  LC_ALL=C xargs awk -v mark=$mark 'FNR == 1 { print mark "record " FILENAME } 1' /dev/null
+"""
 
 
-def is_run_id(text: str) -> bool:
-    return bool(re.fullmatch(r"[A-Za-z0-9][\w-]*-[a-z0-9]{6}", text, re.ASCII))
-
-
-def new_run_id(name: str) -> str:
-    slug = re.sub(r"[^A-Za-z0-9]+", "-", name).strip("-")[:24].rstrip("-") or "job"
-    return f"{slug}-" + "".join("abcdefghjkmnpqrstuvwxyz234567890"[byte % 32] for byte in os.urandom(6))
+class _Versioned(msgspec.Struct):
+    version: int
 
 
 def record_files(run: Run, tasks: dict[str, Tasks]) -> dict[str, str]:
@@ -44,64 +56,35 @@ def record_files(run: Run, tasks: dict[str, Tasks]) -> dict[str, str]:
     return {name: msgspec.json.encode(value).decode() + "\n" for name, value in ({"run.json": run} | tables).items()}
 
 
-class Journal:
-    """What a run's files say of its jobs, read a little further each time."""
-
-    def __init__(self, run: Run, folder: str) -> None:
-        self.run, self.folder = run, folder
-        self.batches: dict[str, tuple[str, int]] = {}  # group -> step and offset, oldest first
-        self.jobs: dict[str, Job] = {}
-        self.marks: set[str] = set()  # those of _MARKS that have been seen
-        self.offsets: dict[str, int] = {}
-
-    def absorb(self, path: str, data: bytes, parse_events: EventParser, utc_offset: int) -> list[Job]:
-        """Take in the whole lines or events that were appended to a file; return the jobs that they changed."""
-        end = b"\n...\n" if path.endswith(".log") else b"\n"
-        whole = b"".join(data.rpartition(end)[:2])
-        if path.endswith(".log"):
-            updates = parse_events(whole.decode(errors="replace"), utc_offset)
-        else:
-            updates = list(_json_lines(whole)) if path.endswith(".jsonl") else []
-        self.offsets[path] = self.offsets.get(path, 0) + len(whole)
-        if path.endswith("/ids"):
-            for group, step, offset in re.findall(r"(?m)^(\S+) (\S+) (\d+)$", whole.decode(errors="replace")):
-                self.batches[group] = step, int(offset)
-        return [job for update in updates if (job := self._update(update))]
-
-    def _update(self, update: dict[str, Any]) -> Job | None:
-        old = self.jobs.get(update["id"])
-        if "native_state" not in update and "state" in update and old:  # the job's own word, not the scheduler's
-            latest = (old.ended or 0) + 2 if old.native_state and old.state in FINAL else old.started or 0
-            if (update.get("started") or 0) < latest:
-                return None
-        if not old:
-            group, _, index = update["id"].partition("_")
-            old = Job(update["id"], group, int(index) if index.isdecimal() else None, self.run.name)
-        starts = update.get("state") == "running" != old.state
-        attempts = max(update.get("attempts") or 0, (old.attempts or 0) + starts) or None
-        self.jobs[old.id] = job = replace(old, **update | {"attempts": attempts})
-        if job.step:
-            self.batches.setdefault(job.group, (job.step, job.offset))
-        return job
+def tasks_from(record: StepRecord, data: bytes, file: str) -> Tasks:
+    """`data` is what the step's `file` in params/ holds."""
+    indices = list(record.indices or range(record.count))
+    if not record.is_sweep:
+        return Tasks((), indices, [()])
+    try:
+        table = msgspec.json.decode(data)
+        return Tasks(tuple(table["names"]), indices, list(map(tuple, table["rows"])))
+    except (msgspec.DecodeError, KeyError, TypeError):
+        raise InputError(f"{file} is missing or damaged") from None
 
 
-def _json_lines(data: bytes) -> Iterable[dict[str, Any]]:
-    for line in data.splitlines():
-        try:
-            fields = msgspec.json.decode(line)
-            job = msgspec.convert(fields, Job)
-        except (msgspec.MsgspecError, UnicodeDecodeError):  # a line that a dying node left torn
-            continue
-        yield {name: getattr(job, name) for name in fields if name in Job.__struct_fields__}
+@cache
+def _zone_of(rules: bytes) -> tzinfo:
+    """The one that the cluster's daemons write in, with its summer time. The user's own TZ may be another."""
+    from zoneinfo import ZoneInfo
+
+    return ZoneInfo.from_file(io.BytesIO(rules)) if rules else timezone.utc
 
 
 class RunStore:
-    def __init__(self, transport: Transport, profile: Profile, parse_events: EventParser) -> None:
-        self.transport, self.profile, self.parse_events = transport, profile, parse_events
+    def __init__(self, transport: Transport, profile: Profile) -> None:
+        self.transport, self.profile = transport, profile
+        self._zone = b""  # what ZONE_FILE holds, once a journal has been read
 
     @property
     def root(self) -> str:
-        return self.profile.runs_folder(self.transport.login.home)
+        login = self.transport.login
+        return self.profile.runs_folder(login.home, login.user)
 
     def folder(self, id: str) -> str:
         return posixpath.join(self.root, id)
@@ -111,8 +94,7 @@ class RunStore:
 
     def recent(self, limit: int, days: int) -> list[str]:
         """The ids of submitted runs, newest first."""
-        newest = f"find . -maxdepth 2 -name submitted -mtime -{days} -exec ls -t {{}} + | head -n {limit}"
-        return [path.split("/")[1] for path in self._in_root(newest)]
+        return RecentRuns(limit, days).ids(self.transport, self.root)
 
     def holding(self, group: str) -> list[str]:
         """The runs that submitted an array or cluster with this id, newest first."""
@@ -120,53 +102,112 @@ class RunStore:
         found = self._in_root(f"find . -maxdepth 2 -name ids -exec grep -l {pattern} {{}} + | xargs ls -td . ")
         return [path.split("/")[1] for path in found if path != "."]
 
-    def open(self, ids: Iterable[str]) -> list[Journal]:
-        """A journal, not yet read, for each of these runs that has a record."""
-        folders = [self.folder(id) for id in ids if is_run_id(id)]
-        records = files.read_ranges(self.transport, [(f"{folder}/run.json", 0, _WHOLE_FILE) for folder in folders])
+    def open(
+        self, ids: Iterable[str], dialect: JournalReader | None = None, optional: Sequence[str] = ()
+    ) -> list[Journal]:
+        """A journal for each of these runs that has a record. With a dialect it is read too, in the same round trip.
+
+        The `optional` ones are read as far as OPTIONAL_BYTES go. Of the rest, only the `size` is known.
+        """
+        ids = [id for id in ids if is_run_id(id)]
+        if not ids:
+            return []
+        script = f"optional='{' '.join(filter(is_run_id, optional))}' room={OPTIONAL_BYTES}\n{_RECORDS}"
+        frames = self._frames(ids, script + self._journals_script() if dialect else script)
+        records = {heading[7:]: data for heading, data in frames if heading.startswith("record ")}
         journals = []
-        for folder, record in zip(folders, records, strict=True):
-            try:
-                run = msgspec.json.decode(record, type=Run)
-            except (msgspec.DecodeError, UnicodeDecodeError):
-                continue
-            if run.version <= RECORD_VERSION:
-                journals.append(Journal(run, folder))
+        for heading, _ in frames:
+            if heading.startswith("run "):
+                id, _, place = heading[4:].partition(" ")
+                journals.append(self._journal(id, records.get(f"{id}/run.json", b""), place))
+        if dialect:
+            self._read(journals, frames, dialect)
+        unreadable = [journal for journal in journals if journal.problem]
+        self.date(unreadable)
+        for journal in unreadable:
+            journal.run = replace(journal.run, created=journal.last_submit or 0)
         return journals
 
-    def follow(self, journals: Sequence[Journal]) -> dict[str, list[Job]]:
-        """Read what has been appended. For each run whose files changed: the jobs that did."""
+    def _journal(self, id: str, record: bytes, place: str) -> Journal:
+        try:
+            if msgspec.json.decode(record, type=_Versioned).version <= RECORD_VERSION:
+                run = msgspec.json.decode(record, type=Run)
+                return Journal(replace(run, schedd=place or run.schedd), self.folder(id))
+            problem = "its record is unreadable: a newer jobtui wrote it"
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            problem = "its record is unreadable: run.json is damaged"
+        stand_in = Run(RECORD_VERSION, id, name=f"{id.rpartition('-')[0]} (unreadable)", created=0, schedd=place)
+        return Journal(stand_in, self.folder(id), problem)
+
+    def date(self, journals: Sequence[Journal]) -> None:
+        """Set when each run last submitted a batch, by the cluster's clock."""
+        if journals:
+            ids = " ".join(journal.folder_name for journal in journals)
+            times = self._in_root(f"for id in {ids}; do date -r $id/ids +%s 2>/dev/null || echo 0; done")
+            for journal, time in zip(journals, times, strict=False):
+                journal.last_submit = int(time) or None
+
+    def follow(self, journals: Sequence[Journal], dialect: JournalReader) -> dict[str, list[Job]]:
+        """Read what has been appended. For each run whose files changed: the records that did."""
+        readable = [journal for journal in journals if not journal.problem]
         changed: dict[str, list[Job]] = {}
-        for start in range(0, len(journals), _RUNS_PER_COMMAND):
-            changed |= self._follow(
-                {journal.folder: journal for journal in journals[start : start + _RUNS_PER_COMMAND]}
-            )
+        for start in range(0, len(readable), _RUNS_PER_COMMAND):
+            batch = readable[start : start + _RUNS_PER_COMMAND]
+            known = "".join(f"{at} {path}\n" for journal in batch for path, at in journal.offsets.items())
+            frames = self._frames([journal.folder_name for journal in batch], self._journals_script(), known)
+            changed |= self._read(batch, frames, dialect)
         return changed
 
-    def _follow(self, journals: dict[str, Journal]) -> dict[str, list[Job]]:
-        names = ("ids", *_MARKS, "journal/*")
-        words = [f"{shlex.quote(folder)}/{name}" for folder in journals for name in names]
+    def _journals_script(self) -> str:
+        zone = "" if self._zone else f"printf '%szone\\n' $mark; cat {ZONE_FILE} 2>/dev/null\n"
+        return zone + _JOURNALS
+
+    def _frames(self, ids: Sequence[str], script: str, stdin: str = "") -> list[tuple[str, bytes]]:
+        """A script's output, as the heading and the bytes after each mark."""
+        mark = os.urandom(8).hex()
+        given = f"cd {shlex.quote(self.root)} 2>/dev/null || exit 0\nmark={mark} ids='{' '.join(ids)}'\n"
+        answer = self.transport.run(given + script, [os.fsencode(stdin)]).stdout
+        parts = (frame.partition(b"\n") for frame in answer.split(mark.encode())[1:])
+        return [(os.fsdecode(heading), data) for heading, _, data in parts]
+
+    def _read(
+        self, journals: Sequence[Journal], frames: list[tuple[str, bytes]], dialect: JournalReader
+    ) -> dict[str, list[Job]]:
+        readable = {journal.folder_name: journal for journal in journals if not journal.problem}
         changed: dict[str, list[Job]] = {}
-        grown: list[tuple[Journal, tuple[str, int, int]]] = []
-        for path, size in files.sizes(self.transport, words).items():
-            folder, name = posixpath.split(path)
-            journal = journals[folder.removesuffix("/journal")]
-            offset = journal.offsets.get(path, 0)
-            if name in _MARKS and name not in journal.marks:
-                journal.marks.add(name)
-                changed[journal.run.id] = []
-            elif size > offset:
-                grown.append((journal, (path, offset, size - offset)))
-        utc_offset = self.transport.login.utc_offset
-        for (journal, (path, _, _)), data in zip(
-            grown, files.read_ranges(self.transport, [at for _, at in grown]), strict=True
-        ):
-            changed.setdefault(journal.run.id, []).extend(journal.absorb(path, data, self.parse_events, utc_offset))
+        for heading, data in frames:
+            kind, _, rest = heading.partition(" ")
+            if kind == "zone":
+                self._zone = data
+            elif kind in ("size", "left") and (journal := readable.get(rest.partition(" ")[2])):
+                journal.size, journal.is_left_unread = int(rest.partition(" ")[0]), kind == "left"
+            elif kind == "file" and (journal := readable.get(rest.partition("/")[0])):
+                records = self._read_file(journal, rest, data, dialect)
+                if records is not None:
+                    changed.setdefault(journal.run.id, []).extend(records)
         return changed
+
+    def _read_file(self, journal: Journal, path: str, data: bytes, dialect: JournalReader) -> list[Job] | None:
+        """The records that changed; None if it says nothing new."""
+        name = path.partition("/")[2]
+        if name.endswith(".log"):
+            return journal.read_events(path, data, dialect, _zone_of(self._zone))
+        if name.endswith(".jsonl"):
+            return journal.read_lines(path, data, dialect)
+        if name.endswith(".tasks"):
+            journal.read_tasks(path, data)
+        elif name == "ids":
+            journal.read_ids(path, data)
+        elif name in journal.marks:
+            return None
+        else:
+            journal.marks.add(name)
+        return []
 
     def keep_verdicts(self, journal: Journal, jobs: Sequence[Job]) -> None:
         """Outcomes that the scheduler will forget. Failing to write them loses nothing that is known now."""
-        journal.absorb(".jsonl", self._append(journal.run.id, jobs), self.parse_events, 0)
+        self._append(journal.run.id, jobs)
+        journal.add(jobs)
 
     def note_cancelled(self, jobs: Sequence[Job]) -> None:
         """Slurm keeps no trace of an array task that is cancelled while it waits. Any other report overrules this."""
@@ -174,25 +215,31 @@ class RunStore:
             tasks = (task for job in jobs if job.run == id for task in job.each())
             self._append(id, [Job(task.id, task.group, task.index, task.name, "cancelled") for task in tasks])
 
-    def _append(self, id: str, jobs: Sequence[Job]) -> bytes:
-        lines = b"\n" + msgspec.json.Encoder().encode_lines(jobs)  # the writer before may have died in mid-line
-        self.transport.run(f'cat >>{shlex.quote(self.folder(id))}/journal/seen."$(uname -n)".jsonl', [lines])
-        return lines
+    def cancel_packed(self, tasks: Sequence[Job]) -> None:
+        """A worker looks for a task's mark before it starts the task, and each second while it runs it."""
+        for id, group in {(task.run, task.group) for task in tasks}:
+            own = [task for task in tasks if task.group == group]
+            marks = shlex.quote(f"{self.folder(id)}/packs/{group}/{CANCEL_MARKS}")
+            positions = "".join(f"{task.index}\n" for task in own).encode()
+            self.transport.run(f"mkdir -p {marks} && cd {marks} && xargs touch", [positions]).checked()
+            self._append(id, [TaskLine(task.id, "cancelled") for task in own], ending="tasks")
+
+    def _append(self, id: str, records: Sequence[Job | TaskLine], ending: str = "jsonl") -> None:
+        lines = b"\n" + msgspec.json.Encoder().encode_lines(records)  # the writer before may have died in mid-line
+        self.transport.run(f'cat >>{shlex.quote(self.folder(id))}/journal/seen."$(uname -n)".{ending}', [lines])
 
     def mark(self, id: str, name: str) -> None:
         self.transport.run(f": >{shlex.quote(self.folder(id))}/{name}")
 
     def tasks(self, run: Run, step: str) -> Tasks:
         record = next(record for record in run.steps if record.name == step)
-        indices = list(record.indices or range(record.count))
+        name = f"params/{step}.json"
+        paths = [f"{self.folder(id)}/{name}" for id in (run.id, *run.extensions)]
         if not record.is_sweep:
-            return Tasks((), indices, [()])
-        data = self.read(run.id, f"params/{step}.json")
-        try:
-            table = msgspec.json.decode(data)
-            return Tasks(tuple(table["names"]), indices, list(map(tuple, table["rows"])))
-        except (msgspec.DecodeError, KeyError, TypeError):
-            raise InputError(f"{self.folder(run.id)}/params/{step}.json is missing or damaged") from None
+            return tasks_from(record, b"", paths[0])
+        contents = files.read_ranges(self.transport, [(file, 0, _WHOLE_FILE) for file in paths])
+        tables = [tasks_from(record, data, file) for data, file in zip(contents, paths, strict=True)]
+        return tables[0]._replace(rows=[row for table in tables for row in table.rows])
 
     def read(self, id: str, name: str) -> bytes:
         return files.read_ranges(self.transport, [(f"{self.folder(id)}/{name}", 0, _WHOLE_FILE)])[0]

@@ -23,3 +23,8 @@ def recall(key: str) -> Any:
 def remember(key: str, value: Any) -> None:
     text = msgspec.json.encode({"version": VERSION, "value": value}).decode()
     write_private(state_folder() / f"{quote(key)}.json", text)
+
+
+def has_any(prefix: str) -> bool:
+    """Whether anything is remembered under PREFIX/."""
+    return (state_folder() / quote(prefix)).is_dir()

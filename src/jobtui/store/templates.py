@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from jobtui.formats import yamlfile
-from jobtui.model.errors import InputError, did_you_mean
+from jobtui.model.errors import InputError, Problem, did_you_mean
 from jobtui.model.profile import Profile
 from jobtui.model.spec import Spec
 from jobtui.store.folders import (
@@ -16,6 +16,7 @@ from jobtui.store.folders import (
     file_name,
     find_files,
     first_of_each,
+    not_found,
     search_path,
     write_new,
 )
@@ -25,29 +26,39 @@ def _subfolder(profile_name: str) -> str:
     return f"templates/{quote(profile_name, safe=' +').lstrip('.')}"
 
 
-def available(profile: Profile) -> list[Found]:
+def _all(profile: Profile) -> list[Found]:
     names = filter(None, (profile.name, profile.extends))
-    return first_of_each(find_files(*map(_subfolder, names), "templates"))
+    return find_files(*map(_subfolder, names), "templates")
+
+
+def available(profile: Profile) -> list[Found]:
+    return first_of_each(_all(profile))
+
+
+def shadow_warnings(profile: Profile, file: Found) -> list[Problem]:
+    """Says so if a project's template takes the place of one that the user would get in another folder."""
+    if file.origin != "project":
+        return []
+    owner, _, name = file.name.rpartition("/")
+    candidates = find_files(f"templates/{owner}") if owner else _all(profile)
+    hidden = [other.path for other in candidates if other.name == name and other.origin != "project"]
+    return [Problem("", f"{file.path} is used in place of {path}", "warning") for path in hidden[:1]]
 
 
 def of_other_profiles(profile: Profile) -> list[Found]:
     """Named PROFILE/TEMPLATE."""
     own = {file.path for file in available(profile)}
-    folders = {folder.name for file in _folders() for folder in file.iterdir() if folder.is_dir()}
-    found = find_files(*(f"templates/{name}" for name in folders))
+    owners = {inner.name for folder in search_path() for inner in folder.path.glob("templates/*") if inner.is_dir()}
+    found = find_files(*(f"templates/{owner}" for owner in owners))
     return first_of_each(
         [file._replace(name=f"{file.path.parent.name}/{file.name}") for file in found if file.path not in own]
     )
 
 
-def _folders() -> list[Path]:
-    return [folder.path / "templates" for folder in search_path() if (folder.path / "templates").is_dir()]
-
-
 def find(profile: Profile, name: str) -> Found:
     files = {file.name: file for file in (of_other_profiles if "/" in name else available)(profile)}
     if name not in files:
-        raise InputError(f"{profile.name} has no template named {name}{did_you_mean(name, files)}")
+        raise not_found(f"{profile.name} has no template named {name}{did_you_mean(name, files)}")
     return files[name]
 
 

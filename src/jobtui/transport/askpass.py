@@ -46,15 +46,19 @@ _REFUSED = re.compile(
 )
 
 
+def private_folder() -> Path:
+    """A new one. It is not in $TMPDIR, which can be too long for a socket's path."""
+    runtime = os.environ.get("XDG_RUNTIME_DIR", "")
+    return Path(tempfile.mkdtemp(prefix="jobtui-", dir=runtime if os.access(runtime, os.W_OK) else "/tmp"))
+
+
 class Asker:
     """One process that may ask questions, and a private folder; neither outlives the connection or this program."""
 
     def __init__(self, prompter: Prompter, lifetime: Lifetime) -> None:
         self._prompter, self._lifetime = prompter, lifetime
         self._declined, self._shown = "", 0
-        # Not $TMPDIR, which can be too long for a socket's path.
-        runtime = os.environ.get("XDG_RUNTIME_DIR", "")
-        self.folder = Path(tempfile.mkdtemp(prefix="jobtui-", dir=runtime if os.access(runtime, os.W_OK) else "/tmp"))
+        self.folder = private_folder()
         lifetime.at_end(lambda: shutil.rmtree(self.folder, ignore_errors=True))
 
     def start(self, argv: Sequence[str], stdio: int | None = None) -> None:

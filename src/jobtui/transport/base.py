@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from itertools import chain
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from jobtui.model.errors import ClusterError, ConnectionLost
+from jobtui.transport.request import Request
+
+if TYPE_CHECKING:
+    from jobtui.transport.stream import Stream
 
 TIMEOUT = 60.0
 
-# The only command that a login shell ever sees, so it must mean the same to tcsh and fish. The script
+# A login shell sees this command, so it must mean the same to tcsh and fish. The script
 # comes as the first line of stdin; `read` stops there and leaves the rest for the script.
 BOOTSTRAP = 'IFS= read -r script && eval "$(printf %b "$script")"'
 REMOTE_COMMAND = f"/bin/sh -c '{BOOTSTRAP}'"
@@ -38,7 +40,8 @@ class Result(NamedTuple):
 
     def checked(self) -> Result:
         if self.status:
-            raise ClusterError(self.stderr.strip()[-2000:] or self.text.strip()[-2000:] or f"exit status {self.status}")
+            said = "\n".join(filter(None, [self.stderr.strip()[-2000:], self.text.strip()[-2000:]]))
+            raise ClusterError(said or f"exit status {self.status}")
         return self
 
 
@@ -47,7 +50,7 @@ class Login(NamedTuple):
 
     user: str
     home: str
-    utc_offset: int  # seconds
+    clock_offset: int = 0  # the seconds by which its clock is ahead of this machine's
 
 
 class Transport(ABC):
@@ -61,29 +64,35 @@ class Transport(ABC):
         self.known_login = self.known_login or self._ask_login()
         return self.known_login
 
-    def _ask_login(self) -> Login:
-        user, home, zone = self.run('id -un; echo "$HOME"; date +%z').checked().text.splitlines()
-        return Login(user, home, int(zone[0] + "1") * (int(zone[1:3]) * 3600 + int(zone[3:5]) * 60))
+    @abstractmethod
+    def _ask_login(self) -> Login: ...
+
+    def await_client(self) -> None:  # noqa: B027
+        """Returns once another thread's first command has loaded what it connects with, or after a moment."""
 
     @property
     def description(self) -> str:
         """The route that commands take. It may read the SSH setup, but does not connect."""
         return "this machine"
 
-    def run(self, script: str, stdin: Iterable[bytes] = (), timeout: float = TIMEOUT) -> Result:
-        """Run sh text. Markers around its output drop whatever the login files print, and prove that it ended."""
-        mark = f"<jobtui {os.urandom(8).hex()}>"
-        framed = f"printf '{mark}'; printf '{mark}' >&2\n(\n{script}\n)\nprintf '{mark}%s{mark}' $?"
-        line = framed.replace("\\", "\\\\").replace("\n", "\\n") + "\n"
-        stdout, stderr = self._exchange(chain([line.encode(errors="surrogateescape")], stdin), timeout)
-        parts, complaint = stdout.split(mark.encode()), stderr.decode(errors="replace").rpartition(mark)[2]
-        if len(parts) < 4:
-            raise ConnectionLost(f"the command was cut off before it ended. {complaint.strip()[-500:]}".strip())
-        return Result(int(parts[2]), parts[1], complaint)
+    def run(
+        self,
+        script: str,
+        stdin: Iterable[bytes] = (),
+        timeout: float = TIMEOUT,
+        on_output: Callable[[bytes], object] | None = None,
+    ) -> Result:
+        """Run sh text. `on_output` is given its stdout as that comes, and the result then has none."""
+        request = Request(script, stdin, on_output)
+        heard, complaint = self._exchange(request, timeout)
+        if not (answer := request.answer(heard)):
+            said = complaint.decode(errors="replace").strip()[-500:]
+            raise ConnectionLost(f"the command was cut off before it ended. {said}".strip())
+        return Result(*answer)
 
     @abstractmethod
-    def _exchange(self, stdin: Iterable[bytes], timeout: float) -> tuple[bytes, bytes]:
-        """Start BOOTSTRAP, send `stdin` and return its stdout and stderr.
+    def _exchange(self, request: Request, timeout: float) -> tuple[bytes, bytes]:
+        """Send the request to a shell that reads it as BOOTSTRAP does, and return that shell's stdout and stderr.
 
         Raises ConnectionLost once `timeout` seconds pass with no byte going either way.
         """
@@ -91,6 +100,14 @@ class Transport(ABC):
     @abstractmethod
     def interact(self, command: str) -> int:
         """Give this terminal to a one-line command that any login shell can read, and return its exit status."""
+
+    def stream(self, script: str) -> Stream:
+        """Start sh text that talks for as long as it likes. What the login files print has been dropped."""
+        raise ClusterError(f"{self.description} cannot keep a command running")
+
+    def forbids_forwarding(self) -> bool:
+        """Whether the login node refuses `ssh -L`."""
+        return False
 
     def close(self) -> None:  # noqa: B027
         """Drop the connection, and make calls that are under way return. The next call connects again."""

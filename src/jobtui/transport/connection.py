@@ -6,15 +6,20 @@ import contextlib
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from typing import TypeVar
 
 from jobtui.model.errors import ConnectionLost
 from jobtui.transport.base import Prompter
 from jobtui.transport.ssh_config import Host
+from jobtui.transport.stream import Stream
 
 T = TypeVar("T")
+
+
+class SessionRefused(ConnectionLost):
+    """The server allows no further session on this connection just now. The command has not started."""
 
 
 class Lifetime:
@@ -44,6 +49,9 @@ class Lifetime:
 class Connection(ABC):
     """One login. It is never opened again."""
 
+    is_shared = False  # with other programs
+    advice = ""  # what to add to the news that it has fallen silent
+
     def __init__(self, host: Host, prompter: Prompter, lifetime: Lifetime) -> None:
         self.host, self.prompter, self.lifetime = host, prompter, lifetime
 
@@ -54,10 +62,24 @@ class Connection(ABC):
     def is_alive(self) -> bool: ...
 
     @abstractmethod
-    def exchange(self, stdin: Iterable[bytes], timeout: float) -> tuple[bytes, bytes]: ...
+    def start(self, command: str) -> Stream:
+        """A one-line command for the login shell, in a session that whoever asked must close."""
+
+    def may_be_awaited(self) -> bool:
+        """Whether another program may be waiting for one of our sessions."""
+        return self.is_shared
+
+    def check_refusal(self, ended: Stream) -> None:  # noqa: B027
+        """Raises SessionRefused, for a client that tells of a refusal only by ending the command."""
 
     @abstractmethod
     def interact(self, command: str) -> int: ...
+
+    @abstractmethod
+    def stream(self, script: str) -> Stream: ...
+
+    @abstractmethod
+    def refuses_to_forward(self, address: str, port: int) -> bool: ...
 
 
 class Watchdog:

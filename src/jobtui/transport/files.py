@@ -3,16 +3,32 @@
 from __future__ import annotations
 
 import os
+import posixpath
 import re
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from jobtui.model.errors import InputError
+from jobtui.model.errors import ClusterError, InputError
 from jobtui.transport.base import Transport
 
 CHUNK = 256 * 1024
 Progress = Callable[[int, int], None]  # bytes done, bytes in all
+
+
+class Secret(str):
+    """A text whose file only its owner may read."""
+
+
+# An entry of a new folder: a text, private bytes, a copy of a file here, an empty folder (None), or a text that is
+# made when its turn comes.
+Source = str | bytes | Path | None | Callable[[], str]
+
+
+class CreationFailed(ClusterError):
+    def __init__(self, words: str, status: int = 1) -> None:
+        super().__init__(words)
+        self.status = status
 
 
 def sizes(transport: Transport, words: Iterable[str]) -> dict[str, int]:
@@ -37,22 +53,34 @@ def read_ranges(transport: Transport, ranges: Sequence[tuple[str, int, int]]) ->
 
 
 def create_folder(
-    transport: Transport, folder: str, entries: Mapping[str, str | Path | None], progress: Progress | None = None
+    transport: Transport,
+    folder: str,
+    entries: Mapping[str, Source],
+    progress: Progress | None = None,
+    finish: str = ":",
 ) -> None:
-    """Make a private folder of texts, copies of files here, and empty folders (None).
+    """Make a private folder. It appears whole or not at all, and doing it again changes nothing.
 
-    It appears whole or not at all, and doing it again changes nothing.
+    `finish` is sh text that runs in it before it appears, and may take long.
     """
-    target = shlex.quote(folder)
+    target, parent = shlex.quote(folder), shlex.quote(posixpath.dirname(folder))
     script = f"""\
 [ -d {target} ] && cat >/dev/null && exit
-(umask 077 && mkdir -p "$(dirname {target})") && new=$(mktemp -d "$(dirname {target})/.new.XXXXXX") || exit
+(umask 077 && mkdir -p {parent}) && new=$(mktemp -d {parent}/.new.XXXXXX) || exit
 trap 'rm -rf "$new"' EXIT; trap 'exit 1' HUP TERM PIPE
-tar -xf - -C "$new" && [ -e "$new/.whole" ] && rm "$new/.whole" && {{ [ -d {target} ] || mv "$new" {target}; }}"""
-    transport.run(script, _archive({**entries, ".whole": ""}, progress)).checked()
+tar -xmf - -C "$new" && [ -e "$new/.whole" ] && rm "$new/.whole" || exit
+(while sleep 2 >/dev/null 2>&1 && [ -d "$new" ]; do printf .; done) & # a sign of life
+pulse=$!
+(cd "$new" || exit
+{finish}
+) && {{ [ -d {target} ] || mv "$new" {target}; }}
+status=$?; kill -9 $pulse; exit $status"""
+    result = transport.run(script, _archive({**entries, ".whole": ""}, progress))
+    if result.status:
+        raise CreationFailed(result.stderr.strip()[-2000:] or f"exit status {result.status}", result.status)
 
 
-def _archive(entries: Mapping[str, str | Path | None], progress: Progress | None) -> Iterator[bytes]:
+def _archive(entries: Mapping[str, Source], progress: Progress | None) -> Iterator[bytes]:
     """A tar stream, made as it is sent so that a large project takes little memory."""
     import tarfile
     import time
@@ -60,13 +88,17 @@ def _archive(entries: Mapping[str, str | Path | None], progress: Progress | None
     try:
         total = sum(source.lstat().st_size for source in entries.values() if isinstance(source, Path))
         sent = 0
-        for name, source in entries.items():
+        for name, entry in entries.items():
+            source = entry() if callable(entry) else entry
             member = tarfile.TarInfo(name)
             member.uid, member.gid, member.mtime = os.getuid(), os.getgid(), int(time.time()) - 60
             content: Iterable[bytes] = ()
             if isinstance(source, str):
                 content = [source.encode()]
-                member.size, member.mode = len(content[0]), 0o755 if source.startswith("#!") else 0o644
+                member.size = len(source.encode())
+                member.mode = 0o600 if isinstance(source, Secret) else 0o755 if source.startswith("#!") else 0o644
+            elif isinstance(source, bytes):
+                content, member.size, member.mode = [source], len(source), 0o600
             elif source and source.is_symlink():
                 member.type, member.linkname = tarfile.SYMTYPE, os.readlink(source)
             elif source is None or source.is_dir():

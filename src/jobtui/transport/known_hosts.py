@@ -14,7 +14,7 @@ from jobtui.transport.base import Prompter
 from jobtui.transport.ssh_config import Host, lines_of
 
 
-class Entry(NamedTuple):
+class KnownHost(NamedTuple):
     marker: str
     names: str
     kind: str
@@ -29,12 +29,12 @@ class KnownHosts:
         self._host = host
         name = host["hostname"] if host["port"] == "22" else f"[{host['hostname']}]:{host['port']}"
         self._name = (host["hostkeyalias"] or name).lower()
-        self.entries: list[Entry] = []
+        self.entries: list[KnownHost] = []
         for path in host.paths("userknownhostsfile") + host.paths("globalknownhostsfile"):
             for number, line in enumerate(lines_of(path), 1):
                 words = line.split() if line.lstrip().startswith("@") else ["", *line.split()]
                 if len(words) >= 4 and not words[1].startswith("#") and _matches(self._name, words[1]):
-                    self.entries.append(Entry(words[0], words[1], words[2], words[3], f"{path}:{number}"))
+                    self.entries.append(KnownHost(words[0], words[1], words[2], words[3], f"{path}:{number}"))
 
     def verify(self, kind: str, key: bytes, prompter: Prompter) -> None:
         text = base64.b64encode(key).decode()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import socket
 from collections.abc import Iterator
+from itertools import chain
 
 import paramiko
 from cryptography.exceptions import UnsupportedAlgorithm
@@ -38,6 +39,11 @@ class Authentication:
         with contextlib.closing(_Agent(self._host.agent)) as agent:
             keys = self._keys(agent)
             method: str | None = "none"
+            # Asking which methods the server takes costs two round trips, which a key that gets in makes needless.
+            if methods[:1] == ["publickey"] and (first := next(keys)):
+                keys, method = chain([first], keys), "publickey"
+            keys = filter(None, keys)
+            is_guessing = method == "publickey"
             while method:
                 self._has_asked = False
                 try:
@@ -62,6 +68,9 @@ class Authentication:
                         raise ConnectionLost(f"the connection to {self._host} was lost while logging in")
                     raise LoginFailed(f"{self._who}: the server hung up; if you have many keys, set IdentitiesOnly")
                 method = next((name for name in methods if name in allowed), None)
+                if is_guessing and allowed is methods:  # the key was refused, with no word on what else would do
+                    method = "none"
+                is_guessing = False
         raise LoginFailed(
             f"{self._who}: permission denied; the server takes {', '.join(allowed)}. "
             "If plain ssh gets in, set ssh.client to openssh"
@@ -90,8 +99,8 @@ class Authentication:
             raise LoginFailed(f"{self._who}: the login needs an answer, and none was given")
         return answer
 
-    def _keys(self, agent: _Agent) -> Iterator[paramiko.PKey]:
-        """Configured keys first, since every key offered counts as an attempt; those with a passphrase last."""
+    def _keys(self, agent: _Agent) -> Iterator[paramiko.PKey | None]:
+        """Configured keys first, since each key offered counts as an attempt. After a None, those with a passphrase."""
         held = {key.get_base64(): key for key in agent.usable_keys()}
         locked = []
         for path in self._host.paths("identityfile"):
@@ -111,6 +120,7 @@ class Authentication:
                 yield _without_certificate(key)
         if not self._host.is_on("identitiesonly"):
             yield from held.values()
+        yield None
         for path in locked:
             if passphrase := self._ask(f"Enter passphrase for key {path} (empty skips it):"):
                 try:

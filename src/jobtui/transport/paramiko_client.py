@@ -9,21 +9,24 @@ import select
 import socket
 import termios
 import tty
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 
 import paramiko
 from paramiko.ssh_exception import IncompatiblePeer
 
 from jobtui.model.errors import ConnectionLost, LoginFailed
 from jobtui.transport.askpass import Asker
-from jobtui.transport.base import REMOTE_COMMAND, TIMEOUT
-from jobtui.transport.connection import Connection, Watchdog, in_background
+from jobtui.transport.base import REMOTE_COMMAND, TIMEOUT, Prompter
+from jobtui.transport.connection import Connection, Lifetime, SessionRefused, Watchdog
 from jobtui.transport.known_hosts import KnownHosts
 from jobtui.transport.paramiko_auth import Authentication
 from jobtui.transport.ssh_config import Host
+from jobtui.transport.stream import Stream
 
 CHUNK = 1 << 20
 KEEPALIVE = 30
+PROHIBITED = 1  # the reason that a server gives for a channel that its rules forbid
 _BROKEN = (OSError, EOFError, paramiko.SSHException)
 
 # paramiko logs a traceback for every lost connection, which would otherwise land on the screen.
@@ -33,6 +36,11 @@ logging.getLogger("paramiko").propagate = False
 
 class ParamikoConnection(Connection):
     _proxy: Asker | None = None
+
+    def __init__(self, host: Host, prompter: Prompter, lifetime: Lifetime, link: Future[socket.socket] | None) -> None:
+        """`link` leads to the first hop, unless a ProxyCommand does."""
+        super().__init__(host, prompter, lifetime)
+        self._link = link
 
     def open(self) -> None:
         self._session = self._log_in(self.host)
@@ -72,16 +80,13 @@ class ParamikoConnection(Connection):
         address = host["hostname"], int(host["port"])
         if host.jump:
             return self._log_in(host.jump).open_channel("direct-tcpip", address, ("127.0.0.1", 0), timeout=TIMEOUT)
-        if host["proxycommand"]:
-            link, far_end = socket.socketpair()
-            self.lifetime.at_end(link.close)
-            with far_end:
-                self._proxy = Asker(self.prompter, self.lifetime)
-                self._proxy.start(["/bin/sh", "-c", host.expand(host["proxycommand"])], far_end.fileno())
-            return link
-        link = socket.create_connection(address, host.connect_timeout)
+        if self._link:
+            return self._link.result()
+        link, far_end = socket.socketpair()
         self.lifetime.at_end(link.close)
-        link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        with far_end:
+            self._proxy = Asker(self.prompter, self.lifetime)
+            self._proxy.start(["/bin/sh", "-c", host.expand(host["proxycommand"])], far_end.fileno())
         return link
 
     @contextlib.contextmanager
@@ -89,7 +94,7 @@ class ParamikoConnection(Connection):
         with contextlib.ExitStack() as stack:
             try:
                 with Watchdog(self.lifetime, timeout):
-                    channel = self._session.open_session()
+                    channel = self._open_session()
                     stack.callback(_quietly, channel.close)
                     start(channel)
             except _BROKEN as error:
@@ -98,23 +103,13 @@ class ParamikoConnection(Connection):
                 ) from None
             yield channel
 
-    def exchange(self, stdin: Iterable[bytes], timeout: float) -> tuple[bytes, bytes]:
-        with (
-            Watchdog(self.lifetime, timeout) as watchdog,
-            self._channel(lambda channel: channel.exec_command(REMOTE_COMMAND), timeout) as channel,
-        ):
-            stdout = in_background(lambda: _drain(channel.recv, watchdog))
-            stderr = in_background(lambda: _drain(channel.recv_stderr, watchdog))
-            for chunk in stdin:
-                if not _send(channel, chunk, watchdog.feed):
-                    break
-            _quietly(channel.shutdown_write)
-            output = stdout.result(), stderr.result()
-            # Until the status comes, sshd counts the session against MaxSessions.
-            if channel.recv_exit_status() < 0 and not channel.eof_received:
-                self.lifetime.end(f"the connection to {self.host} was lost")
-                raise ConnectionLost(self.lifetime.reason)
-            return output
+    def _open_session(self) -> paramiko.Channel:
+        try:
+            return self._session.open_session()
+        except paramiko.SSHException:  # of two refusals at once, only one comes as a ChannelException
+            if self.is_alive() and not self.lifetime.reason:
+                raise SessionRefused(f"{self.host} allows no further session on this connection") from None
+            raise
 
     def interact(self, command: str) -> int:
         def start(channel: paramiko.Channel) -> None:
@@ -131,7 +126,7 @@ class ParamikoConnection(Connection):
                     _quietly(lambda: channel.resize_pty(*_window()))
                 if 0 in ready:
                     typed = os.read(0, 4096)
-                    _send(channel, typed or b"\x04", lambda: None)
+                    _send(channel, typed or b"\x04")
                     if not typed:
                         sources.remove(0)
                 if sources[0] in ready:
@@ -142,6 +137,54 @@ class ParamikoConnection(Connection):
             status = channel.recv_exit_status()
         return 255 if status < 0 else status
 
+    def stream(self, script: str) -> Stream:
+        return self.start(REMOTE_COMMAND).begun(script)
+
+    def start(self, command: str) -> Stream:
+        try:
+            with Watchdog(self.lifetime, TIMEOUT):
+                channel = self._open_session()
+                channel.exec_command(command)
+        except _BROKEN as error:
+            raise ConnectionLost(self.lifetime.reason or f"cannot start a command on {self.host}: {error}") from None
+        return ChannelStream(channel)
+
+    def refuses_to_forward(self, address: str, port: int) -> bool:
+        try:
+            self._session.open_channel("direct-tcpip", (address, port), ("127.0.0.1", 0), timeout=TIMEOUT).close()
+        except _BROKEN as error:
+            return isinstance(error, paramiko.ChannelException) and error.code == PROHIBITED
+        return False
+
+
+class ChannelStream(Stream):
+    def __init__(self, channel: paramiko.Channel) -> None:
+        self._channel = channel
+        super().__init__()
+
+    def send(self, data: bytes) -> bool:
+        return _send(self._channel, data)
+
+    def end_input(self) -> None:
+        _quietly(self._channel.shutdown_write)
+
+    def close(self) -> None:
+        _quietly(self._channel.close)
+
+    def _receive(self) -> bytes:
+        with contextlib.suppress(*_BROKEN):
+            return self._channel.recv(CHUNK)
+        return b""
+
+    def _receive_errors(self) -> bytes:
+        with contextlib.suppress(*_BROKEN):
+            return self._channel.recv_stderr(CHUNK)
+        return b""
+
+    def _wait(self) -> int:
+        status = self._channel.recv_exit_status()
+        return 255 if status < 0 else status
+
 
 def _quietly(action: Callable[[], object]) -> None:
     """For what needs no doing once the connection has gone."""
@@ -149,23 +192,13 @@ def _quietly(action: Callable[[], object]) -> None:
         action()
 
 
-def _send(channel: paramiko.Channel, data: bytes, on_progress: Callable[[], None]) -> bool:
+def _send(channel: paramiko.Channel, data: bytes) -> bool:
     """False if the command has stopped reading."""
     start = 0
     with contextlib.suppress(*_BROKEN):
         while start < len(data) and (sent := channel.send(data[start : start + 32768])):
             start += sent
-            on_progress()
     return start == len(data)
-
-
-def _drain(receive: Callable[[int], bytes], watchdog: Watchdog) -> bytes:
-    chunks = []
-    with contextlib.suppress(*_BROKEN):
-        while chunk := receive(CHUNK):
-            chunks.append(chunk)
-            watchdog.feed()
-    return b"".join(chunks)
 
 
 def _window() -> tuple[int, int]:

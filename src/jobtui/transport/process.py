@@ -8,7 +8,7 @@ import selectors
 import signal
 import socket
 import subprocess
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from jobtui.model.errors import ConnectionLost
 
@@ -21,7 +21,10 @@ class Children:
     def __init__(self) -> None:
         self._running: set[socket.socket] = set()
 
-    def exchange(self, argv: Sequence[str], stdin: Iterable[bytes], timeout: float) -> tuple[bytes, bytes]:
+    def exchange(
+        self, argv: Sequence[str], stdin: Iterable[bytes], timeout: float, on_heard: Callable[[bytearray], object]
+    ) -> tuple[bytes, bytes]:
+        """`on_heard` is given stdout so far whenever it grows, and may take from it."""
         pipe = subprocess.PIPE
         # A signal alone may not end the wait: an ssh master, for one, keeps its clients' pipes open.
         bell, alarm = socket.socketpair()
@@ -30,7 +33,7 @@ class Children:
             # Its own session keeps it off the terminal, and lets one signal end all that it started.
             with subprocess.Popen(argv, 0, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True) as child:
                 try:
-                    return _pump(child, stdin, timeout, alarm)
+                    return _pump(child, stdin, timeout, alarm, on_heard)
                 except BaseException:
                     end_group(child)
                     try:
@@ -55,10 +58,15 @@ def end_group(child: subprocess.Popen[bytes]) -> None:
 
 
 def _pump(
-    child: subprocess.Popen[bytes], stdin: Iterable[bytes], timeout: float, alarm: socket.socket
+    child: subprocess.Popen[bytes],
+    stdin: Iterable[bytes],
+    timeout: float,
+    alarm: socket.socket,
+    on_heard: Callable[[bytearray], object],
 ) -> tuple[bytes, bytes]:
     assert child.stdin and child.stdout and child.stderr
-    received: dict[int, list[bytes]] = {child.stdout.fileno(): [], child.stderr.fileno(): []}
+    stdout, stderr = bytearray(), bytearray()
+    received = {child.stdout.fileno(): stdout, child.stderr.fileno(): stderr}
     chunks, unsent = filter(None, stdin), memoryview(b"")
     os.set_blocking(child.stdin.fileno(), False)
     with selectors.DefaultSelector() as selector:
@@ -73,8 +81,9 @@ def _pump(
                 if key.fd == alarm.fileno():
                     raise ConnectionLost(CLOSED)
                 if key.fd in received:
-                    received[key.fd].append(os.read(key.fd, 1 << 20))
-                    if not received[key.fd][-1]:
+                    received[key.fd] += (data := os.read(key.fd, 1 << 20))
+                    on_heard(stdout)
+                    if not data:
                         selector.unregister(key.fd)
                     continue
                 unsent = unsent or memoryview(next(chunks, b""))
@@ -84,5 +93,4 @@ def _pump(
                         continue
                 selector.unregister(child.stdin)
                 child.stdin.close()
-    stdout, stderr = (b"".join(parts) for parts in received.values())
-    return stdout, stderr
+    return bytes(stdout), bytes(stderr)

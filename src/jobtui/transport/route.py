@@ -5,11 +5,14 @@ from __future__ import annotations
 import os
 import re
 import shutil
+import socket
 from typing import NamedTuple
 
 from jobtui.model.errors import InputError
 from jobtui.model.profile import Ssh
-from jobtui.transport.connection import Connection
+from jobtui.transport import kept
+from jobtui.transport.base import Prompter
+from jobtui.transport.connection import Connection, Lifetime, in_background
 from jobtui.transport.known_hosts import KnownHosts
 from jobtui.transport.ssh_config import Host, lines_of, output_of, resolve
 
@@ -27,22 +30,38 @@ _OPENSSH_ONLY = (
 class Route(NamedTuple):
     host: Host
     why_openssh: str  # empty for paramiko
+    is_kept: bool = False
 
     def __str__(self) -> str:
         return f"{self.host} by " + (f"the system's ssh ({self.why_openssh})" if self.why_openssh else "paramiko")
 
-    def client(self) -> type[Connection]:
+    def connection(self, prompter: Prompter, lifetime: Lifetime) -> Connection:
+        """Not open yet."""
         if self.why_openssh:
-            from jobtui.transport.openssh import OpensshConnection
+            from jobtui.transport.openssh import KeptConnection, OpensshConnection
 
-            return OpensshConnection
+            return (KeptConnection if self.is_kept else OpensshConnection)(self.host, prompter, lifetime)
+        first_hop = self.host
+        while first_hop.jump:
+            first_hop = first_hop.jump
+        # Loading paramiko takes about as long as reaching a far host, so the two happen together.
+        link = None if first_hop["proxycommand"] else in_background(lambda: _dial(first_hop, lifetime))
         from jobtui.transport.paramiko_client import ParamikoConnection
 
-        return ParamikoConnection
+        return ParamikoConnection(self.host, prompter, lifetime, link)
 
 
-def route_for(ssh: Ssh) -> Route:
+def _dial(host: Host, lifetime: Lifetime) -> socket.socket:
+    link = socket.create_connection((host["hostname"], int(host["port"])), host.connect_timeout)
+    lifetime.at_end(link.close)
+    link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return link
+
+
+def route_for(ssh: Ssh, joins_kept: bool = True) -> Route:
     host, installed = resolve(ssh.host, ssh.config), shutil.which("ssh")
+    if joins_kept and kept.find(host):
+        return Route(host, "kept open by `jobtui login`", is_kept=True)
     if ssh.client == "openssh":
         if not installed:
             raise InputError("ssh.client: openssh needs the ssh command, which is not installed")

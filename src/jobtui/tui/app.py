@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import gc
 import os
 import signal
-import sys
 import threading
 import time
 import traceback
@@ -18,30 +16,35 @@ from typing import TYPE_CHECKING, Any, cast
 from rich.text import Text
 from textual import events
 from textual.app import ComposeResult, SystemCommand
+from textual.await_complete import AwaitComplete
 from textual.binding import Binding
 from textual.message import Message
 from textual.reactive import Reactive
 from textual.screen import Screen
 from textual.theme import Theme
 
-from jobtui.model.errors import JobtuiError
+from jobtui.model.errors import InputError, JobtuiError
+from jobtui.model.group import Group
 from jobtui.model.text import one_line
 from jobtui.services.cluster import Cluster
 from jobtui.services.feed import Feed
 from jobtui.services.notices import Notice
-from jobtui.services.watch import Snapshot
-from jobtui.store import profiles, settings
-from jobtui.tui.background import in_thread, task, toast
+from jobtui.store import folders, profiles, settings
 from jobtui.tui.bars import PAGES, KeyBar, TopBar
-from jobtui.tui.jobs import JobsScreen
-from jobtui.tui.page import Page
+from jobtui.tui.common.background import background, in_thread, toast
+from jobtui.tui.common.page import Page
+from jobtui.tui.jobs.page import JobsPage
+from jobtui.tui.main_screen import MainScreen
+from jobtui.tui.other_feeds import OtherFeeds
 from jobtui.tui.prompter import DialogPrompter
 from jobtui.tui.themes import DARK, LIGHT, THEMES, remembered_theme
 from jobtui_widgets.ordered_keys import OrderedKeysApp
 
 if TYPE_CHECKING:
+    from textual.command import Provider
+
     from jobtui.services.compose import Source
-    from jobtui.tui.compose import ComposeScreen
+    from jobtui.tui.compose.page import ComposePage
 
 
 class News(Message):
@@ -52,11 +55,18 @@ class News(Message):
 
 def _tune_interpreter() -> None:
     gc.freeze()  # what is loaded by now stays, so no collection need look at it
+    gc.set_threshold(5000, 20, 50)  # a full collection stops the screen for as long as a frame takes
     gc.enable()
-    sys.setswitchinterval(0.0002)  # a key passes the event loop many times, and must not wait on a parser each time
+
+
+def _field_finder() -> type[Provider]:
+    from jobtui.tui.compose.field_finder import FieldFinder
+
+    return FieldFinder
 
 
 class JobTui(OrderedKeysApp):
+    COMMANDS = OrderedKeysApp.COMMANDS | {_field_finder}
     TITLE = "jobtui"
     theme = Reactive[str](remembered_theme, init=False)  # setting it later would parse every style twice
     AUTO_FOCUS = None
@@ -76,7 +86,7 @@ class JobTui(OrderedKeysApp):
     }
     Toast { padding: 0 1; width: auto; max-width: 70; }
     ToastRack { margin-bottom: 2; }
-    .listing { text-wrap: nowrap; text-overflow: fold; }
+    .verbatim { text-wrap: nowrap; text-overflow: fold; }
     """
     BINDINGS = [
         Binding("n", "go('compose')", "New", tooltip="Compose a new job"),
@@ -86,19 +96,29 @@ class JobTui(OrderedKeysApp):
         ),
         Binding("a", "add_cluster", show=False, tooltip="Add a cluster"),
         Binding("t", "toggle_theme", show=False, tooltip="Switch between the dark and the light theme"),
+        Binding("f5,ctrl+r", "refresh", show=False, tooltip="Ask the scheduler now; log in again"),
         Binding("question_mark,f1", "help", "Help", tooltip="Show the keys"),
         Binding("q", "quit", "Quit", tooltip="Quit; jobs go on, and the draft is kept"),
     ]
 
-    def __init__(self, feed: Feed | None, profile_name: str = "", file: str = "") -> None:
+    def __init__(self, feed: Feed | None, profile_name: str = "", file: str = "", tab: str = "") -> None:
         """Without a feed, it opens the named profile itself, asking first whether to trust it."""
         super().__init__()
         self.feed, self._profile_name, self._file_to_open = feed, profile_name, file
+        self._first_tab = tab
         self.pages: dict[str, Page] = {}
+        self.others = OtherFeeds()
         self.top_bar, self.prompter = TopBar(), DialogPrompter(self)
         self.animation_level = "none"
         for theme in THEMES.values():
             self.register_theme(theme)
+
+    def get_default_screen(self) -> MainScreen:
+        return MainScreen(id="_default")
+
+    def pop_screen(self) -> AwaitComplete:
+        """A double click beside Textual's palette closes it twice."""
+        return super().pop_screen() if len(self.screen_stack) > 1 else AwaitComplete()
 
     def get_theme(self, theme_name: str) -> Theme | None:
         return THEMES.get(theme_name) or super().get_theme(theme_name)
@@ -106,12 +126,13 @@ class JobTui(OrderedKeysApp):
     def compose(self) -> ComposeResult:
         yield self.top_bar
         if self.feed:
-            self.pages["jobs"] = JobsScreen(self.feed)
+            self.pages["jobs"] = JobsPage(self.feed, self._first_tab)
             yield self.pages["jobs"]
         yield KeyBar()
 
     def on_mount(self) -> None:
         self.set_timer(0.5, _tune_interpreter)
+        self.set_interval(1, self._show_cached)
         self.theme_changed_signal.subscribe(self, self._keep_theme)
         if not self.is_headless:
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.exit)
@@ -121,10 +142,13 @@ class JobTui(OrderedKeysApp):
             self._listen_to(self.feed)
         else:
             self.switch_profile(self._profile_name)
+        for problem in folders.passed_over():
+            toast(self, problem.message, "warning")
 
     async def on_event(self, event: events.Event) -> None:
-        if self.feed and isinstance(event, events.InputEvent | events.AppFocus):
-            self.feed.watcher.attend()
+        if isinstance(event, events.InputEvent | events.AppFocus):
+            for feed in self.feeds:
+                feed.watcher.attend()
         await super().on_event(event)
 
     def _watch_terminal(self) -> None:
@@ -148,18 +172,62 @@ class JobTui(OrderedKeysApp):
     def on_unmount(self) -> None:
         self._leave_profile()
 
-    def _leave_profile(self) -> None:
+    def _keep_draft(self) -> None:
         if "compose" in self.pages:
-            cast("ComposeScreen", self.pages["compose"]).keep_draft()
+            cast("ComposePage", self.pages["compose"]).keep_draft()
+
+    def _leave_profile(self) -> None:
+        self._keep_draft()
         if self.feed:
             self.feed.close()
+        self.others.close()
 
-    def _listen_to(self, feed: Feed) -> None:
-        def listen(snapshot: Snapshot, notices: list[Notice]) -> None:
+    @property
+    def feeds(self) -> list[Feed]:
+        """That of the open profile first."""
+        return [self.feed, *self.others.open.values()] if self.feed else []
+
+    @property
+    def jobs_page(self) -> JobsPage:
+        return cast(JobsPage, self.pages["jobs"])
+
+    def _hear_from(self, feed: Feed) -> None:
+        def listen(notices: list[Notice]) -> None:
             self.post_message(News(feed, notices))
 
+        feed.attach(self.prompter.asking_for(lambda: feed.cluster.profile.name if self.others.open else ""), listen)
+
+    @background
+    async def action_all_clusters(self) -> None:
+        from jobtui.store.own_clusters import other_clusters
+
+        assert self.feed
+        unreadable: dict[str, str] = {}
+        if self.others.open:
+            self.others.put_away()
+        else:
+            others, unreadable = await in_thread(other_clusters, self.feed.cluster.profile)
+            if not others:
+                raise InputError("\n".join(["You have no other cluster; a adds one.", *unreadable.values()]))
+            for feed in [self.others.start(profile) for profile in others]:
+                feed.is_drawn.set()
+                self._hear_from(feed)
+        self.jobs_page.show_feeds(self.feeds, unreadable)
+
+    async def _turn_to(self, feed: Feed) -> None:
+        """Make one of the other clusters the open profile. Jobs goes on showing them all."""
+        assert self.feed
+        old = [self.pages.pop(name) for name in list(self.pages) if name != "jobs"]
+        self.others.open[self.feed.cluster.profile.name] = self.feed
+        self.feed = self.others.open.pop(feed.cluster.profile.name)
+        self.top_bar.profile, self.top_bar.snapshot = feed.cluster.profile, feed.latest
+        self.jobs_page.show_feeds(self.feeds, self.jobs_page.scope.unreadable)
+        toast(self, "The other screens are now those of this cluster.", title=f"On {feed.cluster.profile.name}")
+        await asyncio.shield(self.screen_stack[0].remove_children(old))
+
+    def _listen_to(self, feed: Feed) -> None:
         self.feed, self.top_bar.profile = feed, feed.cluster.profile
-        feed.attach(self.prompter, listen)
+        self._hear_from(feed)
         self.pages["jobs"].enter()
         self.on_news(News(feed, []))
         if self._file_to_open:
@@ -167,21 +235,42 @@ class JobTui(OrderedKeysApp):
             self._file_to_open = ""
 
     def on_news(self, news: News) -> None:
-        if news.feed is not self.feed:
+        if news.feed not in self.feeds:
             return
-        self.top_bar.snapshot = news.feed.latest
-        self.top_bar.refresh()
-        for page in self.pages.values():
-            page.show_snapshot(news.feed.latest)
+        snapshot = news.feed.latest
+        if news.feed is not self.feed:
+            self.jobs_page.show_snapshot(snapshot)
+        elif snapshot is not self.top_bar.snapshot:
+            self.top_bar.snapshot = snapshot
+            self.top_bar.refresh()
+            for page in self.pages.values():
+                page.show_snapshot(snapshot)
+        self._show_cached()
         for notice in news.notices:
-            toast(self, notice.message, "information" if notice.event == "completed" else "warning", notice.name)
+            title = f"{notice.name} on {news.feed.cluster.profile.name}" if self.others.open else notice.name
+            toast(self, notice.message, "information" if notice.event == "completed" else "warning", title)
             if self._driver and not self.is_headless:  # a desktop notification, in terminals that have them
                 self._driver.write(f"\x1b]9;jobtui: {one_line(notice.name)[:80]}: {notice.message}\x07")
             self.bell()
 
+    def _show_cached(self) -> None:
+        if (page := self.page_in_view) and page.is_mounted:
+            page.show_cached()
+
+    def action_refresh(self) -> None:
+        if self.feed and self.page_in_view:
+            for feed in self.feeds if self.top_bar.page == "jobs" else [self.feed]:
+                feed.refresh()
+            self.page_in_view.refresh_answers()
+            self._show_cached()
+
+    @property
+    def page_in_view(self) -> Page | None:
+        return self.pages.get(self.top_bar.page)
+
     async def action_go(self, name: str) -> Page:
         if name not in self.pages:
-            page = getattr(import_module(f"jobtui.tui.{name}"), f"{name.title()}Screen")(self.feed)
+            page = getattr(import_module(f"jobtui.tui.{name}.page"), f"{name.title()}Page")(self.feed)
             self.pages[name] = page
             page.display = False
             await self.screen_stack[0].mount(page, after=self.top_bar)
@@ -190,32 +279,44 @@ class JobTui(OrderedKeysApp):
         self.top_bar.page = name
         self.top_bar.refresh()
         self.pages[name].enter()
+        self._show_cached()
         return self.pages[name]
 
-    async def compose_from(self, source: Source) -> None:
-        """Open a spec in the form."""
-        await cast("ComposeScreen", await self.action_go("compose")).load(source)
+    async def compose_from(self, source: Source, feed: Feed | None = None) -> None:
+        """Open a spec in the form, for the cluster that it came from."""
+        if feed and feed in self.others.open.values():
+            self._keep_draft()
+            await self._turn_to(feed)
+        await cast("ComposePage", await self.action_go("compose")).load(source)
 
-    async def show_run(self, id: str) -> None:
+    async def show_run(self, id: str, feed: Feed | None = None) -> None:
         """Go to a run that was just submitted."""
-        assert self.feed
-        self.feed.notifier.expect(id)
-        self.feed.watcher.hurry()
-        cast(JobsScreen, await self.action_go("jobs")).await_run(id)
+        feed = feed or self.feeds[0]
+        feed.notifier.expect(id)
+        feed.watcher.hurry()
+        await self.action_go("jobs")
+        self.jobs_page.await_run(id, feed)
 
-    @task
+    async def visit_run(self, group: Group, key: str = "") -> None:
+        """Open an ended run on the Jobs screen, and press a key there."""
+        await self.action_go("jobs")
+        await self.jobs_page.visit(group, unfolds=not key)
+        if key:
+            self.call_after_refresh(self.simulate_key, key)
+
+    @background
     async def open_file(self, path: str) -> None:
         from jobtui.services.compose import open_source
 
         assert self.feed
         await self.compose_from(await in_thread(open_source, os.path.expanduser(path), self.feed.cluster.profile))
 
-    @task
+    @background
     async def switch_profile(self, name: str, connected: Cluster | None = None) -> None:
         try:
             feed = Feed(await in_thread(profiles.load, name), connected)
         except profiles.Untrusted as error:
-            from jobtui.tui.dialogs import Confirm
+            from jobtui.tui.common.dialogs import Confirm
 
             if await self.push_screen_wait(
                 Confirm("Trust this profile?", f"{error.file.path} would run or use:", error.commands, "Trust")
@@ -225,18 +326,17 @@ class JobTui(OrderedKeysApp):
             elif not self.feed:
                 self.exit(message=str(error), return_code=2)
             return
-        if self.feed:  # a choice, and not just the profile that jobtui was started with
-            with contextlib.suppress(JobtuiError):
-                settings.remember("profile", name)
+        if self.feed and name != profiles.default_name():
+            toast(self, f"For this session. To make it the default: jobtui profile use {name}", title=f"On {name}")
         self._leave_profile()
         old, self.feed, self.pages = self.pages, feed, {}
-        await self.screen_stack[0].remove_children(list(old.values()))
+        await asyncio.shield(self.screen_stack[0].remove_children(list(old.values())))  # a second switch cancels this
         await self.action_go("jobs")
         self._listen_to(feed)
 
-    @task
+    @background
     async def action_add_cluster(self) -> None:
-        from jobtui.tui.add_cluster import AddCluster
+        from jobtui.tui.cluster.add_cluster import AddCluster
 
         if connected := await self.push_screen_wait(AddCluster(self.prompter)):
             self.switch_profile(connected.profile.name, connected)
@@ -259,7 +359,7 @@ class JobTui(OrderedKeysApp):
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         from jobtui.tui.help import palette_commands
 
-        return palette_commands(self, self.pages[self.top_bar.page])
+        return palette_commands(self.pages[self.top_bar.page])
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "go" and parameters == (self.top_bar.page,):

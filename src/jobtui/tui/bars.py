@@ -2,23 +2,16 @@
 
 from __future__ import annotations
 
-import time
-
 from textual.content import Content
-from textual.style import Style
 from textual.widget import Widget
 
 from jobtui.model.profile import Profile
 from jobtui.model.text import one_line
-from jobtui.model.units import Duration
 from jobtui.services.watch import Snapshot
-from jobtui_widgets.toned import content
+from jobtui.tui.common.ages import freshness
+from jobtui_widgets.toned import clickable, content
 
 PAGES = ("jobs", "compose", "templates", "cluster", "history")
-
-
-def clickable(text: Content, action: str) -> Content:
-    return text.stylize(Style.from_meta({"@click": action}))
 
 
 class Bar(Widget):
@@ -42,39 +35,32 @@ class TopBar(Bar):
         self.set_interval(1, lambda: self._status() == self._shown or self.refresh())
 
     def _status(self) -> tuple[str, str]:
-        age = int(time.time() - self.snapshot.asked)
-        ago = Duration(age - age % (5 if age < 60 else 60)).rounded()
-        if self.snapshot.error:
-            return f"✗ stale {ago}" if self.snapshot.asked else "✗ no answer", "bad"
-        if not self.snapshot.asked or self.snapshot.is_partial:
-            return "◌ loading" if self.snapshot.asked else "◌ connecting", "warn"
-        return "● live" if age < 5 else f"● {ago} ago", "good"
+        return freshness(self.snapshot)
 
     def render(self) -> Content:
         self._shown = self._status()
+        status = content([self._shown])
+        tabs = Content().join(self._tab(number, page) for number, page in enumerate(PAGES, 1))
+        room = self.size.width - tabs.cell_length - status.cell_length - 2
+        name = self._profile_name(room)
+        padding = " " * (room - name.cell_length + 1)
+        return tabs + padding + clickable(name, "app.go('cluster')") + " " + status
+
+    def _tab(self, number: int, page: str) -> Content:
+        label = content([(f" {number} ", "faint"), (f"{page.title()} ", "muted")])
+        if page == self.page:
+            style = "bold $text-primary on $primary 25%"
+            label = Content.styled(label.plain, f"{style} reverse" if self.app.no_color else style)
+        return clickable(label, f"app.go('{page}')")
+
+    def _profile_name(self, room: int) -> Content:
+        """With the way to its scheduler, where that is news and fits."""
         profile = self.profile
         route = f"{profile.scheduler} over ssh" if profile.ssh.host else profile.scheduler or ""
-        tabs = Content().join(
-            clickable(
-                Content.styled(
-                    f" {number} {page.title()} ", "bold $text-primary on $primary 25%" + " reverse" * self.app.no_color
-                )
-                if page == self.page
-                else content([(f" {number} ", "faint"), (f"{page.title()} ", "muted")]),
-                f"app.go('{page}')",
-            )
-            for number, page in enumerate(PAGES, 1)
-        )
-        room = self.size.width - tabs.cell_length - len(self._shown[0]) - 2
-        route = f" · {route}" if route != profile.name and len(profile.name + route) + 3 < room else ""
-        name = content([(one_line(profile.name), "strong"), (route, "muted")]).truncate(max(1, room), ellipsis=True)
-        return (
-            tabs
-            + " " * (room - name.cell_length + 1)
-            + clickable(name, "app.go('cluster')")
-            + " "
-            + content([self._shown])
-        )
+        words = [(one_line(profile.name), "strong")]
+        if route != profile.name and len(f"{profile.name} · {route}") < room:
+            words.append((f" · {route}", "muted"))
+        return content(words).truncate(max(1, room), ellipsis=True)
 
 
 class KeyBar(Bar):

@@ -1,7 +1,10 @@
-"""A login's questions, as dialogs."""
+"""The questions of a login, or of adding a cluster, as dialogs."""
 
 from __future__ import annotations
 
+import copy
+import threading
+from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
@@ -13,19 +16,30 @@ class DialogPrompter:
 
     def __init__(self, app: App[None]) -> None:
         self._app = app
+        self._asker: Callable[[], str] = str
+        self._one_at_a_time = threading.Lock()  # a second cluster's dialog must not take over a half-typed password
+
+    def asking_for(self, asker: Callable[[], str]) -> DialogPrompter:
+        """One whose dialogs name their cluster, and take turns with this one's."""
+        named = copy.copy(self)
+        named._asker = asker
+        return named
 
     def ask(self, question: str, secret: bool) -> str | None:
-        from jobtui.tui.dialogs import Ask
+        from jobtui.tui.common.dialogs import Ask
 
-        answer: str | None = self._show(lambda: Ask("Log in", question, secret=secret, may_be_empty=True))
+        title = f"{self._asker() or 'The cluster'} asks"
+        answer: str | None = self._show(lambda: Ask(title, question, secret=secret, may_be_empty=True))
         return answer
 
     def confirm(self, question: str) -> bool:
-        from jobtui.tui.dialogs import Confirm
+        from jobtui.tui.common.dialogs import Confirm
 
-        return bool(self._show(lambda: Confirm("Please confirm", question, enter_agrees=False)))
+        title = f"Please confirm for {self._asker()}" if self._asker() else "Please confirm"
+        return bool(self._show(lambda: Confirm(title, question, enter_agrees=False)))
 
     def _show(self, make_dialog: Any) -> Any:
         answer: Future[Any] = Future()
-        self._app.call_later(lambda: self._app.push_screen(make_dialog(), answer.set_result) and None)
-        return answer.result()
+        with self._one_at_a_time:
+            self._app.call_later(lambda: self._app.push_screen(make_dialog(), answer.set_result) and None)
+            return answer.result()

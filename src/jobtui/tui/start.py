@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import sys
 
+from jobtui.model.courtesy import take_short_turns
 from jobtui.model.errors import InputError
 from jobtui.services.feed import Feed
 from jobtui.store import profiles
 
 
-def start_tui(profile: str | None, file: str = "") -> None:
-    """It does not return."""
+def start_tui(profile: str | None, file: str = "", tab: str = "") -> None:
+    """It does not return. `tab` is shown first in place of the log."""
     name = profile or profiles.default_name()
     try:
         loaded = profiles.load(name)
@@ -20,8 +21,11 @@ def start_tui(profile: str | None, file: str = "") -> None:
     if not os.isatty(0):
         raise InputError("the TUI needs a terminal; `jobtui --help` lists the commands for scripts")
     feed = Feed(loaded) if loaded else None
+    take_short_turns()
+    if feed:
+        feed.cluster.transport.await_client()  # Textual then loads during the round trips, and does not delay them
     from jobtui.tui.app import JobTui
 
-    app = JobTui(feed, name, file)
+    app = JobTui(feed, name, file, tab)
     app.run()
     sys.exit(app.return_code)

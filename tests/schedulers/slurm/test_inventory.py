@@ -2,24 +2,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jobtui.formats import yamlfile
 from jobtui.model.errors import ClusterError
+from jobtui.model.gpus import GpuModel
 from jobtui.model.inventory import GpuStock, PartitionStock, take_stock
-from jobtui.model.profile import Profile, Ssh, Tools
+from jobtui.model.profile import Tools
 from jobtui.schedulers.commands import Commands
-from jobtui.schedulers.slurm.inventory import (
-    discover,
-    inventory,
-    max_batch,
-    parse_access,
-    parse_gpus,
-    parse_nodes,
-    partition_rules,
-)
-from jobtui.store.catalogue import with_catalogue
-from jobtui.transport.connect import transport_for
+from jobtui.schedulers.slurm.inventory import gpu_models, inventory, models_by_partition, parse_gpus, parse_nodes
 from tests.cluster.access import eventually
-from tests.policy.sites import errors, models, placed
 
 SINFO = """\
 c1|main*|2-00:00:00|mixed|8/24/0/32|64000|16000|(null)|gpu:0|intel|
@@ -29,8 +18,8 @@ g1|debug|30:00|mixed-|4/60/0/64|500000|100000|gpu:a100:4(S:0,1),mps:400|gpu:a100
 g2|gpu|infinite|drained|0/0/64/64|500000|0|gpu:a100:4|gpu:a100:0(IDX:N/A)|(null)|
 g3|gpu|infinite|idle*|0/64/0/64|500000|0|gpu:a100:4|gpu:a100:0(IDX:N/A)|(null)|
 """
-ASSOCIATIONS = "other|normal|\nlab|long,normal|normal\n"
-QOS = "normal|1-00:00:00|cpu=64|gres/gpu=2,mem=1.50T||\nlong|7-00:00:00|||cpu=8|gres/gpu=1\nstaff|||||\n"
+GRES = ["(null)", "gpu:4", "gpu:a100:2", "gpu:a100:1,gpu:a100-80gb:1", "gpu:a100:2,gpu:1g.10gb:7", "gpu:1,gpu:t4:1"]
+FEATURES = ["ib", "a100", "gpu40", "gpu80", "hbm80g", "a100_80", "mig"]
 
 
 @pytest.mark.parametrize(
@@ -72,77 +61,68 @@ def test_features_name_the_models_where_gres_has_no_types():
     assert take_stock(*survey[:2]).gpus == (GpuStock("v100-32g", 3, 4, ("gpu",)),)
 
 
+def survey_of(*nodes):
+    """Each node is its partition, its gres and its features."""
+    lines = [
+        f"n{number}|{partition}|infinite|idle|0/8/0/8|8000|0|{gres}|(null)|{features}|"
+        for number, (partition, gres, features) in enumerate(nodes)
+    ]
+    return parse_nodes("\n".join(lines))
+
+
+def test_a_partitions_features_come_commonest_first():
+    survey = survey_of(("main", "(null)", "ib,cpu"), ("main", "(null)", "cpu"), ("old", "(null)", "(null)"))
+    assert survey.features == {"main": ("cpu", "ib"), "old": ()}
+
+
+def test_partitions_stand_for_models_where_no_node_has_a_gpu_gres():
+    features = {"normal": "skx", "nogpu": "", "gpu-a100": "", "gpu-a100-dev": "", "gpu-rtx": "", "big": "h100,gpu94"}
+    survey = survey_of(*((partition, "(null)", listed) for partition, listed in features.items()))
+    assert models_by_partition(survey) == (
+        GpuModel("a100", request="gpu-a100"),
+        GpuModel("gpu-a100-dev", aliases=("a100",), request="gpu-a100-dev"),
+        GpuModel("gpu-rtx", request="gpu-rtx"),
+        GpuModel("h100", memory=94 * 1024, request="big"),
+    )
+    assert models_by_partition(survey_of(("gpu-a100", "gpu:4", ""))) == ()
+
+
+@pytest.mark.parametrize("feature", ["gpu80", "hbm80g", "GPU_MEM:80GB", "a100_80", "a100-80gb", "vram80g", "80gb_vram"])
+def test_a_feature_gives_the_size_of_a_type(feature):
+    large = ("gpu", "gpu:a100:4", f"ib,{feature}")
+    assert gpu_models(survey_of(large)) == (GpuModel("a100", memory=80 * 1024),)
+    assert gpu_models(survey_of(large, ("gpu", "gpu:a100:8", "ib"))) == (
+        GpuModel("a100"),
+        GpuModel("a100-80gb", memory=80 * 1024, request="a100", feature=feature),
+    )
+
+
+@pytest.mark.parametrize("feature", ["gpu4", "gpu8", "192gb", "mem80g", "sm_80", "GPU_CC:8.0", "v100-32gb", "gpu77"])
+def test_other_features_give_no_size(feature):
+    assert gpu_models(survey_of(("gpu", "gpu:a100:4", feature))) == (GpuModel("a100"),)
+
+
+def test_a_size_that_could_be_either_cards_is_neithers():
+    assert gpu_models(survey_of(("gpu", "gpu:a100:2,gpu:v100:1", "gpu80"))) == (GpuModel("a100"), GpuModel("v100"))
+
+
+def test_a_size_is_the_cards_and_not_its_slices():
+    models = gpu_models(survey_of(("gpu", "gpu:a100:2,gpu:1g.10gb:1", "gpu80")))
+    assert models == (GpuModel("a100", memory=80 * 1024), GpuModel("1g.10gb"))
+
+
+@given(st.lists(st.tuples(st.sampled_from(GRES), st.lists(st.sampled_from(FEATURES), unique=True)), max_size=5))
+def test_every_gpu_is_counted_under_one_model(nodes):
+    survey = survey_of(*(("gpu", gres, ",".join(features)) for gres, features in nodes))
+    names = [model.name for model in gpu_models(survey)]
+    assert len(names) == len(set(names))
+    counts = [sum(node.gpus.values()) for node in survey.nodes]
+    assert counts == [sum(parse_gpus(gres).values()) for gres, _ in nodes]
+
+
 def test_a_line_that_is_no_node_is_reported():
     with pytest.raises(ClusterError, match="not a node"):
         parse_nodes("c1   main   idle")
-
-
-def test_the_batch_size_is_the_smaller_limit():
-    assert max_batch({"MaxArraySize": "4001", "SchedulerParameters": "defer,max_array_tasks=500"}) == 500
-    assert [max_batch(config) for config in ({"MaxArraySize": "1001"}, {"MaxArraySize": "0"}, {})] == [1001, 1, None]
-
-
-def test_enforced_qos_limits_become_rules():
-    access = parse_access("lab", ASSOCIATIONS, QOS, "associations,limits,qos")
-    normal, long = access.qos
-    assert access.accounts == ("lab", "other")
-    assert (normal.default, str(normal.max_time), str(normal.max_memory)) == (True, "1d", "1.5T")
-    assert (normal.max_total_cpus, normal.max_total_gpus) == (64, 2)
-    assert (long.only_when_named, long.jobs, long.max_cpus) == (True, "gpu", 8)
-
-
-def test_what_slurm_does_not_enforce_is_no_rule():
-    rules = parse_access("lab", ASSOCIATIONS, QOS, "none").qos
-    assert [(rule.name, rule.max_time) for rule in rules] == [("normal", None), ("long", None), ("staff", None)]
-
-
-def test_partitions_take_their_limits_from_nodes_settings_and_their_own_qos():
-    text = (
-        "PartitionName=main AllowAccounts=ALL Default=YES QoS=normal MaxNodes=1 MaxMemPerNode=60000 State=UP\n"
-        "PartitionName=gpu AllowAccounts=vision,speech Default=NO QoS=N/A MaxNodes=UNLIMITED State=UP\n"
-        "PartitionName=debug Default=NO State=DOWN\nPartitionName=empty Default=NO State=UP\n"
-    )
-    main, gpu, debug = partition_rules(text, parse_nodes(SINFO), parse_access("lab", ASSOCIATIONS, QOS, "limits"))
-    assert (main.default, main.max_time, main.max_nodes, main.max_cpus, main.max_memory) == (True, 86400, 1, 32, 60000)
-    assert (gpu.gpus, gpu.max_gpus, gpu.max_nodes, gpu.only_when_named) == (("a100",), 4, 3, True)
-    assert gpu.notice == "Partition gpu needs account vision or speech"
-    assert debug.only_when_named and "DOWN" in debug.notice
-
-
-@pytest.fixture
-def transport(cluster):
-    transport = transport_for(Ssh("testcluster", str(cluster.ssh_config)), None)
-    yield transport
-    transport.close()
-
-
-def test_the_real_cluster_is_discovered(transport):
-    profile = discover(Commands(transport, Tools()))
-    assert yamlfile.parse(yamlfile.dump(profile)).read(Profile) == profile
-    assert profile.scheduler_version[:2].isdigit() and profile.slurm.accounting
-    assert (profile.max_batch, profile.gpu_request, profile.accounts) == (10001, "gres", ("users",))
-    assert {"normal", "gpu48"} <= {rule.name for rule in profile.qos}
-    assert [model.name for model in profile.gpus] == ["rtx8000", "a100", "mi50", "v100"]
-    profile = with_catalogue(profile)
-    assert errors(placed(profile, "time: 9d"))[0].fix == {"resources.time": "7d"}
-    assert errors(placed(profile, "cpus: 49"))[0].fix == {"resources.cpus": "48"}
-    placing = placed(profile, "gpus: {capability: 8.0}")
-    assert (placing.qos, placing.placement.partition, models(placing)) == ("normal", "gpu", ["a100"])
-
-
-@pytest.mark.parametrize("gpus", ["a100:2", "a100:3", "rtx8000:4", "rtx8000:5", "6", "7", "h100:1"])
-def test_the_discovered_rules_agree_with_slurm(transport, gpus):
-    commands = Commands(transport, Tools())
-    model, _, count = gpus.rpartition(":")
-    refused = errors(placed(discover(commands), f"gpus: {{count: {count}, models: [{model}]}}"))
-    dry_run = commands.attempt("sbatch", "--test-only", "--partition=gpu", f"--gres=gpu:{gpus}", "--wrap=true")
-    assert bool(refused) == bool(dry_run.status), dry_run.stderr
-
-
-def test_discovery_does_without_sacctmgr(transport):
-    profile = discover(Commands(transport, Tools(commands={"sacctmgr": "false"})))
-    assert (profile.accounts, profile.qos) == ((), ())
-    assert {rule.name for rule in profile.partitions} == {"cpu", "gpu"}
 
 
 def test_a_gpu_is_not_free_while_a_job_holds_it(cluster, transport):

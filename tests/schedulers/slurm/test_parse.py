@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jobtui.model.job import Job
-from jobtui.model.profile import Profile
-from jobtui.schedulers.slurm import parse
+from jobtui.model.job import Job, JobId
+from jobtui.model.profile import Profile, Tools
+from jobtui.schedulers.slurm import accounting, parse
 from jobtui.schedulers.slurm.parse import FIELD, RECORD
 from jobtui.services.cluster import Cluster
 
@@ -13,7 +13,7 @@ QUEUED = {
     "end": "N/A", "limit": "UNLIMITED", "tres": "cpu=2,mem=1.50G", "per_node": "N/A", "partition": "cpu", "node": "",
     "exit_code": "0:0", "restarts": "0", "workdir": "/w", "stdout": "", "stderr": "", "command": "(null)", "name": "n",
 }  # fmt: skip
-ACCOUNTED = dict.fromkeys(parse.ACCOUNTING_FIELDS.split(","), "") | {"NodeList": "cpu1", "ExitCode": "0:0"}
+ACCOUNTED = dict.fromkeys((*accounting.FIELDS, *accounting.NEWER_FIELDS), "") | {"NodeList": "cpu1", "ExitCode": "0:0"}
 SLURM = Cluster(Profile(scheduler="slurm")).scheduler
 
 
@@ -28,7 +28,7 @@ def queued(**fields):
 
 def accounted(*rows):
     text = "".join(FIELD.join((ACCOUNTED | row).values()) + "\n" for row in rows)
-    return parse.parse_accounting(text, parse.ACCOUNTING_FIELDS)
+    return accounting.parse_accounting(text, list(ACCOUNTED))
 
 
 def test_a_blank_field_is_absent_and_not_zero():
@@ -79,6 +79,58 @@ def test_a_folded_array_is_counted_and_addressed_as_scancel_wants():
     job = queued(id="8_[0-8:4,11-12%2]")
     assert [task.id for task in job.each()] == ["8_0", "8_4", "8_8", "8_11", "8_12"]
     assert SLURM.action_commands("cancel", [job]) == [["scancel", "8_[0,4,8,11-12]"]]
+
+
+def test_another_clusters_jobs_are_told_apart():
+    listing = parse.parse_queue("CLUSTER: b\n" + record(id="12_[3-4]"), schedd="b", suffix="@b")
+    assert [(task.id, task.group, task.schedd) for task in listing.jobs[0].each()] == [
+        ("12_3@b", "12", "b"),
+        ("12_4@b", "12", "b"),
+    ]
+    text = FIELD.join((ACCOUNTED | {"JobID": "12_3", "State": "FAILED"}).values())
+    [job] = accounting.parse_accounting(text, list(ACCOUNTED), schedd="b", suffix="@b")
+    assert (job.id, job.schedd, SLURM.read_id(job.id)) == ("12_3@b", "b", JobId("12", 3, "b"))
+
+
+def step(name, start, end, largest, total, tasks=1, nodes=1):
+    usage = {"MaxRSS": f"{largest}M", "TRESUsageInTot": f"cpu=00:00:01,mem={total}M,vmem=9G"}
+    return usage | {
+        "JobID": f"1.{name}",
+        "Start": str(start),
+        "End": str(end),
+        "NTasks": str(tasks),
+        "NNodes": str(nodes),
+    }
+
+
+@pytest.mark.parametrize(
+    ("nodes", "steps", "used"),
+    [
+        (1, [step("batch", 1, 9, 10, 10), step(0, 1, 9, 108, 424, tasks=4)], 434),
+        (1, [step(0, 1, 5, 100, 100), step(1, 5, 9, 200, 200)], 200),
+        (1, [step(0, 1, 9, 100, 100), step(1, 2, 8, 200, 200)], 300),
+        (2, [step(0, 1, 9, 100, 800, tasks=8, nodes=2)], 400),
+    ],
+)
+def test_memory_is_what_one_node_held_at_once(nodes, steps, used):
+    whole = {"JobID": "1", "State": "COMPLETED", "NNodes": str(nodes), "AllocTRES": f"mem={nodes}G,node={nodes}"}
+    [job] = accounted(whole, *steps)
+    assert (job.memory_used, job.memory) == (used, 1024)
+
+
+def test_an_older_sacct_is_asked_for_the_fields_that_it_has(tmp_path):
+    sacct = tmp_path / "sacct"
+    line = FIELD.join(
+        (ACCOUNTED | {"JobID": "1", "State": "FAILED"})[name] for name in (*accounting.FIELDS, "SubmitLine")
+    )
+    sacct.write_text(f"""#!/bin/sh
+for field in Restarts StdOut StdErr; do
+  case $* in *$field*) echo "sacct: error: Invalid field requested: \\"$field\\"" >&2; exit 1 ;; esac
+done
+echo '{line}sbatch /runs/slurm/r-abc234/job.sbatch'""")
+    sacct.chmod(0o755)
+    slurm = Cluster(Profile(scheduler="slurm", tools=Tools(folder=str(tmp_path)))).scheduler
+    assert [(job.state, job.run) for job in slurm.lookup([Job("1", "1")], 0)] == [("failed", "r-abc234")]
 
 
 def test_steps_fold_into_their_job():

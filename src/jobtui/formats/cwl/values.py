@@ -8,10 +8,10 @@ import re
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from jobtui.formats.builder import Notes, identifier
 from jobtui.formats.cwl.document import short
 from jobtui.formats.cwl.expressions import Expressions
-from jobtui.formats.draft import Notes, identifier
-from jobtui.formats.entries import Entry
+from jobtui.formats.entries import Branch
 from jobtui.formats.expression import Value
 from jobtui.formats.limits import refuse
 from jobtui.formats.symbols import Symbol, Symbols
@@ -19,16 +19,16 @@ from jobtui.formats.symbols import Symbol, Symbols
 
 class Type(NamedTuple):
     name: str  # a primitive, File, Directory, array, record or enum
-    schema: Entry  # holds items, fields and the inner binding
+    schema: Branch  # holds items, fields and the inner binding
     items: Type | None = None
 
 
 class Values:
     def __init__(self, notes: Notes) -> None:
         self.notes, self.symbols, self.expressions = notes, Symbols(), Expressions()
-        self.named_types: dict[str, Entry] = {}
+        self.named_types: dict[str, Branch] = {}
 
-    def alternatives(self, declared: Entry, depth: int = 0) -> list[Type]:
+    def alternatives(self, declared: Branch, depth: int = 0) -> list[Type]:
         self.notes.limits.work.add(10, declared.where)
         if depth > 10:
             refuse(declared.where, "types nest deeper than the limit of 10")
@@ -51,9 +51,9 @@ class Values:
     def item_types(self, kind: Type) -> list[Type]:
         return [kind.items] if kind.items else self.alternatives(kind.schema["items"])
 
-    def typed(self, entry: Entry, kinds: list[Type]) -> Value:
+    def typed(self, entry: Branch, kinds: list[Type]) -> Value:
         """YAML is read with every scalar as text, so the declared type says what it is."""
-        plain, names = entry.take(), {kind.name for kind in kinds}
+        plain = entry.take()
         if isinstance(plain, list):
             inner = [item for kind in kinds if kind.name == "array" for item in self.item_types(kind)][:20]
             return [self.typed(item, inner) for item in entry]
@@ -63,6 +63,12 @@ class Values:
             fields = next((fields_of(kind) for kind in kinds if kind.name == "record"), {})
             own = {name: self.alternatives(field) for name, field in fields.items()}
             return {name: self.typed(item, own.get(name, [])) for name, item in entry.items()}
+        return self._scalar(entry, {kind.name for kind in kinds})
+
+    @staticmethod
+    def _scalar(entry: Branch, names: set[str]) -> Value:
+        """`names` are those of the types that it may have."""
+        plain = entry.plain
         if not entry and not (plain == "" and "string" in names):
             return None
         is_open = not names - {"Any", "null"}
@@ -73,7 +79,7 @@ class Values:
             return int(plain) if plain.lstrip("-").isdigit() else float(plain)
         return plain
 
-    def _file(self, entry: Entry) -> Value:
+    def _file(self, entry: Branch) -> Value:
         location = entry["location"].text()
         if location.startswith("file://") or ":" not in location:
             location = unquote(location.removeprefix("file://"))
@@ -118,7 +124,7 @@ class Values:
         return self.symbols.gap(Symbol("*", text))
 
 
-def fields_of(record: Type) -> dict[str, Entry]:
+def fields_of(record: Type) -> dict[str, Branch]:
     fields = record.schema["fields"]
     if isinstance(fields.plain, list):
         return {short(field["name"].text()): field for field in fields}

@@ -8,18 +8,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from jobtui.formats.draft import Draft, Notes
+from jobtui.formats.builder import Notes, SpecBuilder
 from jobtui.formats.htcondor import submit
-from jobtui.formats.htcondor.macros import Macros, Setting, Table, key_of
+from jobtui.formats.htcondor.macros import Macro, Macros, Table, key_of
+from jobtui.formats.htcondor.nodescripts import NodeScript, parse_script_line, step_for
 from jobtui.formats.htcondor.queue import is_file
 from jobtui.formats.htcondor.statements import MAX_INCLUDES, Line, logical, numbered
 from jobtui.formats.limits import refuse
 
 _REASONS = {
-    "SCRIPT": "a step runs nothing on the submit machine; use setup, cleanup or another step",
     "MAXJOBS": "throttle limits one step's tasks, not a group of steps",
     "CATEGORY": "throttle limits one step's tasks, not a group of steps",
 }
+_FIELDS = {"RETRY": "retry.attempts", "PRIORITY": "placement.priority", "ABORT-DAG-ON": "on_failure"}
 _BESIDE = ("SERVICE", "PROVISIONER")
 _VARIABLE = re.compile(r'(?<![+\w.])([+\w.]+)\s*=\s*"((?:\\.|[^"\\])*)"')
 
@@ -33,8 +34,9 @@ class _Node:
     where: str
     first: Table = field(default_factory=dict)
     last: Table = field(default_factory=dict)
-    fields: dict[str, Setting] = field(default_factory=dict)
+    fields: dict[str, Macro] = field(default_factory=dict)
     parents: list[str] = field(default_factory=list)
+    scripts: dict[str, NodeScript] = field(default_factory=dict)  # PRE and POST
     folder: str = ""
     content: _Dag | list[Line] | None = None  # a DAG, or a submit description
 
@@ -43,9 +45,10 @@ class _Node:
         return [word.upper() for word in self.words]
 
 
-def read(path: Path, notes: Notes) -> Draft:
-    top = Draft(notes, f"{path}:1")
-    _Dag(top, Macros(notes), path.parent, "").load(path, 0).prepare(0).add_steps("")
+def read(path: Path, notes: Notes) -> SpecBuilder:
+    top = SpecBuilder(notes, f"{path}:1")
+    dag = _Dag(top, Macros(notes, is_for_dag=True), root=path.parent, folder="")
+    dag.load(path, depth=0).prepare(depth=0).add_steps(prefix="")
     if not top.steps:
         refuse(top.where, "holds no JOB")
     top.put("name", path.stem)
@@ -53,7 +56,7 @@ def read(path: Path, notes: Notes) -> Draft:
 
 
 class _Dag:
-    def __init__(self, top: Draft, macros: Macros, root: Path, folder: str) -> None:
+    def __init__(self, top: SpecBuilder, macros: Macros, root: Path, folder: str) -> None:
         self.top, self.macros, self.notes, self.root, self.folder = top, macros, top.notes, root, folder
         self.limits = top.limits
         self.nodes: dict[str, _Node] = {}
@@ -107,27 +110,48 @@ class _Dag:
         keywords = [word.upper() for word in words]
         keyword = keywords[0]
         if "PARENT" in keywords[:2] and "CHILD" in keywords:
-            split = keywords.index("CHILD")
-            parents = [node for name in words[keywords.index("PARENT") + 1 : split] for node in self.named(name, where)]
-            for child in (node for name in words[split + 1 :] for node in self.named(name, where)):
-                self.macros.spend(10 * len(parents), where)
-                child.parents += [parent.name for parent in parents]
-            for parent in parents if keyword == "WEAK" else ():
-                parent.fields["on_failure"] = Setting(keyword, "continue", where)
+            child = keywords.index("CHILD")
+            parents = words[keywords.index("PARENT") + 1 : child]
+            self.link(parents, words[child + 1 :], where, is_weak=keyword == "WEAK")
         elif keyword == "VARS" and len(words) > 2:
-            pairs = ((name, re.sub(r'\\(["\\])', r"\1", value)) for name, value in _VARIABLE.findall(text))
-            settings = {key_of(name): Setting(name, value, where) for name, value in pairs}
-            for node in self.named(words[1], where):
-                self.limits.settings.add(len(settings), where)
-                (node.last if keywords[2] == "APPEND" else node.first).update(settings)
-        elif keyword in ("RETRY", "PRIORITY", "ABORT-DAG-ON") and len(words) > 2:
-            path = {"RETRY": "retry.attempts", "PRIORITY": "placement.priority"}.get(keyword, "on_failure")
-            for node in self.named(words[1], where):
-                node.fields[path] = Setting(keyword, "stop" if path == "on_failure" else words[2], where)
-            if path == "on_failure" or words[3:]:
-                self.notes.add(where, keyword, "now holds for any failure, whatever its exit code")
+            self.set_variables(words[1], text, where, is_appended=keywords[2] == "APPEND")
+        elif keyword in _FIELDS and len(words) > 2:
+            self.set_field(keyword, words[1:], where)
+        elif keyword == "SCRIPT":
+            self.attach(parse_script_line(words, where, self.notes))
         else:
             self.notes.add(where, words[0], f"left out: {_REASONS.get(keyword, 'a spec has nothing like it')}")
+
+    def link(self, parent_names: list[str], child_names: list[str], where: str, *, is_weak: bool) -> None:
+        parents = [node for name in parent_names for node in self.named(name, where)]
+        for child in (node for name in child_names for node in self.named(name, where)):
+            self.macros.spend(10 * len(parents), where)
+            child.parents += [parent.name for parent in parents]
+        if is_weak:
+            for parent in parents:
+                parent.fields["on_failure"] = Macro("WEAK", "continue", where)
+
+    def set_variables(self, node_name: str, text: str, where: str, *, is_appended: bool) -> None:
+        pairs = ((name, re.sub(r'\\(["\\])', r"\1", value)) for name, value in _VARIABLE.findall(text))
+        settings = {key_of(name): Macro(name, value, where) for name, value in pairs}
+        for node in self.named(node_name, where):
+            self.limits.settings.add(len(settings), where)
+            (node.last if is_appended else node.first).update(settings)
+
+    def set_field(self, keyword: str, words: list[str], where: str) -> None:
+        node_name, value, *exit_codes = words
+        is_abort = keyword == "ABORT-DAG-ON"
+        for node in self.named(node_name, where):
+            node.fields[_FIELDS[keyword]] = Macro(keyword, "stop" if is_abort else value, where)
+        if is_abort or exit_codes:
+            self.notes.add(where, keyword, "now holds for any failure, whatever its exit code")
+
+    def attach(self, script: NodeScript) -> None:
+        if script.kind not in ("PRE", "POST"):
+            self.notes.add(script.where, f"SCRIPT {script.kind}", "left out: only PRE and POST scripts become steps")
+            return
+        for node in self.named(script.node, script.where):
+            node.scripts[script.kind] = script._replace(node=node.name)
 
     def prepare(self, depth: int) -> _Dag:
         """Read every file before any node is worked out, so that what is too large is refused at once."""
@@ -151,25 +175,69 @@ class _Dag:
                 node.content = list(numbered(self.limits.read(path, node.where), path))
         return self
 
-    def add_steps(self, prefix: str) -> list[Draft]:
+    def add_steps(self, prefix: str) -> list[SpecBuilder]:
         made = {name: self.steps_of(node, prefix) for name, node in self.nodes.items()}
         for name, node in self.nodes.items():
             if node.kind == "FINAL":
                 node.parents = [other for other in self.nodes if other != name]
                 self.notes.add(node.where, "FINAL", "now runs after the others only if they succeed; see on_failure")
-            after = [step.get("name") for parent in node.parents for step in made[parent]]
-            for step in made[name]:
-                self.macros.spend(len(after), node.where)
-                step.put("after", list(dict.fromkeys([*(step.get("after") or ()), *after])))
-                for path, setting in node.fields.items():
-                    step.put(path, setting.value, setting.where)
+            parents = [step for parent in node.parents for step in made[parent]]
+            self.wait(made[name], parents, node.where)
         return [step for steps in made.values() for step in steps]
 
-    def steps_of(self, node: _Node, prefix: str) -> list[Draft]:
-        step = Draft(self.notes, node.where)
+    def wait(self, steps: list[SpecBuilder], parents: list[SpecBuilder], where: str) -> None:
+        names = [parent.get("name") for parent in parents]
+        for step in steps:
+            self.macros.spend(len(names), where)
+            step.put("after", list(dict.fromkeys([*(step.get("after") or ()), *names])))
+
+    def steps_of(self, node: _Node, prefix: str) -> list[SpecBuilder]:
+        """The node's PRE script, its own steps and its POST script, each waiting for those before it."""
         if node.kind in _BESIDE:
             self.notes.add(node.where, node.kind, "left out: no step runs alongside the others until they end")
             return []
+        before = self.script_steps(node, "PRE", prefix)
+        own = self.own_steps(node, prefix)
+        after = self.script_steps(node, "POST", prefix)
+        for path, setting in node.fields.items():
+            for step in own if path == "retry.attempts" else [*before, *own, *after]:
+                step.put(path, setting.value, setting.where)
+        if after:
+            self.let_post_script_judge(node, own)
+        for step in before:
+            if step.get("on_failure") == "continue":  # or the job would run after its PRE script failed
+                step.put("on_failure", "block")
+        self.wait(own, before, node.where)
+        self.wait(after, [*before, *own], node.where)
+        return [*before, *own, *after]
+
+    def script_steps(self, node: _Node, kind: str, prefix: str) -> list[SpecBuilder]:
+        if kind not in node.scripts or "DONE" in node.options:
+            return []
+        retry = node.fields.get("retry.attempts")
+        step = step_for(
+            node.scripts[kind],
+            self.notes,
+            folder=node.folder,
+            max_retries=retry.value if retry else "0",
+            has_pre_script="PRE" in node.scripts,
+        )
+        self.top.add_step(f"{prefix}{node.name}-{kind.lower()}", step)
+        return [step]
+
+    def let_post_script_judge(self, node: _Node, own: list[SpecBuilder]) -> None:
+        """In DAGMan it runs whatever became of the job, and its own outcome is the node's."""
+        script = node.scripts["POST"]
+        if script.reads_exit_code or isinstance(node.content, _Dag):
+            message = "now runs only after a success, so $RETURN is always 0; a step cannot learn another's exit code"
+            self.notes.add(script.where, "SCRIPT POST", message)
+            if own and own[0].get("on_failure") == "continue":
+                own[0].put("on_failure", "block")
+        else:
+            own[0].put("on_failure", "continue")
+
+    def own_steps(self, node: _Node, prefix: str) -> list[SpecBuilder]:
+        step = SpecBuilder(self.notes, node.where)
         if isinstance(node.content, _Dag):
             return node.content.add_steps(f"{prefix}{node.name}-")
         if node.content:
@@ -182,13 +250,12 @@ class _Dag:
         self.top.add_step(prefix + node.name, step)
         return [step]
 
-    def job(self, node: _Node, lines: list[Line]) -> Draft:
-        values = [setting.value for setting in (node.first | node.last).values()] + [text for text, _ in lines]
-        if any("$(retry)" in value.lower() for value in values):
-            self.notes.add(node.where, "$(RETRY)", "is now 0 on every try")
-        given = {"job": Setting("JOB", node.name, node.where), "retry": Setting("RETRY", "0", node.where)}
+    def job(self, node: _Node, lines: list[Line]) -> SpecBuilder:
+        first = {"job": Macro("JOB", node.name, node.where)} | node.first
         folder = self.root / node.folder
-        step = submit.draft_of(iter(lines), folder / node.source, folder, self.macros, given | node.first, node.last)
+        step = submit.build_from(
+            iter(lines), folder / node.source, self.macros, folder=folder, first=first, last=node.last
+        )
         if node.folder and not (step.get("workdir") or "").startswith("~"):
             step.put("workdir", posixpath.join(node.folder, step.get("workdir") or "").rstrip("/"), node.where)
         return step

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from jobtui.formats.draft import Draft
+from jobtui.formats.builder import SpecBuilder
 from jobtui.model.classad import bare, operands
-from jobtui.model.gpus import name_pattern
+from jobtui.model.gpus import least_reported, name_pattern
 
 MAX_TERMS = 200  # a longer expression stays as it is
 
@@ -19,13 +19,30 @@ _COMPARED = re.compile(
 )
 
 
-def carry(expression: str, draft: Draft) -> str:
+def carry(expression: str, builder: SpecBuilder) -> str:
     """Gives what is left of the expression."""
     terms = operands(expression, "&&")
     if len(terms) > MAX_TERMS:
         return expression
-    left = [term for term in terms if not _take([bare(choice) for choice in operands(term, "||")], draft)]
+    left = [term for term in terms if not _take([bare(choice) for choice in operands(term, "||")], builder)]
+    _drop_implied_exclusion(builder)
     return expression if left == terms else " && ".join(left)
+
+
+def _drop_implied_exclusion(builder: SpecBuilder) -> None:
+    """Any other choice of GPU already rules out slices."""
+    gpus = builder.get("resources.gpus") or {}
+    others = [name for name in gpus.get("exclude", ()) if name != "MIG"]
+    if others:
+        gpus["exclude"] = others
+    elif gpus.keys() - {"count", "exclude"}:
+        gpus.pop("exclude", None)
+
+
+def _size_that_reports(mebibytes: int) -> str:
+    """A figure that jobtui wrote for a size is that size again."""
+    sizes = range(mebibytes // 1024 + 1, mebibytes // 900 + 2)
+    return next((f"{gb}G" for gb in sizes[:100] if least_reported(gb * 1024) == mebibytes), f"{mebibytes}M")
 
 
 def version(text: str) -> str:
@@ -45,25 +62,37 @@ def _model(term: str) -> tuple[bool, str] | None:
     return None
 
 
-def _take(choices: list[str], draft: Draft) -> bool:
-    def offer(field: str, value: object) -> bool:
-        path = f"resources.gpus.{field}"
-        return not draft.get(path) and not draft.offer(path, value)
-
+def _take(choices: list[str], builder: SpecBuilder) -> bool:
+    """Whether a field now says the same as these alternatives."""
     models = [model for model in map(_model, choices) if model]
-    if len(models) == len(choices) and all(is_wanted for is_wanted, _ in models):
-        return offer("models", [name for _, name in models])
-    if len(models) == len(choices) == 1:
-        return not draft.offer("resources.gpus.exclude", [*(draft.get("resources.gpus.exclude") or ()), models[0][1]])
+    if len(models) == len(choices):
+        return _take_models(models, builder)
     tests = [(test[1].lower(), test[2], test[3]) for test in map(_COMPARED.fullmatch, choices) if test]
-    if len(tests) == len(choices) and all(test[:2] == ("capability", "==") for test in tests):
-        return offer("capability", [number for _, _, number in tests])
-    if not len(tests) == len(choices) == 1:
+    if len(tests) < len(choices):
         return False
-    attribute, sign, number = tests[0]
-    if attribute == "globalmemorymb" and sign != "==" and number.isdecimal():
-        return offer("memory", f"{int(number) + (sign == '>')}M")
-    is_version = attribute != "globalmemorymb" and re.fullmatch(r"\d+(\.\d)?", number)
-    return bool(sign == ">=" and is_version) and offer(
-        attribute if attribute == "capability" else "cuda", version(number)
-    )
+    if all((attribute, sign) == ("capability", "==") for attribute, sign, _ in tests):
+        return _set_once("capability", [number for _, _, number in tests], builder)
+    return len(tests) == 1 and _take_minimum(*tests[0], builder)
+
+
+def _take_models(models: list[tuple[bool, str]], builder: SpecBuilder) -> bool:
+    names = [name for _, name in models]
+    if all(is_wanted for is_wanted, _ in models):
+        return _set_once("models", names, builder)
+    excluded = builder.get("resources.gpus.exclude") or []
+    return len(names) == 1 and not builder.offer("resources.gpus.exclude", [*excluded, *names])
+
+
+def _take_minimum(attribute: str, sign: str, number: str, builder: SpecBuilder) -> bool:
+    if attribute == "globalmemorymb":
+        if sign == "==" or not number.isdecimal():
+            return False
+        return _set_once("memory", _size_that_reports(int(number) + 1 if sign == ">" else int(number)), builder)
+    if sign != ">=" or not re.fullmatch(r"\d+(\.\d)?", number):
+        return False
+    return _set_once("capability" if attribute == "capability" else "cuda", version(number), builder)
+
+
+def _set_once(field: str, value: object, builder: SpecBuilder) -> bool:
+    path = f"resources.gpus.{field}"
+    return not builder.get(path) and not builder.offer(path, value)

@@ -8,14 +8,15 @@ import re
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
-from jobtui.formats.draft import Draft, identifier, unused
-from jobtui.formats.htcondor.macros import Macros, PerJob, Setting, key_of
+from jobtui.formats.builder import SpecBuilder, identifier, unused
+from jobtui.formats.htcondor.macros import Macro, Macros, PerJob, key_of
 from jobtui.formats.htcondor.queue import Batch
 from jobtui.formats.symbols import GAP
 from jobtui.model.sweep import PLACEHOLDER
 
 Variables = dict[str, str | None]
 _SPLIT = ("arguments", "environment")
+_FOR_SHELL = (*_SPLIT, "shell")
 
 
 class Jobs:
@@ -23,7 +24,7 @@ class Jobs:
         self.batches, self.macros, self.symbols = batches, macros, macros.symbols
         self.where, self.limits = batches[0].where, macros.notes.limits
         self.size = sum(batch.size for batch in batches)
-        self.settings: dict[str, Setting] = {}  # where each is first set
+        self.settings: dict[str, Macro] = {}  # where each is first set
         self.taken = {"index"}
         for batch in batches:
             for key, setting in batch.table.items():
@@ -70,7 +71,12 @@ class Jobs:
         if key in variables:
             return self.macros.expand(variables[key] or "", batch.where, batch.table, variables)
         setting = batch.table.get(key)
-        return self.macros.expand(setting.value, setting.where, batch.table, variables).strip() if setting else ""
+        if not setting:
+            return ""
+        is_for_shell = key in _FOR_SHELL
+        return self.macros.expand(
+            setting.value, setting.where, batch.table, variables, is_for_shell=is_for_shell
+        ).strip()
 
     def foresee(self, keys: Iterable[str]) -> None:
         """Count what must be worked out for each job from what the first takes, to refuse before the others."""
@@ -187,23 +193,30 @@ class Jobs:
         }
         return listed.union(*(values for name, values in self.derived.items() if name in names))
 
-    def add_sweep(self, draft: Draft) -> None:
-        batch = self.batches[0]
+    def add_sweep(self, builder: SpecBuilder) -> None:
         if self.derived or (len(self.batches) > 1 and self.parameters):
-            columns = self._columns() | self.derived
-            if len(self.batches) == 1 and batch.copies > 1:
-                columns[self.step_name] = [own["step"] or "" for _, own in self._each]
-            rows = [tuple(map(self.symbols.source, row)) for row in zip(*columns.values(), strict=True)]
-            draft.add_rows(list(columns), rows, self.where)
-            return
+            self._add_a_row_for_each_job(builder)
+        else:
+            self._add_axes(builder)
+
+    def _add_a_row_for_each_job(self, builder: SpecBuilder) -> None:
+        columns = self._columns() | self.derived
+        if len(self.batches) == 1 and self.batches[0].copies > 1:
+            columns[self.step_name] = [own["step"] or "" for _, own in self._each]
+        rows = [tuple(map(self.symbols.source, row)) for row in zip(*columns.values(), strict=True)]
+        builder.add_rows(list(columns), rows, self.where)
+
+    def _add_axes(self, builder: SpecBuilder) -> None:
+        """One for the queue statement's items, and one for its copies."""
+        batch = self.batches[0]
         names = [self.parameters[key] for key in dict.fromkeys(map(key_of, batch.names))]
         if self.is_external:
-            draft.put("sweep", {",".join(names[:1] if "files" in batch.axis else names): batch.axis}, self.where)
+            builder.put("sweep", {",".join(names[:1] if "files" in batch.axis else names): batch.axis}, self.where)
         elif names:
             last = [dict(zip(map(key_of, batch.names), row, strict=True)).values() for _, row in batch.rows]
-            draft.add_rows(names, [tuple(map(self.symbols.source, row)) for row in last], self.where)
+            builder.add_rows(names, [tuple(map(self.symbols.source, row)) for row in last], self.where)
         if (copies := batch.copies if names else self.size) > 1:
-            draft.put("sweep", {self.step_name: {"repeat": str(copies)}}, self.where)
+            builder.put("sweep", {self.step_name: {"repeat": str(copies)}}, self.where)
 
 
 def _executable(batch: Batch) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from jobtui.formats.draft import Notes, identifier, unused
+from jobtui.formats.builder import Notes, identifier, unused
 from jobtui.formats.expression import MAX_TEXT, Unknowable, Value, as_text, evaluate
 from jobtui.formats.limits import refuse
 from jobtui.formats.symbols import Symbol, Symbols
@@ -26,13 +26,13 @@ _FROM_THE_SITE = re.compile(
 )
 
 
-class Setting(NamedTuple):
+class Macro(NamedTuple):
     name: str  # as typed
     value: str
     where: str
 
 
-Table = dict[str, Setting]  # by `key_of` the name
+Table = dict[str, Macro]  # by `key_of` the name
 
 
 class PerJob(Exception):
@@ -44,8 +44,10 @@ def key_of(name: str) -> str:
 
 
 class Macros:
-    def __init__(self, notes: Notes) -> None:
+    def __init__(self, notes: Notes, *, is_for_dag: bool = False) -> None:
         self.notes, self.symbols, self.spend = notes, Symbols(), notes.limits.work.add
+        self.is_for_dag = is_for_dag
+        self.retry = self.symbols.gap(Symbol("$(RETRY)", '"$((JOBTUI_ATTEMPT - 1))"'))  # DAGMan counts from 0
         self.referenced: set[str] = set()
         self.passed: dict[str, str] = {}  # environment variable -> what HTCondor must set it to for the job's shell
         cluster = self.symbols.gap(Symbol("$(Cluster)", '"$JOBTUI_JOB"'))
@@ -68,11 +70,13 @@ class Macros:
         if len(value) > 10 * MAX_TEXT:
             refuse(where, f"{name} is longer than the limit of {10 * MAX_TEXT:,} characters")
         self.spend(1 + len(value) // 100, where)
-        table[key] = Setting(name, value, where)
+        table[key] = Macro(name, value, where)
 
-    def expand(self, text: str, where: str, table: Table, variables: Mapping[str, str | None]) -> str:
+    def expand(
+        self, text: str, where: str, table: Table, variables: Mapping[str, str | None], *, is_for_shell: bool = False
+    ) -> str:
         """A variable whose value is None differs between jobs and has no gap, so using it raises PerJob."""
-        return _Expansion(self, table, variables, where).text(text, 0)
+        return _Expansion(self, table, variables, where, is_for_shell=is_for_shell).text(text, 0)
 
     def evaluate(self, text: str, where: str, names: Mapping[str, Value] = {}) -> Value:
         self.spend(15 + 4 * min(len(text), 1000), where)
@@ -89,7 +93,10 @@ class Macros:
 
 
 class _Expansion:
-    def __init__(self, macros: Macros, table: Table, variables: Mapping[str, str | None], where: str) -> None:
+    def __init__(
+        self, macros: Macros, table: Table, variables: Mapping[str, str | None], where: str, *, is_for_shell: bool
+    ) -> None:
+        self.is_for_shell = is_for_shell
         self.macros, self.table, self.variables, self.where = macros, table, variables, where
         self.known: dict[str, str] = {}
 
@@ -120,34 +127,59 @@ class _Expansion:
             return self.known[key]
         if key == "node" and (self.lookup("universe", depth) or "").strip().lower() != "parallel":
             return None
+        if key == "retry" and self.macros.is_for_dag:
+            return self.retry_number()
         if key == "jobid":
             return self.text("$(Cluster).$(Process)", depth + 1)
         if _FROM_THE_SITE.fullmatch(key):
             return self.macros.later(f"$({name})", f"CONDOR_{name.upper()}", self.where)
         return self.macros.built_in.get(key)
 
+    def retry_number(self) -> str:
+        if self.is_for_shell:
+            return self.macros.retry
+        self.macros.notes.add(
+            self.where, "$(RETRY)", "is 0 here on every try; only the command and its variables count"
+        )
+        return "0"
+
     def call(self, function: str, inner: str, depth: int) -> str:
-        macros = self.macros
-        source = f"${function}({macros.symbols.source(inner)})"
-        name, has_default, default = inner.partition(":")
+        source = f"${function}({self.macros.symbols.source(inner)})"
+        name = inner.partition(":")[0]
         if not function:
-            if not re.fullmatch(r"[\w./+]+", name):
-                if macros.symbols.has_parameter(name):
-                    raise PerJob
-                return f"$({inner})"
-            value = self.lookup(name, depth)
-            if value and has_default and len(value) == 1 and macros.symbols.has_parameter(value):
-                raise PerJob  # it may be empty for some jobs
-            if value is None and not has_default and name != "nothing":
-                macros.notes.add(self.where, source, "is not set in the file, so it is empty; fill in its value")
-            return value or default
+            return self.reference(inner, source, depth)
         if function == "ENV":
-            macros.notes.add(self.where, source, "its value is not copied; it is read at submission", "note")
-            if name == "PWD" or self.overrides(name):  # the job's own variable of that name holds something else
-                return macros.later(source, f"SUBMIT_{name}", self.where, identifier(name))
-            return macros.later(source, name, self.where)
-        if function == "$" or function.startswith("RANDOM"):
-            return macros.later(source, f"MATCH_{name}" if function == "$" else function, self.where)
+            return self.from_environment(name, source)
+        if function == "$":
+            return self.macros.later(source, f"MATCH_{name}", self.where)
+        if function.startswith("RANDOM"):
+            return self.macros.later(source, function, self.where)
+        return self.computed(function, inner, source, depth)
+
+    def reference(self, inner: str, source: str, depth: int) -> str:
+        """$(name) or $(name:default)"""
+        symbols = self.macros.symbols
+        name, has_default, default = inner.partition(":")
+        if not re.fullmatch(r"[\w./+]+", name):
+            if symbols.has_parameter(name):
+                raise PerJob
+            return f"$({inner})"
+        value = self.lookup(name, depth)
+        if value and has_default and len(value) == 1 and symbols.has_parameter(value):
+            raise PerJob  # it may be empty for some jobs
+        if value is None and not has_default and name != "nothing":
+            self.macros.notes.add(self.where, source, "is not set in the file, so it is empty; fill in its value")
+        return value or default
+
+    def from_environment(self, name: str, source: str) -> str:
+        self.macros.notes.add(self.where, source, "its value is not copied; it is read at submission", "note")
+        if name == "PWD" or self.overrides(name):  # the job's own variable of that name holds something else
+            return self.macros.later(source, f"SUBMIT_{name}", self.where, otherwise=identifier(name))
+        return self.macros.later(source, name, self.where)
+
+    def computed(self, function: str, inner: str, source: str, depth: int) -> str:
+        """$INT(name, format) and the other functions of a macro's value"""
+        macros = self.macros
         first, *rest = (part.strip() for part in inner.split(","))
         value = self.lookup(first, depth)
         value = first if value is None else value
@@ -198,15 +230,28 @@ def _closing(text: str, position: int) -> int:
 
 
 def _file_name(options: str, path: str, where: str) -> str:
+    """$Fnx(path) and its like; each letter is an option."""
     path = path.strip('"')
-    path = posixpath.join(Path(where.rpartition(":")[0]).parent.absolute(), path) if "f" in options else path
-    path = path.replace("\\", "/") if "u" in options else path.replace("/", "\\") if "w" in options else path
+    if "f" in options:
+        path = posixpath.join(Path(where.rpartition(":")[0]).parent.absolute(), path)
+    if "u" in options:
+        path = path.replace("\\", "/")
+    elif "w" in options:
+        path = path.replace("/", "\\")
+    if set(options) & set("pdnx"):
+        path = _parts_of(path, options)
+    if "q" not in options:
+        return path
+    return f"'{path}'" if "a" in options else f'"{path}"'
+
+
+def _parts_of(path: str, options: str) -> str:
+    """p is the whole folder, each d one level of it, n the stem and x the extension. b drops a slash or dot."""
     *folders, name = re.split(r"(?<=[/\\])", path)
     stem, extension = posixpath.splitext(name)
-    folder = "".join(folders if "p" in options else folders[-options.count("d") :] if "d" in options else [])
+    if "p" not in options:
+        folders = folders[-options.count("d") :] if "d" in options else []
+    folder = "".join(folders)
     if "b" in options and "n" not in options:
         folder, extension = folder if "x" in options else folder[:-1], extension[1:]
-    if set(options) & set("pdnx"):
-        path = folder + stem * ("n" in options) + extension * ("x" in options)
-    quote = "" if "q" not in options else "'" if "a" in options else '"'
-    return quote + path + quote
+    return folder + (stem if "n" in options else "") + (extension if "x" in options else "")

@@ -6,47 +6,50 @@ import posixpath
 import re
 from pathlib import Path
 
-from jobtui.formats.draft import Draft
+from jobtui.formats.builder import SpecBuilder
 from jobtui.formats.htcondor import quoting
 from jobtui.formats.htcondor.jobs import Jobs
 from jobtui.formats.symbols import GAP
+from jobtui.model.sweep import is_name
 
 
 class Program:
     KEYS = ("executable", "arguments", "environment", "shell", "transfer_executable")
 
-    def __init__(self, jobs: Jobs, draft: Draft, folder: Path) -> None:
-        self.jobs, self.draft, self.folder, self.symbols = jobs, draft, folder, jobs.symbols
+    def __init__(self, jobs: Jobs, builder: SpecBuilder, folder: Path) -> None:
+        self.jobs, self.builder, self.folder, self.symbols = jobs, builder, folder, jobs.symbols
         self.inherited: set[str] = set()  # variables that are passed on under their own name
+        self.exports_for_each_try: list[str] = []
 
     def where(self, key: str) -> str:
         return self.jobs.settings[key].where if key in self.jobs.settings else self.jobs.where
 
     def carry(self, transfers: str, native: dict[str, str]) -> None:
         """`transfers` is should_transfer_files, and `native` the commands that no field took."""
-        draft = self.draft
+        builder = self.builder
         self.environment()
         if shell := self.jobs.text("shell"):
-            draft.put("command", GAP.sub(lambda gap: self.shell_gap(gap[0]), shell), self.where("shell"))
+            builder.put("command", GAP.sub(lambda gap: self.shell_gap(gap[0]), shell), self.where("shell"))
         elif native.get("universe", "").lower() == "java":
-            draft.put("command", self.java(native), self.where("executable"))
+            builder.put("command", self.java(native), self.where("executable"))
         elif executable := self.jobs.text("executable"):
-            draft.put("command", self.command(self.locate(executable, transfers, native)), self.where("executable"))
-        elif draft.get("container.image") and (arguments := self.command().strip()):
-            draft.put("command", arguments)
-            draft.notes.add(self.where("arguments"), "command", "put the image's entry point before these arguments")
-        draft.ensure_command("the file names no executable")
-        used = set(re.findall(r"\$\{?(\w+)", f"{draft.plain} {self.jobs.derived}")) | self.inherited
+            builder.put("command", self.command(self.locate(executable, transfers, native)), self.where("executable"))
+        elif builder.get("container.image") and (arguments := self.command().strip()):
+            builder.put("command", arguments)
+            builder.notes.add(self.where("arguments"), "command", "put the image's entry point before these arguments")
+        builder.ensure_command("the file names no executable")
+        builder.put("command", "\n".join([*self.exports_for_each_try, builder.get("command")]))
+        used = set(re.findall(r"\$\{?(\w+)", f"{builder.plain} {self.jobs.derived}")) | self.inherited
         if passed := [f"{name}='{source}'" for name, source in self.jobs.macros.passed.items() if name in used]:
-            draft.put("native.htcondor", {"environment": f'"{" ".join(passed)}"'}, self.where("environment"))
+            builder.put("native.htcondor", {"environment": f'"{" ".join(passed)}"'}, self.where("environment"))
 
     def java(self, native: dict[str, str]) -> str:
         """The executable is a class or jar file, and the first argument names the main class."""
         del native["universe"]
-        self.draft.notes.add(self.where("universe"), "universe", "now a java command, which must be on PATH", "note")
+        self.builder.notes.add(self.where("universe"), "universe", "now a java command, which must be on PATH", "note")
         files = [self.jobs.text("executable"), *re.findall(r"[^\s,]+", native.pop("jar_files", ""))]
-        inputs = [*filter(None, map(self.symbols.literal, files)), *(self.draft.get("files.inputs") or ())]
-        self.draft.put("files.inputs", list(dict.fromkeys(inputs)), self.where("executable"))
+        inputs = [*filter(None, map(self.symbols.literal, files)), *(self.builder.get("files.inputs") or ())]
+        self.builder.put("files.inputs", list(dict.fromkeys(inputs)), self.where("executable"))
         jars = dict.fromkeys(posixpath.basename(file) for file in files if file.endswith(".jar"))
         options = [*quoting.arguments(native.pop("java_vm_args", "")), "-cp", ":".join([".", *jars])]
         return self.command("java", *options)
@@ -57,29 +60,40 @@ class Program:
 
     def locate(self, executable: str, transfers: str, native: dict[str, str]) -> str:
         """HTCondor finds the executable from where condor_submit runs, and copies it unless told not to."""
-        draft, workdir = self.draft, self.draft.get("workdir") or ""
         is_sent = self.jobs.text("transfer_executable").lower() not in ("false", "no", "f", "0")
         starts = self.jobs.fillings(executable[0]) or {self.symbols.source(executable)}  # it may differ between jobs
         is_relative = not all(start.startswith(("/", "$")) for start in starts)
-        if not is_sent and draft.get("container.image"):
-            return executable  # a program of the image
-        if is_relative and (workdir or "initialdir" in native):
-            if workdir and not re.match(r"[/~]|.*\.\.", workdir):
-                executable = posixpath.join(*[".."] * len(posixpath.normpath(workdir).split("/")), executable)
-            else:
-                executable = posixpath.join(self.folder.absolute(), executable)
-                draft.notes.add(self.where("executable"), "executable", "taken to be beside this file", "note")
-            executable = posixpath.normpath(executable)
-        source = self.symbols.literal(executable)
         is_installed = all(re.match(r"/(usr|s?bin|cvmfs|opt)/", start) for start in starts)
-        is_copied = is_sent and transfers != "no" and (is_relative or (transfers == "yes" and not is_installed))
-        if is_copied and source and "," not in source:
-            inputs = [posixpath.normpath(source), *(draft.get("files.inputs") or ())]
-            if not draft.offer("files.inputs", list(dict.fromkeys(inputs))):
-                executable = self.base_name(executable)
-                word = self.symbols.word(executable)
-                draft.add_line("setup", f"[ -x {word} ] || chmod +x {word}")
-        return executable if "/" in executable or not is_relative else f"./{executable}"
+        if not is_sent and self.builder.get("container.image"):
+            return executable  # a program of the image
+        if is_relative and (self.builder.get("workdir") or "initialdir" in native):
+            executable = self.from_workdir(executable)
+        needs_copy = is_relative or (transfers == "yes" and not is_installed)
+        if is_sent and transfers != "no" and needs_copy:
+            executable = self.as_input(executable)
+        return f"./{executable}" if is_relative and "/" not in executable else executable
+
+    def from_workdir(self, path: str) -> str:
+        """A path from where condor_submit runs, for a job that starts in another folder."""
+        workdir = self.builder.get("workdir")
+        if workdir and not re.match(r"[/~]|.*\.\.", workdir):
+            way_back = "../" * len(posixpath.normpath(workdir).split("/"))
+            return posixpath.normpath(posixpath.join(way_back, path))
+        self.builder.notes.add(self.where("executable"), "executable", "taken to be beside this file", "note")
+        return posixpath.normpath(posixpath.join(self.folder.absolute(), path))
+
+    def as_input(self, executable: str) -> str:
+        """Makes it one of the job's inputs, if it can be. Gives the path by which the job then calls it."""
+        source = self.symbols.literal(executable)
+        if not source or "," in source:
+            return executable
+        inputs = [posixpath.normpath(source), *(self.builder.get("files.inputs") or ())]
+        if self.builder.offer("files.inputs", list(dict.fromkeys(inputs))):
+            return executable
+        copy = self.base_name(executable)
+        word = self.symbols.word(copy)
+        self.builder.add_line("setup", f"[ -x {word} ] || chmod +x {word}")
+        return copy
 
     def base_name(self, path: str) -> str:
         name = posixpath.basename(path)
@@ -96,8 +110,8 @@ class Program:
             return " ".join([*program, *map(self.argument, columns)])
         # The jobs differ in how many arguments they have, so each gets its own as quoted shell text.
         quoted = self.jobs.column("args", [" ".join(map(word, words)) for words in lists])
-        if start and not self.draft.get("name") and not GAP.search(start[0]):  # or the run would be named eval
-            self.draft.put("name", Path(start[0]).stem)
+        if start and not self.builder.get("name") and not GAP.search(start[0]):  # or the run would be named eval
+            self.builder.put("name", Path(start[0]).stem)
         return f"eval set -- {word(quoted)}\n" + " ".join([*program, '"$@"'])
 
     def argument(self, text: str) -> str:
@@ -111,12 +125,14 @@ class Program:
         lists = self.jobs.split("environment", quoting.environment)
         tables = [dict(entry.partition("=")[::2] for entry in entries) for entries in lists]
         names = dict.fromkeys(name for table in tables for name in table)
-        self.draft.limits.foreseen_work.add(len(names) * len(tables), where)
+        self.builder.limits.foreseen_work.add(len(names) * len(tables), where)
         if self.jobs.is_one_cluster:  # a later job adds to the first one's environment
             tables = [tables[0] | table for table in tables]
         for name in names:
             value = self.jobs.column(name, [table.get(name, "") for table in tables])
             if self.symbols.word(value) == f'"${name}"':
                 self.inherited.add(name)
+            elif self.jobs.macros.retry in value and is_name(name):  # setup may run only once for all the tries
+                self.exports_for_each_try.append(f"export {name}={self.symbols.word(value)}")
             else:
-                self.draft.export(name, value, self.symbols, where)
+                self.builder.export(name, value, self.symbols, where)

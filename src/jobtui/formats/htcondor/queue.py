@@ -41,49 +41,90 @@ def is_file(path: Path) -> bool:
     return os.path.isfile(path)  # unlike Path.is_file, whatever is wrong with the name
 
 
-def parse_queue(text: str, inline: list[str] | None, table: Table, where: str, folder: Path, macros: Macros) -> Batch:
-    keyword = _KEYWORD.search(text)
-    head = re.split(r"[\s,]+", text[: keyword.start()].strip(" \t,")) if keyword else [text]
-    names = list(itertools.takewhile(re.compile(r"\+?[A-Za-z_][\w.]*").fullmatch, head[::-1] if keyword else []))[::-1]
-    batch = Batch(table, where, _copies(" ".join(head[: len(head) - len(names)]), where, macros))
+class _Items(NamedTuple):
+    """What follows `in`, `from` or `matching`."""
+
+    lines: list[str]
+    is_listed: bool  # in brackets
+    wanted: str  # of matches: files, dirs or any
+    slice: re.Match[str] | None
+
+
+def parse_queue(text: str, batch: Batch, *, inline: list[str] | None, folder: Path, macros: Macros) -> Batch:
+    """queue [copies] [names in|from|matching [files|dirs] [slice] items]. `inline` is the rest of an open bracket."""
+    where, keyword = batch.where, _KEYWORD.search(text)
     if not keyword:
-        return batch
-    kind, rest = keyword[1].lower(), text[keyword.end() :].strip()
-    only = re.match(r"(files|dirs|any)\b\s*(?=[^.*_-]|$)", rest, re.IGNORECASE) if kind == "matching" else None
-    only = only if only and (only[0] != only[1] or rest[only.end() :][:1] in ("", "(", "[")) else None
-    rest = rest[only.end() :] if only else rest
-    cut = _SLICE.match(rest)
-    rest = rest[cut.end() :].strip() if cut else rest
-    is_listed = rest.startswith("(")
-    lines = [rest[1:] if inline is not None else rest[1:].removesuffix(")"), *(inline or [])] if is_listed else [rest]
-    batch = batch._replace(names=tuple(names) or ("Item",))
-    if kind == "from" and not is_listed:
-        lines, axis = _from_outside(macros.symbols.source(rest), folder, batch, macros)
-        batch = batch._replace(axis=axis)
-        if axis and cut:
-            macros.notes.add(where, cut[0], "left out: a generator's rows are all used")
-    elif kind != "from":
-        lines = " ".join(lines).replace(",", " ").split(maxsplit=MAX_CELLS)
-    if kind == "matching":
-        wanted, patterns = only[1].lower() if only else "any", lines
-        macros.spend(sum(100 * 6 ** _wild_levels(pattern) for pattern in patterns if _can_match(pattern)), where)
-        lines = _matching(patterns, wanted, folder)
-        if not lines or (len(patterns) == 1 and wanted != "dirs" and not cut):
-            batch = batch._replace(axis={"files": patterns[0] if patterns else "*"})
-        if len(patterns) > 1 or wanted == "dirs" or cut:
-            message = "the matches here are now a list" if lines else "nothing matches here; check the sweep's pattern"
-            macros.notes.add(where, "queue matching", message, "note" if lines else "warning")
+        return batch._replace(copies=_copies(text, where, macros))
+    copies, names = _copies_and_names(text[: keyword.start()])
+    batch = batch._replace(copies=_copies(copies, where, macros), names=names or ("Item",))
+    kind = keyword[1].lower()
+    items = _items(text[keyword.end() :].strip(), inline, is_matching=kind == "matching")
+    axis = None
+    if kind == "in":
+        lines = _words(items)
+    elif kind == "matching":
+        lines, axis = _from_matches(items, folder, where, macros)
+    elif items.is_listed:
+        lines = items.lines
+    else:
+        lines, axis = _from_outside(macros.symbols.source(items.lines[0]), folder, batch, macros)
+        if axis and items.slice:
+            macros.notes.add(where, items.slice[0], "left out: a generator's rows are all used")
+    return batch._replace(axis=axis, rows=_rows(lines, items.slice, batch, macros))
+
+
+def _copies_and_names(head: str) -> tuple[str, Row]:
+    words = re.split(r"[\s,]+", head.strip(" \t,"))
+    first_name = len(words)
+    while first_name and re.fullmatch(r"\+?[A-Za-z_][\w.]*", words[first_name - 1]):
+        first_name -= 1
+    return " ".join(words[:first_name]), tuple(words[first_name:])
+
+
+def _items(text: str, inline: list[str] | None, *, is_matching: bool) -> _Items:
+    wanted = "any"
+    if is_matching and (only := re.match(r"(files|dirs|any)\b\s*(?=[^.*_-]|$)", text, re.IGNORECASE)):
+        is_own_word = only[0] != only[1] or text[only.end() :][:1] in ("", "(", "[")
+        if is_own_word:
+            wanted, text = only[1].lower(), text[only.end() :]
+    if cut := _SLICE.match(text):
+        text = text[cut.end() :].strip()
+    if not text.startswith("("):
+        return _Items([text], is_listed=False, wanted=wanted, slice=cut)
+    lines = [text[1:].removesuffix(")")] if inline is None else [text[1:], *inline]
+    return _Items(lines, is_listed=True, wanted=wanted, slice=cut)
+
+
+def _words(items: _Items) -> list[str]:
+    return " ".join(items.lines).replace(",", " ").split(maxsplit=MAX_CELLS)
+
+
+def _from_matches(items: _Items, folder: Path, where: str, macros: Macros) -> tuple[list[str], Plain]:
+    patterns = _words(items)
+    macros.spend(sum(100 * 6 ** _wild_levels(pattern) for pattern in patterns if _can_match(pattern)), where)
+    matches = _matching(patterns, items.wanted, folder)
+    is_beyond_an_axis = len(patterns) > 1 or items.wanted == "dirs" or items.slice
+    if is_beyond_an_axis and matches:
+        macros.notes.add(where, "queue matching", "the matches here are now a list", "note")
+        return matches, None
+    if is_beyond_an_axis:
+        macros.notes.add(where, "queue matching", "nothing matches here; check the sweep's pattern")
+    return matches, {"files": patterns[0] if patterns else "*"}
+
+
+def _rows(lines: list[str], cut: re.Match[str] | None, batch: Batch, macros: Macros) -> tuple[tuple[int, Row], ...]:
+    width, where = len(batch.names), batch.where
     items = list(enumerate(filter(None, (line.strip(" \t") for line in lines))))
-    macros.notes.limits.cells.expect(len(items) * len(batch.names), where)
-    macros.spend(len(items) * (2 + len(batch.names)), where)
+    macros.notes.limits.cells.expect(len(items) * width, where)
+    macros.spend(len(items) * (2 + width), where)
     if cut:
         start, stop, step = (int(number) if number else None for number in cut.group(1, 3, 4))
         items = items[start:stop:step] if cut[2] else items[start:][:1]
-    rows = [(position, _fields(item, len(batch.names))) for position, item in items]
-    if short := next((row for _, row in rows[1:] if len(row) < len(batch.names)), None):
+    rows = [(position, _fields(item, width)) for position, item in items]
+    if short := next((row for _, row in rows[1:] if len(row) < width), None):
         message = f"the row {' '.join(short)[:40]} is short, so the rest is empty; HTCondor 23 repeats the row above"
         macros.notes.add(where, "queue", message)
-    return batch._replace(rows=tuple((at, row + ("",) * (len(batch.names) - len(row))) for at, row in rows))
+    return tuple((position, row + ("",) * (width - len(row))) for position, row in rows)
 
 
 def _copies(text: str, where: str, macros: Macros) -> int:

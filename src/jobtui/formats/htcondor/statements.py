@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from enum import Enum, auto
 from pathlib import Path
 
 from jobtui.formats.expression import Unknowable
@@ -17,6 +18,18 @@ Line = tuple[str, str]  # text, and file:line
 
 _STATEMENT = re.compile(r"(\w*)\s*(.*)", re.DOTALL)
 _SETTING = re.compile(r"([+-]?[\w.]+)\s*(@?=)\s*(.*)", re.DOTALL)
+
+
+class _Branch(Enum):
+    """Where an `if` stands."""
+
+    TAKEN = auto()
+    NONE_TAKEN_YET = auto()
+    DONE_WITH = auto()  # an earlier branch was taken, or the whole `if` is passed over
+
+
+def _is_active(branches: list[_Branch]) -> bool:
+    return not branches or branches[-1] is _Branch.TAKEN  # none is taken inside one that is not
 
 
 def numbered(text: str, source: Path) -> Iterator[Line]:
@@ -48,7 +61,7 @@ class Statements:
         return self.macros.expand(text, where, self.table, {"process": "0", "procid": "0"}).strip()
 
     def run(self, lines: Iterator[Line], depth: int = 0) -> None:
-        branches: list[bool | None] = []  # True: taken; False: none taken yet; None: done with
+        branches: list[_Branch] = []
         for text, where in logical(lines):
             self.macros.spend(5 + len(branches) // 10, where)
             setting = _SETTING.fullmatch(text)
@@ -57,15 +70,9 @@ class Statements:
             value = setting[3] if setting else ""
             if setting and setting[2] == "@=":
                 value = "\n".join(_until(lines, f"@{value}"))
-            if word == "if":
-                branches.append(self.holds(rest, where) if all(branches) else None)
-            elif word in ("elif", "else", "endif"):
-                if not branches:
-                    refuse(where, f"{word} without if")
-                earlier = branches.pop()
-                if word != "endif":
-                    branches.append((word == "else" or self.holds(rest, where)) if earlier is False else None)
-            elif not all(branches):
+            if word in ("if", "elif", "else", "endif"):
+                self.branch(word, rest, where, branches)
+            elif not _is_active(branches):
                 continue
             elif setting:
                 self.assign(setting[1], value, where)
@@ -73,12 +80,33 @@ class Statements:
                 self.queue(rest, where, lines)
             elif word == "include" and ":" in rest:
                 self.include(rest, where, depth)
-            elif word in ("use", "error", "warning") and ":" in rest:
-                self.notes.add(where, text, "left out: it is for condor_submit and the site's templates")
-            elif re.fullmatch(r"-[\w.]+", text):
-                self.table.pop(key_of(f"+{text[1:]}"), None)
             else:
-                refuse(where, f"expected `name = value` or queue, not {text[:60]!r}")
+                self.other_statement(text, where, is_for_the_site=word in ("use", "error", "warning") and ":" in rest)
+
+    def branch(self, word: str, condition: str, where: str, branches: list[_Branch]) -> None:
+        """`branches` has an entry for each `if` that is open, the innermost last."""
+        if word == "if":
+            is_reached = _is_active(branches)
+        elif not branches:
+            refuse(where, f"{word} without if")
+        else:
+            is_reached = branches.pop() is _Branch.NONE_TAKEN_YET
+        if word == "endif":
+            return
+        if not is_reached:
+            branches.append(_Branch.DONE_WITH)
+        elif word == "else" or self.holds(condition, where):
+            branches.append(_Branch.TAKEN)
+        else:
+            branches.append(_Branch.NONE_TAKEN_YET)
+
+    def other_statement(self, text: str, where: str, *, is_for_the_site: bool) -> None:
+        if is_for_the_site:
+            self.notes.add(where, text, "left out: it is for condor_submit and the site's templates")
+        elif re.fullmatch(r"-[\w.]+", text):  # removes a job attribute
+            self.table.pop(key_of(f"+{text[1:]}"), None)
+        else:
+            refuse(where, f"expected `name = value` or queue, not {text[:60]!r}")
 
     def assign(self, name: str, value: str, where: str) -> None:
         earlier = self.table.get(key_of(name))
@@ -125,7 +153,8 @@ class Statements:
         if text.count("(") > text.count(")"):
             inline = [line for line in map(str.strip, _until(lines, ")")) if line and not line.startswith("#")]
         self.macros.spend(20 + len(self.table), where)
-        self.batches.append(parse_queue(text, inline, self.table | self.final, where, self.folder, self.macros))
+        batch = Batch(self.table | self.final, where)
+        self.batches.append(parse_queue(text, batch, inline=inline, folder=self.folder, macros=self.macros))
         self.notes.limits.tasks.add(self.batches[-1].size, where)
 
 

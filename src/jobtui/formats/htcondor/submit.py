@@ -11,11 +11,11 @@ from fractions import Fraction
 from pathlib import Path
 
 from jobtui.formats import jobscript
-from jobtui.formats.draft import Draft, Notes, is_address
+from jobtui.formats.builder import Notes, SpecBuilder, is_address
 from jobtui.formats.expression import Unknowable, evaluate
 from jobtui.formats.htcondor import gpus
 from jobtui.formats.htcondor.jobs import Jobs
-from jobtui.formats.htcondor.macros import Macros, Setting, Table
+from jobtui.formats.htcondor.macros import Macro, Macros, Table
 from jobtui.formats.htcondor.program import Program
 from jobtui.formats.htcondor.queue import Batch
 from jobtui.formats.htcondor.statements import Line, Statements, numbered
@@ -43,48 +43,52 @@ _COMMAND = re.compile(
     r"|notify_user|batch_name|machine_count|initialdir|output_destination|x509userproxy|grid_resource|description"
     r"|should_transfer_files|when_to_transfer_output|success_exit_code|nice_user|executable|arguments|environment"
 )
+_OUR_FILE = re.compile(r"(^|/)(jobtui\.sh|job\.sh|job\.tasks\.[^/]+|jobtui-carried\.[^/]+)$")
 _RESERVED = ("args", "queue", "include", "if", "else", "elif", "endif", "use")
 _MAIL = {"always": ["begin", "end", "fail"], "complete": ["end", "fail"], "error": ["fail"]}
 
 
-def read(path: Path, notes: Notes) -> Draft:
-    return draft_of(numbered(notes.limits.read(path, f"{path}:1"), path), path, path.parent, Macros(notes))
+def read(path: Path, notes: Notes) -> SpecBuilder:
+    lines = numbered(notes.limits.read(path, f"{path}:1"), path)
+    return build_from(lines, path, Macros(notes), folder=path.parent)
 
 
-def draft_of(
+def build_from(
     lines: Iterator[Line],
     path: Path,
-    folder: Path,
     macros: Macros,
+    *,
+    folder: Path,
     first: Table | None = None,
     last: Table | None = None,
-) -> Draft:
+) -> SpecBuilder:
     """`folder` is where condor_submit would run. `first` and `last` are a DAG's settings, around the file's own."""
-    notes, given = macros.notes, {"submit_file": Setting("SUBMIT_FILE", path.name, f"{path}:1")} | (first or {})
+    notes, given = macros.notes, {"submit_file": Macro("SUBMIT_FILE", path.name, f"{path}:1")} | (first or {})
     macros.referenced |= {key for key in (*given, *(last or ())) if not _COMMAND.fullmatch(key)}
     statements = Statements(macros, folder, given, last)
     statements.run(lines)
     batches = _queued(statements, f"{path}:1")
     jobs = Jobs([_respelled(batch) for batch in batches], macros)
-    draft = Draft(notes, jobs.settings["executable"].where if "executable" in jobs.settings else jobs.where)
+    builder = SpecBuilder(notes, jobs.settings["executable"].where if "executable" in jobs.settings else jobs.where)
     values = {key: setting.value for key, setting in jobs.settings.items()}
     holder = "input" if values.get("executable") == "/bin/sh" else "executable"  # ours, in a container, is on stdin
-    script = jobscript.beside(folder, values.get(holder, ""))
-    if script and jobscript.recover(script, draft):
+    in_arguments = values.get("arguments", "").partition(" ")[0] if holder == "input" else ""  # or in its sandbox
+    script = jobscript.beside(folder, values.get(holder, in_arguments))
+    if script and jobscript.recover(script, builder):
         jobs.parameters = {key: name.removeprefix("param_") for key, name in jobs.variables.items()}
         jobs.batches = [batch._replace(rows=()) for batch in jobs.batches]  # the script's table has the values
-        commands = _Commands(jobs, draft)
+        commands = _Commands(jobs, builder)
         commands.drop_our_own()
         commands.left.pop(holder, None)
         commands.carry()
     else:
-        program = Program(jobs, draft, folder)
-        commands = _Commands(jobs, draft)
+        program = Program(jobs, builder, folder)
+        commands = _Commands(jobs, builder)
         commands.carry(program)
-        jobs.add_sweep(draft)
+        jobs.add_sweep(builder)
     for setting in batches[-1].table.values():
-        draft.warn_of_braces(setting.value, setting.where)
-    return draft
+        builder.warn_of_braces(setting.value, setting.where)
+    return builder
 
 
 def _queued(statements: Statements, start: str) -> list[Batch]:
@@ -166,10 +170,10 @@ _GPU_FIELDS: dict[str, tuple[str, Callable[[str], str]]] = {
 class _Commands:
     """The commands that no field has taken yet, with their macros expanded."""
 
-    def __init__(self, jobs: Jobs, draft: Draft) -> None:
-        self.jobs, self.draft, self.symbols = jobs, draft, jobs.symbols
+    def __init__(self, jobs: Jobs, builder: SpecBuilder) -> None:
+        self.jobs, self.builder, self.symbols = jobs, builder, jobs.symbols
         self.settings = jobs.settings | {
-            key: Setting(name, "", jobs.where) for key, name in jobs.variables.items() if _COMMAND.fullmatch(key)
+            key: Macro(name, "", jobs.where) for key, name in jobs.variables.items() if _COMMAND.fullmatch(key)
         }
         values = {setting.value for batch in jobs.batches for setting in batch.table.values()}
         mentioned = {name.lower() for value in values for name in re.findall(r"\$[A-Za-z]*\(\s*([\w.]+)", value)}
@@ -181,11 +185,24 @@ class _Commands:
         self.left = {key: jobs.text(key) for key in keys}
 
     def drop_our_own(self) -> None:
-        for key in ("output", "error", "log", "my.jobtuitasks", "transfer_container"):
+        for key in (
+            "output",
+            "error",
+            "log",
+            "my.jobtuitasks",
+            "transfer_container",
+            "erase_output_and_error_on_restart",
+        ):
             if re.search(r"(^job\.|^step-|/logs/|/journal/)\S*(out|err|log)$|^false$|^\"", self.left.get(key, "")):
                 del self.left[key]
-        for key in [key for key in self.left if key.startswith("jobtui_")]:
+        for key in [key for key in self.left if key.startswith(("jobtui_", "jobtui."))]:
             del self.left[key]
+        if self.builder.get("workers") or self.builder.get("checkpoint.signal"):
+            for key in ("on_exit_remove", "job_max_vacate_time", "when_to_transfer_output", "stream_output"):
+                self.left.pop(key, None)
+        if "transfer_input_files" in self.left:
+            inputs = [name.strip() for name in self.left["transfer_input_files"].split(",")]
+            self.left["transfer_input_files"] = ", ".join(name for name in inputs if not _OUR_FILE.search(name))
         if "environment" in self.settings:
             self.left["environment"] = self.jobs.text("environment")
 
@@ -195,7 +212,7 @@ class _Commands:
         return "" if any(s.text != "$" for s in self.symbols.within(text)) else self.symbols.literal(text) or ""
 
     def move(self, key: str, field: str, value: object) -> bool:
-        if value and not self.draft.offer(field, value):
+        if value and not self.builder.offer(field, value):
             del self.left[key]
         return key not in self.left
 
@@ -205,16 +222,16 @@ class _Commands:
                 self.move(key, field, convert(self.fixed(key)))
             if self.left.get(key):
                 message = f"kept under native.htcondor, as {field} takes only one plain value"
-                self.draft.notes.add(self.settings[key].where, key, message, "note")
+                self.builder.notes.add(self.settings[key].where, key, message, "note")
 
     def carry(self, program: Program | None = None) -> None:
-        draft, left = self.draft, self.left
+        builder, left = self.builder, self.left
         self.move_simple(_FIELDS)
-        if int(draft.get("resources.gpus.count") or 0):
+        if int(builder.get("resources.gpus.count") or 0):
             self.move_simple(_GPU_FIELDS)
             for key in ("require_gpus", "requirements"):
                 if key in left:
-                    left[key] = gpus.carry(left[key], draft)
+                    left[key] = gpus.carry(left[key], builder)
             self.highest_capability()
         if transfers := {"true": "YES", "false": "NO"}.get(self.fixed("should_transfer_files").lower()):
             left["should_transfer_files"] = transfers
@@ -226,15 +243,15 @@ class _Commands:
             program.carry(self.fixed("should_transfer_files").lower(), left)
         for key, text in left.items():
             if not re.fullmatch(r"[a-z_][\w.]*", key.removeprefix("my."), re.ASCII) or key in _RESERVED:
-                draft.notes.add(self.settings[key].where, key, "left out: not the name of a submit command")
+                builder.notes.add(self.settings[key].where, key, "left out: not the name of a submit command")
             elif text or key.startswith(("my.", "transfer_output")):
                 name = re.sub(r"(?i)^my\.", "+", self.settings[key].name) if key.startswith("my.") else key
                 value = " ".join(filter(None, map(str.strip, re.split(r"[\t\n]", self.symbols.source(text)))))
-                draft.put("native.htcondor", {name: value}, self.settings[key].where)
+                builder.put("native.htcondor", {name: value}, self.settings[key].where)
 
     def highest_capability(self) -> None:
         """HTCondor skips gpus_maximum_capability once require_gpus, which the fields become, names Capability."""
-        if self.left.get("gpus_maximum_capability") and self.draft.get("resources.gpus.capability"):
+        if self.left.get("gpus_maximum_capability") and self.builder.get("resources.gpus.capability"):
             self.settings.setdefault("require_gpus", self.settings["gpus_maximum_capability"])
             terms = (self.left.get("require_gpus"), f"Capability <= {self.left.pop('gpus_maximum_capability')}")
             self.left["require_gpus"] = " && ".join(f"({term})" for term in terms if term)
@@ -247,7 +264,7 @@ class _Commands:
 
     def memory_retries(self) -> None:
         """A list of sizes that grow by one factor is a multiplier, which also works before HTCondor 25.2."""
-        memory, listed = self.draft.get("resources.memory"), self.fixed("retry_request_memory")
+        memory, listed = self.builder.get("resources.memory"), self.fixed("retry_request_memory")
         try:
             sizes = [Size.parse(size) for size in (memory or "", *map(_size("M"), re.split(r"\s*,\s*", listed)))]
         except ValueError:
@@ -255,29 +272,35 @@ class _Commands:
         factor = Fraction(sizes[1], sizes[0])
         is_ladder = all(b == min(math.ceil(a * factor), sizes[-1]) > a for a, b in itertools.pairwise(sizes))
         if is_ladder and self.move("retry_request_memory", "retry.memory_multiplier", f"{float(factor):.6g}"):
-            self.draft.put("retry.memory_max", str(sizes[-1]))
+            self.builder.put("retry.memory_max", str(sizes[-1]))
+
+    def image(self, *, is_ours: bool) -> bool:
+        """Whether the job's image is now container.image."""
+        key = "docker_image" if self.left.get("docker_image") else "container_image"
+        image = self.symbols.literal(self.left.get(key, ""))
+        if not image:
+            return False
+        is_file = key == "container_image" and "://" not in image
+        if is_file and not re.search(r"^[/.]|\.sif$|/$", image):
+            image = f"./{image}"  # a spec would take a bare name for a Docker image
+        if not self.move(key, "container.image", image):
+            return False
+        if is_file and not is_ours and "transfer_container" not in self.left:
+            self.builder.put("native.htcondor", {"transfer_container": "true"})  # HTCondor's default, but not a spec's
+        return True
 
     def universe(self, is_ours: bool) -> None:
-        draft, left, universe = self.draft, self.left, self.fixed("universe").lower()
-        key = "docker_image" if left.get("docker_image") else "container_image"
-        image = self.symbols.literal(left.get(key, "")) or ""
-        if key == "container_image" and image and not re.search(r"://|^[/.]|\.sif$|/$", image):
-            image = f"./{image}"  # a spec would take a bare name for a Docker image
-        has_image = (
-            universe in ("", "vanilla", "docker", "container") and image and self.move(key, "container.image", image)
-        )
-        is_file = has_image and key == "container_image" and "://" not in image
-        if is_file and not is_ours and "transfer_container" not in left:
-            draft.put("native.htcondor", {"transfer_container": "true"})  # HTCondor's default, but not a spec's
+        builder, left, universe = self.builder, self.left, self.fixed("universe").lower()
+        has_image = universe in ("", "vanilla", "docker", "container") and self.image(is_ours=is_ours)
         nodes = _whole(self.fixed("machine_count"))
         if universe == "parallel" and nodes != "1" and nodes and self.move("machine_count", "resources.nodes", nodes):
-            draft.put("mpi.launcher", "srun")  # the one that starts the command on every node
+            builder.put("mpi.launcher", "srun")  # the one that starts the command on every node
             del left["universe"]
         elif universe == "vanilla" or (universe and has_image):
             del left["universe"]
         elif universe == "standard":
             del left["universe"]
-            draft.notes.add(self.settings["universe"].where, "universe", "HTCondor no longer has it; now vanilla")
+            builder.notes.add(self.settings["universe"].where, "universe", "HTCondor no longer has it; now vanilla")
 
     def folder_and_inputs(self) -> None:
         def path(text: str) -> str | None:

@@ -101,6 +101,11 @@ def status(options: argparse.Namespace) -> None:
     print_ads(htcondor.Collector().query(htcondor.AdType.Startd, options.constraint, projection(options)), options)
 
 
+def priorities(options: argparse.Namespace) -> None:
+    for ad in htcondor.Negotiator().getPriorities():
+        print(ad.printOld())
+
+
 def submit(options: argparse.Namespace) -> None:
     *settings, path = options.words
     statements, queue, rest = re.split(r"(?im)^(\s*queue\b|\Z)", Path(path).read_text() + "\n", maxsplit=1)
@@ -138,6 +143,15 @@ def edit(options: argparse.Namespace) -> None:
         schedd_named(options.name).edit(jobs_constraint(ids), name, classad.ExprTree(value))
 
 
+def settings(options: argparse.Namespace) -> None:
+    if not options.dump:
+        print(htcondor.param.get(options.words[0], ""))
+        return
+    for name in htcondor.param:
+        if options.words[0].lower() in name.lower():
+            print(f"{name} = {htcondor.param.get(name, '')}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(allow_abbrev=False)
     parser.add_argument("tool")
@@ -148,15 +162,16 @@ def main() -> None:
     parser.add_argument("-limit", type=int, default=-1)
     for option in ("-name", "-since", "-scanlimit", "-dry-run"):
         parser.add_argument(option)
-    for flag in ("-allusers", "-totals", "-factory", "-long", "-terse", "-disable"):
+    flags = "-allusers -totals -factory -long -modular -terse -disable -schedd -expand -dump"
+    for flag in flags.split():
         parser.add_argument(flag, action="store_true")
     options = parser.parse_intermixed_args()
-    tools = {"q": query, "history": history, "status": status, "submit": submit, "qedit": edit}
+    tools = {"q": query, "history": history, "status": status, "submit": submit, "qedit": edit, "userprio": priorities}
     try:
         if options.tool == "version":
             print(htcondor.version())
         elif options.tool == "config_val":
-            print(htcondor.param.get(options.words[0], ""))
+            settings(options)
         else:
             tools.get(options.tool, act)(options)
     except Exception as error:  # each release raises types of its own

@@ -5,106 +5,98 @@ from __future__ import annotations
 import re
 import shlex
 import time
-from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from jobtui.model.analysis import Analysis
-from jobtui.model.errors import ClusterError, ConnectionLost, LoginFailed, Problem
+from jobtui.model.errors import Problem
 from jobtui.model.job import ACTIVE, Action, Job
 from jobtui.model.profile import Profile
-from jobtui.model.run import Plan
+from jobtui.model.run import CANCEL_MARKS, Plan, Run, Step
 from jobtui.model.spec import Spec
-from jobtui.schedulers.base import FIRST_PAGE, Listing, Scheduler, in_chunks
-from jobtui.schedulers.htcondor import driver, parse, render, resubmit
-from jobtui.schedulers.htcondor.client import Client, quoted
-from jobtui.schedulers.htcondor.driver import schedd_option
-from jobtui.transport.base import Transport
+from jobtui.schedulers.base import NODE_PATIENCE, TRIAL_REPORT, Answer, Scheduler, Wiring
+from jobtui.schedulers.htcondor import caveats, driver, render
+from jobtui.schedulers.htcondor.client import literal, schedd_option
+from jobtui.schedulers.htcondor.program import Program
+from jobtui.schedulers.htcondor.queries import HTCondorQueries
+from jobtui.schedulers.htcondor.site import helper_attributes, time_attributes
+from jobtui.schedulers.queries import in_chunks
 
 if TYPE_CHECKING:
-    from jobtui.model.inventory import Inventory
+    from jobtui.model.inventory import Inventory, Node
+    from jobtui.model.lessons import Lessons
+    from jobtui.model.load import Load
 
-INCREMENTAL_FROM = 500  # jobs; below this, one full query is cheaper than the two small ones
-FULL_QUERY_AFTER = 600  # seconds; an edit changes no status, so only a full query shows it
-HISTORY_SCAN_LIMIT = "100000"
+_ABOUT_THE_PROGRAM = re.compile(r"(executable|arguments|output|error|log|max_retries|erase_\w+|on_exit_remove|queue)\b")
 _NOTHING_TO_DO = re.compile("not found|Couldn't find|already|not held", re.IGNORECASE)
 
 
-class _Schedd:
-    """One schedd's queue, kept between polls so that a long one is asked only for what changed."""
-
-    def __init__(self, client: Client, name: str, suffix: str) -> None:
-        self.client, self.name, self.suffix = client, name, suffix
-        self.jobs: dict[str, Job] = {}
-        self.asked = self.asked_in_full = 0.0
-
-    def selection(self, constraint: str = "") -> list[str]:
-        mine = f"Owner == {quoted(self.client.commands.transport.login.user)}"
-        return [*schedd_option(self.name), "-constraint", f"{mine} && ({constraint})" if constraint else mine]
-
-    def ask(self, constraint: str = "", *options: str) -> Listing:
-        table = self.client.table("condor_q", parse.ATTRIBUTES, "-allusers", *self.selection(constraint), *options)
-        return parse.parse_jobs(table, self.name, self.suffix)
-
-    def history(self, constraint: str, since: int, *options: str) -> list[Job]:
-        bounds = ["-since", f"EnteredCurrentStatus < {since}", "-scanlimit", HISTORY_SCAN_LIMIT, *options]
-        table = self.client.table("condor_history", parse.ENDED_ATTRIBUTES, *self.selection(constraint), *bounds)
-        return parse.parse_jobs(table, self.name, self.suffix).jobs
-
-    def queue(self, fresh: bool, preview: Callable[[list[Job]], None] | None) -> Listing:
-        now = time.time()
-        if not fresh and len(self.jobs) >= INCREMENTAL_FROM and now - self.asked_in_full < FULL_QUERY_AFTER:
-            # The schedd's own clock, so that ours need not agree with it.
-            changed = self.ask(f"JobStatus == 2 || EnteredCurrentStatus >= time() - {int(now - self.asked) + 3}")
-            jobs = {id: job for id, job in self.jobs.items() if job.native_state != "Running"}
-            jobs.update((job.id, job) for job in changed.jobs)
-            totals = self.client.commands.run("condor_q", "-allusers", "-totals", *self.selection()).text
-            if re.search(rf"(?m)(^|query: ){len(jobs)} jobs", totals):  # else one has left unseen
-                self.jobs, self.asked = jobs, now
-                return changed._replace(jobs=list(jobs.values()))
-        listing = self.ask("", "-limit", str(FIRST_PAGE)) if preview else self.ask()
-        if preview and (len(listing.jobs) == FIRST_PAGE or listing.warnings):
-            preview(listing.jobs)
-            listing = self.ask()
-        self.jobs, self.asked, self.asked_in_full = {job.id: job for job in listing.jobs}, now, now
-        return listing
-
-
-class HTCondor(Scheduler):
-    title = "HTCondor"
-    lists_every_task = False
+class HTCondor(HTCondorQueries, Scheduler):
     allowed = Scheduler.allowed | {"hold": ACTIVE - {"held"}}
 
-    def __init__(self, profile: Profile, transport: Transport) -> None:
-        super().__init__(profile, transport)
-        self.client = Client(self.commands, profile)
-        names = profile.htcondor.schedds or ("",)
-        self.schedds = [_Schedd(self.client, name, f"@{name}" if n else "") for n, name in enumerate(names)]
-
     def caveats(self, spec: Spec) -> list[Problem]:
-        return render.caveats(spec, self.profile)
+        return caveats.caveats(spec, self.profile)
+
+    def overruled(self, spec: Spec) -> dict[str, str]:
+        return caveats.overruled(spec, self.profile)
 
     def render(self, plan: Plan) -> dict[str, str]:
         return driver.render_run(plan, self.commands)
 
+    def inherit_checkpoints(self, plan: Plan, parent: Run, parent_folder: str) -> str:
+        return "\n".join(filter(None, (Program(plan, step).inherit(parent, parent_folder) for step in plan.steps)))
+
     def render_native(self, plan: Plan, path: str, kind: str) -> dict[str, str]:
-        if kind not in ("htcondor", "dag"):
-            return super().render_native(plan, path, kind)
-        return {"submit.sh": driver.render_native(plan, self.commands, path, kind)}
+        return driver.render_native(plan, self.commands, path, kind)
+
+    def render_trial(self, plan: Plan, script: str) -> dict[str, str]:
+        """It runs in a sandbox, where it starts whatever the nodes share, and its report comes back as its output."""
+        step = plan.steps[0]
+        settings = {
+            "executable": literal(f"{plan.folder}/job.sh"),
+            "output": literal(f"{plan.folder}/{TRIAL_REPORT}"),
+            "should_transfer_files": "YES",
+            "transfer_output_files": '""',
+        }
+        lines = [*self._requests_only(replace(plan, folder=""), step), *(f"{k} = {v}" for k, v in settings.items())]
+        files = {"job.sub": "\n".join([*lines, "queue\n"]), "job.sh": f"#!/bin/sh\n{script}"}
+        return files | driver.render_native(plan, self.commands, f"{plan.folder}/job.sub", "htcondor")
+
+    def _requests_only(self, plan: Plan, step: Step) -> list[str]:
+        """The lines of a step's submit file that do not concern its program."""
+        lines = render.SubmitFile(plan, step).text(range(1)).splitlines()
+        return [line for line in lines if not _ABOUT_THE_PROGRAM.match(line)]
 
     def interactive_script(self, plan: Plan) -> str:
         step = plan.steps[0]
-        lines = [render.environment(step.spec), *render.SubmitFile(plan, step).text(range(1)).splitlines()]
-        kept = "\n".join(
-            line for line in lines if not re.match("(executable|arguments|output|error|log|max_retries) =", line)
-        )
+        kept = "\n".join([render.environment(step.spec), *self._requests_only(plan, step), "queue"])
         submit = shlex.join(
             [self.profile.tools.commands.get("condor_submit", "condor_submit"), *schedd_option(self.schedds[0].name)]
         )
         return (
             f"{self.commands.preamble}file=$(mktemp) && trap 'rm -f \"$file\"' EXIT\n"
             f'printf "%s\\n" {shlex.quote(kept)} >"$file" && {submit} -interactive "$file"'
+        )
+
+    def entry_script(self, job: Job, command: Sequence[str], wiring: Wiring) -> str:
+        options = ["-ssh", "ssh -oLogLevel=ERROR -enone " + ("-tt" if wiring == "terminal" else "-T")]
+        words = [*schedd_option(job.schedd), *options, f"{job.group}.{job.index or 0}", f"exec {shlex.join(command)}"]
+        return f"{self.commands.preamble}exec {self.commands.line(['condor_ssh_to_job', *words])}"
+
+    def process_signs(self, job: Job) -> str:
+        return '"_CONDOR_SCRATCH_DIR=$_CONDOR_SCRATCH_DIR"'
+
+    def entry_refusal(self, words: str) -> str:
+        if "ENABLE_SSH_TO_JOB" in words:
+            return "the site has switched off condor_ssh_to_job, which is HTCondor's only way in"
+        if re.search("is not running|job is finished", words):
+            return "it has just ended"
+        return "condor_ssh_to_job, which is HTCondor's only way in, failed or is not allowed here"
+
+    def is_too_early(self, words: str) -> bool:
+        return bool(
+            re.search("not (yet )?(ready|initialized|running)|Failed to get (address|starter)|-auto-retry", words)
         )
 
     def _for_each_schedd(self, tool: str, targets: Sequence[Job], *words: str) -> Iterator[list[str]]:
@@ -128,6 +120,7 @@ class HTCondor(Scheduler):
             "RequestDisk": resources.disk and resources.disk * 1024,
             "AllowedExecuteDuration": resources.time,
             "JobPrio": changes.placement.priority,
+            **time_attributes(self.profile, resources.time),
         }
         words = [f"{name}={value:d}" for name, value in numbers.items() if value is not None]
         words += [f"{name.lstrip('+')}={value}" for name, value in changes.native.htcondor.items()]
@@ -139,96 +132,50 @@ class HTCondor(Scheduler):
             if not _NOTHING_TO_DO.search(result.stderr):
                 result.checked()
 
-    def parse_events(self, text: str, utc_offset: int) -> list[dict[str, Any]]:
-        return parse.parse_events(text, utc_offset)
+    def tell_workers(self, cancelled: Sequence[Job]) -> None:
+        """A worker that starts later gets them among its inputs."""
+        for run, group, schedd in {(task.run, task.group, task.schedd) for task in cancelled}:
+            marks = [f"{CANCEL_MARKS}/{task.index}" for task in cancelled if task.group == group]
+            for chunk in in_chunks(marks):
+                self._run_in_workers(run, group, schedd, shlex.join(["touch", *chunk]))
 
-    def log_path(self, job: Job, stderr: bool, user: str) -> str:
-        job = replace(job, stdout=job.stderr) if stderr else job
-        return re.sub("#pArAlLeLnOdE#|#MpInOdE#", "0", super().log_path(job, False, user))
+    def _run_in_workers(self, run: str, group: str, schedd: str, command: str) -> None:
+        """It may run twice in one. They are listed anew for each try, since the one that refused may have ended."""
+        deadline = time.monotonic() + NODE_PATIENCE
+        while True:
+            results = [
+                self.commands.attempt("condor_ssh_to_job", *schedd_option(schedd), worker, command)
+                for worker in self.sandboxed_workers(run, group, schedd)
+            ]
+            failed = [result for result in results if result.status]
+            if not failed:
+                return
+            for result in failed:
+                if not self.is_too_early(result.stderr) or time.monotonic() > deadline:
+                    result.checked()
+            time.sleep(1)
 
-    def queue(self, fresh: bool = False) -> Listing:
-        return self._from_all(
-            lambda schedd: schedd.queue(fresh, self.preview),
-            lambda schedd: Listing(list(schedd.jobs.values()), (f"{schedd.name} does not answer; its rows are stale",)),
-        )
+    def dry_run(self, plan: Plan, folder: str = "") -> dict[str, Answer]:
+        """It reads the files and never asks the schedd, so a pool's submit requirements have no say in it."""
+        alone = replace(plan, folder="")
+        texts = {plan.job_name(step): render.SubmitFile(alone, step).text(range(1)) for step in plan.steps}
+        if driver.needs_dag(plan) or driver.helper_files(plan):
+            helper = ["universe = scheduler", "executable = submit.sh", *helper_attributes(plan), "queue\n"]
+            texts[f"{plan.name}.next"] = "\n".join(helper)
+        return {name: self._try_file(text) for name, text in texts.items()}
 
-    def history(self, since: int, until: int, limit: int) -> Listing:
-        return self._from_all(
-            lambda schedd: Listing(schedd.history(f"EnteredCurrentStatus <= {until}", since, "-limit", str(limit))),
-            lambda schedd: Listing([], (f"{schedd.name} does not answer; its history is missing",)),
-        )
-
-    def _from_all(self, ask: Callable[[_Schedd], Listing], instead: Callable[[_Schedd], Listing]) -> Listing:
-        """It fails only if no schedd answers."""
-        jobs, warnings, failures = list[Job](), list[str](), list[ClusterError]()
-        for schedd in self.schedds:
-            try:
-                listing = ask(schedd)
-            except LoginFailed:
-                raise
-            except ClusterError as error:
-                failures.append(error)
-                listing = instead(schedd)
-            jobs += listing.jobs
-            warnings += listing.warnings
-        if len(failures) == len(self.schedds):
-            raise failures[0]
-        return Listing(jobs, tuple(warnings))
-
-    def lookup(self, groups: Sequence[Job], since: int) -> list[Job]:
-        jobs = []
-        for schedd in self.schedds:
-            for chunk in in_chunks(
-                [job.group for job in groups if (job.schedd or self.schedds[0].name) == schedd.name]
-            ):
-                clusters = f"{{{', '.join(chunk)}}}"
-                jobs += schedd.history(
-                    f"member(ClusterId, {clusters}) || member(DAGManJobId ?: 0, {clusters})", since - 60
-                )
-        return jobs
-
-    def is_making_jobs(self, groups: Sequence[Job]) -> bool:
-        selection = self.schedds[0].selection(f"member(ClusterId, {{{', '.join(job.group for job in groups)}}})")
-        return bool(self.client.rows("condor_q", ["ClusterId"], "-factory", "-allusers", *selection))
-
-    def running_output(self, job: Job, stderr: bool, size: int) -> bytes | None:
-        stream = ["-no-stdout", "-stderr"] if stderr else []
-        try:
-            arguments = [*schedd_option(job.schedd), "-maxbytes", str(size), *stream, f"{job.group}.{job.index}"]
-            return self.commands.run("condor_tail", *arguments, timeout=20).stdout
-        except (ConnectionLost, LoginFailed):
-            raise
-        except ClusterError:  # not transferred, or not there yet
-            return None
-
-    def job_file(self, job: Job) -> tuple[str, str] | None:
-        constraint = f"ClusterId == {job.group} && ProcId == {job.index or 0}"
-        selection = [*schedd_option(job.schedd), "-constraint", constraint, "-limit", "1"]
-        if job.state in ACTIVE:
-            ads = self.client.rows("condor_q", resubmit.ATTRIBUTES, "-allusers", *selection)
-        else:
-            ads = self.client.rows("condor_history", resubmit.ATTRIBUTES, *selection, "-scanlimit", HISTORY_SCAN_LIMIT)
-        return ("job.sub", resubmit.submit_file(ads[0])) if ads else None
-
-    def analyze(self, job: Job) -> Analysis:
-        from jobtui.schedulers.htcondor.matching import analyze
-
-        return analyze(self.client, job)
-
-    def dry_run(self, plan: Plan) -> list[Problem]:
-        problems = []
-        for step in plan.steps:
-            text = re.sub(
-                r"(?m)^(executable|input) = .*", r"\1 = /bin/sh", render.SubmitFile(plan, step).text(range(1))
-            )
-            submit = shlex.quote(self.profile.tools.commands.get("condor_submit", "condor_submit"))
-            result = self.commands.transport.run(
-                f"{self.commands.preamble}{submit} -dry-run /dev/null -file /dev/stdin", [text.encode()]
-            )
-            answer = " ".join(result.stderr.split())
-            level: Any = "error" if result.status else "warning" if answer else "note"
-            problems.append(Problem("", f"{plan.job_name(step)}: HTCondor: {answer or 'would accept it'}", level))
-        return problems
+    def _try_file(self, text: str) -> Answer:
+        """The files that it names are yet to be made."""
+        text = re.sub(r"(?m)^(executable|input) = .*", r"\1 = /bin/sh", text)
+        text = re.sub(r"(?m)^(initialdir|transfer_input_files) = .*\n", "", text)
+        submit = self.commands.line(["condor_submit", "-dry-run", "/dev/null", "-disable"])
+        script = f"""\
+{self.commands.preamble}file=$(mktemp) || exit
+trap 'rm -f "$file"' EXIT
+cat >"$file" && {submit} "$file" 2>&1"""
+        result = self.commands.transport.run(script, [text.encode()])
+        words = re.sub(r"(?m)^(Dry-Run job\(s\)\.*|\d+ job\(s\) dry-run .*)$", "", result.text + result.stderr).strip()
+        return Answer(is_accepted=not result.status, words=words, is_sites_own=False)
 
     def batch_limit(self) -> int | None:
         limit = self.client.setting("MAX_JOBS_PER_SUBMISSION")
@@ -239,7 +186,30 @@ class HTCondor(Scheduler):
 
         return inventory(self.client)
 
-    def discover(self) -> Profile:
-        from jobtui.schedulers.htcondor.inventory import discover
+    def load(self, inventory: Inventory) -> Load:
+        from jobtui.schedulers.htcondor.load import read_load
 
-        return discover(self.client)
+        return read_load(self.client, inventory, self.profile, {each.name: each.suffix for each in self.schedds})
+
+    def nodes_for(self, plan: Plan, nodes: Sequence[Node]) -> list[Node]:
+        from jobtui.schedulers.htcondor.places import nodes_for
+
+        return nodes_for(self.client, plan, nodes)
+
+    def edits_between(self, job: Job, before: Plan, after: Plan) -> dict[str, str]:
+        from jobtui.schedulers.htcondor.places import edits_between
+
+        return edits_between(before, after)
+
+    def discover(self) -> Profile:
+        from jobtui.schedulers.htcondor.learning import read_pool
+
+        return read_pool(self.client)
+
+    def learn(self, lessons: Lessons) -> None:
+        from jobtui.schedulers.htcondor.learning import learn
+
+        learn(self.client, lessons)
+
+    def without_shared_files(self) -> dict[str, str]:
+        return {"htcondor.shared_filesystem": "false"}

@@ -15,7 +15,7 @@ from jobtui.schedulers.commands import Commands
 
 # A string may hold tabs and line breaks, which condor_q prints raw.
 FIELD, RECORD = "\x1f", "\x1e"
-_BOUND_TOOLS = "q history status submit rm hold release qedit config_val version"
+_BOUND_TOOLS = "q history status submit rm hold release qedit config_val version userprio"
 
 
 def quoted(text: str) -> str:
@@ -26,6 +26,20 @@ def quoted(text: str) -> str:
 def literal(text: str) -> str:
     """Text that a submit file takes as it is: no macro, no match-time $$(), no continued line."""
     return text.replace("$$(", "$$ (").replace("$", "$(DOLLAR)") + ("$(nothing)" if text.endswith("\\") else "")
+
+
+def schedd_option(schedd: str) -> list[str]:
+    return ["-name", schedd] if schedd else []
+
+
+def formats(attributes: Sequence[str]) -> list[str]:
+    """The options that make a tool print a table."""
+    ends = [FIELD] * (len(attributes) - 1) + [RECORD]
+    return [word for name, end in zip(attributes, ends, strict=True) for word in ("-format", f"%v{end}", name)]
+
+
+def split_rows(table: str) -> list[list[str]]:
+    return [record.split(FIELD) for record in table.split(RECORD)[:-1]]
 
 
 def has_bindings() -> bool:
@@ -48,12 +62,10 @@ class Client:
 
     def table(self, tool: str, attributes: Sequence[str], *options: str) -> str:
         """Each attribute evaluated in each ad, between FIELD and RECORD marks."""
-        ends = [FIELD] * (len(attributes) - 1) + [RECORD]
-        formats = [word for name, end in zip(attributes, ends, strict=True) for word in ("-format", f"%v{end}", name)]
-        return self.commands.run(tool, *options, *formats, timeout=120).text
+        return self.commands.run(tool, *options, *formats(attributes), timeout=120).text
 
     def rows(self, tool: str, attributes: Sequence[str], *options: str) -> list[list[str]]:
-        return [record.split(FIELD) for record in self.table(tool, attributes, *options).split(RECORD)[:-1]]
+        return split_rows(self.table(tool, attributes, *options))
 
     def machines(self, attributes: Sequence[str], constraint: str = "true") -> list[list[str]]:
         return self.rows("condor_status", attributes, "-constraint", constraint)

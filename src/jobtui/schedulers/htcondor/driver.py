@@ -6,131 +6,142 @@ import posixpath
 import re
 import shlex
 
-from jobtui.model.run import HELPER, ONLY_STEP, Plan, Step
+from jobtui.model.run import HELPER, NOTICE, ONLY_STEP, Plan, Step
+from jobtui.schedulers import runtime
 from jobtui.schedulers.commands import Commands
 from jobtui.schedulers.htcondor.client import literal
-from jobtui.schedulers.htcondor.render import SubmitFile, needs_dag
+from jobtui.schedulers.htcondor.program import is_parallel
+from jobtui.schedulers.htcondor.render import SubmitFile
+from jobtui.schedulers.htcondor.site import helper_attributes
+from jobtui.schedulers.runtime.notice import notice_settings
+from jobtui.schedulers.shell import paragraphs
 
-_QUEUE = """\
-# queue STEP OFFSET ARGUMENTS...: submits one file. If that fails, it takes back the ones before it.
-queue() {
-  batch="$1 $2"; shift 2
-  ids=$(%(submit)s -terse "$@") || give_up "$ids"
-  for id in $(echo "$ids" | sed -n 's/^\\([0-9][0-9]*\\)\\.[0-9]* - .*/\\1/p' | uniq); do
-    all="$all $id"
-    echo "$id $batch" >>"$run/ids" || unrecorded=1
-  done
-  [ -z "$unrecorded" ] || give_up "cannot write to $run"
-}
-give_up() { echo "$1" >&2; [ -z "$all" ] || %(remove)s $all >/dev/null; exit 1; }
-all= unrecorded="""
-
-# Runs on the access point, as DAGMan does, until it is removed or the series is over.
-_REPEAT = """\
-#!/bin/sh
-run=$(dirname "$0")
-while :; do
-  now=$(date +%%s); next=$((%(first)s + (now > %(first)s ? (now - %(first)s) / %(every)s + 1 : 1) * %(every)s))
-  [ "$next" -le %(last)s ] || exit 0
-  sleep $((next - now))
-  until others=$(%(others)s) && [ -z "$others" ]; do sleep %(pause)s; done
-  [ "$(date +%%s)" -le %(last)s ] && [ ! -e "$run/cancelled" ] || exit 0
-  sh "$run/submit.sh" again
-done
-"""
+NEVER = 2**32
+_TOOLS = ("condor_submit", "condor_submit_dag", "condor_rm", "condor_q", "condor_history", "condor_wait")
 
 
-def schedd_option(schedd: str) -> list[str]:
-    return ["-name", schedd] if schedd else []
+def _files(plan: Plan, commands: Commands, submits: list[str]) -> dict[str, str]:
+    schedd = "".join(plan.profile.htcondor.schedds[:1])
+    uses_bindings = len(commands.stand_ins.get("condor_submit", ())) > 1
+    folder = shlex.quote(plan.folder) if plan.folder else '$(cd "$(dirname "$0")" && pwd)'
+    opening = [
+        f"run={folder}",
+        f'. "$run/{runtime.SUBMIT_FILE}" || exit',
+        f"run_id={plan.id or 'run'} created={plan.created}" if plan.id or plan.notify.tells_of_end else "run_id=run",
+        f"schedd={shlex.quote(schedd)}" if schedd else "",
+        "may_move=1" if plan.id and not uses_bindings else "",
+        commands.site_setup.rstrip(),
+        commands.dispatcher("tool", _TOOLS),
+        *notice_settings(plan),
+    ]
+    return {
+        "submit.sh": paragraphs(["#!/bin/sh", *opening], ['obey "$@"', *submits]),
+        runtime.SUBMIT_FILE: runtime.shell_file("runtime/notice.sh", "htcondor/submit.sh"),
+    }
 
 
-def _first_schedd(plan: Plan) -> list[str]:
-    return schedd_option("".join(plan.profile.htcondor.schedds[:1]))
+def _tag(plan: Plan, step: str) -> list[str]:
+    return [f'+JobtuiTasks = "{plan.id}/{step}/0"'] if plan.id else []
 
 
-def _opening(plan: Plan, commands: Commands) -> list[str]:
-    tools = {"submit": "condor_submit", "remove": "condor_rm"}
-    lines = {key: commands.line([tool, *_first_schedd(plan)]) for key, tool in tools.items()}
+def _queue(step: str, file: str, more: list[str]) -> str:
+    appended = [word for line in more for word in ("-append", line)]
+    return shlex.join(["queue", step, "0", *appended, file])
+
+
+def _submit_dag(plan: Plan, name: str, on_old_files: str = "-force") -> list[str]:
+    options = [on_old_files, "-no_submit", "-dont_suppress_notification", "-batch-name", literal(plan.name)]
     return [
-        "#!/bin/sh",
-        f"run={shlex.quote(plan.folder) if plan.folder else '$PWD'}",
-        commands.site_setup + _QUEUE % lines,
+        f"quietly tool condor_submit_dag {shlex.join([*options, name])}",
+        _queue(HELPER, f"{name}.condor.sub", [*helper_attributes(plan), *_tag(plan, HELPER)]),
     ]
 
 
-def _tag(plan: Plan, step: str) -> str:
-    return shlex.join(["-append", f'+JobtuiTasks = "{plan.id}/{step}/0"']) if plan.id else ""
-
-
-def _submit_dag(plan: Plan, commands: Commands, name: str) -> list[str]:
-    prepare = commands.line(
-        [
-            "condor_submit_dag",
-            "-force",
-            "-no_submit",
-            "-dont_suppress_notification",
-            "-batch-name",
-            literal(plan.name),
-            name,
-        ]
-    )
-    return [
-        f"{prepare} >dag.out 2>&1 || {{ cat dag.out >&2; exit 1; }}",
-        f"queue {HELPER} 0 {_tag(plan, HELPER)} {shlex.quote(name + '.condor.sub')}",
-    ]
-
-
-def render_native(plan: Plan, commands: Commands, path: str, kind: str) -> str:
+def render_native(plan: Plan, commands: Commands, path: str, kind: str) -> dict[str, str]:
     folder, name = posixpath.split(path)
     if kind == "dag":
-        lines = [f"cd {shlex.quote(folder)} || exit", *_submit_dag(plan, commands, name)]
-        lines[1] = lines[1].replace("dag.out", '"$run/dag.out"').replace(" -force", " -update_submit")
-    else:
-        lines = [f"queue {ONLY_STEP} 0 {_tag(plan, ONLY_STEP)} {shlex.quote(path)}"]
-    return "\n".join([*_opening(plan, commands), *lines]) + "\n"
+        return _files(plan, commands, [f"cd {shlex.quote(folder)} || exit", *_submit_dag(plan, name, "-update_submit")])
+    return _files(plan, commands, [_queue(ONLY_STEP, path, _tag(plan, ONLY_STEP))])
+
+
+def needs_dag(plan: Plan) -> bool:
+    """The processes of a parallel-universe cluster are one job, so a sweep of such jobs is a DAG too."""
+    return bool(plan.spec.steps) or (is_parallel(plan.steps[0].spec) and plan.steps[0].count > 1)
 
 
 def render_run(plan: Plan, commands: Commands) -> dict[str, str]:
-    submit_files = {step.name: SubmitFile(plan, step) for step in plan.steps}
-    files, lines = {}, [*_opening(plan, commands), 'cd "$run" || exit']
-    if needs_dag(plan):
-        files = {f"{plan.stem(step)}.sub": submit_files[step.name].text(None) for step in plan.steps}
-        files = {"job.dag": "\n".join(_dag(plan, step, submit_files[step.name]) for step in plan.steps)} | files
-        lines += [_try_step(plan, commands, step, submit_files[step.name]) for step in plan.steps]
-        lines += _submit_dag(plan, commands, "job.dag")
-    else:
-        step = plan.steps[0]
-        # A throttled cluster makes its jobs as it goes, so no size limit applies.
-        for batch in [range(step.count)] if step.spec.throttle else plan.batches(step):
-            name = f"job-{batch.start}.sub" if batch.start else "job.sub"
-            files[name] = submit_files[step.name].text(batch)
-            lines.append(f"queue {step.name} {batch.start} {name}")
-    is_one_command = "job.dag" in files or len(files) == 1
-    for submit_file in submit_files.values():
-        files |= submit_file.script
-    if plan.spec.schedule.every:
-        files |= _repeater(plan, commands)
-        lines.append(f'[ "$1" = again ] || queue {HELPER} 0 {_tag(plan, HELPER)} repeat.sub')
-    if plan.folder or plan.spec.schedule.every or not is_one_command:
-        files["submit.sh"] = "\n".join(lines) + "\n"
+    submit_files = [SubmitFile(plan, step) for step in plan.steps]
+    files, submits = _as_dag(plan, submit_files) if needs_dag(plan) else _as_clusters(plan, submit_files[0])
+    is_one_command = needs_dag(plan) or len(files) == 1
+    for submit_file in submit_files:
+        files |= submit_file.program.files()
+    helpers = helper_files(plan)
+    for name in helpers:
+        step = NOTICE if name == "notice.sub" else HELPER
+        submits.append(f'[ "$1" = again ] || {_queue(step, name, _tag(plan, step))}')
+    if plan.folder or helpers or not is_one_command:
+        files |= helpers | _files(plan, commands, ['cd "$run" || exit', *submits])
     return files
 
 
-def _try_step(plan: Plan, commands: Commands, step: Step, submit_file: SubmitFile) -> str:
+def _as_dag(plan: Plan, submit_files: list[SubmitFile]) -> tuple[dict[str, str], list[str]]:
+    files = {f"{plan.stem(each.step)}.sub": each.text(None) for each in submit_files}
+    dag = "\n".join(_dag(plan, each.step, each) for each in submit_files)
+    checks = [_try_step(plan, each.step, each) for each in submit_files]
+    return {"job.dag": dag} | files, [*checks, *_submit_dag(plan, "job.dag")]
+
+
+def _as_clusters(plan: Plan, submit_file: SubmitFile) -> tuple[dict[str, str], list[str]]:
+    step, files, submits = submit_file.step, {}, []
+    # A throttled cluster makes its jobs as it goes, so no size limit applies.
+    for batch in [range(step.jobs)] if step.spec.throttle else plan.batches(step):
+        name = f"job-{batch.start}.sub" if batch.start else "job.sub"
+        files[name] = submit_file.text(batch)
+        submits.append(f"queue {step.name} {batch.start} {name}")
+    return files, submits
+
+
+def helper_files(plan: Plan) -> dict[str, str]:
+    """Jobs that run submit.sh on the access point, as DAGMan runs there."""
+    files, schedule = {}, plan.spec.schedule
+    if schedule.every:
+        first = schedule.not_before.epoch() if schedule.not_before else plan.created
+        last = schedule.not_after.epoch() if schedule.not_after else NEVER
+        files["repeat.sub"] = _helper_file(plan, "repeat", f"{first} {schedule.every:d} {last}", shown_as="next")
+    if plan.notify.tells_of_end:
+        files["notice.sub"] = _helper_file(plan, "notice", "", shown_as="notice")
+    return files
+
+
+def _helper_file(plan: Plan, duty: str, arguments: str, shown_as: str) -> str:
+    lines = [
+        "universe = scheduler",
+        "executable = submit.sh",
+        f"arguments = {duty} {arguments}".rstrip(),
+        f"batch_name = {literal(plan.name)}.{shown_as}",
+        "getenv = PATH, HOME, USER, CONDOR_CONFIG, PYTHONPATH, http_proxy, https_proxy, no_proxy",
+        "error = logs/$(Cluster).$(Process).err" if plan.folder else f"error = {duty}.err",
+        *helper_attributes(plan),
+        f'+JobtuiHelper = "{duty}"',
+    ]
+    return "\n".join([*lines, "queue\n"])
+
+
+def _try_step(plan: Plan, step: Step, submit_file: SubmitFile) -> str:
     """DAGMan would find a fault in a step's file only once the steps before it had run."""
     values = {"offset": "0"} | submit_file.macro_values(0)
     settings = [f"{name}={value}" for name, value in values.items()]
     # What a step reads may be made by the steps before it.
     later = ["-disable", "-append", "initialdir = ."] if step.spec.after else []
     dry_run = ["condor_submit", "-dry-run", "/dev/null", *later, *settings, f"{plan.stem(step)}.sub"]
-    return f"{commands.line(dry_run)} >/dev/null || exit"
+    return f"quietly tool {shlex.join(dry_run)}"
 
 
 def _dag(plan: Plan, step: Step, submit_file: SubmitFile) -> str:
-    """One node a task: DAGMan removes a whole cluster as soon as one of its jobs fails."""
+    """One node a job: DAGMan removes a whole cluster as soon as one of its jobs fails."""
 
     def nodes(step: Step) -> list[str]:
-        return [f"{step.name}_{position}" for position in range(step.count)]
+        return [f"{step.name}_{position}" for position in range(step.jobs)]
 
     lines = []
     for position, node in enumerate(nodes(step)):
@@ -151,27 +162,3 @@ def _dag(plan: Plan, step: Step, submit_file: SubmitFile) -> str:
     if parents := [node for parent in plan.steps if parent.name in step.spec.after for node in nodes(parent)]:
         lines.append(f"PARENT {' '.join(parents)} CHILD {' '.join(nodes(step))}")
     return "\n".join(lines) + "\n"
-
-
-def _repeater(plan: Plan, commands: Commands) -> dict[str, str]:
-    schedule = plan.spec.schedule
-    assert schedule.every
-    clusters = (
-        '''"member(ClusterId, {$(cut -d' ' -f1 "$run/ids" | tail -n 1000 | paste -sd, -)}) && JobtuiRepeats =!= true"'''
-    )
-    query = commands.line(["condor_q", *_first_schedd(plan), "-format", "%v ", "ClusterId", "-constraint"])
-    script = _REPEAT % {
-        "first": schedule.not_before.epoch() if schedule.not_before else plan.created,
-        "last": schedule.not_after.epoch() if schedule.not_after else 2**32,
-        "every": int(schedule.every),
-        "pause": max(1, min(60, schedule.every // 4)),
-        "others": f"{query} {clusters}",
-    }
-    lines = [
-        "universe = scheduler",
-        "executable = repeat.sh",
-        f"batch_name = {literal(plan.name)}.next",
-        "+JobtuiRepeats = true",
-    ]
-    lines += ["getenv = PATH, HOME, USER, CONDOR_CONFIG, PYTHONPATH", "error = repeat.err", "queue\n"]
-    return {"repeat.sub": "\n".join(lines), "repeat.sh": script}

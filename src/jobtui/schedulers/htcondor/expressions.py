@@ -1,13 +1,14 @@
-"""The ClassAd expressions that choose a GPU, and that hold, retry or remove a job."""
+"""The ClassAd expressions that hold, retry or remove a job."""
 
 from __future__ import annotations
 
 from jobtui.model import memory
-from jobtui.model.gpus import name_pattern
-from jobtui.model.job import OVER_TIME, POLICY_HOLDS
 from jobtui.model.run import Step
-from jobtui.model.spec import Spec
-from jobtui.schedulers.htcondor.client import literal, quoted
+from jobtui.model.spec import Continuing, Spec
+from jobtui.schedulers.htcondor.causes import OVER_TIME, POLICY_HOLDS
+from jobtui.schedulers.runtime import WORKER_GOES_ON
+
+MOST_STARTS_AFTER_KILLS = 100  # of a worker; something then ends it every time
 
 # Hold codes 3, 21, 26 and 34, by the names that NumHoldsByReason counts them under.
 _MEMORY_HOLDS = " + ".join(
@@ -22,35 +23,9 @@ HELD_FOR_GOOD = (
 )
 
 
-def gpu_conditions(step: Step, prefix: str) -> list[str]:
-    gpus = step.spec.resources.gpus
-    if not gpus.wanted:
-        return []
-
-    def any_of(terms: list[str]) -> str:
-        return f"({' || '.join(terms)})" if len(terms) > 1 else "".join(terms)
-
-    def matches(name: str) -> str:
-        return f'regexp({literal(quoted(name_pattern(name)))}, {prefix}DeviceName, "i")'
-
-    if step.gpu_models and (gpus.models or gpus.exclude):
-        terms = [any_of([f"{prefix}DeviceName == {literal(quoted(model.name))}" for model in step.gpu_models])]
-    else:
-        terms = [any_of([matches(name) for name in gpus.models]), *(f"!{matches(name)}" for name in gpus.exclude)]
-    if isinstance(gpus.capability, tuple):
-        terms.append(any_of([f"{prefix}Capability == {version}" for version in gpus.capability]))
-    elif gpus.capability:
-        terms.append(f"{prefix}Capability >= {gpus.capability}")
-    if gpus.memory:
-        terms.append(f"{prefix}GlobalMemoryMb >= {gpus.memory:d}")
-    if gpus.cuda:
-        terms.append(f"{prefix}MaxSupportedVersion >= {gpus.cuda.pair[0] * 1000 + gpus.cuda.pair[1] * 10}")
-    return list(filter(None, terms))
-
-
-def time_backstop(spec: Spec) -> dict[str, object]:
+def time_backstop(step: Step) -> dict[str, object]:
     """HTCondor overlooks allowed_execute_duration for a job that executes in the second in which it is started."""
-    if not spec.resources.time or any(name.lower().startswith("periodic_hold") for name in spec.native.htcondor):
+    if not step.job_time or any(name.lower().startswith("periodic_hold") for name in step.spec.native.htcondor):
         return {}
     is_overlooked = "JobStatus == 2 && JobCurrentStartExecutingDate =?= JobCurrentStartDate"
     return {
@@ -60,7 +35,30 @@ def time_backstop(spec: Spec) -> dict[str, object]:
     }
 
 
-def memory_retry(spec: Spec) -> dict[str, object]:
+def starting_again(step: Step) -> dict[str, object]:
+    """When a job that has exited goes back into the queue."""
+    spec = step.spec
+    if step.crew:
+        was_killed = f"ExitBySignal =?= true && NumJobStarts < {MOST_STARTS_AFTER_KILLS}"
+        return {"on_exit_remove": f"!(ExitCode =?= {WORKER_GOES_ON} || {was_killed})"}
+    if checkpoint := spec.checkpoint.settled():
+        return _next_part(checkpoint, _memory_retry(spec))
+    until = memory.KILLED if spec.retry.attempts and spec.memory_ladder() else None
+    return {"max_retries": spec.retry.attempts or None, "retry_until": until} | _memory_retry(spec)
+
+
+def _next_part(checkpoint: Continuing, memory_retry: dict[str, object]) -> dict[str, object]:
+    """A part that was too slow to leave is held for its time, and goes on too."""
+    was_late = f"(HoldReasonCode == {OVER_TIME} || HoldReasonCode == 3 && HoldReasonSubCode =?= {OVER_TIME})"
+    releases = [f"{was_late} && NumJobStarts < {checkpoint.parts}", memory_retry.get("periodic_release")]
+    return memory_retry | {
+        "on_exit_remove": f"ExitCode =!= {checkpoint.exit_code} || NumJobStarts >= {checkpoint.parts}",
+        "job_max_vacate_time": int(checkpoint.before),
+        "periodic_release": " || ".join(map(str, filter(None, releases))),
+    }
+
+
+def _memory_retry(spec: Spec) -> dict[str, object]:
     """Every out-of-memory end becomes a hold. The schedd counts them, asks for the next size and releases."""
     if not (ladder := spec.memory_ladder()):
         return {}
@@ -73,5 +71,4 @@ def memory_retry(spec: Spec) -> dict[str, object]:
         "on_exit_hold": f"{was_killed} && MemoryHolds < {len(ladder)}",
         "on_exit_hold_reason": '"Ran out of memory; trying again with more"',
         "periodic_release": f"{is_memory_hold} && MemoryHolds <= {len(ladder)}",
-        "retry_until": memory.KILLED if spec.retry.attempts else None,
     }

@@ -33,9 +33,31 @@ class Pool(Protocol):
 
 def inventory(client: Pool) -> Inventory:
     slots = _slots(client)
-    stock = take_stock([_node(slot) for slot in slots], {"": None})
-    machines = len({slot.get("machine") for slot in slots})
-    return replace(stock, partitions=tuple(replace(pool, nodes=machines) for pool in stock.partitions))
+    by_machine: dict[str, list[Node]] = {}
+    for node in map(_node, slots):
+        by_machine.setdefault(node.name, []).append(node)
+    stock = take_stock([_machine(parts) for parts in by_machine.values()], {"": None})
+    devices = [device for slot in slots for device in _devices(slot).values()]
+    return replace(stock, models=tuple(_model(row.name, devices) for row in stock.gpus if row.name))
+
+
+def _machine(slots: Sequence[Node]) -> Node:
+    """A machine's slots as one."""
+    cpus_free, cpus = sum(slot.cpus_free for slot in slots), sum(slot.cpus for slot in slots)
+    is_up = any(slot.is_up for slot in slots)
+    use = "idle" if cpus_free == cpus else "mixed" if cpus_free else "busy"
+    return Node(
+        partitions=("",),
+        cpus_free=cpus_free,
+        cpus=cpus,
+        memory_free=sum(slot.memory_free for slot in slots),
+        memory=sum(slot.memory for slot in slots),
+        gpus_free=dict(sum((Counter(slot.gpus_free) for slot in slots), Counter[str]())),
+        gpus=dict(sum((Counter(slot.gpus) for slot in slots), Counter[str]())),
+        name=slots[0].name,
+        state=use if is_up else slots[0].state,
+        is_up=is_up,
+    )
 
 
 def discover(client: Pool) -> Profile:
@@ -99,6 +121,11 @@ def _devices(slot: Ad) -> dict[str, Ad]:
     return devices
 
 
+def models_held(slot: Ad) -> dict[str, int]:
+    """The GPUs of a slot that runs a job."""
+    return dict(Counter(device.get("devicename", "") for device in _devices(slot).values()))
+
+
 def _node(slot: Ad) -> Node:
     is_free = slot.get("state") in ("Unclaimed", "Backfill")
     cpus, memory = _number(slot.get("cpus", "")), _number(slot.get("memory", ""))
@@ -113,6 +140,9 @@ def _node(slot: Ad) -> Node:
         memory=_number(slot.get("totalslotmemory", "")) or memory,
         gpus_free=dict(Counter(models[name] for name in free)) if is_free else {},
         gpus=dict(Counter(models.values())),
+        name=slot.get("machine", ""),
+        state=slot.get("state", "").lower(),
+        is_up=slot.get("state") not in ("Owner", "Drained"),
     )
 
 

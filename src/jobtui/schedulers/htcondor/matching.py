@@ -14,8 +14,7 @@ from msgspec.structs import replace
 from jobtui.model.analysis import Analysis, Clause, Shape
 from jobtui.model.classad import bare, operands
 from jobtui.model.job import Job
-from jobtui.schedulers.htcondor.client import Client
-from jobtui.schedulers.htcondor.driver import schedd_option
+from jobtui.schedulers.htcondor.client import Client, schedd_option
 
 Ad = dict[str, str]  # expressions by lower-case attribute
 
@@ -27,7 +26,7 @@ _START = re.compile(r"time\(\) >= (\d+)")
 _OLD_GPU = re.compile(
     r"\b(?:TARGET\.)?CUDA(DeviceName|Capability|GlobalMemoryMb|DriverVersion|MaxSupportedVersion|ECCEnabled)\b", re.I
 )
-_ENOUGH_GPUS = "countMatches(MY.RequireGPUs, TARGET.AvailableGPUs) >= RequestGPUs"
+ENOUGH_GPUS = "countMatches(MY.RequireGPUs, TARGET.AvailableGPUs) >= RequestGPUs"
 _EVERY_GPU = 'eval(strcat("{GPUs_", join(",GPUs_", split(replaceAll("-", AssignedGPUs, "_"))), "}"))'
 _WHEN_EMPTY = {
     **{name: f"(TotalSlot{name} ?: {name})" for name in ("cpus", "memory", "disk", "gpus")},
@@ -59,17 +58,19 @@ def analyze(client: Client, job: Job) -> Analysis:
     clauses = [clause for clause in clauses if not _START.fullmatch(clause)]
     found = Analysis(
         not_before=max((start for start in starts if start > time.time()), default=None),
-        machines=len(_meeting(client, [], ad)),
-        fitting=len(_meeting(client, clauses, ad)),
+        machines=len(machines_meeting(client, [], ad)),
+        fitting=len(machines_meeting(client, clauses, ad)),
         rejection=ad.get("lastrejmatchreason", "").strip('" '),
     )
     if found.fitting:
-        return replace(found, free=len(_meeting(client, [*clauses, 'TARGET.State == "Unclaimed"'], ad, {})))
-    counts = [Clause(_shown(clause, ad), len(_meeting(client, [clause], ad))) for clause in clauses[:MAX_CLAUSES]]
-    shapes = _meeting(client, [clause for clause in clauses if not _SIZE.fullmatch(clause)], ad).values()
+        return replace(found, free=len(machines_meeting(client, [*clauses, 'TARGET.State == "Unclaimed"'], ad, {})))
+    counts = [
+        Clause(_shown(clause, ad), len(machines_meeting(client, [clause], ad))) for clause in clauses[:MAX_CLAUSES]
+    ]
+    shapes = machines_meeting(client, [clause for clause in clauses if not _SIZE.fullmatch(clause)], ad).values()
     found = replace(found, clauses=tuple(counts), shapes=tuple(dict.fromkeys(shapes)))
     old = _OLD_GPU.search(" ".join(clause.text for clause in counts if not clause.machines))
-    if not old or _meeting(client, [f"{old[0]} =!= undefined"], ad):
+    if not old or machines_meeting(client, [f"{old[0]} =!= undefined"], ad):
         return found
     return replace(found, outdated=f"CUDA{old[1]}", rewritten=_rewritten(client, ad), alike=_alike(client, job))
 
@@ -81,7 +82,7 @@ def _alike(client: Client, job: Job) -> tuple[int, ...]:
     return tuple(index for index, texts in asked.items() if texts == asked.get(job.index or 0))
 
 
-def _meeting(client: Client, clauses: list[str], ad: Ad, machine: Ad = _WHEN_EMPTY) -> dict[str, Shape]:
+def machines_meeting(client: Client, clauses: list[str], ad: Ad, machine: Ad = _WHEN_EMPTY) -> dict[str, Shape]:
     terms = ["DynamicSlot =!= true", *(f"({as_constraint(clause, ad, machine)})" for clause in clauses)]
     rows = client.machines(("Machine", "TotalSlotCpus", "TotalSlotMemory", "TotalSlotGPUs"), " && ".join(terms))
     return {name: Shape(*(int(size) if size.isdecimal() else 0 for size in sizes)) for name, *sizes in rows}
@@ -102,8 +103,8 @@ def _rewritten(client: Client, ad: Ad) -> Ad:
     clauses = [bare(clause) for clause in operands(ad["requirements"], "&&")]
     conditions = [_OLD_GPU.sub(r"\1", clause) for clause in clauses if _OLD_GPU.search(clause)]
     condition = " && ".join(f"({term})" for term in filter(None, [ad.get("requiregpus"), *conditions]))
-    kept = [*(clause for clause in clauses if not _OLD_GPU.search(clause)), _ENOUGH_GPUS]
-    if not _meeting(
+    kept = [*(clause for clause in clauses if not _OLD_GPU.search(clause)), ENOUGH_GPUS]
+    if not machines_meeting(
         client, [clause for clause in kept if not _START.fullmatch(clause)], ad | {"requiregpus": condition}
     ):
         return {}

@@ -1,21 +1,26 @@
-"""A step as a submit file and the script that it runs."""
+"""A step as a submit file."""
 
 from __future__ import annotations
 
 import re
 
 from jobtui.model.errors import InputError, Problem
-from jobtui.model.profile import Profile
-from jobtui.model.run import OUTPUTS, Plan, Step
+from jobtui.model.run import CANCEL_MARKS, OUTPUTS, USAGE, Plan, Step
 from jobtui.model.spec import Spec
 from jobtui.model.sweep import PLACEHOLDER
 from jobtui.model.units import Size
+from jobtui.schedulers import rows, runtime
 from jobtui.schedulers.base import site_directives
-from jobtui.schedulers.htcondor import expressions, parallel
+from jobtui.schedulers.htcondor import expressions, site
 from jobtui.schedulers.htcondor.client import literal
-from jobtui.schedulers.script import Host, render_script
+from jobtui.schedulers.htcondor.gpus import gpu_conditions
+from jobtui.schedulers.htcondor.program import PACKED_LOGS, SANDBOX_USAGE, Program, is_parallel
 
-_OURS_ALONE = {"executable", "arguments", "args", "queue"}
+Settings = dict[str, object]
+
+# Where the user sets one of these too, both conditions hold, or either reason counts.
+JOINED = {"requirements": "&&", "require_gpus": "&&", "periodic_remove": "||", "periodic_release": "||"}
+CARRY = "jobtui-carry"  # as in sandbox.sh
 # A row is split at these, and has no quoting. $Fx of a number is empty, but late, so no job factory trims the blank.
 _SEPARATORS = {
     ",": ("jobtui_comma", ","),
@@ -33,54 +38,11 @@ def environment(spec: Spec) -> str:
     return f'environment = "{literal(settings)}"'
 
 
-def is_parallel(spec: Spec) -> bool:
-    return (spec.resources.nodes or 1) > 1
-
-
-def needs_dag(plan: Plan) -> bool:
-    """The processes of a parallel-universe cluster are one job, so a sweep of such jobs is a DAG too."""
-    return bool(plan.spec.steps) or (is_parallel(plan.steps[0].spec) and plan.steps[0].count > 1)
-
-
-def _in_container(spec: Spec, profile: Profile) -> bool:
-    needs_more = spec.container.mounts or spec.container.options or "input" in map(str.lower, spec.native.htcondor)
-    is_plain = not (needs_more or spec.mpi.launcher or is_parallel(spec))
-    return bool(spec.container.image) and is_plain and profile.htcondor.containers is not False
-
-
-def _in_sandbox(spec: Spec, profile: Profile) -> bool:
-    asked = {name.lower(): value.strip().lower() for name, value in spec.native.htcondor.items()}
-    if "should_transfer_files" in asked:
-        return asked["should_transfer_files"] == "yes"
-    # A container sees its working folder, but not the run's.
-    return profile.htcondor.shared_filesystem is False or (_in_container(spec, profile) and bool(spec.files.outputs))
-
-
 class SubmitFile:
     def __init__(self, plan: Plan, step: Step) -> None:
         self.plan, self.step, self.spec = plan, step, step.spec
         self.macros: dict[str, None] = {}  # the parameters that the submit file itself uses
-        self.in_sandbox = _in_sandbox(self.spec, plan.profile)
-        # HTCondor's own containers cannot mount the run's folder.
-        needs_mount = plan.reads_outputs(step) and not self.in_sandbox
-        self.in_container = _in_container(self.spec, plan.profile) and not needs_mount
-        self.script = render_script(plan, step, self._host(), f"{plan.stem(step)}.sh")
-
-    def _host(self) -> Host:
-        spec = self.spec
-        return Host(
-            position="$1 + $2",
-            group="$3",
-            header=('export PATH HOME="${HOME:-$(echo ~)}" # a job starts with almost no environment',),
-            folder='$(dirname "$0")' if not self.in_container else "$PWD",
-            enters_workdir=False,
-            loops_attempts=False,
-            in_container=self.in_container,
-            in_sandbox=self.in_sandbox,
-            stages_unless='[ "$PWD" = "$_CONDOR_SCRATCH_DIR" ]',
-            before_command=parallel.before_command(spec),
-            launcher=parallel.launcher(self.step),
-        )
+        self.program = Program(plan, step)
 
     def with_macros(self, text: str) -> str:
         def macro(match: re.Match[str]) -> str:
@@ -111,111 +73,195 @@ class SubmitFile:
     def text(self, batch: range | None) -> str:
         """The file for one batch of tasks, or for a DAG whose nodes each say which task they are."""
         offset = "$(offset)" if batch is None else str(batch.start)
-        native = {name: self.with_macros(value) for name, value in self.spec.native.htcondor.items()}
-        if self.plan.base:  # condor_submit runs in the run's folder
-            native = {name: value.replace("$ENV(PWD)", literal(self.plan.base)) for name, value in native.items()}
-        ours = self._commands(offset, is_node=batch is None)
-        for name in list(native):  # both conditions hold, or either reason counts
-            joiner = {
-                "requirements": "&&",
-                "require_gpus": "&&",
-                "periodic_remove": "||",
-                "periodic_release": "||",
-            }.get(name.lower())
-            if joiner and ours.get(name.lower()) and native[name]:
-                native[name] = f"({ours[name.lower()]}) {joiner} ({native[name]})"
-            elif name.lower() == "transfer_input_files" and ours.get("transfer_input_files"):
-                native[name] = f"{ours['transfer_input_files']}, {native[name]}"
-        commands = site_directives(self.plan.profile, ours, native)
+        ours = self._settings(offset, is_node=batch is None)
+        commands = site_directives(self.plan.profile, ours, self._native(ours))
         lines = [
             f"{name} = {value}".rstrip() + ("$(nothing)" if value.endswith("\\") else "")
             for name, value in commands.items()
         ]
         return "\n".join([*lines, self._queue(batch)]) + "\n"
 
+    def _native(self, ours: Settings) -> dict[str, str]:
+        native = {}
+        for name, typed in self.spec.native.htcondor.items():
+            value, own = self.with_macros(typed), ours.get(name.lower())
+            if self.plan.base:  # condor_submit runs in the run's folder
+                value = value.replace("$ENV(PWD)", literal(self.plan.base))
+            if own and value and name.lower() in JOINED:
+                value = f"({own}) {JOINED[name.lower()]} ({value})"
+            elif own and name.lower() == "transfer_input_files":
+                value = f"{own}, {value}"
+            native[name] = value
+        return native
+
     def _queue(self, batch: range | None) -> str:
         if batch is None or not self.macros:
             return f"queue {len(batch)}" if batch and len(batch) > 1 else "queue"
-        rows = "".join(f"{n}, {', '.join(map(_item, self.macro_values(n).values()))}\n" for n in batch)
-        macros = "".join(f"{name} = {value}\n" for name, value in _SEPARATORS.values() if f"$({name})" in rows)
-        return f"{macros}queue jobtui.row, {', '.join(self.macro_values(batch.start))} from (\n{rows})"
+        items = "".join(f"{n}, {', '.join(map(_item, self.macro_values(n).values()))}\n" for n in batch)
+        macros = "".join(f"{name} = {value}\n" for name, value in _SEPARATORS.values() if f"$({name})" in items)
+        return f"{macros}queue jobtui.row, {', '.join(self.macro_values(batch.start))} from (\n{items})"
 
-    def _commands(self, offset: str, is_node: bool) -> dict[str, object]:
-        plan, spec, resources = self.plan, self.spec, self.spec.resources
-        mail = spec.notify.wanted if plan.profile.mail is not False else set()
-        log = self.in_folder("logs/") if plan.folder else f"{plan.stem(self.step)}."
-        start = spec.schedule.not_before and f"time() >= {spec.schedule.not_before.epoch()}"
-        in_time = spec.schedule.not_after and f"time() <= {spec.schedule.not_after.epoch()}"
-        too_late = spec.schedule.not_after and f"JobStatus == 1 && time() > {spec.schedule.not_after.epoch()}"
-        old_pool = plan.profile.gpu_request == "CUDADeviceName"
-        gpu_terms = expressions.gpu_conditions(self.step, "CUDA" if old_pool else "")
+    def _settings(self, offset: str, is_node: bool) -> Settings:
+        plan, spec, step = self.plan, self.spec, self.step
+        is_throttled = not is_node and step.count > 1 and not step.crew
         return {
-            "batch_name": literal(plan.job_name(self.step)),
-            "universe": "parallel" if is_parallel(spec) else "container" if self.in_container else "",
-            "container_image": self.in_container and self.path(spec.container.address),
-            "transfer_container": "false"
-            if self.in_container
-            and plan.profile.htcondor.shared_filesystem is not False
-            and "://" not in spec.container.address
-            else "",
-            **self._program(f"$(Process) {offset} $(Cluster)"),
-            "initialdir": self.path(spec.workdir),
-            "output": f"{log}$(Cluster).$(Process).out",
-            "error": f"{log}$(Cluster).$(Process).err",
-            "log": self.in_folder("journal/events.log") if plan.folder else f"{log}log",
-            "machine_count": is_parallel(spec) and resources.nodes,
-            "+ParallelShutdownPolicy": is_parallel(spec) and spec.mpi.launcher == "srun" and '"WAIT_FOR_ALL"',
-            "request_cpus": (resources.cpus or 1) * resources.tasks_per_node
-            if resources.tasks_per_node
-            else resources.cpus,
-            "request_memory": resources.memory and _size(resources.memory),
-            "request_disk": resources.disk and _size(resources.disk),
-            "request_gpus": resources.gpus.wanted or None,
-            "require_gpus": "" if old_pool else " && ".join(gpu_terms),
-            "requirements": " && ".join(filter(None, [*(gpu_terms if old_pool else []), start, in_time])),
-            "allowed_execute_duration": resources.time and int(resources.time),
-            "periodic_remove": " || ".join(filter(None, [too_late, spec.on_failure and expressions.HELD_FOR_GOOD])),
-            "accounting_group": literal(spec.placement.account),
+            "batch_name": literal(plan.job_name(step)),
+            **self._position_macros(offset),
+            **self._universe(),
+            **self._executable(f"$(Process) {offset} $(Cluster)"),
+            "initialdir": "" if self.program.enters_workdir else self.path(spec.workdir),
+            **self._logs(),
+            **self._requests(),
+            **self._conditions(),
+            **site.attributes(plan.profile, spec, step.job_time),
             "priority": spec.placement.priority,
-            "notify_user": literal(spec.notify.email) if mail else "",
-            "notification": "Always" if "begin" in mail else "Complete" if "end" in mail else "Error" if mail else "",
-            "max_retries": spec.retry.attempts or None,
-            "max_materialize": None if is_node or self.step.count == 1 else spec.throttle,
-            **(expressions.time_backstop(spec) if plan.id else {}),
-            **expressions.memory_retry(spec),
+            **self._mail(),
+            "max_materialize": spec.throttle if is_throttled else None,
+            **(expressions.time_backstop(step) if plan.id else {}),
+            **expressions.starting_again(step),
             **self._transfer(),
-            "+JobtuiTasks": plan.id and f'"{plan.id}/{self.step.name}/{offset}"',
+            "+JobtuiTasks": plan.id and f'"{plan.id}/{step.name}/{offset}"',
         }
 
-    def _program(self, arguments: str) -> dict[str, object]:
-        script = next(iter(self.script))
-        if not self.in_container:
-            return {"executable": self.in_folder(script) if self.plan.folder else script, "arguments": arguments}
-        # The run's folder is not mounted in the container, so the script comes in on stdin.
+    def _position_macros(self, offset: str) -> Settings:
         return {
-            "executable": "/bin/sh",
-            "transfer_executable": "false",
-            "input": self.in_folder(script),
+            "jobtui.position": self.program.carries and f"$(Process) + {offset}",
+            "jobtui.table": self.program.tables > 1 and f"($(Process) + {offset}) / {rows.ROWS_PER_FILE}",
+        }
+
+    @property
+    def _table_number(self) -> str:
+        return "$INT(jobtui.table)" if self.program.tables > 1 else "0"
+
+    def _universe(self) -> Settings:
+        spec = self.spec
+        if is_parallel(spec):
+            starts_on_each_node = spec.mpi.launcher in ("srun", "torchrun")
+            return {
+                "universe": "parallel",
+                "machine_count": spec.resources.nodes,
+                "+ParallelShutdownPolicy": starts_on_each_node and '"WAIT_FOR_ALL"',
+            }
+        if not self.program.in_container:
+            return {}
+        is_on_nodes = self.plan.profile.htcondor.shared_filesystem is not False and "://" not in spec.container.address
+        return {
+            "universe": "container",
+            "container_image": self.path(spec.container.address),
+            "transfer_container": is_on_nodes and "false",
+        }
+
+    def _executable(self, arguments: str) -> Settings:
+        program = self.program
+        if not program.in_container:
+            return {
+                "executable": self.in_folder(program.name) if self.plan.folder else program.name,
+                "arguments": arguments,
+            }
+        shell: Settings = {"executable": "/bin/sh", "transfer_executable": "false"}
+        if program.in_sandbox:
+            return shell | {"arguments": f"./{program.name} {arguments}"}
+        # The run's folder is not mounted in the container, so the script comes in on stdin.
+        return shell | {
+            "input": self.in_folder(program.bundle_name(self._table_number)),
             "arguments": f'''"-c 'eval ""$(DOLLAR)(cat)""' job {arguments}"''',
         }
 
-    def _transfer(self) -> dict[str, object]:
-        files = self.spec.files
-        inputs = [self.path(source) for source in files.inputs]
-        inputs += [self.in_folder(name) for name in list(self.script)[1:]]
-        if not self.in_sandbox:
+    def _logs(self) -> Settings:
+        start = self.in_folder("logs/") if self.plan.folder else f"{self.plan.stem(self.step)}."
+        logs: Settings = {
+            "output": f"{start}$(Cluster).$(Process).out",
+            "error": f"{start}$(Cluster).$(Process).err",
+            "log": self.in_folder("journal/events.log") if self.plan.folder else f"{start}log",
+        }
+        if not self.program.in_sandbox:
+            has_own_logs = {"output", "error"} & set(map(str.lower, self.spec.native.htcondor))
+            return logs | {"erase_output_and_error_on_restart": not has_own_logs and "false"}
+        if self.step.crew:  # its stdout is its journal
+            journal = self.in_folder("journal/") if self.plan.folder else start
+            logs |= {"output": f"{journal}$(Cluster).$(Process).tasks", "stream_output": "true"}
+            logs["erase_output_and_error_on_restart"] = "false"
+        return logs
+
+    def _requests(self) -> Settings:
+        resources = self.spec.resources
+        per_node = resources.tasks_per_node and (resources.cpus or 1) * resources.tasks_per_node
+        return {
+            "request_cpus": per_node or resources.cpus,
+            "request_memory": resources.memory and _size(resources.memory),
+            "request_disk": resources.disk and _size(resources.disk),
+            "request_gpus": resources.gpus.wanted or None,
+            "allowed_execute_duration": self.step.job_time and int(self.step.job_time),
+        }
+
+    def _conditions(self) -> Settings:
+        spec, schedule = self.spec, self.spec.schedule
+        is_old_pool = self.plan.profile.gpu_request == "CUDADeviceName"
+        gpu_terms = gpu_conditions(self.step, "CUDA" if is_old_pool else "")
+        requirements = list(gpu_terms) if is_old_pool else []
+        removals = [expressions.HELD_FOR_GOOD] if spec.on_failure else []
+        if schedule.not_before:
+            requirements.append(f"time() >= {schedule.not_before.epoch()}")
+        if schedule.not_after:
+            in_time, too_late = f"time() <= {schedule.not_after.epoch()}", f"time() > {schedule.not_after.epoch()}"
+            if spec.checkpoint.settled() or self.step.crew:  # what has begun in time may go on
+                in_time, too_late = f"({in_time} || NumJobStarts > 0)", f"{too_late} && NumJobStarts == 0"
+            requirements.append(in_time)
+            removals.insert(0, f"JobStatus == 1 && {too_late}")
+        return {
+            "require_gpus": "" if is_old_pool else " && ".join(gpu_terms),
+            "requirements": " && ".join(requirements),
+            "periodic_remove": " || ".join(removals),
+        }
+
+    def _mail(self) -> Settings:
+        events = self.spec.notify.wanted
+        if not events or self.plan.profile.mail is False:
+            return {}
+        when = "Always" if "begin" in events else "Complete" if "end" in events else "Error"
+        return {"notify_user": literal(self.spec.notify.email), "notification": when}
+
+    def _transfer(self) -> Settings:
+        program = self.program
+        if self.step.crew and not program.in_sandbox:
+            return {"should_transfer_files": "NO"}  # workers share the run's folder
+        inputs = [self.path(source) for source in self.spec.files.inputs] + self._runtime_files()
+        if not program.in_sandbox:
             return {"transfer_input_files": ", ".join(inputs)}
-        if self.plan.project:
-            inputs.append(f"{literal(self.plan.project)}/")
+        if self.step.project:
+            inputs.append(f"{literal(self.step.project)}/")
         if self.plan.reads_outputs(self.step):
             inputs.append(self.in_folder(OUTPUTS))
-        remap = f'"{OUTPUTS} = {self.in_folder(OUTPUTS)}"'
+        homes = {OUTPUTS: self.in_folder(OUTPUTS)} if self.spec.files.outputs else {}
+        if program.carries:
+            homes[CARRY] = self.in_folder(program.carried_name("$INT(jobtui.position)"))
+            inputs.append(homes[CARRY])
+        if self.step.crew:
+            homes[PACKED_LOGS] = self.in_folder("logs")
+            inputs += [self.in_folder(f"{program.pack_folder}/{CANCEL_MARKS}")] if self.plan.folder else []
+        if program.brings_usage:
+            homes[SANDBOX_USAGE] = self.in_folder(USAGE if self.step.crew else f"{USAGE}/$(Cluster).$(Process)")
+        remaps = "; ".join(f"{name} = {home}" for name, home in homes.items())
         return {
             "should_transfer_files": "YES",
+            "when_to_transfer_output": self.spec.checkpoint.settled() and "ON_EXIT_OR_EVICT",
             "transfer_input_files": ", ".join(inputs),
-            "transfer_output_files": OUTPUTS if files.outputs else "",
-            "transfer_output_remaps": remap if files.outputs else "",
+            # Without a list, every new file at the top of the sandbox comes back.
+            "transfer_output_files": ", ".join(homes) if self.spec.files.outputs or self.step.crew else "",
+            "transfer_output_remaps": remaps and f'"{remaps}"',
         }
+
+    def _runtime_files(self) -> list[str]:
+        program = self.program
+        if program.is_bundled:
+            return []
+        names = [program.name] if program.in_container else []
+        if not program.script.is_plain:
+            names.append(runtime.NODE_FILE)
+        if program.script.table:
+            numbers = map(str, range(program.tables)) if self.step.crew else [self._table_number]
+            names += [f"{program.script.table}.{number}" for number in numbers]
+        return [self.in_folder(name) for name in names]
 
 
 def _item(value: str) -> str:
@@ -224,45 +270,3 @@ def _item(value: str) -> str:
 
 def _size(size: Size) -> str:
     return f"{size // 1024}GB" if size % 1024 == 0 else f"{size:d}MB"
-
-
-def caveats(spec: Spec, profile: Profile) -> list[Problem]:
-    problems = []
-    for name in spec.native.htcondor:
-        if name.lower() in _OURS_ALONE:
-            problems.append(Problem(f"native.htcondor.{name}", "jobtui writes this one; use command and sweep"))
-        elif not re.fullmatch(r"\+?[A-Za-z_][\w.]*", name) or name.lower() in (
-            "include",
-            "if",
-            "else",
-            "elif",
-            "endif",
-            "use",
-        ):
-            problems.append(Problem(f"native.htcondor.{name}", "is not the name of a submit command"))
-    ignored = {
-        "placement.partition": spec.placement.partition and "HTCondor has no partitions, so this is not used",
-        "placement.qos": spec.placement.qos and "HTCondor has no QoS, so this is not used",
-        "resources.exclusive": spec.resources.exclusive and profile.exclusive == Spec() and
-            "HTCondor has no standard way to ask for a whole machine; set `exclusive` in the profile",
-    }  # fmt: skip
-    problems += [
-        Problem(field, message, "warning") for field, message in ignored.items() if isinstance(message, str) and message
-    ]
-    if "begin" in spec.notify.events and set(spec.notify.events) != {"begin", "end", "fail"}:
-        problems.append(
-            Problem("notify.events", "HTCondor cannot mail at the start alone; it will mail always", "note")
-        )
-    if spec.notify.wanted and spec.sweep and profile.mail is not False:
-        problems.append(Problem("notify.email", "HTCondor mails for each task of a sweep, not once", "warning"))
-    if any("," in source for source in spec.files.inputs):
-        problems.append(Problem("files.inputs", "HTCondor cannot transfer a path with a comma in it"))
-    if is_parallel(spec) and spec.mpi.launcher != "srun" and _in_sandbox(spec, profile):
-        problems.append(Problem("resources.nodes", "the nodes meet through a shared folder, and this pool has none"))
-    if spec.mpi.launcher == "srun" and (spec.resources.tasks_per_node or 1) > 1:
-        problems.append(
-            Problem("mpi.launcher", "on HTCondor srun starts the command once per node; use an MPI launcher")
-        )
-    if spec.native.slurm:
-        problems.append(Problem("native.slurm", f"not used on HTCondor: {', '.join(spec.native.slurm)}", "note"))
-    return problems

@@ -14,32 +14,43 @@ import msgspec
 from msgspec.structs import replace
 
 from jobtui.model.errors import Problem
-from jobtui.model.inventory import Inventory, PartitionStock
+from jobtui.model.inventory import Inventory, Node, take_stock
 from jobtui.model.job import Action, Job
 from jobtui.model.profile import Profile
 from jobtui.model.run import Plan, Step
 from jobtui.model.spec import Retry, Spec
-from jobtui.schedulers.base import Listing, Scheduler, session_shell
+from jobtui.schedulers import runtime
+from jobtui.schedulers.base import Listing, Scheduler, Wiring, session_shell
+from jobtui.schedulers.launch import MPI_LAUNCHERS, mpirun, ranks_per_node
 from jobtui.schedulers.local import runner
 from jobtui.schedulers.placeholders import as_word
-from jobtui.schedulers.script import Host, mpirun, or_exit, render_script
+from jobtui.schedulers.runtime import WORKER_GOES_ON
+from jobtui.schedulers.runtime.notice import notice_settings
+from jobtui.schedulers.script import JobScript, Setting
+from jobtui.schedulers.shell import paragraphs
 
 
 class Local(Scheduler):
-    title = "This machine"
-
     @property
     def _runs(self) -> Path:
-        return Path(self.profile.runs_folder(self.commands.transport.login.home))
+        login = self.commands.transport.login
+        return Path(self.profile.runs_folder(login.home, login.user))
 
     def caveats(self, spec: Spec) -> list[Problem]:
         resources = spec.resources
         ignored = {
             "resources.memory": resources.memory and "is not reserved or enforced",
+            "resources.disk": resources.disk and "is not reserved or enforced",
+            "resources.tasks_per_node": resources.tasks_per_node and not spec.mpi.launcher and "needs a launcher",
+            "resources.exclusive": resources.exclusive and "other programs still run",
+            "resources.preemptible": resources.preemptible and "nothing preempts a job",
             "resources.gpus": resources.gpus.wanted and "GPUs are not reserved; the job sees those there are",
             "resources.nodes": (resources.nodes or 1) > 1 and "every rank runs on this machine",
             "placement": spec.placement != Spec().placement and "is not used",
             "notify.email": spec.notify.wanted and "no mail is sent",
+            "notify.events": spec.notify.events and "no mail is sent",
+            "retry.memory_max": spec.retry.memory_max and "there is no memory limit to raise",
+            "retry.memory_pattern": spec.retry.memory_pattern and "there is no memory limit to raise",
             "retry.memory_multiplier": spec.retry.memory_multiplier and "there is no memory limit to raise",
             "schedule.every": spec.schedule.every and "the job runs once",
             "native": spec.native != Spec().native and "is not used",
@@ -53,24 +64,26 @@ class Local(Scheduler):
     def render(self, plan: Plan) -> dict[str, str]:
         files: dict[str, str] = {}
         for step in plan.steps:
-            mpi = step.spec.mpi
-            host = Host(
-                position="${1:-0}",
-                group="$2",
-                folder='$(cd "$(dirname "$0")" && pwd)',
-                before_command=or_exit('(eval "$(node_setup_text)")') if mpi.node_setup else "",
-                launcher="" if mpi.launcher in (None, "srun") else mpirun(step, on_one_node=True),
-            )
-            plain_retry = replace(step.spec, retry=Retry(step.spec.retry.attempts))  # there is no limit to raise
-            files |= render_script(plan, replace(step, spec=plain_retry), host, f"{plan.stem(step)}.sh")
+            files |= _script(plan, step).files()
         if plan.folder:
             files["local.json"] = msgspec.json.encode([_local_step(plan, step) for step in plan.steps]).decode()
             files["submit.sh"] = f"#!/bin/sh\n{shlex.join([sys.executable, runner.__file__, plan.folder])}\n"
+        if plan.folder and plan.notify.tells_of_end:
+            opening = [
+                f"run={shlex.quote(plan.folder)}",
+                f'. "$run/{runtime.SUBMIT_FILE}" || exit',
+                f"run_id={plan.id}",
+            ]
+            files[runner.NOTICE_SCRIPT] = paragraphs(["#!/bin/sh", *opening, *notice_settings(plan)], ["send_notice"])
+            files[runtime.SUBMIT_FILE] = runtime.shell_file("runtime/notice.sh", "local/submit.sh")
         return files
 
     def interactive_script(self, plan: Plan) -> str:
         spec = plan.steps[0].spec
         return f"cd {as_word(spec.workdir or '.', path=True)} && exec {session_shell(spec)}"
+
+    def entry_script(self, job: Job, command: Sequence[str], wiring: Wiring) -> str:
+        return f"exec {shlex.join(command)}"
 
     def action_commands(self, action: Action, targets: Sequence[Job]) -> list[list[str]]:
         spans = [
@@ -88,8 +101,7 @@ class Local(Scheduler):
     def queue(self, fresh: bool = False) -> Listing:
         jobs = []
         for path in self._runs.glob("*/queue.json"):
-            if lock := runner.try_lock(self._runs, path.parent.name):  # its runner is gone
-                lock.close()
+            if not runner.is_under_way(path.parent):
                 continue
             with contextlib.suppress(FileNotFoundError):  # it has just ended
                 jobs += msgspec.json.decode(path.read_bytes(), type=list[Job])
@@ -101,26 +113,66 @@ class Local(Scheduler):
         free = (
             os.sysconf("SC_AVPHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2**20 if sys.platform == "linux" else memory
         )
-        return Inventory(partitions=(PartitionStock("", 1, cores - busy, cores, free, memory),))
+        node = Node(("",), cores - busy, cores, free, memory, {}, {}, os.uname().nodename, "busy" if busy else "idle")
+        return take_stock([node], {"": None})
 
     def discover(self) -> Profile:
         return Profile(scheduler="local")
 
 
-def _local_step(plan: Plan, step: Step) -> runner.LocalStep:
-    def group(name: str) -> str:
-        return f"{plan.id}.{name}" if plan.spec.steps else plan.id
+def _is_array(step: Step) -> bool:
+    return bool(step.tasks.names or re.search(r"_\d+$", step.name))  # or step a_1 would be task 1 of step a
 
+
+def _script(plan: Plan, step: Step) -> JobScript:
+    spec = replace(step.spec, retry=Retry(step.spec.retry.attempts))  # there is no memory limit to raise
+    if spec.mpi.launcher == "torchrun":  # every rank runs on this machine
+        ranks = (spec.resources.nodes or 1) * ranks_per_node(spec)
+        spec = replace(spec, resources=replace(spec.resources, nodes=None, tasks_per_node=ranks))
+    is_mpi = spec.mpi.launcher in MPI_LAUNCHERS
+    setting = Setting(
+        runtime=runtime.node_runtime("local/node.sh"),
+        position="${1:-0}",
+        group="$2",
+        find_folder='jobtui_folder=$(cd "$(dirname "$0")" && pwd)',
+        settings=("" if _is_array(step) else "jobtui_is_lone=1",),
+        launcher=mpirun(spec, on_one_node=True) if is_mpi else "",
+    )
+    return JobScript(plan, replace(step, spec=spec), setting, f"{plan.stem(step)}.sh")
+
+
+def _group(plan: Plan, name: str) -> str:
+    if next(step.crew for step in plan.steps if step.name == name):
+        return f"{plan.id}.{name}.workers"
+    return f"{plan.id}.{name}" if plan.spec.steps else plan.id
+
+
+def _local_step(plan: Plan, step: Step) -> runner.LocalStep:
     spec, resources, schedule = step.spec, step.spec.resources, step.spec.schedule
-    is_array = bool(step.tasks.names or re.search(r"_\d+$", step.name))  # or step a_1 would be task 1 of step a
+    group, checkpoint = _group(plan, step.name), spec.checkpoint.settled()
     job = Job(
-        group(step.name), group(step.name), name=plan.job_name(step), submitted=plan.created, cpus=resources.cpus,
-        memory=resources.memory and int(resources.memory), time_limit=resources.time and int(resources.time),
-        workdir=spec.workdir, run=plan.id, step=step.name,
-    )  # fmt: skip
+        id=group,
+        group=group,
+        name=plan.job_name(step),
+        submitted=plan.created,
+        cpus=resources.cpus,
+        memory=resources.memory and int(resources.memory),
+        time_limit=step.job_time and int(step.job_time),
+        workdir=spec.workdir,
+        run=plan.id,
+        step=step.name,
+    )
     return runner.LocalStep(
-        job, f"{plan.stem(step)}.sh", step.count, is_array, list(map(group, spec.after)),
-        spec.on_failure or "block", spec.throttle or step.count,
-        schedule.not_before.epoch() if schedule.not_before else 0,
-        schedule.not_after.epoch() if schedule.not_after else 2**40,
-    )  # fmt: skip
+        job=job,
+        script=f"{plan.stem(step)}.sh",
+        count=step.jobs,
+        is_array=_is_array(step),
+        after=[_group(plan, name) for name in spec.after],
+        on_failure=spec.on_failure or "block",
+        throttle=spec.throttle or step.jobs,
+        not_before=schedule.not_before.epoch() if schedule.not_before else 0,
+        not_after=schedule.not_after.epoch() if schedule.not_after else 2**40,
+        again_code=checkpoint.exit_code if checkpoint else WORKER_GOES_ON if step.crew else None,
+        most_starts=checkpoint.parts if checkpoint else step.count + 1,
+        is_crew=bool(step.crew),
+    )

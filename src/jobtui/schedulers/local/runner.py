@@ -14,8 +14,9 @@ import signal
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
-from subprocess import DEVNULL, Popen
+from subprocess import DEVNULL, Popen, call
 from typing import IO, NamedTuple
 
 import msgspec
@@ -23,6 +24,7 @@ from msgspec.structs import replace
 
 from jobtui.model.job import Job
 
+NOTICE_SCRIPT = "notice.sh"
 KILL_AFTER = 10  # seconds that a stopped task gets for its cleanup
 
 
@@ -36,16 +38,28 @@ class LocalStep(msgspec.Struct):
     throttle: int
     not_before: int
     not_after: int
+    again_code: int | None = None  # the exit code with which a job asks to be started again
+    most_starts: int = 1
+    is_crew: bool = False  # its jobs are workers, which are started again if they are killed
 
 
-def lock_folder(runs: Path) -> Path:
-    """Homes may be on NFS, so locks live in the temporary folder."""
-    return Path(tempfile.gettempdir(), f"jobtui-{os.getuid()}-{hashlib.sha256(bytes(runs)).hexdigest()[:12]}")
+def lock_folder(runs: Path, temporary: str = "/tmp") -> Path:
+    """Homes may be on NFS, so locks live in a local folder, and in one that no variable moves."""
+    return Path(temporary, f"jobtui-{os.getuid()}-{hashlib.sha256(bytes(runs)).hexdigest()[:12]}")
 
 
-def try_lock(runs: Path, name: str) -> IO[bytes] | None:
+def is_under_way(run: Path) -> bool:
+    """Whether its runner lives. That of release 0.1 holds its lock wherever TMPDIR pointed."""
+    for temporary in dict.fromkeys(("/tmp", tempfile.gettempdir())):
+        if not (lock := try_lock(run.parent, run.name, temporary)):
+            return True
+        lock.close()
+    return False
+
+
+def try_lock(runs: Path, name: str, temporary: str = "/tmp") -> IO[bytes] | None:
     """A lock that ends with its holder."""
-    folder = lock_folder(runs)
+    folder = lock_folder(runs, temporary)
     folder.mkdir(mode=0o700, exist_ok=True)
     lock = open(os.open(folder / name, os.O_CREAT | os.O_RDONLY | os.O_NOFOLLOW, 0o600), "rb")  # noqa: SIM115
     try:
@@ -57,6 +71,9 @@ def try_lock(runs: Path, name: str) -> IO[bytes] | None:
 
 
 def core_count() -> int:
+    """How many tasks run at once."""
+    if (given := os.environ.get("JOBTUI_CORES", "")).isdecimal() and int(given):
+        return int(given)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -74,6 +91,7 @@ class Runner:
         self.steps = {step.job.group: step for step in steps}
         self.waiting = {group: dict.fromkeys(range(step.count), False) for group, step in self.steps.items()}  # -> held
         self.running: dict[tuple[str, int], Running] = {}
+        self.starts: Counter[tuple[str, int]] = Counter()
         self.failed: set[str] = set()  # groups whose dependants must not run
         self.control = (folder / "control").open("a+")
         self.control.seek(0)
@@ -94,7 +112,7 @@ class Runner:
             for held in (False, True):
                 job = replace(self.steps[group].job, state="held" if held else "pending", native_state="waiting")
                 if not held and (start := self.steps[group].not_before) > time.time():
-                    job = replace(job, reason="BeginTime", expected_start=start)
+                    job = replace(job, reason="BeginTime", cause="start-time", expected_start=start)
                 spans = _spans([index for index, is_held in waiting.items() if is_held == held])
                 if spans and self.steps[group].is_array:
                     jobs.append(replace(job, id=f"{group}_[{spans[0][0]}-{spans[-1][1] - 1}]", waiting=spans))
@@ -145,6 +163,9 @@ class Runner:
             process.returncode = code = os.waitstatus_to_exitcode(status)
             slot.close()
             del self.running[key]
+            if not kill_at and self.goes_on(key, code):
+                self.waiting[key[0]][key[1]], self.changed = False, True
+                continue
             if not kill_at:
                 job = replace(job, state="failed" if code else "completed", native_state="ended")
                 job = replace(job, signal=-code) if code < 0 else replace(job, exit_code=code)
@@ -157,6 +178,10 @@ class Runner:
                 self.failed.add(key[0])
             for group, step in self.steps.items() if job.state == "failed" and policy == "stop" else ():
                 self.cancel(group, range(step.count), "A failed step stopped the run")
+
+    def goes_on(self, key: tuple[str, int], code: int) -> bool:
+        step = self.steps[key[0]]
+        return (code == step.again_code or (step.is_crew and code < 0)) and self.starts[key] < step.most_starts
 
     def start_ready(self) -> None:
         for group, step in self.steps.items():
@@ -175,14 +200,17 @@ class Runner:
     def start(self, group: str, index: int) -> bool:
         slot = next(filter(None, (try_lock(self.folder.parent, f"slot{n}") for n in range(core_count()))), None)
         if slot:
+            self.starts[group, index] += 1
+            start = self.starts[group, index]
             job = replace(self.task(group, index), state="running", started=int(time.time()), node=os.uname().nodename)
+            job = replace(job, attempts=start) if start > 1 else job
             with (
-                (self.folder / f"logs/{job.id}.out").open("wb") as out,
-                (self.folder / f"logs/{job.id}.err").open("wb") as err,
+                (self.folder / f"logs/{job.id}.out").open("ab") as out,
+                (self.folder / f"logs/{job.id}.err").open("ab") as err,
             ):
                 script = self.folder / self.steps[group].script
                 interpreter = script.read_text().partition("\n")[0].removeprefix("#!")
-                argv = ["/bin/sh", "-c", f'exec {interpreter} "$@"', "sh", str(script), str(index), group]
+                argv = ["/bin/sh", "-c", f'exec {interpreter} "$@"', "sh", str(script), str(index), group, str(start)]
                 self.running[group, index] = Running(
                     job, Popen(argv, stdin=DEVNULL, stdout=out, stderr=err, start_new_session=True), slot
                 )
@@ -199,6 +227,8 @@ class Runner:
             if self.changed:
                 self.publish()
         (self.folder / "queue.json").unlink()
+        if (self.folder / NOTICE_SCRIPT).exists():
+            call(["/bin/sh", self.folder / NOTICE_SCRIPT], stdin=DEVNULL)
 
 
 def _signal(process: Popen[bytes], number: int) -> None:

@@ -1,1 +1,13 @@
 """Slurm, through its command-line tools."""
+
+from jobtui.model.traits import Traits
+
+TRAITS = Traits(
+    title="Slurm",
+    telltale="sbatch",
+    file_formats=("sbatch",),
+    names_queues=True,
+    memory_directive="mem",
+    helpers_on_nodes=True,
+    counts_waiting_tasks=True,
+)

@@ -2,55 +2,71 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
-import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from jobtui.model.analysis import Analysis
-from jobtui.model.errors import ClusterError, Problem
+from jobtui.model.errors import Problem
 from jobtui.model.job import Action, Job
 from jobtui.model.profile import Profile
 from jobtui.model.run import Plan
 from jobtui.model.spec import Spec
-from jobtui.schedulers.base import FIRST_PAGE, Listing, Scheduler, in_chunks, session_shell
-from jobtui.schedulers.slurm import driver, parse, render
-from jobtui.transport.base import Transport
+from jobtui.schedulers.base import Answer, Scheduler, Wiring, session_shell
+from jobtui.schedulers.commands import Commands
+from jobtui.schedulers.queries import in_chunks
+from jobtui.schedulers.runtime import shell_file
+from jobtui.schedulers.script import DEFAULT_SHELL
+from jobtui.schedulers.shell import paragraphs
+from jobtui.schedulers.slurm import caveats, driver, render
+from jobtui.schedulers.slurm.dry_run import try_script
+from jobtui.schedulers.slurm.helpers import helper_scripts, needs_helpers
+from jobtui.schedulers.slurm.queries import SlurmQueries, cluster_option
 
 if TYPE_CHECKING:
-    from jobtui.model.inventory import Inventory
+    from jobtui.model.inventory import Inventory, Node
+    from jobtui.model.lessons import Lessons
+    from jobtui.model.load import Load
 
-_BATCH_ONLY = {"array", "output", "error", "requeue", "no-requeue", "mail-user", "mail-type", "open-mode"}
-DAY = 86400
-_ENDS = "CD,F,CA,TO,OOM,NF,BF,DL,PR,RQ"
+_BATCH_ONLY = {"array", "output", "error", "requeue", "no-requeue", "mail-user", "mail-type", "open-mode", "signal"}
+_VISIT = (
+    "--overlap --nodes=1 --ntasks=1 --mem=0 --mpi=none --cpu-bind=none --chdir=/ --export=ALL --quiet -Jjobtui-inside"
+)
 _HARMLESS = re.compile("already (finished|completing|completed)|Invalid job id|No error", re.IGNORECASE)
 
 
-class Slurm(Scheduler):
-    title = "Slurm"
-    environment = f"{driver.CLEAR_ENVIRONMENT}\nexport SLURM_TIME_FORMAT=%s SLURM_BITSTR_LEN=0"
-
-    def __init__(self, profile: Profile, transport: Transport) -> None:
-        super().__init__(profile, transport)
-        self.has_accounting = profile.slurm.accounting is not False
-        self._accounting_fields = f"{parse.ACCOUNTING_FIELDS},{parse.LOG_FIELDS}"
-
+class Slurm(SlurmQueries, Scheduler):
     def caveats(self, spec: Spec) -> list[Problem]:
-        return render.caveats(spec, self.profile)
+        return caveats.caveats(spec, self.profile)
+
+    def overruled(self, spec: Spec) -> dict[str, str]:
+        return caveats.overruled(spec)
 
     def render(self, plan: Plan) -> dict[str, str]:
-        files = {name: text for step in plan.steps for name, text in render.render_step(plan, step).items()}
-        first = plan.steps[0]
-        is_one_sbatch = not (plan.spec.steps or plan.spec.schedule.every or render.has_gate(first))
-        if plan.folder or not is_one_sbatch or len(plan.batches(first)) > 1:
-            files["submit.sh"] = driver.render_driver(plan, self.commands)
+        files: dict[str, str] = {}
+        for step in plan.steps:
+            files |= render.render_step(plan, step, self.commands)
+        is_one_sbatch = not (plan.spec.steps or needs_helpers(plan)) and len(plan.batches(plan.steps[0])) == 1
+        if plan.folder or not is_one_sbatch:
+            files |= driver.render_driver(plan, self.commands)
         return files
 
     def render_native(self, plan: Plan, path: str, kind: str) -> dict[str, str]:
-        if kind != "sbatch":
-            return super().render_native(plan, path, kind)
-        return {"submit.sh": driver.render_native(plan, self.commands, path)}
+        return driver.render_native(plan, self.commands, path)
+
+    def render_trial(self, plan: Plan, script: str) -> dict[str, str]:
+        """It needs no folder of the user's to start, since the nodes may have none of them."""
+        options = render.directives(plan, plan.steps[0]) | {
+            "chdir": "/tmp",
+            "output": "/dev/null",
+            "error": "/dev/null",
+        }
+        directives = [render.directive_line(name, value) for name, value in options.items()]
+        files = {
+            "job.sbatch": paragraphs(
+                [f"#!{self.profile.shell or DEFAULT_SHELL}", *directives], [_trial_tools(self.commands)], [script]
+            )
+        }
+        return files | driver.render_native(plan, self.commands, f"{plan.folder}/job.sbatch")
 
     def interactive_script(self, plan: Plan) -> str:
         directives = render.directives(plan, plan.steps[0])
@@ -60,13 +76,30 @@ class Slurm(Scheduler):
             if name not in _BATCH_ONLY
         ]
         srun = self.commands.line(["srun", *options, "--pty"])
-        return f"{self.commands.site_setup}{driver.CLEAR_ENVIRONMENT}\nexec {srun} {session_shell(plan.steps[0].spec)}"
+        environment = f"{self.commands.preamble}unset SLURM_TIME_FORMAT SLURM_BITSTR_LEN"
+        return f"{environment}\nexec {srun} {session_shell(plan.steps[0].spec)}"
+
+    def entry_script(self, job: Job, command: Sequence[str], wiring: Wiring) -> str:
+        """A step that shares all that the job has. `ssh NODE` is often forbidden, and may land in another job."""
+        options = [*cluster_option(job.schedd), f"--jobid={job.own_id or job.group}", *_VISIT.split()]
+        options += [f"--nodelist={job.first_node}"] if job.first_node else []
+        options += {"terminal": ["--pty"], "lines": [], "binary": ["--unbuffered"]}[wiring]
+        environment = f"{self.commands.preamble}unset SLURM_TIME_FORMAT SLURM_BITSTR_LEN"
+        return f"{environment}\nexec {self.commands.line(['srun', *options, *command])}"
+
+    def process_signs(self, job: Job) -> str:
+        return '"SLURM_JOB_ID=$SLURM_JOB_ID"'
+
+    def entry_refusal(self, words: str) -> str:
+        if re.search("expired|already completing|Invalid job id", words, re.IGNORECASE):
+            return "it has just ended"
+        return "`srun --overlap`, which starts a command in a job, failed or is not allowed here"
 
     def action_commands(self, action: Action, targets: Sequence[Job]) -> list[list[str]]:
-        ids = [word for job in targets for word in _addresses(job)]
         if action == "cancel":
-            return [["scancel", *chunk] for chunk in in_chunks(ids)]
-        return [["scontrol", "uhold" if action == "hold" else "release", ",".join(chunk)] for chunk in in_chunks(ids)]
+            return [["scancel", *there, *ids] for there, ids in _in_batches(targets)]
+        verb = "uhold" if action == "hold" else "release"
+        return [["scontrol", *there, verb, ",".join(ids)] for there, ids in _in_batches(targets)]
 
     def edit_commands(self, targets: Sequence[Job], changes: Spec) -> list[list[str]]:
         resources, placement = changes.resources, changes.placement
@@ -82,8 +115,7 @@ class Slurm(Scheduler):
         }
         words = [f"{name}={value}" for name, value in settings.items() if value]
         words += [f"{name}={value}" for name, value in changes.native.slurm.items()]
-        ids = [word for job in targets for word in _addresses(job)]
-        return [["scontrol", "update", f"JobId={','.join(chunk)}", *words] for chunk in in_chunks(ids)]
+        return [["scontrol", *there, "update", f"JobId={','.join(ids)}", *words] for there, ids in _in_batches(targets)]
 
     def apply(self, commands: Sequence[Sequence[str]]) -> None:
         for argv in commands:
@@ -91,97 +123,20 @@ class Slurm(Scheduler):
             if any(not _HARMLESS.search(line) for line in result.stderr.splitlines()):
                 result.checked()
 
-    def log_path(self, job: Job, stderr: bool, user: str) -> str:
-        pattern = (job.stderr if stderr else "") or job.stdout or "slurm-%j.out"
-        return posixpath.join(job.workdir, parse.expand_log_pattern(pattern, job, user))
-
-    def queue(self, fresh: bool = False) -> Listing:
-        jobs, warnings = self._squeue()
-        # squeue folds an array's held and free tasks into one row, and joins their reasons.
-        if mixed := {job.group for job in jobs if job.state == "held" and job.waiting and "," in job.reason}:
-            unfolded = self._squeue("--array", f"--jobs={','.join(sorted(mixed))}").jobs
-            jobs = [job for job in jobs if job.group not in mixed] + unfolded
-        return Listing(jobs, warnings)
-
-    def _squeue(self, *options: str) -> Listing:
-        arguments = ["squeue", "--noheader", "--all", "--states=all", "--me", f"--Format={parse.QUEUE_FORMAT}"]
-        text, end = self.commands.run(*arguments, *options).text, f"{parse.RECORD}\n"
-        if self.preview and len(records := text.rsplit(end, FIRST_PAGE + 1)) > FIRST_PAGE + 1:
-            self.preview(parse.parse_queue(end.join(records[1:])).jobs)
-        return parse.parse_queue(text)
-
-    def job_file(self, job: Job) -> tuple[str, str] | None:
-        script = self.commands.attempt("scontrol", "write", "batch_script", job.own_id or job.group, "-").text
-        if not script.startswith("#!") and self.has_accounting:
-            script = self.commands.attempt("sacct", "--batch-script", f"--jobs={job.id}").text
-        return ("job.sbatch", script[script.index("#!") :]) if "#!" in script else None
-
-    def lookup(self, groups: Sequence[Job], since: int) -> list[Job]:
-        chunks = in_chunks([job.group for job in groups])
-        return [job for chunk in chunks for job in self.accounting(f"--jobs={','.join(chunk)}")]
-
-    def history(self, since: int, until: int, limit: int) -> Listing:
-        """sacct has no limit of its own, so it is asked about ever longer spans, going back from the newest day."""
-        attempts, span, growth = list[Job](), DAY, 8
-        while until >= since and len(attempts) < limit:
-            start = max(since, until - span)
-            try:
-                found = self.accounting("--duplicates", f"--state={_ENDS}", f"-Suts{start}", f"-Euts{until}")
-            except ClusterError as error:
-                if "Too wide" not in str(error) or span < 3600:  # the site's MaxQueryTimeRange
-                    raise
-                span, growth = span // 2, 1
-            else:
-                attempts, until, span = found + attempts, start - 1, span * growth
-        return Listing(parse.fold_attempts(attempts))
-
-    def accounting(self, *selection: str) -> list[Job]:
-        """Jobs from sacct; none where the site keeps no accounts."""
-        while self.has_accounting:
-            fields = self._accounting_fields
-            result = self.commands.attempt(
-                "sacct", "-nP", f"--delimiter={parse.FIELD}", f"--format={fields}", *selection
-            )
-            if "storage is disabled" in result.stderr:
-                self.has_accounting = False
-            elif "Invalid field" in result.stderr and self._accounting_fields != parse.ACCOUNTING_FIELDS:
-                self._accounting_fields = parse.ACCOUNTING_FIELDS
-            else:
-                return parse.parse_accounting(result.checked().text, fields)
-        return []
-
-    def analyze(self, job: Job) -> Analysis:
-        if not re.search("Dependency|TimeLimit|MaxWall", job.reason):
-            return Analysis()
-        shown = self.commands.run("squeue", "--noheader", "--format=%q %E", f"--jobs={job.group}").text
-        qos, _, dependency = shown.partition("\n")[0].partition(" ")
-        if "Dependency" in job.reason:
-            return Analysis(dependency=dependency.replace("(null)", ""))
-        site = self.discover()
-        names, rules = ([qos], site.qos) if "QOS" in job.reason else (job.partition.split(","), site.partitions)
-        limits = [rule.max_time for rule in rules if rule.name in names and rule.max_time]
-        return Analysis(longest=max(limits, default=None))
-
-    def dry_run(self, plan: Plan) -> list[Problem]:
-        problems = []
+    def dry_run(self, plan: Plan, folder: str = "") -> dict[str, Answer]:
+        answers = {}
         for step in plan.steps:
-            script = next(iter(render.render_step(plan, step).values()))
-            result = self.commands.attempt("sbatch", "--test-only", stdin=script.encode())
-            answer = " ".join(re.sub(r"(?m)^sbatch: (error: )?", "", result.stderr).split())
-            if re.search("Unable to contact|timed out", answer):
-                raise ClusterError(answer)
-            answer = re.sub(r"Job \d+ to start at \d+ (.*)", r"would accept it, \1", answer)
-            problems.append(
-                Problem(
-                    "", f"{shlex.quote(plan.job_name(step))}: Slurm: {answer}", "error" if result.status else "note"
-                )
-            )
-        return problems
+            script = next(iter(render.render_step(plan, step, self.commands).values()))
+            answers[plan.job_name(step)] = try_script(self.commands, script, folder)
+        for script in helper_scripts(plan).values():
+            answers[f"{plan.name}.next"] = answer = try_script(self.commands, script, folder)
+            if answer.is_accepted:
+                break
+        return answers
 
     def batch_limit(self) -> int | None:
-        limits = re.findall(
-            r"(?:MaxArraySize\s*= |max_array_tasks=)(\d+)", self.commands.run("scontrol", "show", "config").text
-        )
+        config = self.commands.attempt("scontrol", "show", "config").text
+        limits = re.findall(r"(?:MaxArraySize\s*= |max_array_tasks=)(\d+)", config)
         return min(map(int, limits), default=None)
 
     def inventory(self) -> Inventory:
@@ -189,10 +144,48 @@ class Slurm(Scheduler):
 
         return inventory(self.commands)
 
+    def load(self, inventory: Inventory) -> Load:
+        from jobtui.schedulers.slurm.load import read_load
+
+        return read_load(self.commands, inventory, self.has_accounting)
+
+    def nodes_for(self, plan: Plan, nodes: Sequence[Node]) -> list[Node]:
+        from jobtui.schedulers.slurm.places import nodes_for
+
+        return nodes_for(plan, nodes)
+
+    def probe(self, plans: Sequence[Plan], folder: str) -> list[Answer]:
+        from jobtui.schedulers.slurm.places import probe
+
+        return probe(self.commands, plans, folder)
+
+    def edits_between(self, job: Job, before: Plan, after: Plan) -> dict[str, str]:
+        from jobtui.schedulers.slurm.places import edits_between
+
+        return edits_between(self.commands, job, before, after)
+
+    def learn(self, lessons: Lessons) -> None:
+        from jobtui.schedulers.slurm.experiments import Experiments
+
+        Experiments(self.commands, lessons).run()
+
     def discover(self) -> Profile:
-        from jobtui.schedulers.slurm.inventory import discover
+        from jobtui.schedulers.slurm.discovery import discover
 
         return discover(self.commands)
+
+
+def _trial_tools(commands: Commands) -> str:
+    """A helper job would call them in the same way."""
+    dispatcher = commands.dispatcher("tool", ("sbatch", "scontrol", "scancel")) or 'tool() { "$@"; }'
+    return "\n".join([commands.site_setup, dispatcher, shell_file("slurm/trial.sh")])
+
+
+def _in_batches(targets: Sequence[Job]) -> Iterator[tuple[list[str], list[str]]]:
+    """The option that names a cluster, with some ids there."""
+    for place in dict.fromkeys(job.schedd for job in targets):
+        ids = [word for job in targets if job.schedd == place for word in _addresses(job)]
+        yield from ((cluster_option(place), chunk) for chunk in in_chunks(ids))
 
 
 def _addresses(job: Job) -> list[str]:

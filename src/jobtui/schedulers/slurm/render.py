@@ -3,36 +3,26 @@
 from __future__ import annotations
 
 import re
+import shlex
 
-from jobtui.model.errors import Problem
 from jobtui.model.profile import Profile
 from jobtui.model.run import Plan, Step
-from jobtui.model.spec import Spec
+from jobtui.model.spec import Resources, Spec
 from jobtui.model.sweep import PLACEHOLDER
 from jobtui.schedulers.base import site_directives
-from jobtui.schedulers.script import Host, mpirun, render_script
+from jobtui.schedulers.commands import Commands
+from jobtui.schedulers.launch import MPI_LAUNCHERS, mpirun
+from jobtui.schedulers.runtime import node_runtime, shell_file
+from jobtui.schedulers.script import JobScript, Setting
+from jobtui.schedulers.slurm.gpus import gpu_directives
 
-# One file a host: appending is atomic among one machine's processes, but not across NFS clients.
-_RECORD = """\
-jobtui_started=$(date +%s)
-jobtui_record() {
-  printf '{"id":"%s","state":"%s","started":%s,"node":"%s"%s}\\n' \\
-    "$JOBTUI_JOB${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}" "$1" "$jobtui_started" "$SLURM_JOB_NODELIST" "$2" \\
-    >>"$JOBTUI_RUN/journal/$(uname -n).jsonl"
-}
-jobtui_record running"""
-
-_RECORD_END = """\
-case $jobtui_status$jobtui_stopped in 0) state=completed ;; 1431) state=unknown ;; *) state=failed ;; esac
-jobtui_record $state ",\\"exit_code\\":$jobtui_status,\\"ended\\":$(date +%s),\\"attempts\\":${jobtui_attempt:-1}\""""
-
-# It is cancelled, as a job is that HTCondor finds too late; the signal takes a moment to come.
-_TOO_LATE = """\
-if [ "$(date +%%s)" -gt %d ]; then
-  echo "jobtui: too late to start" >&2
-  scancel "$JOBTUI_JOB${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}" && sleep 30; exit 1
-fi"""
-
+PROLOG_FILE = "jobtui-prolog.sh"
+MOST_WARNING = 65535  # seconds; sbatch takes no more for --signal
+_NODE_TOOLS = ("scontrol", "squeue", "scancel", "srun")
+# A script that is run again for a rank is told its folder. Else it is beside where it was submitted from.
+_FIND_FOLDER = """\
+jobtui_folder=${jobtui_from:-$SLURM_SUBMIT_DIR}
+[ -e "$jobtui_folder/jobtui.sh" ] || jobtui_folder=$(dirname "$(squeue -hj "$SLURM_JOB_ID" -o %o | head -n 1)")"""
 _EXCLUSIVE_SETS = ({"mem", "mem-per-cpu", "mem-per-gpu"}, {"cpus-per-task", "cpus-per-gpu"})
 
 
@@ -42,29 +32,35 @@ def clock(seconds: int) -> str:
     return f"{hours // 24}-{hours % 24:02}:{minutes:02}:{seconds:02}"
 
 
-def has_gate(step: Step) -> bool:
-    """Whether a small job after the step must judge it, to retry with more memory or to stop the run."""
-    return bool(step.spec.memory_ladder()) or step.spec.on_failure == "stop"
+def has_gate(plan: Plan, step: Step) -> bool:
+    """Whether a small job after the step must judge it: its own jobs' exit codes do not say enough."""
+    is_packed_parent = bool(step.crew) and plan.is_waited_for(step)
+    return bool(step.spec.memory_ladder()) or step.spec.on_failure == "stop" or is_packed_parent
 
 
-def is_array(step: Step) -> bool:
-    return bool(step.tasks.names) or has_gate(step)
+def is_array(plan: Plan, step: Step) -> bool:
+    return bool(step.tasks.names) or has_gate(plan, step)
+
+
+def throttle_of(step: Step) -> str:
+    return f"%{step.spec.throttle}" if step.spec.throttle and not step.crew else ""
 
 
 def array_of(step: Step, batch: range) -> str:
-    return f"0-{len(batch) - 1}" + (f"%{step.spec.throttle}" if step.spec.throttle else "")
+    return f"0-{len(batch) - 1}{throttle_of(step)}"
 
 
 def log_options(plan: Plan, stem: str) -> dict[str, object]:
     folder = plan.folder.replace("%", "%%")
-    return {"output": f"{folder}/logs/{stem}.out", "error": f"{folder}/logs/{stem}.err"} if folder else {}
+    logs: dict[str, object] = {"output": f"{folder}/logs/{stem}.out", "error": f"{folder}/logs/{stem}.err"}
+    return logs | {"open-mode": "append"} if folder else {}
 
 
 def directives(plan: Plan, step: Step) -> dict[str, str]:
-    spec, resources, schedule = step.spec, step.spec.resources, step.spec.schedule
+    spec, resources = step.spec, step.spec.resources
     native = {name.lstrip("-"): value for name, value in spec.native.slurm.items()}
-    mail = spec.notify.wanted if plan.profile.mail is not False else set()
     is_fixed = spec.workdir.startswith("/") and not PLACEHOLDER.search(spec.workdir)
+    checkpoint = spec.checkpoint.settled()
     ours: dict[str, object] = {
         "job-name": plan.job_name(step),
         "partition": spec.placement.partition,
@@ -74,60 +70,76 @@ def directives(plan: Plan, step: Step) -> dict[str, str]:
         "nodes": resources.nodes,
         "ntasks-per-node": resources.tasks_per_node,
         "cpus-per-task": resources.cpus,
-        "mem": resources.memory and _size(resources.memory),
+        "mem": resources.memory and memory_amount(plan.profile, resources, resources.memory),
         "tmp": resources.disk and _size(resources.disk),
-        "time": resources.time and clock(resources.time),
-        **_gpu_directives(plan.profile, step, native),
+        "time": step.job_time and clock(step.job_time),
+        **gpu_directives(plan.profile, step, native),
         "exclusive": resources.exclusive,
-        "requeue": resources.preemptible,
-        "mail-user": (mail and spec.notify.email) or None,
-        "mail-type": ",".join(event.upper() for event in ("begin", "end", "fail") if event in mail),
-        "begin": schedule.not_before and f"uts{schedule.not_before.epoch()}",
-        # A deadline is for the end of a job, so the start's limit is one time limit earlier.
-        "deadline": schedule.not_after and resources.time and f"uts{schedule.not_after.epoch() + resources.time + 60}",
-        "array": is_array(step) and array_of(step, plan.batches(step)[0]),
+        "requeue": bool(resources.preemptible or checkpoint or step.crew),
+        "signal": checkpoint and f"B:URG@{min(checkpoint.before, MOST_WARNING):d}",
+        **_mail_options(plan, step),
+        **_schedule_options(step),
+        "array": is_array(plan, step) and array_of(step, plan.batches(step)[0]),
+        "ignore-pbs": _holds_foreign_directive(spec),
         "chdir": is_fixed and spec.workdir,
-        **log_options(plan, "%A_%a" if is_array(step) or "array" in native else "%j"),
+        **log_options(plan, "%A_%a" if is_array(plan, step) or "array" in native else "%j"),
     }
+    ours = _made_way_for(native, ours)
+    if checkpoint:
+        ours["open-mode"] = "append"
+    if "hetjob" in native:  # what follows it belongs to another component
+        native["hetjob"] = native.pop("hetjob")
+    return site_directives(plan.profile, ours, native)
+
+
+def _holds_foreign_directive(spec: Spec) -> bool:
+    """sbatch obeys such a line wherever it stands in a script, even inside a user's quoted text."""
+    return bool(re.search(r"#(PBS|BSUB)", repr(spec)))
+
+
+def _mail_options(plan: Plan, step: Step) -> dict[str, object]:
+    events = step.spec.notify.wanted if plan.profile.mail is not False else set()
+    return {
+        "mail-user": (events and step.spec.notify.email) or None,
+        "mail-type": ",".join(event.upper() for event in ("begin", "end", "fail") if event in events),
+    }
+
+
+def _schedule_options(step: Step) -> dict[str, object]:
+    schedule = step.spec.schedule
+    options: dict[str, object] = {"begin": schedule.not_before and f"uts{schedule.not_before.epoch()}"}
+    may_start_again = step.spec.checkpoint.settled() or step.crew
+    if schedule.not_after and step.job_time and not may_start_again:
+        # A deadline is for the end of a job, so the start's limit is one time limit earlier.
+        options["deadline"] = f"uts{schedule.not_after.epoch() + step.job_time + 60}"
+    return options
+
+
+def _made_way_for(native: dict[str, str], ours: dict[str, object]) -> dict[str, object]:
+    """Ours, without what the user's own options rule out. Mail events that have no field move into ours."""
     if ours["mail-type"] and not re.search(r"(?i)\b(begin|end|fail|all|none)\b", native.get("mail-type", "none")):
-        ours["mail-type"] = f"{ours['mail-type']},{native.pop('mail-type')}"  # events that have no field
+        ours["mail-type"] = f"{ours['mail-type']},{native.pop('mail-type')}"
     if "output" in native:
+        ours.pop("open-mode", None)  # a file of the user's own naming may be meant to be replaced
         ours.pop("error", None)  # as in sbatch, stderr then joins stdout
     for rivals in _EXCLUSIVE_SETS:
         if rivals & set(native):
             ours = {name: value for name, value in ours.items() if name not in rivals}
-    if "hetjob" in native:  # what follows it belongs to another component
-        native["hetjob"] = native.pop("hetjob")
-    return site_directives(plan.profile, ours, native)
+    return ours
+
+
+def memory_amount(profile: Profile, resources: Resources, mebibytes: int) -> str:
+    """A node's memory in the terms of the site's directive, which may be for each CPU or GPU."""
+    cpus = (resources.cpus or 1) * (resources.tasks_per_node or 1)
+    shares = {"mem-per-cpu": cpus, "mem-per-gpu": resources.gpus.wanted or 1}
+    return _size(-(-mebibytes // shares.get(profile.directives.get("mem", "mem"), 1)))
 
 
 def _size(mebibytes: int) -> str:
     return f"{mebibytes // 1024}G" if mebibytes % 1024 == 0 else f"{int(mebibytes)}M"
 
 
-def _gpu_directives(profile: Profile, step: Step, native: dict[str, str]) -> dict[str, object]:
-    """Ours. The user's own gres and constraint are taken out of `native` and merged in."""
-    gpus, style = step.spec.resources.gpus, profile.gpu_request or "gres"
-    asks_itself = any(
-        name.startswith("gpus") or (name in ("gres", "tres-per-task") and re.search(r"\bgpu\b", value))
-        for name, value in native.items()
-    )
-    if not gpus.wanted or asks_itself:
-        return {}
-    names = [model.request or model.name for model in step.gpu_models]
-    if not profile.gpus:  # nothing to match against, so spell it as gres types usually are
-        names = [re.sub(r"^(nvidia|tesla|quadro|geforce) | ", "", name.lower()) for name in gpus.models]
-    typed = f"{names[0]}:{gpus.wanted}" if names and style in ("gres", "gpus") else str(gpus.wanted)
-    if style == "gpus":
-        return {"gpus-per-node" if (step.spec.resources.nodes or 1) > 1 else "gpus": typed}
-    asked: dict[str, object] = {"gres": ",".join(filter(None, [f"gpu:{typed}", native.pop("gres", "")]))}
-    if style == "constraint" and names:
-        either, own = "|".join(names), native.pop("constraint", "")
-        asked["constraint"] = f"({either})&({own})" if own else either
-    return asked
-
-
-def _directive_line(name: str, value: str) -> str:
+def directive_line(name: str, value: str) -> str:
     if name == "hetjob":  # the options of the further components, with " : " between components
         return "\n".join(f"#SBATCH hetjob\n#SBATCH {options}" for options in value.split(" : "))
     if re.search(r"""[\s"'#\\]""", value):
@@ -135,53 +147,39 @@ def _directive_line(name: str, value: str) -> str:
     return f"#SBATCH --{name}={value}" if value else f"#SBATCH --{name}"
 
 
-def render_step(plan: Plan, step: Step) -> dict[str, str]:
+def render_step(plan: Plan, step: Step, commands: Commands) -> dict[str, str]:
     spec, options = step.spec, directives(plan, step)
-    launcher = spec.mpi.launcher
-    cpus = f" --cpus-per-task={spec.resources.cpus}" if spec.resources.cpus else ""
-    before = []
-    if late := spec.schedule.not_after:
-        before.append(_TOO_LATE % late.epoch())
-    if spec.mpi.node_setup:
-        each_node = 'srun --export=ALL --ntasks="$SLURM_JOB_NUM_NODES" --ntasks-per-node=1'
-        before.append(f'{each_node} /bin/bash -c "$(node_setup_text)" || exit')
-    signal = re.match(r"R?BR?:(?:SIG)?(\w+)", options.get("signal", ""), re.IGNORECASE)
-    host = Host(
+    own_signal = re.match(r"R?BR?:(?:SIG)?(\w+)", spec.native.slurm.get("signal", ""), re.IGNORECASE)
+    keeps_journal = bool(plan.folder) or has_gate(plan, step) or plan.notify.tells_of_end
+    settings = (
+        "" if keeps_journal else "jobtui_keeps_journal=",
+        f"jobtui_not_after={spec.schedule.not_after.epoch()}" if spec.schedule.not_after else "",
+        commands.dispatcher("jobtui_tool", _NODE_TOOLS),
+    )
+    setting = Setting(
+        runtime=node_runtime("slurm/node.sh", "slurm/steps.sh", "slurm/usage.sh"),
         position="SLURM_ARRAY_TASK_ID + ${1:-0}",
         group="${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}",
-        header=tuple(_directive_line(name, value) for name, value in options.items()),
-        folder="$SLURM_SUBMIT_DIR",
-        on_start=_RECORD if plan.folder else f'mkdir -p "$JOBTUI_RUN/journal"\n{_RECORD}' if has_gate(step) else "",
-        on_end=_RECORD_END if plan.folder or has_gate(step) else "",
-        before_command="\n".join(before),
-        launcher=f"srun --export=ALL{cpus} {spec.mpi.options}".strip()
-        if launcher == "srun"
-        else mpirun(step)
-        if launcher
-        else "",
-        forwarded_signals=(signal[1].upper(),) if signal else (),
+        find_folder=f"jobtui_folder={shlex.quote(plan.folder)}" if plan.folder else _FIND_FOLDER,
+        directives=tuple(directive_line(name, value) for name, value in options.items()),
+        settings=settings,
+        needs_runtime=keeps_journal or bool(spec.schedule.not_after),
+        launcher=_launcher(spec),
+        relayed_signals=(own_signal[1].upper(),) if own_signal else (),
     )
-    return render_script(plan, step, host, f"{plan.stem(step)}.sbatch")
+    files = JobScript(plan, step, setting, f"{plan.stem(step)}.sbatch").files()
+    if (spec.resources.nodes or 1) > 1 and (plan.folder or not spec.mpi.launcher):
+        files[PROLOG_FILE] = shell_file("slurm/prolog.sh")
+    return files
 
 
-def caveats(spec: Spec, profile: Profile) -> list[Problem]:
-    problems = [
-        Problem(f"native.slurm.{name}", "is not the name of a long sbatch option")
-        for name in spec.native.slurm
-        if not re.fullmatch(r"-{0,2}[a-z][a-z0-9-]+", name)
-    ]
-    problems += [
-        Problem(f"native.slurm.{name}", f'sbatch refuses {value} after a flag; set one with "" as its value', "warning")
-        for name, value in spec.native.slurm.items()
-        if value.lower() in ("true", "false")
-    ]
-    if "array" in spec.native.slurm and (spec.sweep or spec.memory_ladder()):
-        problems.append(Problem("native.slurm.array", "a sweep or memory retry is the array; remove one or the other"))
-    if spec.memory_ladder() and profile.directives.get("mem") == "":
-        problems.append(Problem("retry.memory_multiplier", f"{profile.name} takes no memory request to multiply"))
-    if (spec.placement.priority or 0) > 0:
-        message = "Slurm lets users only lower a priority, so this job gets the usual one"
-        problems.append(Problem("placement.priority", message, "warning"))
-    if spec.native.htcondor:
-        problems.append(Problem("native.htcondor", f"not used on Slurm: {', '.join(spec.native.htcondor)}", "note"))
-    return problems
+def _launcher(spec: Spec) -> str:
+    cpus = spec.resources.cpus
+    if spec.mpi.launcher == "srun":
+        return " ".join(
+            filter(None, ["srun --export=ALL", f"--cpus-per-task={cpus}" if cpus else "", spec.mpi.options])
+        )
+    if spec.mpi.launcher == "torchrun":  # one on each node, with all of the node's CPUs
+        node_cpus = (cpus or 1) * (spec.resources.tasks_per_node or 1)
+        return f"jobtui_on_each_node --kill-on-bad-exit --cpus-per-task={node_cpus}"
+    return mpirun(spec) if spec.mpi.launcher in MPI_LAUNCHERS else ""

@@ -1,0 +1,1 @@
+"""The Python API. Programs reach it through the names in `jobtui` itself."""

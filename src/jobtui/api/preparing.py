@@ -1,0 +1,57 @@
+"""From whatever a program or a command line offers as a spec to a submission that is ready to send."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from jobtui.api.terminal import Say, problem_line
+from jobtui.api.values import as_plain
+from jobtui.formats.importing import format_of
+from jobtui.formats.yamlfile import Document
+from jobtui.model.errors import InputError, Problem
+from jobtui.model.spec import Spec
+from jobtui.services import axes, compose
+from jobtui.services.cluster import Cluster
+from jobtui.services.submit import Submission, native_submission
+from jobtui.services.trial import settle
+
+if TYPE_CHECKING:
+    from jobtui.api.connection import SpecLike
+
+
+def axis_fetcher(cluster: Cluster, yes: bool) -> axes.Fetch:
+    return axes.from_cluster(
+        cluster, lambda command: yes or cluster.prompter.confirm(f"{command}\nRun this generator?")
+    )
+
+
+def prepare(cluster: Cluster, spec: SpecLike, changes: Mapping[str, object], yes: bool, say: Say) -> Submission:
+    settle(cluster, say)
+    edits = as_plain(changes)
+    if isinstance(spec, Mapping):
+        source = compose.Source(Document(as_plain(spec)).read(Spec, edits))
+    elif not isinstance(spec, str | os.PathLike):
+        raise InputError(f"a spec is a dict, a path or a template's name, not a {type(spec).__name__}")
+    elif (kind := format_of(Path(spec)) if Path(spec).is_file() else "") in cluster.scheduler.traits.file_formats:
+        if cluster.profile.ssh.host and not {"workdir", "files.upload"} & set(edits):
+            say("note: it goes alone, and starts in your home there; see --set workdir=DIR or files.upload=.")
+        return _told(native_submission(cluster, Path(spec), kind, edits), [], say)
+    else:
+        source = compose.open_source(os.fspath(spec), cluster.profile, edits)
+    if source.template:
+        say(f"using {source.file}")
+    plan, verdict = compose.checked_plan(source, cluster, axis_fetcher(cluster, yes))
+    for note in source.notes:
+        say(problem_line(note))
+    return _told(Submission(cluster, plan, source), verdict.problems, say)
+
+
+def _told(submission: Submission, problems: Sequence[Problem], say: Say) -> Submission:
+    if submission.upload:
+        say(f"uploading {submission.upload.summary()}")
+    for problem in submission.problems(problems):
+        say(problem_line(problem))
+    return submission

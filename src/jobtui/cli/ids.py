@@ -1,0 +1,16 @@
+"""What the commands that take an id share."""
+
+from __future__ import annotations
+
+import click
+
+from jobtui.api.run import Run
+from jobtui.cli.common import open_connection
+
+task_option = click.option("--task", type=int, metavar="INDEX", help="Which task of a sweep.")
+step_option = click.option("--step", help="Which step of a workflow.")
+
+
+def open_run(id: str, profile: str | None, exact: bool = False) -> Run:
+    """A command that changes or destroys something asks for `exact`, and then nothing is guessed."""
+    return open_connection(profile).run(id, exact=exact)

@@ -1,0 +1,100 @@
+"""The command that prints parameters beside metrics."""
+
+from __future__ import annotations
+
+import csv
+import math
+import sys
+
+import click
+
+from jobtui.api.result import Result, results_in
+from jobtui.cli import common
+from jobtui.cli.common import json_option, profile_option
+from jobtui.cli.ids import open_run
+from jobtui.formats.report import as_cell
+from jobtui.model.errors import InputError
+from jobtui.model.series import number_text
+from jobtui.policy.leaderboard import Board
+from jobtui.services.metrics.results import read_board
+from jobtui.services.selection import Selection
+
+TABLE_METRICS = 8
+
+
+@click.command()
+@click.argument("id")
+@profile_option
+@click.option("--sort", metavar="METRIC", help="The best first by this metric, or by `goal`.")
+@click.option("--whole", is_flag=True, help="Read every log from its start, however many there are.")
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
+@json_option
+def results(id: str, profile: str | None, sort: str | None, whole: bool, as_csv: bool, as_json: bool) -> None:
+    """Print each task's parameters beside the last value of each metric."""
+    if as_csv and as_json:
+        raise InputError("give --csv or --json, not both")
+    run = open_run(id, profile)
+    found = run.selection()
+    board = read_board(run.cluster, found, whole, common.say)
+    found = _sorted(found, board, sort) if sort else found
+    rows = results_in(run.cluster, found, board)
+    if as_json:
+        common.print_json([_as_data(row) for row in rows])
+    elif as_csv:
+        _print_csv(rows, board)
+    else:
+        _print_table(rows, found, board)
+
+
+def _sorted(found: Selection, board: Board, wanted: str) -> Selection:
+    name = board.named(wanted) or (board.goal.metric if board.goal and wanted == "goal" else "")
+    if not name:
+        raise InputError(f"there is no metric {wanted}; the tasks gave {', '.join(board.names[:20]) or 'none'}")
+    return found._replace(part=tuple(sorted(found.tasks(), key=lambda task: board.order(task.key, name))))
+
+
+def _as_data(row: Result) -> dict[str, object]:
+    """JSON has no NaN."""
+    metrics = {name: value if math.isfinite(value) else None for name, value in row.metrics.items()}
+    step = {"step": row.step} if row.step else {}
+    return {"index": row.index, **step, "params": row.params, "state": row.state, "metrics": metrics}
+
+
+def _parameters(rows: list[Result]) -> list[str]:
+    return list(dict.fromkeys(name for row in rows for name in row.params))
+
+
+def _print_csv(rows: list[Result], board: Board) -> None:
+    own = ["index", *(["step"] if any(row.step for row in rows) else []), "state"]
+    parameters = _parameters(rows)
+    header = [*own, *(f"param.{name}" if name in own else name for name in parameters)]
+    header += [f"metric.{name}" if name in header else name for name in board.names]
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(map(as_cell, header))
+    for row in rows:
+        texts = [*(str(getattr(row, name)) for name in own), *(row.params.get(name, "") for name in parameters)]
+        numbers = [str(row.metrics.get(name, "")).removesuffix(".0") for name in board.names]
+        writer.writerow([*map(as_cell, texts), *numbers])
+
+
+def _print_table(rows: list[Result], found: Selection, board: Board) -> None:
+    parameters = _parameters(rows)
+    names = [name for name in board.names if name not in parameters or board.tells_of_progress(name)]
+    shown = names[:TABLE_METRICS]
+    lines = [
+        [
+            f"{row.step} {row.index}" if row.step else row.index,
+            row.state,
+            *(row.params.get(name, "-") for name in parameters),
+            *(number_text(row.metrics[name], 6) if name in row.metrics else "-" for name in shown),
+            "NaN" if task.key in board.broken else "best" if task.key == board.best and len(rows) > 1 else "",
+        ]
+        for row, task in zip(rows, found.tasks(), strict=True)
+    ]
+    common.print_table(["task", "state", *parameters, *shown, ""], lines)
+    if len(names) > len(shown):
+        common.say(f"--csv and --json also have: {', '.join(names[len(shown) :])}")
+    if not names:
+        common.say("no metrics yet: a task prints one like loss=0.3, or the spec's `metrics` says where they are")
+    elif board.goal and board.best and len(rows) > 1:
+        common.say(f"goal: {board.goal}")

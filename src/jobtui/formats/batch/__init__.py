@@ -1,0 +1,1 @@
+"""Reading shell scripts with directives: sbatch, PBS and LSF."""

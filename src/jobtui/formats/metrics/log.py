@@ -1,0 +1,81 @@
+"""The metrics in a task's output."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from jobtui.formats.metrics.base import Parser, Record
+from jobtui.formats.metrics.lines import NUMBER, numbers_in
+from jobtui.formats.metrics.names import kind_of
+from jobtui.model.courtesy import give_way
+from jobtui.model.goal import counter_in
+from jobtui.model.series import MOST_POINTS
+
+LONGEST_LINE = 10_000  # characters; the rest of a longer one is not looked at
+_ALIKE_AT_END = 64  # lines that differ only in digits may still differ in their names, as top1 and top5 do
+_VALUE_DIGITS = re.compile(rb"\d(?<![\w@/]\d)(?<![A-Za-z]-\d)\d*")
+_ESCAPE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\b\0]+")
+_IS_NUMBER = re.compile(NUMBER).fullmatch
+
+
+class LogParser(Parser):
+    def __init__(self, patterns: Mapping[str, str] = {}, most_points: int = MOST_POINTS) -> None:
+        super().__init__(most_points)
+        self._patterns = {name: re.compile(pattern) for name, pattern in patterns.items()}
+        self._lines = 0
+        self._epoch: dict[str, float] = {}  # from a line of its own, which heads the lines under it
+
+    def read(self, data: bytes, unfinished: bytes, has_ended: bool) -> None:
+        # A progress bar has no line end until its next update. Any other line may be cut in mid-number.
+        if has_ended or unfinished.rstrip().endswith((b"]", b"}")):
+            data += unfinished
+        data = data.replace(b"\r", b"\n")
+        self.keep(self._records(data))
+        self._lines += data.count(b"\n")
+
+    def _records(self, data: bytes) -> Iterator[Record]:
+        lines = data.split(b"\n")
+        matched = self._matches(lines) if self._patterns else {}
+        for place in sorted({*sample(data, 1 if self.is_skimming else self.most_points // 2), *matched}):
+            give_way()
+            numbers = numbers_in(_text(lines[place]))
+            if place in matched or any(kind_of(name) != "counter" for name in numbers):
+                has_epoch = any(counter_in(name) == "epoch" for name in numbers)
+                yield self._lines + place + 1, ({} if has_epoch else self._epoch) | numbers | matched.get(place, {})
+            elif epoch := {name: value for name, value in numbers.items() if counter_in(name) == "epoch"}:
+                self._epoch = epoch
+
+    def _matches(self, lines: list[bytes]) -> dict[int, dict[str, float]]:
+        """What the spec's patterns find, by line."""
+        found: dict[int, dict[str, float]] = defaultdict(dict)
+        for place, line in enumerate(map(_text, lines)):
+            for name, pattern in self._patterns.items():
+                if match := pattern.search(line):
+                    for group, text in (match.groupdict() or {name: match[1]}).items():
+                        if _IS_NUMBER(number := (text or "").strip(" ,;%").removesuffix(".")):
+                            found[place][group] = float(number)
+        return found
+
+
+def sample(data: bytes, count: int) -> list[int]:
+    """The lines worth parsing, in order: of those that differ only in digits, about `count` and the last.
+
+    So a long log costs little, and yet a rare line, the first NaN and each metric's last value are never missed.
+    """
+    alike: dict[bytes, list[int]] = defaultdict(list)
+    for place, shape in enumerate(data.translate(None, b"0123456789").split(b"\n")):
+        if shape:
+            alike[shape].append(place)
+    kept: set[int] = set()
+    lines = data.split(b"\n")
+    for places in alike.values():
+        by_names = {_VALUE_DIGITS.sub(b"", lines[place]): place for place in places[-_ALIKE_AT_END:]}
+        kept.update(places[:: math.ceil(len(places) / count)], by_names.values())
+    return sorted(kept)
+
+
+def _text(line: bytes) -> str:
+    return _ESCAPE.sub("", line[:LONGEST_LINE].decode(errors="replace"))

@@ -1,0 +1,96 @@
+"""Why a job waits or is held, in a few words that fit a column. `reasons.py` has the sentences."""
+
+from __future__ import annotations
+
+import re
+import time
+
+from jobtui.model.cause import Cause
+from jobtui.model.job import Job
+from jobtui.model.run import Run
+from jobtui.model.spec import Schedule
+from jobtui.model.text import one_line
+
+BRIEFLY: dict[Cause, str] = {
+    "priority": "other jobs are ahead",
+    "busy-nodes": "waits for free nodes",
+    "nodes-down-or-kept": "nodes are down or kept",
+    "node-down": "a node is down",
+    "node-down-or-kept": "a node is down or kept",
+    "maintenance": "waits out maintenance",
+    "start-time": "set to start later",
+    "dependency": "waits for other jobs",
+    "dependency-failed": "blocked by a failure",
+    "throttle": "waits for its throttle",
+    "awaits-worker": "waits for a worker",
+    "partition-time-limit": "too long for its partition",
+    "account-time-limit": "too long for its account",
+    "partition-node-limit": "node count not offered",
+    "no-such-node": "no node fits it",
+    "partition-closed": "its partition is closed",
+    "reservation": "waits for its reservation",
+    "licence": "waits for a licence",
+    "account-not-allowed": "account or QoS refused",
+    "allocation-spent": "the allocation is spent",
+    "job-too-large": "too large for its QoS",
+    "job-too-small": "too small for its QoS",
+    "usage-limit": "at your usage limit",
+    "about-to-start": "waits for its turn",
+    "matchmaking": "waits to be matched",
+    "suspended": "suspended",
+    "brief-hold": "held for a moment",
+    "held-by-user": "held by you",
+    "held-by-staff": "held by the staff",
+    "held-by-scheduler": "held by the scheduler",
+    "launch-failed": "its launch failed",
+    "login-environment": "login environment failed",
+    "requeued-too-often": "requeued too often",
+    "reservation-deleted": "its reservation is gone",
+    "own-policy": "held by its own policy",
+    "node-policy": "held by the node's policy",
+    "site-policy": "held by the site's policy",
+    "undefined-policy": "its policy is undefined",
+    "credentials": "credentials not valid",
+    "cannot-execute": "cannot start its program",
+    "output-file": "cannot open its output",
+    "input-file": "cannot open its input",
+    "output-transfer": "output did not come back",
+    "input-transfer": "input could not be sent",
+    "working-folder": "cannot reach its folder",
+    "missed-start": "missed its start time",
+    "event-log": "cannot write its event log",
+    "input-too-large": "its input is too large",
+    "output-too-large": "its output is too large",
+    "over-request": "used more than requested",
+    "container-image": "its image is not valid",
+    "job-duration": "ran too long in all",
+    "timeout": "ran out of time",
+    "out-of-memory": "ran out of memory",
+    "node-failed": "its node failed",
+    "boot-failed": "its node did not start",
+    "preempted": "preempted",
+    "deadline": "missed its deadline",
+    "log-unwritable": "cannot write its log",
+    "no-worker-left": "no worker is left",
+    "ends-workers": "it ends its workers",
+    "removed-by-site": "removed by the site",
+    "removed-by-own-policy": "removed by its own policy",
+    "not-found": "no word of it yet",
+    "lost": "left no outcome",
+}
+
+
+def reason_in_words(job: Job, run: Run | None = None) -> str:
+    """A reason that jobtui does not know is the scheduler's own, with its run-together words taken apart."""
+    if job.cause == "matchmaking" and run and _starts_later(run):  # HTCondor's queue does not tell these apart
+        return BRIEFLY["start-time"]
+    if job.cause:
+        return BRIEFLY[job.cause]
+    if re.fullmatch(r"[A-Z][A-Za-z_]*", job.reason):
+        return re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|_", " ", job.reason).lower()
+    return one_line(job.reason)
+
+
+def _starts_later(run: Run) -> bool:
+    start = "schedule" in run.spec and run.section(Schedule, "schedule").not_before
+    return bool(start and start.epoch() > time.time())

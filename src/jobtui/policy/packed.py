@@ -1,0 +1,86 @@
+"""What became of a packed step's tasks, from what became of its workers and from what they wrote."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from jobtui.model.job import ACTIVE, FINAL, Job
+from jobtui.model.packed import PackedTasks, TaskLine
+from jobtui.policy.outcome import CLOCK_SKEW, missing
+
+PACKED = "Packed"  # in place of a scheduler's state
+
+
+def packed_outcomes(
+    group: str, count: int, workers: Sequence[Job], written: PackedTasks, is_settled: bool
+) -> list[Job]:
+    """A job for each task. `workers` holds the outcome of each, and is not empty."""
+    lead = workers[0]
+    blank = Job(
+        id=f"{group}_[0-{count - 1}]",
+        group=group,
+        name=lead.name,
+        run=lead.run,
+        schedd=lead.schedd,
+        submitted=lead.submitted,
+        native_state=PACKED,
+        worker="",
+        waiting=((0, count, 1),),
+    )
+    by_id = {worker.id.removesuffix(worker.suffix): worker for worker in workers}
+    untaken = _untaken(blank, workers, is_settled)
+    tasks = [untaken] * count
+    for position, line in written.lines.items():
+        if position < count:
+            task = _taken(blank.task(position), line, by_id.get(line.worker), untaken.task(position))
+            earlier = written.earlier_attempts.get(position, 0)
+            tasks[position] = replace(task, attempts=line.attempts + earlier)
+    for position in written.cancelled:
+        line_of_task = written.lines.get(position)
+        has_not_ended = not line_of_task or line_of_task.state not in FINAL
+        if position < count and has_not_ended and tasks[position].state != "running":
+            tasks[position] = replace(blank.task(position), state="cancelled")
+    return tasks
+
+
+def _untaken(blank: Job, workers: Sequence[Job], is_settled: bool) -> Job:
+    """Stands for each task that no worker has."""
+    if any(worker.state == "running" for worker in workers):
+        return replace(blank, state="pending", reason="waits for a free worker", cause="awaits-worker")
+    if waiting := [worker for worker in workers if worker.state in ACTIVE]:
+        worker = min(waiting, key=lambda worker: worker.state == "held")
+        return replace(_as_worker(blank, worker), worker=worker.id, expected_start=worker.expected_start)
+    if any(worker.state == "unknown" for worker in workers) or all(each.state == "completed" for each in workers):
+        return missing(blank, is_settled)
+    if all(worker.state != "failed" for worker in workers):
+        return _as_worker(blank, next(worker for worker in workers if worker.state == "cancelled"))
+    worker = max(workers, key=lambda worker: (worker.state == "failed", bool(worker.cause), worker.exit_code != 1))
+    if worker.started is None:
+        return replace(_as_worker(blank, worker), worker=worker.id)
+    return replace(blank, state="failed", cause="no-worker-left", worker=worker.id, ended=worker.ended)
+
+
+def _as_worker(task: Job, worker: Job) -> Job:
+    return replace(task, state=worker.state, reason=worker.reason, cause=worker.cause, ended=worker.ended)
+
+
+def _taken(task: Job, line: TaskLine, worker: Job | None, untaken: Job) -> Job:
+    task = replace(task, started=line.started, node=line.node, worker=worker.id if worker else line.worker)
+    if worker:
+        task = replace(task, cpus=worker.cpus, memory=worker.memory, gpus=worker.gpus, gpu_model=worker.gpu_model)
+    if line.state in FINAL:
+        return replace(task, state=line.state, ended=line.ended, exit_code=line.exit_code, cause=line.cause)
+    if line.state == "running" and _is_still_at_it(worker, line, untaken):
+        return replace(task, state="running")
+    # Its worker has left it. Another takes it, if any is left.
+    if worker and worker.state in ("failed", "cancelled") and untaken.state not in ACTIVE:
+        return replace(_as_worker(task, worker), signal=worker.signal)
+    return untaken
+
+
+def _is_still_at_it(worker: Job | None, line: TaskLine, untaken: Job) -> bool:
+    if worker is None:  # it has started since the queue was asked
+        return untaken.state in ACTIVE
+    return worker.state == "running" and (worker.started or 0) <= line.started + CLOCK_SKEW

@@ -1,0 +1,37 @@
+# shellcheck shell=sh
+# The runtime's part for HTCondor.
+
+jobtui_stops_all=
+[ -n "${HOME:-}" ] || HOME=~ # a job starts with almost no environment
+export PATH HOME
+
+jobtui_job_attribute() { [ ! -r "${_CONDOR_JOB_AD:-}" ] || sed -n "s/^$1 = //p" "$_CONDOR_JOB_AD"; }
+
+# The arguments are the job's number in its cluster, the position of the cluster's first task, and the cluster.
+jobtui_identify() {
+  jobtui_position=$(($1 + $2)) JOBTUI_JOB=$3 jobtui_id=$3.$1
+  jobtui_start=$(jobtui_job_attribute NumJobStarts)
+  jobtui_start=$((${jobtui_start:-0} + 1))
+  if [ -z "$jobtui_checkpoint_signal$jobtui_workers" ]; then # then HTCondor itself retries
+    JOBTUI_ATTEMPT=$(jobtui_job_attribute NumJobCompletions)
+    JOBTUI_ATTEMPT=$((${JOBTUI_ATTEMPT:-0} + 1))
+  fi
+  [ "$JOBTUI_NODES" = 1 ] || jobtui_find_nodes
+}
+
+# An eviction and a removal look alike. A cleanup too many could destroy a checkpoint, so both count as the former.
+jobtui_is_preempted() { [ -n "$jobtui_stopped" ]; }
+
+# The submit file has HTCondor queue a worker again when it exits so.
+jobtui_queue_again() {
+  jobtui_end
+  exit 75
+}
+
+# Where nodes share files, inputs are linked; else HTCondor has brought them.
+jobtui_fetch() { [ "$PWD" = "${_CONDOR_SCRATCH_DIR:-}" ] || jobtui_stage "$@"; }
+
+# Pools name GPUs by the start of their UUIDs, and older ones as CUDA0, CUDA1 and so on.
+jobtui_given_gpus() {
+  [ -z "${_CONDOR_AssignedGPUs:-}" ] || echo "$_CONDOR_AssignedGPUs" | sed -E 's/(CUDA|OCL|HIP)([0-9])/\2/g; s/ //g'
+}

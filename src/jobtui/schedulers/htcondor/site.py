@@ -1,0 +1,38 @@
+"""The job attributes by which a pool knows a job's time and who pays for it."""
+
+from __future__ import annotations
+
+from jobtui.model.profile import Profile
+from jobtui.model.run import Plan
+from jobtui.model.spec import Spec
+from jobtui.model.sweep import PLACEHOLDER
+from jobtui.schedulers.base import site_directives
+from jobtui.schedulers.htcondor.client import literal, quoted
+
+
+def time_attributes(profile: Profile, seconds: int | None) -> dict[str, int]:
+    units = profile.htcondor.time_attributes
+    return {name.lstrip("+"): -(-seconds // unit) for name, unit in units.items()} if seconds else {}
+
+
+def attributes(profile: Profile, spec: Spec, seconds: int | None) -> dict[str, object]:
+    account, project = spec.placement.account, profile.htcondor.project_attribute.lstrip("+")
+    settings: dict[str, object] = {f"+{name}": value for name, value in time_attributes(profile, seconds).items()}
+    if project:
+        return settings | {f"+{project}": account and literal(quoted(account))}
+    return settings | {"accounting_group": literal(account)}
+
+
+def helper_attributes(plan: Plan) -> list[str]:
+    """The submit lines that DAGMan and the other helpers share with the run's own jobs."""
+    if not plan.steps:
+        return []
+    spec = plan.steps[0].spec
+    native = {
+        name: value
+        for name, value in spec.native.htcondor.items()
+        if name.lower().startswith(("+", "my.", "accounting_group")) and not PLACEHOLDER.search(value)
+    }
+    longest = max(step.job_time or 0 for step in plan.steps)
+    settings = site_directives(plan.profile, attributes(plan.profile, spec, longest), native)
+    return [f"{name} = {value}" for name, value in settings.items()]

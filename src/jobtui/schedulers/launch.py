@@ -1,0 +1,49 @@
+"""The command lines that start ranks and containers."""
+
+from __future__ import annotations
+
+import re
+
+from jobtui.model.gpus import GpuModel, matching
+from jobtui.model.run import Plan, Step
+from jobtui.model.spec import Spec
+from jobtui.schedulers.placeholders import as_word, variables_for
+
+MPI_LAUNCHERS = ("openmpi", "mpich", "intelmpi", "mvapich")
+_AMD = re.compile(r"(?<![a-z0-9])(mi[ _-]?\d{2,3}|amd|radeon|instinct)", re.IGNORECASE)
+
+
+def ranks_per_node(spec: Spec) -> int:
+    """torchrun starts a rank for each GPU unless it is told otherwise."""
+    usual = spec.resources.gpus.wanted if spec.mpi.launcher == "torchrun" else 1
+    return spec.resources.tasks_per_node or usual or 1
+
+
+def mpirun(spec: Spec, on_one_node: bool = False) -> str:
+    """The launcher and its layout options. Each of these finds a Slurm allocation's hosts by itself."""
+    ranks = (spec.resources.nodes or 1) * ranks_per_node(spec)
+    per_node = ranks if on_one_node else ranks_per_node(spec)
+    layouts = {"openmpi": f"--map-by ppr:{per_node}:node", "intelmpi": f"-perhost {per_node}"}
+    layout = layouts.get(spec.mpi.launcher or "", f"-ppn {per_node}")
+    return f"mpirun -np {ranks} {layout} {spec.mpi.options}".strip()
+
+
+def container_line(plan: Plan, step: Step) -> str:
+    """It runs "$@" in the image. The script is run again there, so its folder is mounted."""
+    container, variables = step.spec.container, variables_for(step.tasks.names)
+    program = "singularity" if plan.profile.compute.container == "singularity" else "apptainer"
+    words = [program, "exec", _gpu_option(plan, step), container.options, '--bind "$jobtui_folder"']
+    words += [f"--bind {as_word(mount, variables, path=True)}" for mount in container.mounts]
+    return " ".join(filter(None, [*words, as_word(container.address, variables, path=True), '"$@"']))
+
+
+def _gpu_option(plan: Plan, step: Step) -> str:
+    gpus, listed = step.spec.resources.gpus, plan.profile.gpus
+    if not gpus.wanted:
+        return ""
+    named = [model for name in gpus.models for model in matching(name, listed) or [GpuModel(name)]]
+    possible = step.gpu_models or named or listed
+    is_amd = [any(map(_AMD.search, (model.name, *model.aliases))) for model in possible]
+    if not any(is_amd):
+        return "--nv"
+    return "--rocm" if all(is_amd) else '"$(if [ -e /dev/kfd ]; then echo --rocm; else echo --nv; fi)"'

@@ -1,0 +1,36 @@
+"""The shell code that a run carries with it. Its parts are the .sh files here and in each scheduler's folder."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+from pathlib import Path
+
+NODE_FILE, SUBMIT_FILE = "jobtui.sh", "jobtui-submit.sh"
+WORKER_GOES_ON = 75  # the exit code of a worker that is to be queued again
+TASK_PARTS = ("task.sh", "processes.sh", "ranks.sh", "checkpoint.sh", "worker.sh", "usage.sh", "gpus.sh")
+BEGINS, ENDS = "# jobtui's runtime begins here.\n", "# jobtui's runtime ends here.\n"  # where it is inside a script
+
+_SCHEDULERS = Path(__file__).parent.parent
+_MACHINERY = re.compile(r"jobtui(-\w+)?\.sh|.*\.tasks\.\d+|helper-\d+\.sbatch|local\.json|(carry|packs)/.*|notice\.url")
+
+
+@cache
+def shell_file(*paths: str) -> str:
+    """These files of the schedulers package as one text, without the linter's remarks."""
+    text = "\n".join((_SCHEDULERS / path).read_text() for path in paths)
+    return re.sub(r"(?m)^ *# shellcheck .*\n", "", text)
+
+
+def node_runtime(*own_parts: str) -> str:
+    return shell_file(*(f"runtime/{part}" for part in TASK_PARTS), *own_parts)
+
+
+def worth_reading(files: dict[str, str]) -> dict[str, str]:
+    """A run's files without those that are the same for every run, are mere data, or are secret."""
+    inside = re.compile(f"{re.escape(BEGINS)}.*{re.escape(ENDS)}", re.DOTALL)
+    return {
+        name: inside.sub("# (jobtui's runtime is here)\n", text)
+        for name, text in files.items()
+        if not _MACHINERY.fullmatch(name)
+    }

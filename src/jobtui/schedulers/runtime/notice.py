@@ -1,0 +1,38 @@
+"""The settings of notice.sh."""
+
+from __future__ import annotations
+
+import json
+import re
+import shlex
+
+from jobtui.model.run import Plan
+
+URL_FILE = "notice.url"
+
+
+def notice_settings(plan: Plan) -> list[str]:
+    if not plan.notify.tells_of_end:
+        return []
+    # These would start a mention or a link in a chat.
+    harmless_name = re.sub(r"[<>&@`*\[\]]", " ", plan.name[:200])
+    settings = {
+        "run_name": plan.name,
+        "json_name": json.dumps(plan.name)[1:-1],
+        "chat_name": json.dumps(harmless_name)[1:-1],
+        "task_count": str(sum(step.count for step in plan.steps)),
+        "packed_steps": " ".join(step.name for step in plan.steps if step.crew),
+    }
+    lines = [" ".join(f"{name}={shlex.quote(value)}" for name, value in settings.items())]
+    return [*lines, f"notice_command={shlex.quote(plan.notify.command)}" if plan.notify.command else ""]
+
+
+def url_file(plan: Plan) -> str:
+    """For `curl --config`."""
+    escaped = re.sub(r'["\\]', r"\\\g<0>", plan.notify.url)
+    return f'url = "{escaped}"\n'
+
+
+def url_in(text: str) -> str:
+    """The reverse of `url_file`."""
+    return re.sub(r"\\(.)", r"\1", text.strip().removeprefix('url = "').removesuffix('"'))

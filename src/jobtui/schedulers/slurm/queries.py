@@ -1,0 +1,155 @@
+"""Asking Slurm about jobs."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Sequence
+
+from jobtui.model.analysis import Analysis
+from jobtui.model.errors import ClusterError, ConnectionLost, LoginFailed
+from jobtui.model.job import Job, JobId
+from jobtui.model.profile import Profile
+from jobtui.model.spec import Spec
+from jobtui.model.usage import Use
+from jobtui.schedulers.queries import FIRST_PAGE, Listing, Queries, in_chunks
+from jobtui.schedulers.slurm import accounting, causes, ids, parse
+from jobtui.schedulers.slurm.environment import CLEAR_ENVIRONMENT
+from jobtui.transport.base import Transport
+
+DAY = 86400
+_ENDS = "CD,F,CA,TO,OOM,NF,BF,DL,PR,RQ"
+
+
+def cluster_option(place: str) -> list[str]:
+    return [f"--clusters={place}"] if place else []
+
+
+class SlurmQueries(Queries):
+    environment = f"{CLEAR_ENVIRONMENT}\nexport SLURM_TIME_FORMAT=%s SLURM_BITSTR_LEN=0"
+
+    def __init__(self, profile: Profile, transport: Transport) -> None:
+        super().__init__(profile, transport)
+        self.has_accounting = profile.slurm.accounting is not False
+        self._accounting_fields = [*accounting.FIELDS, *accounting.NEWER_FIELDS]
+        self._other_clusters: list[str] = []
+
+    def watch(self, place: str) -> bool:
+        if not place or place in self._other_clusters:
+            return False
+        self._other_clusters = [*self._other_clusters, place]
+        return True
+
+    def read_id(self, text: str) -> JobId | None:
+        return ids.read_id(text)
+
+    def with_cause(self, job: Job) -> Job:
+        return causes.with_cause(job)
+
+    def log_path(self, job: Job, stderr: bool, user: str) -> str:
+        pattern = (job.stderr if stderr else "") or job.stdout or "slurm-%j.out"
+        return posixpath.join(job.workdir, parse.expand_log_pattern(pattern, job, user))
+
+    def queue(self, fresh: bool = False) -> Listing:
+        jobs, warnings, _ = self._queue_of("")
+        for place in self._other_clusters:
+            try:
+                other = self._queue_of(place)
+            except (ConnectionLost, LoginFailed):
+                raise
+            except ClusterError:
+                other = Listing([], (f"cluster {place} does not answer, so its jobs are missing",))
+            jobs, warnings = jobs + other.jobs, warnings + other.warnings
+        return Listing(jobs, warnings)
+
+    def _queue_of(self, place: str) -> Listing:
+        jobs, warnings, _ = self._squeue(place)
+        # squeue folds an array's held and free tasks into one row, and joins their reasons.
+        if mixed := {job.group for job in jobs if job.state == "held" and job.waiting and "," in job.reason}:
+            unfolded = self._squeue(place, "--array", f"--jobs={','.join(sorted(mixed))}").jobs
+            jobs = [job for job in jobs if job.group not in mixed] + unfolded
+        return Listing(jobs, warnings)
+
+    def _squeue(self, place: str, *options: str) -> Listing:
+        arguments = ["--noheader", "--all", "--states=all", "--me", f"--Format={parse.QUEUE_FORMAT}", *options]
+        text, end = self.commands.run("squeue", *cluster_option(place), *arguments).text, f"{parse.RECORD}\n"
+        if self.preview and not place and len(records := text.rsplit(end, FIRST_PAGE + 1)) > FIRST_PAGE + 1:
+            self.preview(parse.parse_queue(end.join(records[1:])).jobs)
+        return parse.parse_queue(text, place, self.suffix(place))
+
+    def running_use(self, jobs: Sequence[Job], now: float) -> dict[str, Use]:
+        from jobtui.schedulers.slurm import running
+
+        here = [job for job in jobs if not job.schedd]  # sstat cannot ask another cluster
+        if not here:
+            return {}
+        selection = f"--jobs={','.join(job.own_id or job.id for job in here)}"
+        text = self.commands.run("sstat", "--allsteps", "-nP", f"--format={running.FORMAT}", selection).text
+        return running.parse_sstat(text, here, now)
+
+    def job_file(self, job: Job) -> tuple[str, str] | None:
+        there = cluster_option(job.schedd)
+        script = self.commands.attempt("scontrol", *there, "write", "batch_script", job.own_id or job.group, "-").text
+        if not script.startswith("#!") and self.has_accounting:
+            script = self.commands.attempt(
+                "sacct", *there, "--batch-script", f"--jobs={job.id.removesuffix(job.suffix)}"
+            ).text
+        return ("job.sbatch", script[script.index("#!") :]) if "#!" in script else None
+
+    def sized_natively(self, spec: Spec) -> set[str]:
+        if "ntasks" in spec.native.slurm:
+            return {"cpus", "memory", "gpus"}
+        return {"memory"} if any(name.startswith("mem-") for name in spec.native.slurm) else set()
+
+    def lookup(self, groups: Sequence[Job], since: int) -> list[Job]:
+        attempts = []
+        for place in dict.fromkeys(job.schedd for job in groups):
+            for chunk in in_chunks([job.group for job in groups if job.schedd == place]):
+                attempts += self.accounting(f"--jobs={','.join(chunk)}", place=place)
+        return accounting.fold_attempts(attempts)
+
+    def history(self, since: int, until: int, limit: int) -> Listing:
+        """sacct has no limit of its own, so it is asked about ever longer spans, going back from the newest day."""
+        attempts, span, growth = list[Job](), DAY, 8
+        while until >= since and len(attempts) < limit:
+            start = max(since, until - span)
+            try:
+                period = f"--state={_ENDS}", f"-Suts{start}", f"-Euts{until}"
+                found = [job for place in ("", *self._other_clusters) for job in self.accounting(*period, place=place)]
+            except ClusterError as error:
+                if "Too wide" not in str(error) or span < 3600:  # the site's MaxQueryTimeRange
+                    raise
+                span, growth = span // 2, 1
+            else:
+                attempts, until, span = found + attempts, start - 1, span * growth
+        return Listing(accounting.fold_attempts(attempts))
+
+    def accounting(self, *selection: str, place: str = "") -> list[Job]:
+        """Every attempt that sacct knows of; none where the site keeps no accounts."""
+        while self.has_accounting:
+            fields = self._accounting_fields
+            options = ["-nP", "--duplicates", f"--delimiter={parse.FIELD}", f"--format={','.join(fields)}"]
+            result = self.commands.attempt("sacct", *cluster_option(place), *options, *selection)
+            unknown = [name for name in accounting.NEWER_FIELDS if name in fields and f'"{name}"' in result.stderr]
+            if "storage is disabled" in result.stderr:
+                self.has_accounting = False
+            elif unknown:
+                self._accounting_fields = [name for name in fields if name not in unknown]
+            else:
+                return accounting.parse_accounting(result.checked().text, fields, place, self.suffix(place))
+        return []
+
+    def analyze(self, job: Job) -> Analysis:
+        is_about_dependency = job.cause in ("dependency", "dependency-failed")
+        if not is_about_dependency and job.cause not in ("partition-time-limit", "account-time-limit"):
+            return Analysis()
+        selection = [*cluster_option(job.schedd), f"--jobs={job.group}"]
+        shown = self.commands.run("squeue", "--noheader", "--format=%q %E", *selection).text
+        qos, _, dependency = "".join(shown.splitlines()[-1:]).partition(" ")
+        if is_about_dependency:
+            return Analysis(dependency=dependency.replace("(null)", ""))
+        from jobtui.schedulers.slurm.discovery import discover
+
+        site = discover(self.commands)
+        names, rules = ([qos], site.qos) if "QOS" in job.reason else (job.partition.split(","), site.partitions)
+        limits = [rule.max_time for rule in rules if rule.name in names and rule.max_time]
+        return Analysis(longest=max(limits, default=None))

@@ -1,0 +1,222 @@
+# shellcheck shell=sh
+# Submitting a run to Slurm. Small helper jobs run submit.sh again on the cluster: to judge a step, to start
+# a series' next occurrence, and to send the notice. A helper exits with 70 if it could not do its work.
+
+tool() { "$@"; } # a site's wrappers take the tools' place here
+helper_files=''  # ways to ask for a helper job, the most modest first
+memory_option=mem
+all='' id='' helper_id=''
+
+# Reads sbatch's output, and prints "ID CLUSTER". A wrapper may have put it in words, among lines of its own.
+job_id_in() {
+  tr -d '\r' | awk '
+    /^ *[0-9]+(;[^ ]+)? *$/ { bare = $1; sub(";", " ", bare) }
+    /Submitted batch job [0-9]+/ {
+      sub(/.*Submitted batch job /, "")
+      usual = ($1 + 0) ($2 == "on" && $3 == "cluster" ? " " $4 : "")
+      next
+    }
+    match(tolower($0), /(^|[^a-z])job[ _-]?(id|number)?( is|[ :=#<"]| )+[0-9]+/) {
+      other = substr($0, RSTART, RLENGTH)
+      sub(/.*[^0-9]/, "", other)
+    }
+    END { if (usual != "") print usual; else if (bare != "") print bare; else if (other != "") print other, "", "?" }'
+}
+
+# queue STEP OFFSET SBATCH-ARGUMENTS...: submits one batch and sets `id`. If that fails, it takes back the ones before.
+queue() {
+  batch="$1 $2"
+  shift 2
+  said=$(tool sbatch --parsable "$@" 2>&1)
+  status=$?
+  [ -z "$said" ] || printf '%s\n' "$said" | grep -Ev '^[0-9]+(;[^ ]+)?$' >&2
+  [ "$status" = 0 ] || give_up
+  found=$(printf '%s\n' "$said" | without_stray_numbers | job_id_in)
+  id=${found%% *}
+  case $found in
+    '') echo "sbatch gave no job id" >&2 && give_up ;;
+    *'?') is_ours "$id" || { echo "sbatch gave no job id" >&2 && give_up; } ;;
+    *' '*) follow_to "${found#* }" ;;
+  esac
+  all=$all:$id
+  echo "$id $batch" >>"$run/ids" || give_up
+}
+
+# A number in a wrapper's own sentence may be any job's.
+is_ours() { tool squeue --noheader --states=all --jobs="$1" --format=%o 2>/dev/null | grep -qF "$run/"; }
+
+# Of several lines that are only a number, such as a balance or a year, this keeps the one that is our job.
+without_stray_numbers() {
+  numbers=$(printf '%s\n' "$said" | grep -Ec '^ *[0-9]+ *$')
+  while IFS= read -r line; do
+    if [ "$numbers" -gt 1 ] && printf '%s\n' "$line" | grep -Eq '^ *[0-9]+ *$'; then
+      is_ours "$(echo "$line" | tr -d ' ')" </dev/null || continue
+    fi
+    printf '%s\n' "$line"
+  done
+}
+
+# The rest of the run goes to the cluster that took its first job.
+follow_to() {
+  [ "$1" != "${SLURM_CLUSTERS:-}" ] || return 0
+  tool scontrol show config 2>/dev/null | grep -q "^ClusterName *= $1\$" && return
+  export SLURM_CLUSTERS="$1"
+  [ -n "$helper_id" ] || echo "$1" >"$run/place"
+}
+
+give_up() {
+  # shellcheck disable=SC2046
+  [ -z "$all" ] || tool scancel $(echo "$all" | tr : ' ')
+  [ -n "$helper_id" ] || exit 1
+  : >"$run/helper-failed"
+  exit 70
+}
+
+# queue_helper STEP OFFSET OPTIONS ARGUMENTS...: in the first of the ways that the site accepts.
+queue_helper() {
+  helper_step=$1 helper_offset=$2 helper_options=$3
+  shift 3
+  for helper_file in $helper_files; do
+    [ "$helper_file" != "${helper_files##* }" ] || break
+    tool sbatch --test-only "$run/$helper_file" 2>&1 | grep -q ' to start at ' && break
+  done
+  # shellcheck disable=SC2086
+  queue "$helper_step" "$helper_offset" $helper_options "$run/$helper_file" "$@"
+}
+
+# queue_gate AFTER GATE-ARGUMENTS...
+queue_gate() {
+  after=$1
+  shift
+  queue_helper - 0 "--dependency=afterany$after" gate "$@"
+}
+
+# queue_next FIRST EVERY LAST: the helper that submits a series' next occurrence.
+queue_next() {
+  now=$(date +%s)
+  next=$(($1 + (now > $1 ? (now - $1) / $2 + 1 : 1) * $2))
+  [ "$next" -gt "$3" ] || queue_helper - 1 "--begin=uts$next --dependency=afterany$all" again
+}
+
+# The first occurrence queues the notice. Each later one makes it wait longer.
+queue_notice() {
+  if [ -z "$helper_id" ]; then
+    queue_helper -notice 0 "--dependency=afterany$all --job-name=$run_id.notice" notice
+  else
+    hand_over "${all#:}"
+  fi
+}
+
+# hand_over IDS: whatever waits for this helper now waits for these jobs.
+hand_over() {
+  tool squeue --noheader --me --states=PENDING --format='%F %E' | sed 's/(unfulfilled)//g; s/_\*//g' |
+    grep -E ":$helper_id(,|\$)" | sort -u | while read -r job waits; do
+    tool scontrol update JobId="$job" Dependency="$(echo "$waits" | sed -E "s/:$helper_id(,|\$)/:$1\\1/g")" || exit
+  done || give_up
+}
+
+# unfinished GROUP TASKS: "INDEX STATE EXIT-CODE" for each of these tasks that did not complete.
+# TASKS is a range from 0, or a list with commas.
+unfinished() {
+  journal_records "$run"/journal/*.jsonl "$run"/journal/*.tasks | awk -v group="$1" -v tasks="$2" '
+    last[$1] == "failed " ($3 + 128) { next } # the same end as sacct gives it, with seven bits of its code
+    { last[$1] = $2 " " $3 }
+    function report(task,   id) {
+      id = group "_" task
+      if (last[id] !~ /^completed/) print task, (last[id] == "" ? "blocked -" : last[id])
+    }
+    END {
+      if (tasks ~ /-/) for (n = 0; n <= substr(tasks, 3) + 0; n++) report(n)
+      else for (n = 1; n <= split(tasks, listed, ","); n++) report(listed[n])
+    }'
+}
+
+# lacked_memory ID EXIT-CODE
+lacked_memory() {
+  [ "$2" = 137 ] || echo "$killed" | grep -q "^$1[.|]" ||
+    tail -n 50 "$run/logs/$1.err" "slurm-$1.out" 2>/dev/null |
+    grep -aEiq 'oom.kill|exceeded (job|step) memory limit|exceeded memory limit'
+}
+
+# judge GROUP TASKS: sets `short` to the tasks that are to run again with more memory; notes any other failure.
+judge() {
+  short=''
+  killed=$(tool sacct -nP -j "$1" -o JobID,State,ExitCode 2>/dev/null | grep -E 'OUT_OF_MEMORY|FAILED.0:9$')
+  for record in $(unfinished "$1" "$2" | tr ' ' :); do
+    task=${record%%:*}
+    if [ -n "$memory" ] && lacked_memory "$1_$task" "${record##*:}"; then
+      short=${short:+$short,}$task
+    else
+      failed=1
+      case $record in *:blocked:* | *:cancelled:*) ;; *) halts=$stops ;; esac
+    fi
+  done
+}
+
+# retry GROUP OFFSET: submits the tasks in `short` with more memory. Packed ones are freed for new workers.
+retry() {
+  if [ "$workers" = 0 ]; then
+    queue "$step" "$2" "--$memory_option=$memory" "--array=$short$throttle" "$run/$file" "$2"
+    again="$again $id:$2:$short"
+    return
+  fi
+  for task in $(echo "$short" | tr , ' '); do rm -f "$run/packs/$1/claims/$task".*; done
+  rm -f "$run/packs/$1"/workers/*
+  count=$(echo "$short" | tr , '\n' | head -n "$workers" | wc -l)
+  queue "$step" 0 "--$memory_option=$memory" "--array=0-$((count - 1))" "$run/$file"
+  again="$again $1:0:$short"
+}
+
+# Cancels all but this helper, a series' next occurrence, and the notice.
+stop_run() {
+  # shellcheck disable=SC2046
+  tool scancel $(grep -Ev ' (- 1|-notice 0)$' "$run/ids" | cut -d' ' -f1 | grep -vx "$helper_id") 2>&1 |
+    grep -Ev 'already (finished|completing|completed)|Invalid job id' >&2 && give_up
+  exit 1
+}
+
+# gate STEP FILE STOPS FAILED "MEMORY..." THROTTLE WORKERS GROUP:OFFSET:TASKS...
+# It runs after a step and stands for its outcome: the steps after it wait for this job to exit with 0.
+gate() {
+  step=$1 file=$2 stops=$3 failed=$4 memory=${5%% *} throttle=$6 workers=$7 again='' halts=0
+  case $5 in *' '*) later=${5#* } ;; *) later='' ;; esac
+  shift 7
+  for tried; do
+    group=${tried%%:*}
+    judge "$group" "${tried##*:}"
+    [ -z "$short" ] || retry "$group" "$(echo "$tried" | cut -d: -f2)"
+  done
+  [ "$halts" = 0 ] || stop_run
+  [ -n "$again" ] || exit "$failed"
+  # shellcheck disable=SC2086
+  queue_gate "$all" "$step" "$file" "$stops" "$failed" "$later" "$throttle" "$workers" $again
+  hand_over "$id"
+  exit 0
+}
+
+task_states() {
+  groups=$(cut -d' ' -f1 "$run/ids" | paste -sd, -)
+  {
+    journal_records "$run"/journal/*.jsonl
+    # Only Slurm knows why it stopped a task.
+    {
+      tool sacct -nPX --jobs="$groups" --format=JobID,State | tr '|' ' '
+      tool squeue --noheader --array --states=all --jobs="$groups" --format='%i %T'
+    } 2>/dev/null | awk '
+      $2 == "COMPLETED" { print $1, "completed" }
+      $2 == "CANCELLED" { print $1, "cancelled" }
+      $2 ~ /FAIL|TIMEOUT|OUT_OF_MEMORY|DEADLINE|PREEMPTED/ { print $1, "failed" }'
+  } | by_task
+}
+
+# obey ARGUMENTS...: does what a helper was queued for. It returns if the run, or an occurrence, is to be submitted.
+obey() {
+  [ "$#" = 0 ] || helper_id=$own_job
+  case ${1:-} in
+    notice) send_notice && exit ;;
+    gate) [ -e "$run/cancelled" ] || { shift && gate "$@"; } ;;
+  esac
+  [ ! -e "$run/cancelled" ] || exit 0
+}
+
+own_job=${SLURM_JOB_ID:-}

@@ -1,0 +1,131 @@
+"""Two runs, or a run and its folder now, side by side: their code and their specs."""
+
+from __future__ import annotations
+
+import os
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from jobtui.formats.yamlfile import dump_plain
+from jobtui.model.code import Code
+from jobtui.model.errors import InputError
+from jobtui.model.fields import to_plain
+from jobtui.model.group import Group
+from jobtui.model.run import Run
+from jobtui.services.cluster import Cluster
+from jobtui.services.code import code_diff, provenance
+from jobtui.services.code.code_diff import FileChange, FilesHere, SentFiles
+from jobtui.services.code.rerun_code import snapshot_now
+from jobtui.services.compose import open_source
+
+NOW = "now"
+
+
+class Side(NamedTuple):
+    name: str  # a run's id, or NOW
+    code: Code | None
+
+    def __str__(self) -> str:
+        if not self.code:
+            return f"{self.name}: no record of its code"
+        return f"{self.name}: commit {self.code.git}" if self.code.git else self.name
+
+
+class Comparison(NamedTuple):
+    old: Side
+    new: Side
+    files: list[FileChange] | None  # None where the code could not be compared, and a note says why
+    spec: str | None  # likewise; as `diff -u` prints it
+    notes: list[str]
+
+    def lines(self) -> list[str]:
+        """All of it as text."""
+        folders = dict.fromkeys(side.code.folder for side in (self.old, self.new) if side.code)
+        lines = [f"from {self.old}", f"to   {self.new}", *(f"in   {folder}" for folder in folders)]
+        lines += [*(f"note: {note}" for note in self.notes), ""]
+        if self.files == []:
+            lines.append("The code is the same.")
+        for change in self.files or ():
+            lines.append(f"{change.kind:8}{change.path}" + (f" ({change.remark})" if change.remark else ""))
+        if self.spec is not None:
+            lines.append("The spec differs." if self.spec else "The spec is the same.")
+        for patch in filter(None, [self.spec, *(change.patch for change in self.files or ())]):
+            lines += ["", *patch.removesuffix("\n").split("\n")]
+        return lines
+
+
+def compare(cluster: Cluster, first: Group, second: Group | None = None) -> Comparison:
+    old, notes = _run_of(first), list[str]()
+    other = _run_of(second) if second else None
+    files: list[FileChange] | None = None
+    new = Side(other.id, other.code) if other else Side(NOW, old.code and replace(old.code, git=None))
+    try:
+        if other:
+            files = _between_runs(cluster, old, other)
+        else:
+            code, files = _with_folder(cluster, old)
+            new = Side(NOW, code)
+    except InputError as error:
+        notes.append(f"the code is not compared: {error}")
+    if files is not None and any(code and code.git and not code.uploads for code in (old.code, new.code)):
+        notes += _unrecorded_changes(old, other, files)
+    spec: str | None = None
+    try:
+        new_spec = dump_plain(other.spec) if other else _spec_now(cluster, old)
+        spec = code_diff.unified(dump_plain(old.spec), new_spec, f"spec of {old.id}", f"spec of {new.name}")
+    except InputError as error:
+        notes.append(f"the spec is not compared: {error}")
+    if spec:
+        reruns = [run.id for run in (old, other) if run and run.rerun_of]
+        notes += [f"{id} is a rerun, so its spec has only the steps and tasks that ran again" for id in reruns]
+    return Comparison(Side(old.id, old.code), new, files, spec, notes)
+
+
+def _run_of(group: Group) -> Run:
+    if not group.run or not group.run.spec:
+        raise InputError(f"{group.id} has no record of its code or spec, since jobtui did not submit it")
+    return group.run
+
+
+def _code_of(run: Run) -> Code:
+    if not run.code:
+        raise InputError(f"{run.id} has no record of an upload or a commit")
+    return run.code
+
+
+def _between_runs(cluster: Cluster, old: Run, new: Run) -> list[FileChange]:
+    before, after = _code_of(old), _code_of(new)
+    if before.uploads and after.uploads:
+        return code_diff.between_uploads(SentFiles(cluster, before), SentFiles(cluster, after))
+    if not (before.git and after.git):
+        raise InputError("one ran in a git repository, and the other uploaded a folder that is in none")
+    return code_diff.between_commits(cluster, after.folder if before.uploads else before.folder, before, after)
+
+
+def _with_folder(cluster: Cluster, run: Run) -> tuple[Code, list[FileChange]]:
+    code = _code_of(run)
+    if code.uploads:
+        snapshot = snapshot_now(run, code.uploads)
+        return snapshot.record(""), code_diff.between_uploads(SentFiles(cluster, code), FilesHere(snapshot))
+    now = provenance.of_folder(cluster.transport, code.folder)
+    if not now:
+        raise InputError(f"{code.folder} is no longer in a git repository")
+    return Code(code.folder, "", now.checkout), code_diff.between_commits(cluster, code.folder, code, now)
+
+
+def _unrecorded_changes(old: Run, new: Run | None, files: list[FileChange]) -> list[str]:
+    has_any = any(run and run.code and run.code.git and run.code.git.changes for run in (old, new))
+    note = "uncommitted changes to binary, large or secret-looking files are not recorded"
+    return [note] if has_any and not files else []
+
+
+def _spec_now(cluster: Cluster, run: Run) -> str:
+    if run.native_file:
+        raise InputError("its file was submitted as it is")
+    if not run.spec_file:
+        raise InputError("no file of it is on record")
+    if not os.path.isfile(run.spec_file):
+        raise InputError(f"{run.spec_file} is not on this machine")
+    spec = open_source(run.spec_file, cluster.profile).spec
+    return dump_plain(to_plain(replace(spec, notify=replace(spec.notify, url=""))))

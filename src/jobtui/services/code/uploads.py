@@ -1,0 +1,131 @@
+"""Which files of a project go to the cluster."""
+
+from __future__ import annotations
+
+import fnmatch
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+
+from jobtui.model.code import Uploaded
+from jobtui.model.errors import InputError, Problem
+from jobtui.services.code import git
+from jobtui.store import fetched
+
+ALWAYS_LEFT_OUT = (".git", ".venv", "__pycache__", ".ssh")
+SHARED_COPY = "project"  # in the run's folder
+MAX_FILES = 100_000
+
+
+def matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
+    """A pattern names a path from the top, or a file or folder at any depth."""
+    either = "|".join(fnmatch.translate(pattern.removeprefix("./").strip("/")) for pattern in patterns)
+    match = re.compile(either or "(?!)").match
+    return lambda path: bool(match(path) or match(path.rpartition("/")[2]))
+
+
+def top_of(choice: Uploaded, origin: Path) -> Path:
+    return (origin / os.path.expanduser(choice.upload)).resolve()
+
+
+class Project:
+    """The files that one upload takes. Links are copied as links."""
+
+    def __init__(self, choice: Uploaded, origin: Path) -> None:
+        self.choice, self.top = choice, top_of(choice, origin)
+        self.files: dict[str, str] = {}  # the path inside the run's copy -> the path here; a folder comes first
+        self.ignored: list[str] = []  # what is taken although git ignores it
+        self._ignored_by_git: set[str] = set()
+        self._fetched: set[str] = set()
+        self._is_left_out = matcher([*choice.exclude, *set(ALWAYS_LEFT_OUT).difference(choice.include)])
+        self._is_included = matcher(choice.include)
+        if self.top.is_file():
+            self.files[os.path.basename(choice.upload)] = str(self.top)
+        else:
+            self._take_folder(str(self.top), "", is_included=not choice.include)
+        if not self.files:
+            raise InputError(Problem("files.upload", f"no file of {choice.upload} is left to upload"))
+
+    def would_take(self, path: str) -> bool:
+        """By its name, for a file that is not there."""
+        parts = path.split("/")
+        on_the_way = ["/".join(parts[: length + 1]) for length in range(len(parts))]
+        is_included = not self.choice.include or any(map(self._is_included, on_the_way))
+        return is_included and not any(map(self._is_left_out, on_the_way))
+
+    def _take_folder(self, folder: str, prefix: str, is_included: bool) -> None:
+        try:
+            entries = {entry.name: entry for entry in os.scandir(folder)}
+        except PermissionError:  # such as one that a container made
+            return
+        except OSError as error:
+            raise InputError(Problem("files.upload", f"cannot read {folder}: {error.strerror}")) from None
+        if not prefix or ".git" in entries:
+            self._ignored_by_git.update(prefix + path for path in self._ask_git(Path(folder)))
+        if fetched.RECORD in entries:
+            self._fetched.update(prefix + path for path in fetched.brought(Path(folder)))
+        for name in sorted(entries):
+            self._take(entries[name], prefix + name, is_included)
+
+    def _take(self, entry: os.DirEntry[str], path: str, is_included: bool) -> None:
+        is_ignored, is_folder = path in self._ignored_by_git, entry.is_dir(follow_symlinks=False)
+        is_storable = is_folder or entry.is_symlink() or entry.is_file()
+        is_included = is_included or self._is_included(path)
+        is_asked_for = is_included and bool(self.choice.include)
+        is_result = (path in self._fetched and not (is_folder or is_asked_for)) or entry.name.startswith(
+            fetched.STAGING
+        )
+        if not is_storable or is_result or self._is_left_out(path) or (is_ignored and self.choice.gitignore):
+            return
+        if not (is_included or is_folder):
+            return
+        self.files[path] = entry.path
+        if (count := len(self.files)) > MAX_FILES:
+            message = f"more than the limit of {MAX_FILES:,} files; use files.include, files.exclude or files.gitignore"
+            raise InputError(Problem("files.upload", message))
+        if is_folder:
+            self._take_folder(entry.path, f"{path}/", is_included)
+            held_results = path in self._fetched or f"{path}/{fetched.RECORD}" in self._fetched
+            if len(self.files) == count and (held_results or not is_included):
+                del self.files[path]
+        if is_ignored and path in self.files:
+            self.ignored.append(path)
+
+    def _ask_git(self, folder: Path) -> set[str]:
+        """Where the spec does not say, the answer serves only for a warning."""
+        if self.choice.gitignore is False or not (self.choice.gitignore or git.repository_of(folder)):
+            return set()
+        ignored = git.ignored(folder)
+        if ignored is None and self.choice.gitignore:
+            message = (
+                f"git is missing or cannot read {folder}, so what it ignores is not known; use files.exclude instead"
+            )
+            raise InputError(Problem("files.gitignore", message))
+        return ignored or set()
+
+
+class Copies:
+    """Steps share one copy. One whose upload has another file under a name that is taken gets a copy of its own."""
+
+    def __init__(self, uploads: Mapping[str, Uploaded], origin: Path) -> None:
+        self.files: dict[str, str] = {}  # the path in the run's folder -> the path here
+        self.projects: list[Project] = []
+        self.folder_of: dict[str, str] = {}  # for the steps that do not run in SHARED_COPY
+        folders: dict[Uploaded, str] = {}
+        for step, choice in uploads.items():
+            if choice not in folders:
+                project = Project(choice, origin)
+                folders[choice] = f"{SHARED_COPY}.{step}" if self._clashes(project) else SHARED_COPY
+                self.files |= {f"{folders[choice]}/{name}": path for name, path in project.files.items()}
+                self.projects.append(project)
+            if folders[choice] != SHARED_COPY:
+                self.folder_of[step] = folders[choice]
+
+    def _clashes(self, project: Project) -> bool:
+        taken = ((self.files.get(f"{SHARED_COPY}/{name}"), path) for name, path in project.files.items())
+        return any(other and other != path and not (_is_folder(other) and _is_folder(path)) for other, path in taken)
+
+
+def _is_folder(path: str) -> bool:
+    return os.path.isdir(path) and not os.path.islink(path)

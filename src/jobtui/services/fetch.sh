@@ -1,0 +1,42 @@
+# shellcheck shell=sh
+# Sends the files of a run that the other side lacks: one line `BYTES PACKING LISTING`, then a tar stream.
+# Its first member, LISTING, has a line `STAMP PATH` for each of the others.
+# stdin: such lines for the files that the other side has, an empty line, and the paths of logs outside the run.
+# Given: tops, the folders to send, which start from the current one.
+
+tops=${tops-}
+work=$(mktemp -d) || exit
+trap 'rm -rf "$work"' EXIT
+trap 'exit 1' HUP TERM PIPE
+cat >"$work/request" || exit
+if stat -c %s / >/dev/null 2>&1; then set -- -c '%s:%.9Z %n'; else set -- -f '%z:%Fc %N'; fi
+with_line_break='*
+*'
+now=$(date +%s)
+
+# A file that changed just now could change again and keep its stamp, so it gets none.
+# shellcheck disable=SC2086
+{
+  sed '/^$/,$d' "$work/request" && echo
+  [ -z "$tops" ] || find $tops -type f \( -path "$with_line_break" -exec sh -c 'printf "%s\0" "$@" >>"$0"' \
+    "$work/names" {} + -o -exec stat "$@" {} + \)
+  sed -n '/^$/,$p' "$work/request" | while IFS= read -r path; do
+    [ ! -f "$path" ] || printf '%s\0' "$path"
+  done | xargs -0 stat -L "$@"
+} 2>/dev/null | LC_ALL=C awk -v now="$now" -v listing="$work/listing" '
+  BEGIN { printf "" >listing }
+  !NF { is_listing = 1; next }
+  !is_listing { known[$0] = 1; next }
+  !($0 in known) {
+    split($1, stamp, ":")
+    print (stamp[2] + 2 < now ? $1 : "-") substr($0, length($1) + 1) >listing
+    files++
+    bytes += 512 + 512 * int((stamp[1] + 511) / 512)
+  }
+  # Small files are mostly the padding of tar, which would fill the window of the connection.
+  END { printf "%.0f %s %s\n", bytes, (files > 100 && bytes < files * 16384 ? "gzip" : "cat"), listing }' >"$work/heading"
+
+cat "$work/heading" && read -r _ packing _ <"$work/heading" || exit
+[ "$packing" = cat ] || packing='gzip -1'
+{ printf '%s\0' "$work/listing" && cut -d ' ' -f 2- "$work/listing" | tr '\n' '\0' && cat "$work/names" 2>/dev/null; } |
+  tar -chf - --null -T - | $packing

@@ -1,0 +1,86 @@
+"""The one stream of a fetch, unpacked as it arrives. fetch.sh is its other end."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import subprocess
+import tempfile
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+from jobtui.model.errors import ClusterError, InputError
+from jobtui.transport.base import Transport
+from jobtui.transport.files import Progress
+
+SILENCE = 300  # seconds; listing many files on a busy file server is slow
+_GZIP = 16 + zlib.MAX_WBITS
+
+
+def receive(
+    transport: Transport,
+    folder: str,
+    tops: Sequence[str],
+    elsewhere: Iterable[str],
+    known: Mapping[str, str],
+    staging: Path,
+    progress: Progress | None,
+) -> dict[str, str]:
+    """Unpack what differs from the `known` stamps: in these `tops` of a folder, and of some files `elsewhere`.
+
+    Returns the stamp of each path that was to come.
+    """
+    script = f"cd {shlex.quote(folder)} || exit\ntops='{' '.join(tops)}'\n"
+    script += Path(__file__).with_name("fetch.sh").read_text()
+    lines = [*(f"{stamp} {path}" for path, stamp in known.items()), "", *elsewhere]
+    request = os.fsencode("".join(f"{line}\n" for line in lines if "\n" not in line))
+    with tempfile.TemporaryFile() as complaints:
+        unpacker = _Unpacker(staging, complaints, progress)
+        try:
+            transport.run(script, [request], SILENCE, on_output=unpacker.take).checked()
+        except ClusterError as error:
+            raise type(error)(f"nothing was fetched: {error}") from None
+        except BrokenPipeError:  # tar has given up, and says why below
+            pass
+        finally:
+            status = unpacker.finish()
+        complaints.seek(0)
+        if status:
+            raise InputError(f"nothing was fetched: {complaints.read(500).decode(errors='replace').strip()}")
+    listing = staging / os.path.normpath(f"/{unpacker.listing}").lstrip("/")
+    stamped = (line.partition(" ") for line in os.fsdecode(listing.read_bytes()).split("\n")[:-1])
+    return {path: stamp for stamp, _, path in stamped}
+
+
+class _Unpacker:
+    """tar writes small files several times faster than Python does."""
+
+    def __init__(self, staging: Path, complaints: IO[bytes], progress: Progress | None) -> None:
+        command = ["tar", "-xf", "-", "--no-same-owner", "--no-same-permissions", "-C", str(staging)]
+        environment = os.environ | {"TAR_OPTIONS": ""}
+        self._tar = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=complaints, env=environment)
+        self._progress, self._gzip = progress, zlib.decompressobj(_GZIP)
+        self._start, self._done = b"", 0
+        self.listing = ""  # known once the heading has come
+
+    def take(self, data: bytes) -> None:
+        if not self.listing:
+            self._start += data
+            heading, is_whole, data = self._start.partition(b"\n")
+            if not is_whole:
+                return
+            total, self._packing, self.listing = os.fsdecode(heading).split(" ", 2)
+            self._total = int(total)
+        assert self._tar.stdin
+        self._done += self._tar.stdin.write(self._gzip.decompress(data) if self._packing == "gzip" else data)
+        if self._progress:
+            self._progress(min(self._done, self._total), self._total)
+
+    def finish(self) -> int:
+        assert self._tar.stdin
+        with suppress(BrokenPipeError):
+            self._tar.stdin.close()
+        return self._tar.wait()

@@ -1,0 +1,1 @@
+"""Ways into a running job: a shell, a port, and ssh."""

@@ -1,0 +1,1 @@
+"""Metrics: where tasks leave them, and reading what is new."""

@@ -1,0 +1,1 @@
+"""Where a job would start soonest, and moving it there."""

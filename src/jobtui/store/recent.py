@@ -1,0 +1,36 @@
+"""Which runs were submitted lately. Asking again costs the file system the same, however many old runs there are."""
+
+from __future__ import annotations
+
+import shlex
+
+from jobtui.model.run_id import is_run_id
+from jobtui.transport.base import Transport
+
+
+class RecentRuns:
+    def __init__(self, limit: int, days: int) -> None:
+        self._limit, self._days = limit, days
+        self._stamp = ""  # of the folder that holds the runs, which changes when one comes or goes
+        self._submitted: list[str] = []
+        self._unsent: list[str] = []  # they may yet be submitted, which that folder would not show
+        self.cleaned: set[str] = set()  # those of which only the record is left
+
+    def ids(self, transport: Transport, root: str, fresh: bool = False) -> list[str]:
+        """Newest first. `fresh` trusts nothing from an earlier call."""
+        has_news = [f'[ "$stamp" != {shlex.quote("" if fresh else self._stamp)} ]']
+        has_news += [f"[ -e {id}/submitted ]" for id in self._unsent]
+        # Renaming a file to `submitted` dates the run's folder too, so an older folder need not be entered.
+        script = f"""cd {shlex.quote(root)} 2>/dev/null || {{ echo gone; exit 0; }}
+stamp="$(date -r . +%s.%N) $(ls -ld .)"
+{" || ".join(has_news)} || exit 0
+echo "$stamp"
+find . -maxdepth 2 ! -name . ! -mtime -{self._days} -prune -o \\
+  \\( -name submitted -o -name unsent -o -name claimed -o -name cleaned \\) -exec ls -t {{}} + 2>/dev/null || :"""
+        if lines := transport.run(script).checked().text.splitlines():
+            self._stamp = lines[0]
+            found = [(id, name) for id, _, name in (line[2:].partition("/") for line in lines[1:]) if is_run_id(id)]
+            self._submitted = [id for id, name in found if name == "submitted"][: self._limit]
+            self._unsent = [id for id, name in found if name in ("unsent", "claimed")][: self._limit]
+            self.cleaned = {id for id, name in found if name == "cleaned"}
+        return self._submitted

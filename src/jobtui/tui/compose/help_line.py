@@ -1,0 +1,72 @@
+"""The line beneath the form: what a field means or, while a name is typed, how that may go on."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from textual.widgets import Static
+
+from jobtui.model.text import one_line
+from jobtui.services.completions import Listing, wanted
+from jobtui.services.compose import Source
+from jobtui.services.feed import Feed
+from jobtui.tui.common.background import background
+from jobtui.tui.common.editors import Editor, FieldEditor
+from jobtui.tui.compose.completer import Completer
+from jobtui_widgets.toned import Toned, content
+
+MOST_SHOWN = 40
+
+
+class HelpLine(Static):
+    DEFAULT_CSS = "HelpLine { max-height: 2; padding: 0 1; color: $foreground 60%; background: $surface; }"
+
+    def __init__(self, feed: Feed) -> None:
+        super().__init__()
+        self.completer = Completer(feed)
+        self._editor: Editor | None = None
+        self._said: Toned = ""
+
+    def explain(self, editor: Editor | None) -> None:
+        self._editor = editor
+        self._say("")
+
+    def _say(self, text: Toned) -> None:
+        """Nothing brings the field's own help back."""
+        text = text or (self._editor.help_text if self._editor else "")
+        if text != self._said:
+            self._said = text
+            self.update(content(text))
+
+    @background
+    async def complete(self, field: str, source: Source | None) -> None:
+        editor = self._editor
+        if not isinstance(editor, FieldEditor) or not editor.path.endswith(field):
+            return
+        line = editor.line_being_typed
+        origin, upload = (source.origin, source.spec.files.upload) if source else (Path(), "")
+        want = wanted(field, line or "", origin, upload)
+        if not want:
+            self._say("")
+            if field == "setup" and (line or "").lstrip().startswith("mod"):  # the list is there when it is wanted
+                await self.completer.answer(Listing("modules"))
+            return
+        if want.listing.kind != "here" and not self.completer.known(want.listing):
+            self._say("Asking the cluster…")
+        answer = await self.completer.answer(want.listing)
+        if editor is not self._editor or editor.line_being_typed != line:
+            self._say("")
+        elif answer.error:
+            self._say([(f"Cannot complete this: {one_line(answer.error)}", "warn")])
+        else:
+            matches = want.matches(answer.names)
+            editor.suggest(continuation := want.continuation(matches))
+            self._say(_choices(matches, has_continuation=bool(continuation)))
+
+
+def _choices(matches: list[str], has_continuation: bool) -> Toned:
+    if not matches:
+        return ""
+    key = [("→", "key"), (" completes  ", "muted")] if has_continuation else []
+    count = f"{len(matches):,} match: " if len(matches) > 5 else ""
+    return [*key, (count, "muted"), ("  ".join(matches[:MOST_SHOWN]), "busy")]

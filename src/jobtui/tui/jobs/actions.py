@@ -1,0 +1,191 @@
+"""What the Jobs screen can do to a job, each with its dialog."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Hashable, Sequence
+from functools import partial
+from typing import Any
+
+from textual.app import App, ComposeResult
+
+from jobtui.model.errors import InputError, JobtuiError
+from jobtui.model.fields import edited, field_at, read
+from jobtui.model.group import Group, Task
+from jobtui.model.job import Action, Job
+from jobtui.model.spec import Resources, Spec
+from jobtui.model.text import one_line
+from jobtui.model.units import counted
+from jobtui.services import actions, why
+from jobtui.services import rerun as reruns
+from jobtui.services.feed import Feed
+from jobtui.services.fetch import fetch_run
+from jobtui.services.selection import Selection
+from jobtui.store.folders import AlreadyExists
+from jobtui.tui.common.arranged_table import ArrangedTable
+from jobtui.tui.common.background import in_thread, in_turn, toast
+from jobtui.tui.common.dialogs import Ask, Dialog, typed_path
+from jobtui.tui.common.edit_as_new import edit_as_new
+from jobtui.tui.common.editors import FieldEditor, problem_text
+from jobtui.tui.common.page import Page
+from jobtui.tui.common.review import Review
+from jobtui.tui.jobs.at_cluster import at_cluster
+from jobtui.tui.jobs.code_dialogs import with_chosen_code
+from jobtui.tui.jobs.runs_table import Row, entry_of
+
+SLOW_ORDER = 2  # seconds, after which the user is told that it has not gone through yet
+_RAISABLE = ("resources.memory", "resources.time")
+
+
+def need_whole_queue(feed: Feed) -> None:
+    """A row may stand for more jobs than it shows until then, or for none."""
+    if feed.latest.is_partial:
+        raise InputError(f"{feed.cluster.profile.name} has not listed its jobs yet, so they are left alone.")
+
+
+async def act_on_chosen(page: Page, table: ArrangedTable[Any], action: Action) -> None:
+    """Each cluster's order is a question of its own, and one that cannot be given stops no other."""
+    by_cluster: dict[Feed, list[Row | Task]] = {}
+    for row in table.chosen():
+        by_cluster.setdefault(row.feed if isinstance(row, Row) else page.feed, []).append(row)
+    has_hidden = table.count_hidden_marks()
+    for feed, rows in by_cluster.items():
+        keys = set(map(table.key, rows))
+        hidden = len(keys.difference(map(table.key, table.rows))) if has_hidden else 0
+        try:
+            if not await act(at_cluster(page, feed), action, list(map(entry_of, rows)), hidden):
+                return
+        except InputError as error:
+            toast(page, str(error), "error", feed.cluster.profile.name if len(by_cluster) > 1 else "")
+        else:
+            table.marks -= keys
+            table.rearrange()
+
+
+async def act(page: Page, action: Action, chosen: Sequence[Job | Group], hidden: int) -> bool:
+    """`hidden` of the chosen rows are out of the filter's view."""
+    need_whole_queue(page.feed)
+    order = await in_thread(actions.order_for, page.cluster, action, chosen)
+    names = ", ".join(dict.fromkeys(one_line(item.name) for item in chosen[:100]))[:200]
+    if hidden:
+        names += f"\nThis includes {counted(hidden, 'marked row')} that the filter hides."
+    return await _carry_out(page, order, names)
+
+
+async def _carry_out(page: Page, order: actions.Order, about: str) -> bool:
+    if not await page.confirm(order.question, about, order.text, order.verb.capitalize()):
+        return False
+    # A worker of its own: the next key cancels this one, and must not drop an order that waits for its turn.
+    page.app.run_worker(_send_order(page.app, page.feed, order), group="orders")
+    return True
+
+
+async def _send_order(app: App[None], feed: Feed, order: actions.Order) -> None:
+    sending = asyncio.ensure_future(in_turn(feed, actions.carry_out, feed.cluster, order))
+    await asyncio.wait([sending], timeout=SLOW_ORDER)
+    if not sending.done():
+        toast(app, f"The {order.verb} is still waiting for {feed.cluster.profile.name}; keep jobtui open.", "warning")
+    try:
+        await sending
+    except JobtuiError as error:
+        toast(app, str(error), "error")
+    feed.watcher.hurry(fresh=True)
+
+
+class Changes(Dialog[dict[str, str]]):
+    """A few fields of a spec, to change for a rerun or a move."""
+
+    def __init__(self, title: str, values: dict[str, str], about: str = "") -> None:
+        super().__init__(title, "Review")
+        self._values = values
+        self.say([(about, "warn")] if about else "")
+
+    def body(self) -> ComposeResult:
+        for path, value in self._values.items():
+            yield FieldEditor(path, field_at(Spec, path), value)
+
+    def on_editor_edited(self, event: FieldEditor.Edited) -> None:
+        self._values[event.path] = event.value
+
+    def action_accept(self) -> None:
+        try:
+            read(Spec, edited(Spec, {}, self._values))
+        except InputError as error:
+            self.say(problem_text(error.problems[0], with_field=True))
+        else:
+            self.finish({path: value for path, value in self._values.items() if value})
+
+
+async def rerun(
+    page: Page, group: Group, marked: set[Hashable], with_more: bool, changes: dict[str, str] | None = None
+) -> None:
+    """The marked tasks, else the failed ones. In a workflow, the changes are for the step that failed."""
+    cause = await in_thread(lambda: why.subject(group, [task for task in group.tasks() if task[:2] in marked]))
+    if with_more:
+        changes = await _ask_for_more(page, group, cause)
+        if changes is None:
+            return
+    changes = changes or {}
+    wanted = await in_thread(reruns.named_tasks, group, marked) if marked else reruns.failed_tasks(group)
+    step_changes = reruns.in_step(group, cause.step, changes)
+    prepare = partial(in_turn, page.feed, reruns.rerun, page.cluster, group, wanted, step_changes, False)
+    if not (submission := await with_chosen_code(page, group, prepare)):
+        return
+    summary = f"{counted(submission.tasks, 'task')} of {group.count:,}"
+    for path, value in changes.items():
+        summary += f", {path.rpartition('.')[2]} {value}"
+    if changes and len(group.steps) > 1:
+        summary += f" for step {cause.step}"
+    if await page.app.push_screen_wait(Review(page.feed, submission, summary, verb="Rerun")):
+        await page.navigator.show_run(submission.run.id)
+
+
+async def _ask_for_more(page: Page, group: Group, cause: Task) -> dict[str, str] | None:
+    """It offers what the diagnosis suggests, else what the run asked for."""
+    asked = group.run.section(Resources, "resources", cause.step) if group.run else Resources()
+    diagnosis = await in_turn(page.feed, why.explain, page.cluster, group, cause)
+    values = {path: diagnosis.fix.get(path, str(getattr(asked, path.partition(".")[2]) or "")) for path in _RAISABLE}
+    name = f"{group.name} {cause.step}" if len(group.steps) > 1 else group.name
+    return await page.app.push_screen_wait(Changes(f"Rerun {one_line(name)} with more", values))
+
+
+async def fix(page: Page, subject: Selection) -> None:
+    """It diagnoses afresh: what Why shows may still be about the row before."""
+    group, task = subject.group, subject.task
+    diagnosis = await in_turn(page.feed, why.explain, page.cluster, group, task)
+    if not diagnosis.remedy:
+        raise InputError(f"{diagnosis.headline}\nThere is no fix that jobtui can apply.")
+    if diagnosis.remedy == "rerun":
+        await rerun(page, group, {task[:2]} if task else set(), with_more=False, changes=diagnosis.fix)
+    else:
+        await _carry_out(
+            page, await in_turn(page.feed, why.repair_order, page.cluster, group, task, diagnosis), diagnosis.advice
+        )
+
+
+async def edit(page: Page, subject: Selection) -> None:
+    await edit_as_new(page, subject.group)
+
+
+async def fetch(page: Page, subject: Selection) -> None:
+    toast(page, await _download(page, subject.group) or "Nothing was downloaded")
+
+
+async def _download(page: Page, group: Group) -> str:
+    """What was done, in words."""
+    answer = await page.app.push_screen_wait(
+        Ask("Download", "Put its outputs and logs in this folder:", f"./{group.id}", check=typed_path)
+    )
+    if not answer:
+        return ""
+    folder = typed_path(answer)
+    toast(page, f"Downloading to {folder}…")
+    try:
+        brought = await in_thread(fetch_run, page.cluster, group, folder, False)
+    except AlreadyExists as error:
+        if not await page.confirm("Replace files?", str(error).partition(";")[0], accept="Replace"):
+            return ""
+        brought = await in_thread(fetch_run, page.cluster, group, folder, True)
+    if not brought.written:
+        return f"{folder} is up to date"
+    return f"Downloaded {counted(len(brought.written), 'file')} to {folder}"

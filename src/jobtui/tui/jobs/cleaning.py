@@ -1,0 +1,132 @@
+"""The dialog that shows what runs take up, and deletes the files of the chosen ones."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Collection
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.widgets import Static
+
+from jobtui.model.errors import JobtuiError
+from jobtui.model.measures import ended_at
+from jobtui.model.units import Duration, byte_size, counted
+from jobtui.services import cleaning
+from jobtui.services.cleaning import Stored
+from jobtui.services.feed import Feed
+from jobtui.services.selection import Selection
+from jobtui.tui.common.background import background, in_thread, in_turn, toast
+from jobtui.tui.common.cells import state_cell
+from jobtui.tui.common.dialogs import Confirm, Dialog
+from jobtui.tui.jobs.page import JobsPage
+from jobtui_widgets.table import Column, LineTable
+from jobtui_widgets.toned import Toned, content
+
+_COLUMNS = (
+    Column("Run", 20, stretch=1),
+    Column("State", 12),
+    Column("Ended", 11, right=True),
+    Column("Size", 6, right=True),
+)
+
+
+def _cells(run: Stored) -> list[Toned]:
+    age = Duration(max(60, int(time.time()) - ended_at(run.group))).rounded()
+    ended = f"{age} ago" if run.has_ended else ""
+    return [run.group.id, state_cell(run.group.state), [(ended, "muted")], byte_size(run.size)]
+
+
+class Clean(Dialog[int]):
+    """It ends with the number of runs that were cleaned."""
+
+    AUTO_FOCUS = "LineTable"
+    DEFAULT_CSS = """
+    Clean > Vertical {
+        width: 90; height: 100%; max-height: 30;
+        LineTable { height: 1fr; margin-top: 1; background: $background; }
+    }
+    """
+    BINDINGS = [Binding("space", "mark", show=False), Binding("V", "mark_all", show=False)]
+
+    def __init__(self, feed: Feed, current: str, marked: Collection[str]) -> None:
+        super().__init__(f"Clean: what runs take up on {feed.cluster.profile.name}", "Delete…")
+        self._feed, self._current, self._marked = feed, current, marked
+        self._is_deleting = False
+        self._total = Static(content([("Measuring…", "muted")]))
+        self.table = LineTable[Stored](_COLUMNS, _cells, lambda run: run.group.id)
+
+    def body(self) -> ComposeResult:
+        yield self._total
+        yield self.table
+
+    @background
+    async def on_mount(self) -> None:
+        try:
+            runs = await in_turn(self._feed, cleaning.Runs, self._feed.cluster)
+            space = await in_thread(runs.measured)
+        except JobtuiError as error:
+            self._total.update(content([(str(error), "bad")]))
+            return
+        self._total.update(content(str(space)))
+        self.table.placeholder = [[("No run has files here.", "muted")]]
+        self.table.marks = {run.group.id for run in space.runs if run.has_ended and run.group.id in self._marked}
+        self.table.show(space.runs, self._current)
+        self._describe()
+
+    def _chosen(self) -> list[Stored]:
+        marked = [run for run in self.table.rows if run.group.id in self.table.marks]
+        return marked or list(self.table.rows[self.table.cursor : self.table.cursor + 1])
+
+    def _describe(self) -> None:
+        size = byte_size(sum(run.size for run in self._chosen()))
+        marked = f"{len(self.table.marks):,} marked, {size}. " if self.table.marks else ""
+        self.say([(marked, "busy"), ("Space marks a run, and V all that have ended.", "muted")])
+
+    def action_mark(self) -> None:
+        self.table.toggle_mark()
+        self._describe()
+
+    def action_mark_all(self) -> None:
+        ended = {run.group.id for run in self.table.rows if run.has_ended}
+        self.table.marks = set() if self.table.marks == ended else set(ended)
+        self.table.refresh()
+        self._describe()
+
+    def action_back(self) -> None:
+        if not self._is_deleting:
+            super().action_back()
+
+    def action_accept(self) -> None:
+        chosen = self._chosen()
+        if under_way := [run.group.id for run in chosen if not run.has_ended]:
+            self.say([(f"{under_way[0]} has not ended, so it cannot be cleaned.", "bad")])
+        elif chosen and not self._is_deleting:
+            self._delete(chosen)
+
+    @background
+    async def _delete(self, chosen: list[Stored]) -> None:
+        ids = [run.group.id for run in chosen]
+        question = Confirm("Delete for good?", cleaning.question(chosen), "\n".join(ids), "Delete", enter_agrees=False)
+        if not await self.app.push_screen_wait(question):
+            return
+        self._is_deleting = True
+        self.say("Deleting…")
+        try:
+            runs = await in_turn(self._feed, cleaning.Runs, self._feed.cluster)
+            await in_thread(runs.clean, ids)
+        except JobtuiError as error:
+            self.say([(str(error), "bad")])
+        else:
+            self.finish(len(ids))
+        finally:
+            self._is_deleting = False
+
+
+async def clean(page: JobsPage, subject: Selection) -> None:
+    feed = page.feed
+    marked = {row.entry.id for row in page.runs.chosen() if row.feed is feed and page.runs.marks}
+    if count := await page.app.push_screen_wait(Clean(feed, subject.group.id, marked)):
+        page.runs.marks = set()
+        toast(page, f"Cleaned {counted(count, 'run')}")
+        feed.watcher.hurry(fresh=True)

@@ -1,0 +1,1 @@
+"""Metrics on the Jobs screen: in the table of tasks, on rows, and in the tabs."""

@@ -1,0 +1,128 @@
+"""The key that moves a waiting run to another cluster."""
+
+from __future__ import annotations
+
+import contextlib
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from textual.app import App, ComposeResult
+from textual.widgets import OptionList, Static
+
+from jobtui.model.errors import InputError, JobtuiError
+from jobtui.model.group import Group
+from jobtui.model.profile import Profile
+from jobtui.model.text import one_line
+from jobtui.model.units import counted
+from jobtui.services.cluster import Cluster
+from jobtui.services.each_cluster import SeveralClusters
+from jobtui.services.feed import Feed
+from jobtui.services.selection import Selection
+from jobtui.services.starts import move as service
+from jobtui.services.starts.move_plan import MovePlan, movable_run, plan_move
+from jobtui.services.submit import Submission
+from jobtui.store.own_clusters import other_clusters
+from jobtui.tui.common.background import in_thread, in_turn, toast
+from jobtui.tui.common.dialogs import Dialog
+from jobtui.tui.common.page import Page
+from jobtui.tui.jobs.actions import Changes
+from jobtui_widgets.toned import content
+
+
+class WhereTo(Dialog[Profile]):
+    AUTO_FOCUS = "OptionList"
+    DEFAULT_CSS = "WhereTo OptionList { height: auto; max-height: 12; margin-top: 1; }"
+
+    def __init__(self, name: str, profiles: Sequence[Profile]) -> None:
+        super().__init__(f"Move {one_line(name)}", "Next")
+        self._profiles = profiles
+        labels = [f"{each.name}: {each.scheduler} on {each.ssh.host or 'this machine'}" for each in profiles]
+        self._list = OptionList(*map(content, labels), compact=True)
+
+    def body(self) -> ComposeResult:
+        yield Static("To which cluster?")
+        yield self._list
+
+    def on_option_list_option_selected(self) -> None:
+        self.action_accept()
+
+    def action_accept(self) -> None:
+        self.finish(self._profiles[self._list.highlighted or 0])
+
+
+async def move(page: Page, subject: Selection) -> None:
+    feed, id = page.feed, subject.group.id
+    if arrived := await in_turn(feed, service.settle, feed.cluster, id, page.navigator.prompter):
+        feed.watcher.hurry(fresh=True)
+        toast(page, f"{arrived.profile} has it as {arrived.run}.")
+        return
+    group = await in_turn(feed, service.current, feed.cluster, id)
+    await in_thread(movable_run, group)
+    profiles = (await in_thread(other_clusters, feed.cluster.profile)).profiles
+    if not profiles:
+        raise InputError("You have no other cluster to move it to. Add one on the Cluster screen (4).")
+    if not (profile := await page.app.push_screen_wait(WhereTo(group.name, profiles))):
+        return
+    with contextlib.ExitStack() as borrowed:
+        target = borrowed.enter_context(_opened(page, profile))
+        scratch = Path(borrowed.enter_context(tempfile.TemporaryDirectory(prefix="jobtui-move.")))
+        plan = await _planned(page, feed, group, target, scratch)
+        if plan and await _agreed(page, feed, group, plan):
+            # A worker of its own: the next key cancels this one, and must not stop a move half-way.
+            page.app.run_worker(_send(page.app, feed, group.id, plan.submission, borrowed.pop_all()), group="orders")
+
+
+@contextlib.contextmanager
+def _opened(page: Page, profile: Profile) -> Iterator[Cluster]:
+    """On the connection of its rows, if Jobs shows them. A new login names the cluster that asks."""
+    if shown := [feed.cluster for feed in page.navigator.feeds if feed.cluster.profile.name == profile.name]:
+        yield shown[0]
+        return
+    with contextlib.closing(SeveralClusters([profile], page.navigator.prompter)) as one:
+        yield one.clusters[0]
+
+
+async def _planned(page: Page, feed: Feed, group: Group, target: Cluster, scratch: Path) -> MovePlan | None:
+    """What the other cluster's rules object to, the user may change."""
+    changes: dict[str, str] = {}
+    toast(page, f"Asking {target.profile.name}…")
+    while True:
+        try:
+            return await in_thread(plan_move, feed.cluster, group, target, changes, scratch)
+        except InputError as error:
+            if not (offered := _mendable(error, changes)):
+                raise
+            dialog = Changes(f"Change it for {target.profile.name}", changes | offered, about=str(error))
+            if (answer := await page.app.push_screen_wait(dialog)) is None:
+                return None
+            changes = dict.fromkeys(changes | offered, "") | answer
+
+
+def _mendable(error: InputError, changes: Mapping[str, str]) -> dict[str, str]:
+    """The fields at fault that one line can set, each with the value that would fit."""
+    offered = {problem.field: changes.get(problem.field, "") for problem in error.problems}
+    offered |= {field: value for problem in error.problems for field, value in problem.fix.items()}
+    return {
+        field: value for field, value in offered.items() if field.startswith(("resources.", "placement.", "workdir"))
+    }
+
+
+async def _agreed(page: Page, feed: Feed, group: Group, plan: MovePlan) -> bool:
+    here, there = feed.cluster.profile.name, plan.submission.cluster.profile.name
+    what = f"{one_line(group.name)}, {counted(plan.submission.tasks, 'task')}, is held on {here}"
+    lines = [f"{what}, submitted to {there}, and then cancelled on {here}.", *map(str, plan.problems)]
+    return await page.confirm(f"Move it to {there}?", "\n\n".join(lines), accept="Move")
+
+
+async def _send(app: App[None], feed: Feed, id: str, submission: Submission, borrowed: contextlib.ExitStack) -> None:
+    there = submission.cluster.profile.name
+    toast(app, f"Moving it to {there}; keep jobtui open.")
+    with borrowed:
+        try:
+            await in_turn(feed, service.move, feed.cluster, id, submission)
+        except JobtuiError as error:
+            toast(app, str(error), "error", "Not moved")
+        else:
+            toast(app, f"{there} has it as {submission.run.id}. * shows all your clusters.", title="Moved")
+    feed.watcher.hurry(fresh=True)
