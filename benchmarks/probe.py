@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import itertools
 import os
 import re
 import select
@@ -9,19 +11,23 @@ import signal
 import subprocess
 import termios
 import time
+from collections.abc import Mapping
 from pathlib import Path
 
 JOB_NAME = "benchjob"
 ROW = JOB_NAME.encode()
+LIVE = "● live".encode()  # the queue has answered in full, and keys act
 _ESCAPE = re.compile(rb"\x1b\[[0-9;:?<>=]*[A-Za-z]")
 
 
 class Probe:
-    def __init__(self, command: str, path: str = "") -> None:
+    def __init__(self, command: str, path: str = "", environment: Mapping[str, str] = os.environ) -> None:
         self._terminal, theirs = os.openpty()
         termios.tcsetwinsize(theirs, (40, 120))
-        env = os.environ | {"TERM": "xterm-256color", "COLORTERM": "truecolor", "PATH": f"{path}:{os.environ['PATH']}"}
-        self.started = time.perf_counter()
+        env = {**environment, "TERM": "xterm-256color", "COLORTERM": "truecolor"}
+        env["PATH"] = f"{path}:{env['PATH']}".lstrip(":")
+        self._shown: list[tuple[float, bytes]] = []  # what it has written since the start or the last key, and when
+        self._since = time.perf_counter()
         self._process = subprocess.Popen(
             command.split(), stdin=theirs, stdout=theirs, stderr=theirs, env=env, start_new_session=True
         )
@@ -31,17 +37,25 @@ class Probe:
         return self
 
     def __exit__(self, *_: object) -> None:
-        os.killpg(self._process.pid, signal.SIGKILL)
+        if self._process.poll() is None:
+            os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()
         os.close(self._terminal)
 
-    def seconds_until(self, text: bytes, since: float) -> float:
+    def seconds_until(self, text: bytes) -> float:
+        """From the start, or the last key, until it first wrote this."""
         seen = b""
-        while text not in _ESCAPE.sub(b"", seen):
-            if not select.select([self._terminal], [], [], 120)[0]:
-                raise TimeoutError(f"{text!r} never came; the last output was {seen[-2000:]!r}")
-            seen = seen[-20_000:] + os.read(self._terminal, 1 << 16)
-        return time.perf_counter() - since
+        for number in itertools.count():
+            if number == len(self._shown):
+                if not select.select([self._terminal], [], [], 120)[0]:
+                    break
+                output = os.read(self._terminal, 1 << 16)
+                self._shown.append((time.perf_counter(), output))
+            when, output = self._shown[number]
+            seen = seen[-2000:] + output
+            if text in _ESCAPE.sub(b"", seen):
+                return when - self._since
+        raise TimeoutError(f"{text!r} never came; the last output was {seen[-2000:]!r}")
 
     def rest(self, seconds: float) -> None:
         end = time.perf_counter() + seconds
@@ -49,9 +63,16 @@ class Probe:
             if select.select([self._terminal], [], [], left)[0]:
                 os.read(self._terminal, 1 << 16)
 
-    def press(self, keys: bytes) -> float:
+    def press(self, keys: bytes) -> None:
         os.write(self._terminal, keys)
-        return time.perf_counter()
+        self._since, self._shown = time.perf_counter(), []
+
+    def quit(self) -> None:
+        self.press(b"q")
+        with contextlib.suppress(OSError):  # the terminal's other end has closed
+            while os.read(self._terminal, 1 << 16):
+                pass
+        self._process.wait()
 
     @property
     def cpu_seconds(self) -> float:

@@ -1,39 +1,64 @@
-"""Measures jobtui beside turm, lazyslurm and the floor: run.py [slurm] [htcondor] [submit] [overhead] [logs]
+"""Prints the tables of docs/performance.md: python -m benchmarks.run [--keep] [--write] [NAME...]
 
-It restarts the test cluster, so that the queues are empty. It needs root and an otherwise idle machine.
+It restarts the test cluster, so that the queues are empty, unless --keep is given. It needs root and an otherwise idle
+machine.
 """
 
-import os
-import shutil
+import argparse
 import subprocess
 import sys
+import time
+from importlib import import_module
 
-from tests.cluster.access import SCRIPT, Cluster
+from benchmarks.login_node import LoginNode
+from benchmarks.table import HEADER, ROWS, write_table
+from tests.cluster.access import SCRIPT
 
-PEERS = ["turm==0.17.0", "lazyslurm-py==0.3.0"]
+# Each table's benchmarks. One that is not in ON_NODE is the `measure()` of the module of its name, and runs here.
+TABLES = {
+    "From a laptop 100 ms away": ["commands", "transfers", "results", "inside", "when"],
+    "With many runs on record": ["records"],
+    "Packed tasks": ["packing"],
+    "Sampling usage": ["usage"],
+    "On the login node": ["logs", "submit", "htcondor", "slurm"],
+    "A very long queue": ["huge"],
+}
+ON_NODE = {"slurm", "htcondor", "submit", "logs", "packing", "huge"}  # functions of on_node.py
 
 
 def main() -> None:
-    for step in ("down", "up"):
+    known = [name for names in TABLES.values() for name in names]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(known)}")
+    parser.add_argument("--keep", action="store_true", help="use the test cluster as it is")
+    parser.add_argument("--write", action="store_true", help="put each table that is measured whole in the docs")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(known):
+        parser.error(f"there is no benchmark {unknown.pop()}; choose from {', '.join(known)}")
+    for step in () if arguments.keep else ("down", "up"):
         subprocess.run([SCRIPT, step], check=True, stdout=sys.stderr)
-    cluster = Cluster()
-    cluster.install()
-    peers, folder = cluster.shared / "peers", cluster.scratch()
-    if not peers.exists():
-        pip = [sys.executable, "-m", "pip", "install", "-q", "--python-version=3.13", "--only-binary=:all:"]
-        subprocess.run([*pip, "--no-compile", f"--target={peers}/lib", *PEERS], check=True)
-        launcher = (peers / "lib/bin/lazyslurm").read_text().partition("\n")[2]
-        (peers / "lazyslurm").write_text(f"#!/usr/bin/python3\nimport sys\nsys.path[0] = '{peers}/lib'\n{launcher}")
-        (peers / "lazyslurm").chmod(0o755)
-        shutil.copy(peers / "lib/bin/turm", peers)
-        cluster.root(f"python3 -m compileall -q {peers}/lib || true")
-    shutil.copytree(os.path.dirname(__file__), folder / "benchmarks")
-    for name in ("id_ed25519", "known_hosts"):
-        shutil.copy(cluster.folder / name, folder)
-    (folder / "ssh_config").write_text(cluster.ssh_config.read_text().replace(str(cluster.folder), str(folder)))
-    cluster.root(f"chown -R alice {folder}")
-    measure = f"cd {folder} && PATH={peers}:$PATH python3 -m benchmarks.measure {' '.join(sys.argv[1:])}"
-    subprocess.run(cluster.argv(measure), check=True)
+    took = {}
+    for title, names in TABLES.items():
+        if chosen := [name for name in names if name in (arguments.names or known)]:
+            print(f"\n## {title}\n\n{HEADER}", flush=True)
+        ROWS.clear()
+        for name in chosen:
+            started = time.monotonic()
+            if name in ON_NODE:
+                measure_on_node(name)
+            else:
+                import_module(f"benchmarks.{name}").measure()
+            took[name] = round(time.monotonic() - started)
+        if arguments.write and chosen == names:
+            write_table(title)
+    print(f"\nSeconds taken: {took}", file=sys.stderr)
+
+
+def measure_on_node(name: str) -> None:
+    with LoginNode() as node:
+        if name == "slurm":
+            node.install_peers()
+        node.measure(name)
 
 
 if __name__ == "__main__":

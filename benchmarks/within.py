@@ -1,4 +1,4 @@
-"""What can only be measured inside the running app. Prints JSON: within.py frames|polls|quiet_poll PROFILE."""
+"""What can only be measured inside the running app. Prints JSON: within.py MEASURE PROFILE."""
 
 from __future__ import annotations
 
@@ -13,9 +13,11 @@ from collections.abc import Callable
 from textual.events import Key
 
 from benchmarks.probe import memory
+from jobtui.model.courtesy import take_short_turns
 from jobtui.services.cluster import Cluster
 from jobtui.services.feed import Feed
 from jobtui.services.monitor import Monitor
+from jobtui.services.outlining import OutliningMonitor
 from jobtui.store import profiles
 from jobtui.tui.app import JobTui
 
@@ -27,6 +29,7 @@ async def _until(is_so: Callable[[], object]) -> None:
 
 async def frames(profile: str) -> dict[str, float]:
     """The longest that the event loop, which also draws, is held up while a long table is sorted and filtered."""
+    take_short_turns()
     feed = Feed(profiles.load(profile))
     app, longest = JobTui(feed), 0.0
     async with app.run_test(size=(120, 40)) as pilot:
@@ -36,7 +39,9 @@ async def frames(profile: str) -> dict[str, float]:
         await _until(lambda: page.tasks and len(page.tasks.rows) > 50_000)
         rows = len(page.tasks.rows)
         await asyncio.sleep(1)
-        for key, character in zip(["s", "s", "S", "slash", *"held", "space", "7"], "ssS/held 7", strict=True):
+        for key, character in zip(
+            ["s", "s", "S", "slash", *"held", "space", "full_stop", "7"], "ssS/held .7", strict=True
+        ):
             app.post_message(Key(key, character))
             end = time.perf_counter() + 1.5
             while (before := time.perf_counter()) < end:
@@ -68,4 +73,15 @@ async def quiet_poll(profile: str) -> dict[str, float]:
     return {"first": seconds(), "quiet": statistics.median(seconds() for _ in range(9))}
 
 
-print(json.dumps(asyncio.run({f.__name__: f for f in (frames, polls, quiet_poll)}[sys.argv[1]](sys.argv[2]))))
+async def idle_poll(profile: str) -> dict[str, float]:
+    monitor = OutliningMonitor(Cluster.named(profile))
+    monitor.poll()
+    os.path.exists("/idle-poll")
+    monitor.poll()
+    os.path.exists("/idle-poll")
+    assert monitor.runs
+    return {}
+
+
+_MEASURES = {measure.__name__: measure for measure in (frames, polls, quiet_poll, idle_poll)}
+print(json.dumps(asyncio.run(_MEASURES[sys.argv[1]](sys.argv[2]))))
