@@ -1,29 +1,15 @@
-"""Draws the screenshots from the running app, with real jobs on an otherwise idle test cluster."""
+"""Draws the manual's screenshots from the running app, with real jobs on the test cluster."""
 
-import os
-import shlex
-import subprocess
-import sys
-import tempfile
+import shutil
 import time
 from pathlib import Path
 
-import yaml
-
-from tests.cluster.access import Cluster
+from screenshots.lab import PROGRAMS, Lab, new_lab
 from tests.terminal import Terminal
 
 HERE = Path(__file__).parent
-TRAIN = """import sys, time
-lr, seed = float(sys.argv[2]), int(sys.argv[4])
-print(f"lr={lr} seed={seed} device=cuda:0", flush=True)
-for epoch in range(1, 1000 if lr < 0.005 else 25):
-    if lr > 0.05 and seed > 1 and epoch == 9:
-        sys.exit("ValueError: loss is NaN")
-    loss, accuracy = 2.3 / epoch**0.6, 1 - 0.8 / epoch**0.7
-    print(f"epoch {epoch:3}  loss {loss:.4f}  accuracy \\033[32m{accuracy:.1%}\\033[0m", flush=True)
-    time.sleep(0.1 if epoch < 30 else 2)
-"""
+SWEEP = {"name": "resnet", "command": "python3 fit.py {lr} {width}", "resources": {"memory": "1G", "time": "2h"},
+         "sweep": {"lr": ["0.001", "0.003", "0.01", "0.03", "0.1"], "width": [32, 64, 128, 512]}}  # fmt: skip
 SMALL = {"memory": "1G", "time": "2h"}
 SPECS = [
     {"name": "tokenize", "command": "sleep 3", "resources": SMALL},
@@ -41,8 +27,7 @@ SPECS = [
 ]  # fmt: skip
 SHOTS = [  # its name, the keys that lead to it, and text that shows it is ready
     ("jobs", [], "✓6 ✗2 ▸2 ·2"),
-    ("tasks", ["g", "Enter"], "loss is NaN"),
-    ("workflow", ["Escape", "Down"], "baseline  completed"),
+    ("workflow", ["g", "Down"], "baseline  completed"),
     ("why", ["Down", "Down", "w"], "f reruns it"),
     ("compose", ["Home", "e"], "0/2"),
     ("templates", ["C-o", "Down", "Down"], "grid-search.yaml"),
@@ -51,33 +36,41 @@ SHOTS = [  # its name, the keys that lead to it, and text that shows it is ready
 ]
 
 
+def draw_leaderboard(screen: Terminal) -> None:
+    screen.wait_for("▸20")
+    screen.press("m", "Enter")
+    screen.wait_for("19 NaN")
+    time.sleep(10)  # until every task has printed its first steps
+    screen.press("s")
+    screen.wait_for("by val_loss")
+    screen.press("Space", *["Down"] * 5, "Space", *["Down"] * 6, "Space", *["Down"] * 4, "Space", "Home")
+    screen.wait_for("4 marked")
+    time.sleep(5)
+    screen.picture(HERE / "leaderboard.svg")
+
+
+def submit(lab: Lab, spec: dict[str, object]) -> None:
+    shutil.copytree(PROGRAMS, lab.home / "project", dirs_exist_ok=True)
+    lab.submit(spec | {"files": {"upload": "project"}})
+
+
 def main() -> None:
-    cluster = Cluster()
-    cluster.run(f"mkdir -p project && printf %s {shlex.quote(TRAIN)} >project/train.py")
-    with tempfile.TemporaryDirectory() as home:
-        env = {"HOME": home, "XDG_CONFIG_HOME": "", "XDG_STATE_HOME": ""}
-
-        def jobtui(*arguments: object) -> str:
-            argv = [sys.executable, "-m", "jobtui", *map(str, arguments)]
-            return subprocess.check_output(argv, env=os.environ | env, cwd=home, text=True).strip()
-
-        jobtui("profile", "add", "testcluster", "--name=mylab", "--scheduler=slurm", "--ssh-config", cluster.ssh_config)
-        ids = []
-        try:
-            for spec in SPECS:
-                Path(home, "job.yaml").write_text(yaml.safe_dump(spec | {"workdir": "~/project"}, sort_keys=False))
-                ids.append(jobtui("submit", "job.yaml"))
-                time.sleep(1)  # the list is by age
-            with Terminal([sys.executable, "-m", "jobtui"], (132, 30), home, env) as screen:
-                for name, keys, ready in SHOTS:
-                    for key in keys:
-                        screen.press(key)
-                        time.sleep(0.5)
-                    screen.wait_for(ready)
-                    time.sleep(5)  # until toasts have gone
-                    screen.picture(HERE / f"{name}.svg")
-        finally:
-            jobtui("cancel", "--yes", *ids)
+    with new_lab() as lab:
+        submit(lab, SWEEP)
+        with lab.open((144, 30)) as screen:
+            draw_leaderboard(screen)
+    with new_lab() as lab:
+        for spec in SPECS:
+            submit(lab, spec)
+            time.sleep(1)  # the list is by age
+        with lab.open((144, 30)) as screen:
+            for name, keys, ready in SHOTS:
+                for key in keys:
+                    screen.press(key)
+                    time.sleep(0.5)
+                screen.wait_for(ready)
+                time.sleep(5)  # until toasts have gone
+                screen.picture(HERE / f"{name}.svg")
 
 
 if __name__ == "__main__":
