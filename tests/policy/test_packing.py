@@ -28,9 +28,23 @@ def test_what_is_queued_never_passes_the_limit_and_the_user_is_told(sizes, queue
     assert {position for position, _ in problems} == {position for position, crew in enumerate(crews) if crew}
 
 
+@pytest.mark.parametrize(
+    ("site", "queued", "is_replaced"),
+    [
+        ("", 0, True),
+        ("compute: {submit: false}", 0, False),
+        ("limits: [{max_queued: 6}]", 0, True),
+        ("limits: [{max_queued: 6}]", 1, False),
+        ("limits: [{max_queued: 4}]", 0, False),
+    ],
+)
+def test_killed_workers_are_replaced_where_nodes_may_submit_and_the_queue_has_room(site, queued, is_replaced):
+    assert packed([100], "workers: 4", site, queued).crews == [Crew(4, None, is_replaced)]
+
+
 def test_a_worker_gets_time_for_its_share_and_no_more_than_the_site_allows():
     fields = "workers: 4\nresources: {time: 1h}"
-    assert packed([8], fields).crews == [Crew(workers=4, time=2 * 3600 + 120)]
+    assert packed([8], fields).crews == [Crew(workers=4, time=2 * 3600 + 120, is_replaced=True)]
     [crew], [(_, problem)] = packed([400], fields, "limits: [{max_time: 1d}]")
     assert (crew.time, problem.level) == (86400, "note")
 

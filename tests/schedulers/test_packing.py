@@ -7,8 +7,9 @@ import subprocess
 import pytest
 
 from tests.cluster.access import eventually
-from tests.routes import SCHEDULERS, on, until_file
+from tests.routes import HOG, SCHEDULERS, on, until_file
 
+KILL_WORKER = "kill -s KILL $$; sleep 600"  # in a task, $$ is its worker
 EVERYWHERE = pytest.mark.parametrize(
     ("route", "is_shared"), [*((name, True) for name in SCHEDULERS), ("htcondor", False)], indirect=["route"]
 )
@@ -113,6 +114,64 @@ def test_a_killed_worker_loses_no_task_and_none_runs_twice_at_once(route, is_sha
     route.wait_for(id, ["completed"] * 4)
     assert sorted((folder / "ended").read_text().split()) == ["0", "1", "2", "3"]
     assert not (folder / "twice").exists()
+
+
+@EVERYWHERE
+def test_the_last_worker_is_replaced_when_it_is_killed(route, is_shared):
+    folder = route.folder
+    kills_once = f"if [ {{n}} = 1 ] && mkdir {folder}/killed; then {KILL_WORKER}; fi"
+    id = route.submit("--wait", command=f"{kills_once}; echo {{n}} >>{folder}/ended", sweep={"n": "0..2"}, workers=1)
+    assert route.states(id) == ["completed"] * 3
+    assert (folder / "killed").exists()
+    assert sorted((folder / "ended").read_text().split()) == ["0", "1", "2"]
+
+
+@on("slurm")
+def test_tasks_that_get_their_workers_killed_cost_the_others_nothing_and_the_next_step_waits(route):
+    greedy = {"command": f"[ {{n}} != 0 ] || {HOG}", "resources": {"memory": "100M"}, "on_failure": "continue"}
+    steps = [
+        {"name": "make", "sweep": {"n": "0..2"}, "workers": 1, **greedy},
+        {"name": "count", "after": "make", "command": 'cat "$JOBTUI_RUN"/journal/*.tasks | grep -c completed'},
+    ]
+    id = route.submit("--wait", status=1, steps=steps)
+    outcomes = [(task["state"], task["cause"]) for task in route.tasks(id)]
+    assert outcomes == [("failed", "ends-workers"), *[("completed", "")] * 3]
+    assert route.log(id, "--step", "count") == "2\n"
+
+
+@on("slurm")
+def test_a_task_that_gets_its_worker_killed_for_memory_runs_again_with_more(route):
+    command = f"[ {{n}} = 1 ] || [ $SLURM_MEM_PER_NODE = 400 ] || {HOG}"
+    fields = {"resources": {"memory": "100M"}, "retry": {"memory_multiplier": 4}}
+    id = route.submit("--wait", command=command, sweep={"n": "0..1"}, workers=1, **fields)
+    assert route.states(id) == ["completed"] * 2
+
+
+@on("slurm")
+def test_workers_that_are_cancelled_in_slurm_are_not_replaced(route):
+    id = route.submit(command="sleep 600", sweep={"n": "0..1"}, workers=1)
+    route.wait_for(id, ["running", "pending"])
+    route.shell(f"scancel {route.tasks(id)[0]['worker']}")
+    eventually(lambda: not route.queued(id))
+    route.wait_for(id, ["cancelled"] * 2)
+
+
+@on("slurm")
+def test_workers_that_end_no_task_are_not_replaced_for_ever(route):
+    id = route.submit("--wait", status=1, command=KILL_WORKER, sweep={"n": "0..9"}, workers=1)
+    assert route.tasks(id)[-1]["cause"] == "no-worker-left"
+    assert not route.queued(id)
+
+
+@on("slurm")
+def test_a_run_whose_workers_live_does_not_wait_for_the_helper(route):
+    id = route.submit(command=until_file("go"), sweep={"n": "0..1"}, workers=1)
+    route.wait_for(id, ["running", "pending"])
+    [gate] = route.folder.glob(f"runs/**/{id}/packs/*/spare-gate")
+    route.shell(f"scontrol update JobId={gate.read_text().strip()} StartTime=2037-01-01")
+    (route.folder / "go").touch()
+    route.run("wait", id)
+    assert not route.queued(id)
 
 
 def kill_worker(route, worker):

@@ -55,3 +55,8 @@ def test_a_new_profile_gets_every_kind_of_job_through(user, site):
     if modules:
         assert (user.outcome(modules), user.log(modules)) == (["completed"], "solver 1.0\n0027\n")
     assert user.json("doctor")["ok"]
+    if site != "whole-nodes":  # whose nodes may not submit new workers
+        killed = user.cluster.scratch() / "killed"
+        kills_once = f"if [ {{n}} = 1 ] && mkdir {killed}; then kill -s KILL $$; sleep 600; fi"
+        packed = user.submit(command=kills_once, sweep={"n": "0..2"}, workers=1, resources={"time": "5m"})
+        assert (user.outcome(packed), killed.exists()) == (["completed"] * 3, True)

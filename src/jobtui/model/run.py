@@ -30,6 +30,7 @@ class Crew(Struct, frozen=True):
 
     workers: int
     time: Duration | None  # each one's time limit
+    is_replaced: bool = False  # a helper job queues new workers if these are killed with tasks left
 
 
 class Step(Struct, frozen=True):
@@ -108,6 +109,7 @@ class StepRecord(Struct, frozen=True, omit_defaults=True):
     retries_memory: bool = False
     base: str = ""  # where its upload could not share the run's copy
     workers: int = 0  # where its tasks are packed
+    replaces_workers: bool = False
     parts: int = 0  # the most, where its tasks continue from checkpoints
 
 

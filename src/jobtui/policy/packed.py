@@ -14,9 +14,12 @@ PACKED = "Packed"  # in place of a scheduler's state
 
 
 def packed_outcomes(
-    group: str, count: int, workers: Sequence[Job], written: PackedTasks, is_settled: bool
+    group: str, count: int, workers: Sequence[Job], written: PackedTasks, is_settled: bool, awaits_helper: bool = False
 ) -> list[Job]:
-    """A job for each task. `workers` holds the outcome of each, and is not empty."""
+    """A job for each task. `workers` holds the outcome of each, and is not empty.
+
+    `awaits_helper` says that a helper job is still to run, which may replace workers that were killed.
+    """
     lead = workers[0]
     blank = Job(
         id=f"{group}_[0-{count - 1}]",
@@ -30,7 +33,7 @@ def packed_outcomes(
         waiting=((0, count, 1),),
     )
     by_id = {worker.id.removesuffix(worker.suffix): worker for worker in workers}
-    untaken = _untaken(blank, workers, is_settled)
+    untaken = _untaken(blank, workers, is_settled, awaits_helper)
     tasks = [untaken] * count
     for position, line in written.lines.items():
         if position < count:
@@ -45,13 +48,15 @@ def packed_outcomes(
     return tasks
 
 
-def _untaken(blank: Job, workers: Sequence[Job], is_settled: bool) -> Job:
+def _untaken(blank: Job, workers: Sequence[Job], is_settled: bool, awaits_helper: bool) -> Job:
     """Stands for each task that no worker has."""
     if any(worker.state == "running" for worker in workers):
         return replace(blank, state="pending", reason="waits for a free worker", cause="awaits-worker")
     if waiting := [worker for worker in workers if worker.state in ACTIVE]:
         worker = min(waiting, key=lambda worker: worker.state == "held")
         return replace(_as_worker(blank, worker), worker=worker.id, expected_start=worker.expected_start)
+    if awaits_helper and all(worker.state != "cancelled" for worker in workers):
+        return replace(blank, state="pending", reason="waits for new workers", cause="awaits-worker")
     if any(worker.state == "unknown" for worker in workers) or all(each.state == "completed" for each in workers):
         return missing(blank, is_settled)
     if all(worker.state != "failed" for worker in workers):

@@ -35,9 +35,10 @@ def pack(demands: Sequence[Demand], site: Site, queued: int = 0) -> Packing:
     problems: list[tuple[int, Problem]] = []
     if limit := queue_limit(demands, site):
         workers, problems = _within_limit(demands, workers, site, limit, queued)
+    is_replaced = _can_replace_workers(demands, workers, site, room=limit and limit - queued)
     crews: list[Crew | None] = []
     for position, (demand, count) in enumerate(zip(demands, workers, strict=True)):
-        crew = Crew(count, _worker_time(demand, count, site)) if count else None
+        crew = Crew(count, _worker_time(demand, count, site), is_replaced) if count else None
         crews.append(crew)
         if crew and (problem := _shortfall(demand, crew, site)):
             problems.append((position, problem))
@@ -118,6 +119,14 @@ def _helpers(demands: Sequence[Demand], site: Site) -> int:
         return count + (len(specs) > 1)
     gates = sum(bool(spec.memory_ladder() or spec.on_failure == "stop" or (spec.sweep and specs[1:])) for spec in specs)
     return count + gates + any(spec.memory_ladder() for spec in specs)
+
+
+def _can_replace_workers(demands: Sequence[Demand], workers: list[int], site: Site, room: int | None) -> bool:
+    """It takes a helper for each packed step, and a place for the one that a helper submits to follow it."""
+    if not site.traits.helpers_on_nodes or site.profile.compute.submit is False:
+        return False
+    jobs = sum(count or _jobs_in_queue(demand, site) for demand, count in zip(demands, workers, strict=True))
+    return room is None or jobs + _helpers(demands, site) + sum(map(bool, workers)) + 1 <= room
 
 
 def _rounds(demand: Demand, workers: int) -> int:

@@ -146,7 +146,7 @@ def _composed_run(
     earlier_failures = _place_tasks(witnesses, own, steps)
     for step in run.steps:
         if step.workers:
-            steps[step.name] = _unpacked(step, steps[step.name], own, witnesses)
+            steps[step.name] = _unpacked(step, steps[step.name], own, queued, witnesses)
         elif step.parts:
             steps[step.name] = [_with_part(job, step.parts) for job in steps[step.name]]
     if (
@@ -166,17 +166,19 @@ def _composed_run(
     )
 
 
-def _unpacked(step: StepRecord, slots: list[Job], jobs: list[Job], witnesses: Witnesses) -> list[Job]:
-    """A step's tasks in place of its workers. A memory retry's workers take the first slots of those before them."""
+def _unpacked(
+    step: StepRecord, slots: list[Job], jobs: list[Job], queued: list[Job], witnesses: Witnesses
+) -> list[Job]:
+    """A step's tasks in place of its workers. Workers that a helper has queued take the first slots of those before them."""
     workers = [job.task(position - job.offset) for position, job in enumerate(slots)]
     present = {worker.id for worker in workers}
     earlier = [job for job in jobs if witnesses.batches.get(job.group, ("",))[0] == step.name and not job.waiting]
     workers += [job for job in earlier if job.id not in present]
     group = packed_group(witnesses.run.id, step.name)
     workers = [replace(worker, run=witnesses.run.id) for worker in workers]
-    return packed_outcomes(
-        group, step.count, workers, witnesses.packed.get(group) or PackedTasks(), witnesses.is_settled
-    )
+    written = witnesses.packed.get(group) or PackedTasks()
+    awaits_helper = step.replaces_workers and any(job.step == HELPER for job in queued)
+    return packed_outcomes(group, step.count, workers, written, witnesses.is_settled, awaits_helper)
 
 
 def _with_part(job: Job, parts: int) -> Job:

@@ -312,6 +312,7 @@ def _step_record(step: Step, base: str) -> StepRecord:
         retries_memory=bool(step.spec.memory_ladder()),
         base=base,
         workers=step.crew.workers if step.crew else 0,
+        replaces_workers=bool(step.crew and step.crew.is_replaced),
         parts=checkpoint.parts if checkpoint else 0,
     )
 

@@ -14,6 +14,7 @@ from jobtui.schedulers.slurm.helpers import helper_scripts
 
 NEVER = 2**32
 _TOOLS = ("sbatch", "scancel", "sacct", "squeue", "scontrol")
+_SHELL_FILES = ("runtime/notice.sh", "slurm/submit.sh", "slurm/crew.sh", "slurm/environment.sh")
 _VARIABLES = {"time": "TIMELIMIT", "mem": "MEM_PER_NODE", "array": "ARRAY_INX"}
 
 
@@ -32,7 +33,7 @@ def _files(plan: Plan, commands: Commands, settings: list[str], submits: list[st
     ]
     return {
         "submit.sh": paragraphs(["#!/bin/sh", *opening, *settings], ['obey "$@"', *submits]),
-        runtime.SUBMIT_FILE: runtime.shell_file("runtime/notice.sh", "slurm/submit.sh", "slurm/environment.sh"),
+        runtime.SUBMIT_FILE: runtime.shell_file(*_SHELL_FILES),
     }
 
 
@@ -59,10 +60,12 @@ def render_driver(plan: Plan, commands: Commands) -> dict[str, str]:
     if plan.notify.tells_of_end:
         submits.append("queue_notice")
     memory_option = plan.profile.directives.get("mem")
+    replaced = " ".join(step.name for step in plan.steps if render.replaces_workers(step))
     settings = [
         _unset_rivals(plan),
         f"helper_files={shlex.quote(' '.join(helpers))}" if helpers else "",
         f"memory_option={shlex.quote(memory_option)}" if helpers and memory_option else "",
+        f"replaced_steps={shlex.quote(replaced)}" if replaced else "",
         *notice_settings(plan),
     ]
     return _files(plan, commands, settings, submits) | helpers
@@ -95,6 +98,8 @@ def _submit_step(plan: Plan, step: Step, needs: list[str], variable: str) -> lis
         lines.append(f"tried={packed_group(plan.id, step.name)}:0:0-{step.count - 1}")
     if has_gate:
         lines.append(f'queue_gate "${variable}" {_gate_arguments(plan, step, file)} $tried; {variable}=:$id')
+    if has_gate and not render.must_be_judged(plan, step):
+        lines.append(f'spare_gate {packed_group(plan.id, step.name)} "$id" || :')
     return lines
 
 

@@ -121,7 +121,11 @@ jobtui_live_workers() {
   echo "$jobtui_states" | awk '$2 ~ /RUNNING|COMPLETING|SUSPENDED|STOPPED|CONFIGURING|SIGNALING/ { print $1 }'
 }
 
-jobtui_dismiss_workers() { jobtui_tool scancel --state=PENDING "$JOBTUI_JOB" 2>/dev/null; }
+# The gate that would have replaced them goes too, so that the run does not wait for its turn.
+jobtui_dismiss_workers() {
+  # shellcheck disable=SC2046
+  jobtui_tool scancel --state=PENDING "$JOBTUI_JOB" $(cat "$jobtui_pack/spare-gate")
+} 2>/dev/null
 
 jobtui_node_rank() { echo "${SLURM_NODEID:-0}"; }
 

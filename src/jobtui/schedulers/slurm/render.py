@@ -33,7 +33,16 @@ def clock(seconds: int) -> str:
 
 
 def has_gate(plan: Plan, step: Step) -> bool:
-    """Whether a small job after the step must judge it: its own jobs' exit codes do not say enough."""
+    """Whether a small job follows the step, to judge it or to replace its workers."""
+    return must_be_judged(plan, step) or replaces_workers(step)
+
+
+def replaces_workers(step: Step) -> bool:
+    return bool(step.crew and step.crew.is_replaced)
+
+
+def must_be_judged(plan: Plan, step: Step) -> bool:
+    """Whether the exit codes of the step's own jobs do not say enough."""
     is_packed_parent = bool(step.crew) and plan.is_waited_for(step)
     return bool(step.spec.memory_ladder()) or step.spec.on_failure == "stop" or is_packed_parent
 

@@ -131,20 +131,24 @@ unfinished() {
     }'
 }
 
-# lacked_memory ID EXIT-CODE
+# lacked_memory GROUP TASK EXIT-CODE. A packed task may have got its worker killed.
 lacked_memory() {
-  [ "$2" = 137 ] || echo "$killed" | grep -q "^$1[.|]" ||
-    tail -n 50 "$run/logs/$1.err" "slurm-$1.out" 2>/dev/null |
+  for job in "$1_$2" $(holders "$1" "$2"); do
+    echo "$killed" | grep -q "^${job}[.|]" && return
+  done
+  [ "$3" = 137 ] ||
+    tail -n 50 "$run/logs/$1_$2.err" "slurm-$1_$2.out" 2>/dev/null |
     grep -aEiq 'oom.kill|exceeded (job|step) memory limit|exceeded memory limit'
 }
 
 # judge GROUP TASKS: sets `short` to the tasks that are to run again with more memory; notes any other failure.
 judge() {
   short=''
-  killed=$(tool sacct -nP -j "$1" -o JobID,State,ExitCode 2>/dev/null | grep -E 'OUT_OF_MEMORY|FAILED.0:9$')
+  if [ "$workers" = 0 ]; then arrays=$1; else arrays=$(crews | paste -sd, -); fi
+  killed=$(tool sacct -nP -j "$arrays" -o JobID,State,ExitCode 2>/dev/null | grep -E 'OUT_OF_MEMORY|FAILED.0:9$')
   for record in $(unfinished "$1" "$2" | tr ' ' :); do
     task=${record%%:*}
-    if [ -n "$memory" ] && lacked_memory "$1_$task" "${record##*:}"; then
+    if [ -n "$memory" ] && lacked_memory "$1" "$task" "${record##*:}"; then
       short=${short:+$short,}$task
     else
       failed=1
@@ -153,18 +157,15 @@ judge() {
   done
 }
 
-# retry GROUP OFFSET: submits the tasks in `short` with more memory. Packed ones are freed for new workers.
+# retry GROUP OFFSET: submits the tasks in `short` with more memory.
 retry() {
   if [ "$workers" = 0 ]; then
     queue "$step" "$2" "--$memory_option=$memory" "--array=$short$throttle" "$run/$file" "$2"
     again="$again $id:$2:$short"
-    return
+  else
+    retry_packed "$1" "$(echo "$short" | tr , ' ')" "$workers" "--$memory_option=$memory"
+    again="$again $1:0:$short"
   fi
-  for task in $(echo "$short" | tr , ' '); do rm -f "$run/packs/$1/claims/$task".*; done
-  rm -f "$run/packs/$1"/workers/*
-  count=$(echo "$short" | tr , '\n' | head -n "$workers" | wc -l)
-  queue "$step" 0 "--$memory_option=$memory" "--array=0-$((count - 1))" "$run/$file"
-  again="$again $1:0:$short"
 }
 
 # Cancels all but this helper, a series' next occurrence, and the notice.
@@ -180,6 +181,12 @@ stop_run() {
 gate() {
   step=$1 file=$2 stops=$3 failed=$4 memory=${5%% *} throttle=$6 workers=$7 again='' halts=0
   case $5 in *' '*) later=${5#* } ;; *) later='' ;; esac
+  if replace_crew "${8%%:*}" "${8##*:}" "$workers"; then
+    queue_gate "$all" "$@"
+    [ ! -e "$run/packs/${8%%:*}/spare-gate" ] || spare_gate "${8%%:*}" "$id"
+    hand_over "$id"
+    exit 0
+  fi
   shift 7
   for tried; do
     group=${tried%%:*}
@@ -194,19 +201,19 @@ gate() {
   exit 0
 }
 
-task_states() {
-  groups=$(cut -d' ' -f1 "$run/ids" | paste -sd, -)
+# slurm_states IDS: "ID STATE" for each of these jobs' tasks that has ended. Only Slurm knows why it stopped one.
+slurm_states() {
   {
-    journal_records "$run"/journal/*.jsonl
-    # Only Slurm knows why it stopped a task.
-    {
-      tool sacct -nPX --jobs="$groups" --format=JobID,State | tr '|' ' '
-      tool squeue --noheader --array --states=all --jobs="$groups" --format='%i %T'
-    } 2>/dev/null | awk '
-      $2 == "COMPLETED" { print $1, "completed" }
-      $2 == "CANCELLED" { print $1, "cancelled" }
-      $2 ~ /FAIL|TIMEOUT|OUT_OF_MEMORY|DEADLINE|PREEMPTED/ { print $1, "failed" }'
-  } | by_task
+    tool sacct -nPX --jobs="$1" --format=JobID,State | tr '|' ' '
+    tool squeue --noheader --array --states=all --jobs="$1" --format='%i %T'
+  } 2>/dev/null | awk '
+    $2 == "COMPLETED" { print $1, "completed" }
+    $2 == "CANCELLED" { print $1, "cancelled" }
+    $2 ~ /FAIL|TIMEOUT|OUT_OF_MEMORY|DEADLINE|PREEMPTED/ { print $1, "failed" }'
+}
+
+task_states() {
+  { journal_records "$run"/journal/*.jsonl; slurm_states "$(cut -d' ' -f1 "$run/ids" | paste -sd, -)"; } | by_task
 }
 
 # obey ARGUMENTS...: does what a helper was queued for. It returns if the run, or an occurrence, is to be submitted.
