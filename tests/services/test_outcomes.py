@@ -26,13 +26,27 @@ def test_a_requeued_job_has_the_outcome_of_its_last_attempt(route, first, second
     id = route.submit("--wait", status=None, command=f'[ -n "$SLURM_RESTART_COUNT" ] && exit {second}; exit {first}')
     job = route.tasks(id)[0]["id"]
     route.shell(
-        f"scontrol requeue {job}; until scontrol update JobId={job} StartTime=now; do sleep 0.2; done\n"
+        f"scontrol requeue {job}; sleep 2\n"  # a node refuses a job in the second in which it revoked its credential
+        f"until scontrol update JobId={job} StartTime=now; do sleep 0.2; done\n"
         f"until squeue -h -t CD,F -j {job} | grep -q .; do sleep 0.2; done"
     )
     route.configure(tools={"commands": route.stand_in("squeue", "")})  # it has forgotten the job
     assert [(task["state"], task["exit_code"], task["attempts"]) for task in route.tasks(id)] == [(state, second, 2)]
     assert route.json("why", id)["state"] == state
     eventually(lambda: in_history(route, id) == [state], 20)
+
+
+@on("slurm")
+def test_what_history_learns_of_a_requeued_job_that_never_started_again_holds_for_every_command(route):
+    id = route.submit("--wait", command="true")
+    job = route.tasks(id)[0]["id"]
+    route.shell(
+        f"until scontrol requeuehold {job}; do sleep 0.2; done\n"
+        f"until squeue -h -t PD -j {job} | grep -q .; do sleep 0.2; done; scancel {job}"
+    )
+    route.configure(tools={"commands": route.stand_in("squeue", "")})  # it has forgotten the job
+    eventually(lambda: in_history(route, id) == ["cancelled"], 20)
+    assert (route.states(id), route.json("why", id)["state"]) == (["cancelled"], "cancelled")
 
 
 @pytest.mark.disruptive

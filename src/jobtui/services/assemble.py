@@ -169,7 +169,7 @@ def _composed_run(
 def _unpacked(
     step: StepRecord, slots: list[Job], jobs: list[Job], queued: list[Job], witnesses: Witnesses
 ) -> list[Job]:
-    """A step's tasks in place of its workers. Workers that a helper has queued take the first slots of those before them."""
+    """A step's tasks in place of its workers. New workers take the first slots of those before them."""
     workers = [job.task(position - job.offset) for position, job in enumerate(slots)]
     present = {worker.id for worker in workers}
     earlier = [job for job in jobs if witnesses.batches.get(job.group, ("",))[0] == step.name and not job.waiting]

@@ -21,7 +21,7 @@ from jobtui.schedulers.queries import Listing
 from jobtui.services.assemble import as_requested
 from jobtui.services.cluster import Cluster
 from jobtui.services.foreign import with_accounts
-from jobtui.services.tracking import TrackedRun, open_runs, read_journals, split_by_run
+from jobtui.services.tracking import TrackedRun, keep_verdicts, open_runs, read_journals, split_by_run
 from jobtui.services.usage import sampled_jobs
 
 DAY = 86400
@@ -179,6 +179,8 @@ def _merge(
         claimed.update(own)
         run.history = [job for job in own if job.state in FINAL]
         run.journal.note_batches(sorted(own, key=lambda job: job.submitted or 0))
+        # A requeued job whose script never ran again has left no word in the journal, so nothing else asks about it.
+        keep_verdicts(cluster, run, (job for job in run.history if job.restart or job.preemptions))
         run.is_settled = run.could_settle(listed_at)
         groups.append(_with_requests(run.group(), run))
     unclaimed = [job for job in accounts if job.state in FINAL and job not in claimed]

@@ -13,7 +13,7 @@ from jobtui.services.extensions import Extensions
 from jobtui.services.finding import find
 from jobtui.services.foreign import ForeignJobs
 from jobtui.services.selection import Selection
-from jobtui.services.tracking import TrackedRun, look_up, open_runs, read_journals, split_by_run
+from jobtui.services.tracking import TrackedRun, keep_verdicts, look_up, open_runs, read_journals, split_by_run
 from jobtui.store.journal import Journal
 from jobtui.store.recent import RecentRuns
 
@@ -174,7 +174,7 @@ class Monitor:
         """Rebuild a run from the new listing, and keep the outcomes that the scheduler will forget."""
         if has_changed or run.is_making_jobs:
             run.is_making_jobs = False
-            self._keep(run, run.queue)
+            keep_verdicts(self.cluster, run, run.queue)
             self._assemble(run)
         group = self.runs[run.run.id]
         may_grow = group.counts["unknown"] and not group.queued and "throttle" in run.run.spec and run.journal.batches
@@ -183,10 +183,6 @@ class Monitor:
             self._assemble(run)
         if group.queued or run.is_making_jobs:
             run.last_listed, run.is_settled = listed_at, False
-
-    def _keep(self, run: TrackedRun, jobs: Iterable[Job]) -> None:
-        if not run.journal.problem and (verdicts := run.unrecorded(jobs)):
-            self.cluster.runs.keep_verdicts(run.journal, verdicts)
 
     def _ask_history(self, runs: list[TrackedRun], listed_at: float, warnings: list[str]) -> None:
         """One query for all runs: when a run has new questions, and once more when the history has had its time."""
@@ -210,7 +206,7 @@ class Monitor:
 
     def _take_accounts(self, run: TrackedRun, accounts: list[Job], listed_at: float) -> None:
         own = run.own_accounts(accounts)
-        self._keep(run, own)
+        keep_verdicts(self.cluster, run, own)
         run.is_settled = run.could_settle(listed_at)
         group = self._assemble(run)
         if group.is_done and own and run.run.native_file:

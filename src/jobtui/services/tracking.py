@@ -146,6 +146,12 @@ def read_journals(cluster: Cluster, runs: Iterable[TrackedRun]) -> dict[str, lis
     return cluster.runs.follow([run.journal for run in runs], cluster.scheduler)
 
 
+def keep_verdicts(cluster: Cluster, run: TrackedRun, jobs: Iterable[Job]) -> None:
+    """Adds to the run's journal the outcomes among these that it lacks."""
+    if not run.journal.problem and (verdicts := run.unrecorded(jobs)):
+        cluster.runs.keep_verdicts(run.journal, verdicts)
+
+
 def split_by_run(jobs: Sequence[Job], ids: Container[str]) -> tuple[dict[str, list[Job]], list[Job]]:
     """The rows of the queue by run, and those of none of these runs. A DAG's nodes go with their DAGMan job."""
     run_of_dag = {(job.group, job.schedd): job.run for job in jobs if job.step == HELPER}
