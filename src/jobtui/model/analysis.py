@@ -18,6 +18,15 @@ class Shape(NamedTuple):
     gpus: int
 
 
+class Outdated(Struct, frozen=True):
+    """A job asks about an attribute that the machines no longer have."""
+
+    attribute: str
+    advice: str
+    fix: dict[str, str] = {}  # spec fields that ask the same in today's words, if a machine meets them
+    alike: tuple[int, ...] = ()  # with `fix`: the indices in its group that have the same requirements
+
+
 class Analysis(Struct, frozen=True):
     dependency: str = ""
     longest: int | None = None  # the time limit that the job is over, in seconds
@@ -30,6 +39,4 @@ class Analysis(Struct, frozen=True):
     # The rest is filled in only where no machine fits.
     clauses: tuple[Clause, ...] = ()
     shapes: tuple[Shape, ...] = ()  # of the machines that meet all but the job's size
-    outdated: str = ""  # an attribute that the job asks about and the pool no longer has
-    rewritten: dict[str, str] = {}  # job attributes that ask the same in today's words, if a machine meets them
-    alike: tuple[int, ...] = ()  # with `rewritten`: the indices in its cluster that have the same requirements
+    outdated: Outdated | None = None

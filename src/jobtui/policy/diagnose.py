@@ -161,18 +161,10 @@ def _matched(job: Job, analysis: Analysis) -> Diagnosis:
 
 
 def _unmatched(job: Job, analysis: Analysis) -> Diagnosis:
-    if analysis.outdated:
-        headline = f"It asks about {analysis.outdated}, which no machine of this pool has, so it will never start."
-        advice = "Today's HTCondor describes each GPU by itself, and a job chooses with require_gpus. "
-        if not analysis.rewritten:
-            return Diagnosis(
-                headline, waiting_helps=False, advice=advice + "No machine fits it that way either: see `jobtui nodes`."
-            )
-        advice += f"In the submit file, move the condition to: require_gpus = {analysis.rewritten['RequireGPUs']}"
-        fix = {f"native.htcondor.{name}": value for name, value in analysis.rewritten.items()}
-        return Diagnosis(
-            headline, waiting_helps=False, advice=one_line(advice), fix=fix, remedy="edit", suits=analysis.alike
-        )
+    if old := analysis.outdated:
+        headline = f"It asks about {old.attribute}, which no machine of this pool has, so it will never start."
+        diagnosis = Diagnosis(headline, waiting_helps=False, advice=one_line(old.advice))
+        return replace(diagnosis, fix=old.fix, remedy="edit", suits=old.alike) if old.fix else diagnosis
     unmet = "; ".join(one_line(clause.text) for clause in analysis.clauses if not clause.machines)
     headline = f"No machine meets {unmet}" if unmet else "No machine meets all of its requirements together."
     if fix := _nearest_size(job, analysis.shapes):

@@ -33,6 +33,7 @@ class Listing(NamedTuple):
 
 class Queries(ABC):
     environment = ""  # sh text that its tools need first
+    has_accounting = True  # False once the site is known to keep no history of ended jobs
     # While this is set, `queue` hands it the first page of a long queue before it reads the rest.
     preview: Callable[[list[Job]], None] | None = None
 

@@ -71,8 +71,8 @@ def _history(cluster: Cluster) -> str:
     now = int(time.time())
     if warnings := cluster.scheduler.history(now - 60, now, 1).warnings:
         raise _Amiss(warnings[0])
-    if not getattr(cluster.scheduler, "has_accounting", True):
-        raise _Amiss("Slurm keeps no accounts here")
+    if not cluster.scheduler.has_accounting:
+        raise _Amiss(f"{cluster.site.traits.title} keeps no accounts here")
     return "ended jobs can be looked up"
 
 

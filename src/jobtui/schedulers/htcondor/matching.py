@@ -11,7 +11,7 @@ import time
 
 from msgspec.structs import replace
 
-from jobtui.model.analysis import Analysis, Clause, Shape
+from jobtui.model.analysis import Analysis, Clause, Outdated, Shape
 from jobtui.model.classad import bare, operands
 from jobtui.model.job import Job
 from jobtui.schedulers.htcondor.client import Client, schedd_option
@@ -72,7 +72,17 @@ def analyze(client: Client, job: Job) -> Analysis:
     old = _OLD_GPU.search(" ".join(clause.text for clause in counts if not clause.machines))
     if not old or machines_meeting(client, [f"{old[0]} =!= undefined"], ad):
         return found
-    return replace(found, outdated=f"CUDA{old[1]}", rewritten=_rewritten(client, ad), alike=_alike(client, job))
+    return replace(found, outdated=_outdated(client, job, ad, attribute=f"CUDA{old[1]}"))
+
+
+def _outdated(client: Client, job: Job, ad: Ad, attribute: str) -> Outdated:
+    advice = "Today's HTCondor describes each GPU by itself, and a job chooses with require_gpus. "
+    rewritten = _rewritten(client, ad)
+    if not rewritten:
+        return Outdated(attribute, advice + "No machine fits it that way either: see `jobtui nodes`.")
+    advice += f"In the submit file, move the condition to: require_gpus = {rewritten['RequireGPUs']}"
+    fix = {f"native.htcondor.{name}": value for name, value in rewritten.items()}
+    return Outdated(attribute, advice, fix, _alike(client, job))
 
 
 def _alike(client: Client, job: Job) -> tuple[int, ...]:
