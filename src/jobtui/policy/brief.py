@@ -1,4 +1,4 @@
-"""Why a job waits or is held, in a few words that fit a column. `reasons.py` has the sentences."""
+"""Why a job waits or how it has gone, in a few words that fit a column or a toast. `reasons.py` has the sentences."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import re
 import time
 
 from jobtui.model.cause import Cause
+from jobtui.model.group import Entry, Group, in_words
 from jobtui.model.job import Job
 from jobtui.model.run import Run
 from jobtui.model.spec import Schedule
@@ -94,3 +95,24 @@ def reason_in_words(job: Job, run: Run | None = None) -> str:
 def _starts_later(run: Run) -> bool:
     start = "schedule" in run.spec and run.section(Schedule, "schedule").not_before
     return bool(start and start.epoch() > time.time())
+
+
+def tally(row: Entry) -> str:
+    """How a run or a job has gone."""
+    if isinstance(row, Group) and row.failed_helper:
+        return f"a helper job failed ({in_words(row.counts)})"
+    if isinstance(row, Group) and (row.count > 1 or row.lead.state != row.state):
+        return in_words(row.counts)
+    job = row.lead if isinstance(row, Group) else row
+    if job.state != "failed":
+        return job.state
+    return f"failed with exit code {job.exit_code}" if job.exit_code and not job.cause else f"failed: {job.failure}"
+
+
+def first_failure(group: Group) -> str:
+    return f"a task has failed ({tally(group)})"
+
+
+def many_ends(count: int, failures: int) -> tuple[str, str]:
+    """A name and a message that stand for several runs."""
+    return f"{count:,} jobs", f"{count - failures:,} completed, {failures:,} with failures"

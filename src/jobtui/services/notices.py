@@ -9,10 +9,11 @@ import threading
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from jobtui.model.group import Entry, Group, in_words
+from jobtui.model.group import Entry, Group
 from jobtui.model.job import ACTIVE
 from jobtui.model.profile import Profile
 from jobtui.model.text import one_line
+from jobtui.policy import brief
 
 MAX_NOTICES = 4  # at one time; more become one
 
@@ -44,16 +45,16 @@ class Notifier:
                 if isinstance(row, Group) and (row.id in self._failing or _has_lasting_failure(row)):
                     failing.add(row.id)
                     if is_watched and row.id not in self._failing:
-                        notices.append(Notice("first-failure", row.id, row.name, f"a task has failed ({_tally(row)})"))
+                        notices.append(Notice("first-failure", row.id, row.name, brief.first_failure(row)))
             elif is_watched and row.state in ("completed", "failed"):
-                notices.append(Notice(row.state, row.id, row.name, _tally(row)))
+                notices.append(Notice(row.state, row.id, row.name, brief.tally(row)))
             if is_watched:
                 self._expected.discard(row.id)
         self._unfinished, self._failing = unfinished, failing
         if len(notices) > MAX_NOTICES:
             failures = sum(notice.event != "completed" for notice in notices)
-            message = f"{len(notices) - failures:,} completed, {failures:,} with failures"
-            notices = [Notice("failed" if failures else "completed", "", f"{len(notices):,} jobs", message)]
+            name, message = brief.many_ends(len(notices), failures)
+            notices = [Notice("failed" if failures else "completed", "", name, message)]
         for notice in notices if self._profile.notify_command else ():
             threading.Thread(target=self._run_command, args=(notice,), daemon=True).start()
         return notices
@@ -78,14 +79,3 @@ def _has_lasting_failure(group: Group) -> bool:
 
 def _is_done(row: Entry) -> bool:
     return row.is_done if isinstance(row, Group) else row.state not in ACTIVE and row.cause != "not-found"
-
-
-def _tally(row: Entry) -> str:
-    if isinstance(row, Group) and row.failed_helper:
-        return f"a helper job failed ({in_words(row.counts)})"
-    if isinstance(row, Group) and (row.count > 1 or row.lead.state != row.state):
-        return in_words(row.counts)
-    job = row.lead if isinstance(row, Group) else row
-    if job.state != "failed":
-        return job.state
-    return f"failed with exit code {job.exit_code}" if job.exit_code and not job.cause else f"failed: {job.failure}"
