@@ -7,7 +7,7 @@ import pytest
 from jobtui.services.logs import WINDOW, LogReader
 from jobtui.services.monitor import Monitor
 from tests.cluster.access import eventually
-from tests.routes import CLUSTERS, HOG, SCHEDULERS, on, until_file
+from tests.routes import CLUSTERS, HOG, NEVER, SCHEDULERS, on, until_file
 
 MEMORY = """mem=${SLURM_MEM_PER_NODE:-$(sed -n 's/^MemoryProvisioned = //p' "$_CONDOR_JOB_AD")}"""
 # Each way to fail happens only with the first, small request.
@@ -179,3 +179,12 @@ def test_a_5_gb_log_is_opened_by_reading_only_its_end(route):
     path.write_text("again\n")
     assert reader.read()[:2] == ("again\n", True)
     cluster.close()
+
+
+@on("local")
+def test_a_cancel_on_this_machine_names_the_tasks_that_it_cancels(route):
+    id = route.submit(command="true", sweep={"n": "0..3"}, schedule=NEVER)
+    task = route.tasks(id)[1]["id"]
+    assert f"cancel {id} 1\n" in route.run("cancel", task, status=2).stderr
+    route.run("cancel", "--yes", task)
+    route.wait_for(id, ["pending", "cancelled", "pending", "pending"])

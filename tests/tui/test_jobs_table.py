@@ -81,6 +81,11 @@ def test_the_job_id_is_the_schedulers(jobs, id):
     assert scheduler_id(Group.of("run", jobs)) == id
 
 
+def test_an_extended_sweep_on_this_machine_keeps_its_own_id():
+    jobs = [Job(f"{run}_0", run, 0) for run in ("sweep-zzzzzz", "sweep-aaaaaa")]
+    assert scheduler_id(Group.of("sweep-zzzzzz", jobs)) == "sweep-zzzzzz+"
+
+
 def test_measured_columns_fit_and_none_is_wider_than_its_contents():
     draw = random.Random(1)
     columns = [Column("a", 8, stretch=1), Column("b", 6), Column("c", 10, stretch=1), Column("d", 5, drop=1)]

@@ -86,17 +86,20 @@ class Local(Scheduler):
         return f"exec {shlex.join(command)}"
 
     def action_commands(self, action: Action, targets: Sequence[Job]) -> list[list[str]]:
-        spans = [
-            (job, span)
-            for job in targets
-            for span in job.waiting or [() if job.index is None else (job.index, job.index + 1)]
-        ]
-        return [[action, job.group, *map(str, span)] for job, span in spans]
+        """The user is shown these, so each names one task, a first and a last one, or none for the whole job."""
+        commands = []
+        for job in targets:
+            if job.waiting:
+                spans = (range(*span) for span in job.waiting)
+                commands += [[action, job.group, text] for span in spans for text in _task_numbers(span)]
+            else:
+                commands.append([action, job.group] if job.index is None else [action, job.group, str(job.index)])
+        return commands
 
     def apply(self, commands: Sequence[Sequence[str]]) -> None:
-        for words in commands:
-            with (self._runs / words[1].partition(".")[0] / "control").open("a") as control:
-                control.write(" ".join(words) + "\n")
+        for action, group, *tasks in commands:
+            with (self._runs / group.partition(".")[0] / "control").open("a") as control:
+                control.write(" ".join([action, group, *map(_as_bounds, tasks)]) + "\n")
 
     def queue(self, fresh: bool = False) -> Listing:
         jobs = []
@@ -176,3 +179,13 @@ def _local_step(plan: Plan, step: Step) -> runner.LocalStep:
         most_starts=checkpoint.parts if checkpoint else step.count + 1,
         is_crew=bool(step.crew),
     )
+
+
+def _task_numbers(span: range) -> list[str]:
+    return [f"{span[0]}-{span[-1]}"] if len(span) > 1 and span.step == 1 else [str(number) for number in span]
+
+
+def _as_bounds(tasks: str) -> str:
+    """The runner takes the arguments of a `range`."""
+    first, _, last = tasks.partition("-")
+    return f"{first} {int(last or first) + 1}"

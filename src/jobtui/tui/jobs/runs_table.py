@@ -144,7 +144,9 @@ def scheduler_id(group: Group) -> str:
     ids = {job.family for job in known or group.queued}
     if not ids:  # its workers have ended
         ids = {re.split("[._]", worker)[0] for worker in set(map(attrgetter("worker"), group.jobs())) if worker}
-    return min(ids, key=lambda id: (len(id), id), default="") + "+" * (len(ids) > 1)
+    # On this machine, a job's id is that of its run, and tells nothing of their order.
+    first = group.id if group.id in ids else min(ids, key=lambda id: (len(id), id), default="")
+    return first + "+" * (len(ids) > 1)
 
 
 def _ran_for(group: Group, first_start: int | None, now: float) -> float | None:
