@@ -14,6 +14,7 @@ from jobtui.model.traits import Traits
 from jobtui.model.units import Version
 from jobtui.policy.limits import MODELS, Misfit
 
+_ONLY_SLICES = "this cluster has only slices of cards, so the job gets a slice; name one to say that it will do"
 _DISCOVER = "`jobtui profile add` discovers the cluster's models"
 
 
@@ -28,7 +29,11 @@ def choose(gpus: Gpus, profile: Profile, traits: Traits) -> Choice:
     cards = [model for model in profile.gpus if not model.is_slice]
     if not gpus.is_choosy:
         must_name_a_model = 0 < len(cards) < len(profile.gpus) or profile.gpu_request in ("typed_gres", "typed_gpus")
-        return Choice(tuple(cards or profile.gpus)) if gpus.wanted and must_name_a_model else Choice()
+        if not gpus.wanted:
+            return Choice()
+        has_only_slices = bool(profile.gpus) and not cards
+        warnings = (Problem("resources.gpus", _ONLY_SLICES, "warning"),) if has_only_slices else ()
+        return Choice(tuple(cards or profile.gpus) if must_name_a_model else (), warnings)
     asks_by_name = not traits.matches_gpus
     if not profile.gpus:
         return Choice(warnings=tuple(_unlisted(gpus)) if asks_by_name else ())

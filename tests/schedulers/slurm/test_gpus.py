@@ -48,6 +48,8 @@ def test_only_a_job_that_names_a_slice_gets_one(gpus, directives):
 def test_a_cluster_of_slices_alone_gives_none_for_a_card():
     site = site_of((f"gpu:{SLICE}:7", ""))
     assert asked(site, "1") == "gres=gpu:1"
+    assert ["gets a slice" in problem.message for problem in placed(site, "gpus: 1").problems] == [True]
+    assert not placed(site, "gpus: {models: [MIG]}").problems
     assert "has no H100" in errors(placed(site, "gpus: {models: [H100]}"))[0].message
     assert errors(placed(site, "gpus: {memory: 8G}"))[0].fix == {"resources.gpus.models": SLICE}
 
