@@ -15,6 +15,7 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	find src tests/cluster -name '*.sh' -exec shellcheck {} +
 	$(BIN)/lint-imports
+	! git grep -nE '^(<{7}|>{7}) '
 
 screenshots: .venv/installed-dev
 	$(BIN)/python -m screenshots.make
