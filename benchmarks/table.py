@@ -14,7 +14,9 @@ ROWS: list[str] = []  # of the table that is being measured
 
 def report(measure: str, ours: float, against: str, theirs: float, unit: str = "ms") -> None:
     """Times are given in seconds and shares as fractions, whatever the unit that shows them."""
-    add_row(f"| {measure} | {_figure(ours, unit)} | {against} {_figure(theirs, unit)} | {ours / theirs:.2f} |")
+    ratio = ours / theirs
+    digits = 3 if ratio < 0.05 else 2
+    add_row(f"| {measure} | {_figure(ours, unit)} | {against} {_figure(theirs, unit)} | {ratio:.{digits}f} |")
 
 
 def add_row(row: str) -> None:
