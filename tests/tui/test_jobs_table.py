@@ -14,7 +14,7 @@ from jobtui.cli.job_text import reason_text
 from jobtui.model.cause import Cause
 from jobtui.model.group import Group
 from jobtui.model.job import Job
-from jobtui.model.run import Run
+from jobtui.model.run import HELPER, Run
 from jobtui.policy.brief import BRIEFLY, reason_in_words
 from jobtui.schedulers.base import Listing
 from jobtui.schedulers.slurm.causes import with_cause
@@ -79,6 +79,12 @@ def test_on_htcondor_the_run_tells_a_later_start_from_a_wait():
 )
 def test_the_job_id_is_the_schedulers(jobs, id):
     assert scheduler_id(Group.of("run", jobs)) == id
+
+
+def test_a_packed_run_shows_the_id_of_its_workers_and_not_of_its_helper():
+    tasks = [Job(f"r.job_{n}", "r.job", n, state="pending", worker="") for n in range(2)]
+    queued = [Job("7_0", "7", 0, state="pending"), Job("8", "8", state="pending", step=HELPER)]
+    assert scheduler_id(Group("r", {"job": tasks}, queued)) == "7"
 
 
 def test_an_extended_sweep_on_this_machine_keeps_its_own_id():

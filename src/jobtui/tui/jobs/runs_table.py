@@ -13,6 +13,7 @@ from weakref import WeakKeyDictionary
 from jobtui.model.group import Entry, Group, Task
 from jobtui.model.job import ACTIVE, Job
 from jobtui.model.lineage import RERUN_MARK, first_run_of, in_families
+from jobtui.model.run import HELPER
 from jobtui.model.text import one_line
 from jobtui.services.feed import Feed
 from jobtui.tui.common import arrange
@@ -141,9 +142,11 @@ def scheduler_id(group: Group) -> str:
     known = [job for job in one_of_each if job.id and not job.is_packed]
     if group.count == 1 and known:
         return known[0].id
-    ids = {job.family for job in known or group.queued}
+    ids = {job.family for job in known or group.queued if job.step != HELPER}
     if not ids:  # its workers have ended
         ids = {re.split("[._]", worker)[0] for worker in set(map(attrgetter("worker"), group.jobs())) if worker}
+    if not ids:  # a DAG that has no node yet
+        ids = {job.family for job in known or group.queued}
     # On this machine, a job's id is that of its run, and tells nothing of their order.
     first = group.id if group.id in ids else min(ids, key=lambda id: (len(id), id), default="")
     return first + "+" * (len(ids) > 1)
