@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+
 from tests.cluster.access import eventually
 from tests.formats.imported import SAMPLES
 from tests.routes import CLUSTERS, HOG, NEVER, SCHEDULERS, on, until_file
@@ -115,6 +117,22 @@ def test_a_job_that_the_user_held_is_released(route):
     route.run("hold", id, "--yes")
     assert route.json("why", id, "--fix", "--yes")["remedy"] == "release"
     assert route.states(id) == ["pending"]
+
+
+@on(*CLUSTERS)
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"sweep": {"n": "0..3"}, "workers": 2},
+        {"steps": [{"name": "a", "on_failure": "stop"}, {"name": "b", "resources": {"cpus": 2}}]},
+    ],
+)
+def test_all_the_jobs_of_a_run_that_the_user_held_are_released(route, fields):
+    id = route.submit(command="true", schedule=NEVER, **fields)
+    route.run("hold", id, "--yes")
+    eventually(lambda: "held" in {job["state"] for job in route.queued(id)})
+    route.run("why", id, "--fix", "--yes")
+    assert "held" not in {job["state"] for job in route.queued(id)}
 
 
 @on(*CLUSTERS, "htcondor-bindings")

@@ -169,12 +169,12 @@ def _overview(group: Group, task: Task) -> list[str]:
     return lines
 
 
-def _trouble(job: Job) -> tuple[object, ...]:
-    """Equal for jobs that the same edit suits. A hold's message names the node, so its code stands for it."""
+def _trouble(job: Job, needs_edit: bool) -> tuple[object, ...]:
+    """Equal for jobs that the same remedy suits. A hold's message names the node, so its code stands for it."""
     cause = (job.hold_code, job.hold_subcode) if job.hold_code else job.reason
     is_in_line = job.state == "pending" and job.cause in ONLY_ITS_TURN  # the first in line has another reason
-    request = job.cpus, job.memory, job.gpus, job.time_limit
-    return job.state, is_in_line or cause, job.step, job.schedd, request
+    request = (job.step, job.cpus, job.memory, job.gpus, job.time_limit) if needs_edit else ()
+    return job.state, is_in_line or cause, job.schedd, request
 
 
 def repair_order(cluster: Cluster, group: Group, task: Task | None, diagnosis: Diagnosis) -> Order:
@@ -187,8 +187,11 @@ def repair_order(cluster: Cluster, group: Group, task: Task | None, diagnosis: D
         example = next((each for each in group.queued if each.id == job.id), job)
         suited = None if diagnosis.suits is None else {(job.group, index) for index in diagnosis.suits}
 
+        needs_edit = diagnosis.remedy == "edit"
+        trouble = _trouble(example, needs_edit)
+
         def is_alike(each: Job) -> bool:
-            return _trouble(each) == _trouble(example) and (suited is None or (each.group, each.index) in suited)
+            return _trouble(each, needs_edit) == trouble and (suited is None or (each.group, each.index) in suited)
 
         jobs = list(filter(is_alike, group.queued)) or jobs
         mixed = {each.group for each in group.queued if not is_alike(each)}
