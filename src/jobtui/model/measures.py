@@ -91,10 +91,9 @@ class Measures(Struct, frozen=True):
 
 def measure(jobs: Sequence[Job]) -> Measures:
     starts, times = known(map(first_start, jobs)), known(map(run_time, jobs))
-    submitted = min(known(job.submitted for job in jobs), default=None)
-    ended = max(known(job.ended for job in jobs), default=None)
-    timed = [job for job in jobs if job.cpu_seconds is not None and run_time(job)]
-    allocated = sum((job.cpus or 1) * (run_time(job) or 0) for job in timed)
+    earliest_submit = min(known(job.submitted for job in jobs), default=None)
+    earliest_start, latest_start = min(starts, default=None), max(starts, default=None)
+    latest_end_of_started = _highest(job.ended for job in jobs if job.started)
     outcomes = Counter(map(standing, jobs))
     # A use stands beside its own job's request: steps and retries ask for different amounts.
     slowest = max(jobs, key=lambda job: (run_time(job) or 0, job.time_limit or 0), default=Job(""))
@@ -104,23 +103,39 @@ def measure(jobs: Sequence[Job]) -> Measures:
         wait=mean(map(wait, jobs)),
         run_time=mean(times),
         turnaround=mean(map(turnaround, jobs)),
-        wait_first=_between(submitted, min(starts, default=None)),
-        wait_last=_between(submitted, max(starts, default=None)),
-        span=_between(min(starts, default=None), max(known(job.ended for job in jobs if job.started), default=None)),
-        longest=max(times, default=None),
+        wait_first=_between(earliest_submit, earliest_start),
+        wait_last=_between(earliest_submit, latest_start),
+        span=_between(earliest_start, latest_end_of_started),
+        longest=_highest(times),
         time_limit=slowest.time_limit,
-        attempts=sum(job.attempts or (job.started is not None) for job in jobs),
+        attempts=sum(map(_attempts, jobs)),
         preemptions=sum(job.preemptions or 0 for job in jobs),
         unscheduled=outcomes["unscheduled"],
         unfinished=outcomes["unfinished"],
-        cpus=max(known(job.cpus for job in jobs), default=None),
-        cpu_use=sum(job.cpu_seconds or 0 for job in timed) / allocated if allocated else None,
+        cpus=_highest(job.cpus for job in jobs),
+        cpu_use=_cpu_use(jobs),
         memory=largest.memory,
-        memory_used=max(known(job.memory_used for job in jobs), default=None),
+        memory_used=_highest(job.memory_used for job in jobs),
         cpu_hours=sum(held_hours(job, job.cpus or 1) for job in jobs),
         gpu_hours=sum(held_hours(job, job.gpus) for job in jobs),
-        ended=ended,
+        ended=_highest(job.ended for job in jobs),
     )
+
+
+def _highest(values: Iterable[int | None]) -> int | None:
+    return max(known(values), default=None)
+
+
+def _attempts(job: Job) -> int:
+    """Where they were not counted, a job that started has had one."""
+    return job.attempts or int(job.started is not None)
+
+
+def _cpu_use(jobs: Sequence[Job]) -> float | None:
+    timed = [job for job in jobs if job.cpu_seconds is not None and run_time(job)]
+    allocated = sum((job.cpus or 1) * (run_time(job) or 0) for job in timed)
+    used = sum(job.cpu_seconds or 0 for job in timed)
+    return used / allocated if allocated else None
 
 
 def standing(job: Job) -> str:
