@@ -47,19 +47,28 @@ def on_record(reports: Sequence[Job]) -> Job:
         return reports[0]
     accounts = [report for report in reports if report.native_state]
     words = sorted((report for report in reports if _is_own_word(report)), key=_order_of_words)
-    account = _best_account(accounts) if accounts else None
-    if account and not (words and _has_run_again(words, account)):
-        latest = _with_whole_code(_unless_finished_first(account, words[-1]), words[-1]) if words else account
-    elif words:
-        latest = replace(words[-1], submitted=account.submitted) if account else words[-1]
-    else:
-        latest = reports[-1]
+    latest = _latest_attempt(accounts, words) if accounts or words else reports[-1]
     # The scheduler does not see the tries that a job's script makes itself.
-    attempts = max(sum(word.started is not None for word in words), *(report.attempts or 0 for report in reports))
+    own_starts = sum(word.started is not None for word in words)
+    attempts = max(own_starts, *(report.attempts or 0 for report in reports))
     part = words[-1].part if words else latest.part
     if (latest.attempts or 0, latest.part) == (attempts, part):
         return latest
     return replace(latest, attempts=attempts or None, part=part)
+
+
+def _latest_attempt(accounts: Sequence[Job], words: Sequence[Job]) -> Job:
+    """The scheduler's account, unless the task's own words, which are in order, tell of a later attempt."""
+    if not accounts:
+        return words[-1]
+    account = _best_account(accounts)
+    if not words:
+        return account
+    last_word = words[-1]
+    if _has_run_again(words, account):
+        return replace(last_word, submitted=account.submitted)
+    account = _unless_finished_first(account, last_word)
+    return _with_whole_code(account, last_word)
 
 
 def _unless_finished_first(account: Job, word: Job) -> Job:

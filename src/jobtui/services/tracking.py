@@ -80,15 +80,21 @@ class TrackedRun:
     def own_accounts(self, accounts: Iterable[Job]) -> list[Job]:
         """Those that are of this run's jobs. Ids start again after a reinstall, so the submit time must fit too."""
         batches, accounts = self.journal.batches, list(accounts)
+        tagged = [job for job in accounts if job.run == self.run.id and (job.step or job.group in batches)]
         untagged = [job for job in accounts if not job.run and job.place in ("", self.run.schedd)]
         earliest = self.first_submit - SUBMIT_SKEW
         latest = (self.journal.last_submit or math.inf) + SUBMIT_SKEW
-        own = [job for job in accounts if job.run == self.run.id and (job.step or job.group in batches)]
-        own += [job for job in untagged if job.group in batches and earliest <= (job.submitted or 0) <= latest]
-        if nodes := [job for job in untagged if job.dag in batches and job.group not in batches]:
-            ends = {job.group: job.ended for job in (*self.journal.records, *own)}
-            own += [job for job in nodes if earliest <= (job.submitted or 0) <= (ends.get(job.dag) or math.inf)]
-        return own
+        own = tagged + [job for job in untagged if job.group in batches and _was_submitted(job, earliest, latest)]
+        return own + self._dag_nodes(untagged, own, earliest)
+
+    def _dag_nodes(self, untagged: Sequence[Job], own: Sequence[Job], earliest: int) -> list[Job]:
+        """Those that the run's DAGMan jobs submitted, which they may do for as long as they run."""
+        batches = self.journal.batches
+        nodes = [job for job in untagged if job.dag in batches and job.group not in batches]
+        if not nodes:
+            return []
+        ends = {job.group: job.ended for job in (*self.journal.records, *own)}
+        return [job for job in nodes if _was_submitted(job, earliest, latest=ends.get(job.dag) or math.inf)]
 
     def unrecorded(self, jobs: Iterable[Job]) -> list[Job]:
         """The outcomes among these that the journal does not have from the scheduler yet."""
@@ -125,6 +131,10 @@ class TrackedRun:
     def batches(self) -> list[Job]:
         """Each array or cluster, as the scheduler is asked about it."""
         return [Job(name, name, schedd=self.run.schedd) for name in self.journal.batches]
+
+
+def _was_submitted(job: Job, earliest: float, latest: float) -> bool:
+    return earliest <= (job.submitted or 0) <= latest
 
 
 def _slot(job: Job) -> TaskKey | str:
