@@ -27,6 +27,25 @@ class Routing(NamedTuple):
     refusals: tuple[Objections, ...] = ()  # alternatives; any at all means that the job is refused
 
 
+class _Choice(NamedTuple):
+    """What is being chosen for a job: its QoS, or its partition."""
+
+    field: str
+    kind: str  # as a message calls it
+    is_named: bool  # the job names its own
+    is_nameable: bool = True  # else the rules only stand for kinds of machine
+
+    def title(self, rule: Rule) -> str:
+        if not rule.name:
+            return "the nearest kind of machine"
+        return f"{self.kind} {rule.name}" if self.is_nameable else rule.name
+
+
+class _Candidate(NamedTuple):
+    rule: Rule
+    why_closed: str  # to this job, whatever its size; empty if it is open
+
+
 def route(request: Request, profile: Profile) -> Routing:
     qos = _qos(request, profile)
     if qos.refusals:
@@ -80,8 +99,8 @@ def _qos(request: Request, profile: Profile) -> Routing:
         return Routing(qos=(Rule(name=named),), warnings=(_unlisted(QOS, "QoS", named, profile.qos),))
     if not rules:
         return Routing(refusals=_unknown(QOS, "QoS", named, [named], profile.qos))
-    verdicts = [(rule, _closed(rule, request) or _outside(rule, request)) for rule in rules]
-    fitting, refusals = _judge(QOS, "QoS", bool(named), verdicts, request)
+    candidates = [_Candidate(rule, _closed(rule, request) or _outside(rule, request)) for rule in rules]
+    fitting, refusals = _judge(_Choice(QOS, "QoS", is_named=bool(named)), candidates, request)
     return Routing(qos=tuple(fitting[:1]), refusals=refusals)
 
 
@@ -103,14 +122,24 @@ def _partitions(request: Request, profile: Profile, qos: Rule) -> Routing:
         return Routing(partitions=tuple(Rule(name=name) for name in named))
     if named:
         return _named(request, profile, rules, named)
+    return _unnamed(request, profile, _offered(request, profile, rules, qos))
+
+
+def _offered(request: Request, profile: Profile, rules: list[Rule], qos: Rule) -> list[Rule]:
+    """The partitions of the QoS, else those of the first route that fits, else all."""
     routes = (rule for rule in profile.routes if not _closed(rule, request) and not misfits(rule, request))
     offered = qos.partitions or next(routes, Rule()).partitions
-    rules = [rule for name in offered for rule in rules if rule.name == name] or rules
-    verdicts = [(rule, _barred(rule, request, profile, rules)) for rule in rules]
-    fitting, refusals = _judge(PARTITION, "partition", False, verdicts, request, request.names_queues)
+    return [rule for name in offered for rule in rules if rule.name == name] or rules
+
+
+def _unnamed(request: Request, profile: Profile, rules: Sequence[Rule]) -> Routing:
+    choice = _Choice(PARTITION, "partition", is_named=False, is_nameable=request.names_queues)
+    candidates = [_Candidate(rule, _barred(rule, request, profile, rules)) for rule in rules]
+    fitting, refusals = _judge(choice, candidates, request)
     if not request.names_queues or "partition" in profile.site_picks:
         return Routing(partitions=tuple(fitting), reach=tuple(rules), refusals=refusals)
-    if fitting and not (request.models and profile.gpu_request == "partition"):
+    partitions_choose_gpus = bool(request.models) and profile.gpu_request == "partition"
+    if fitting and not partitions_choose_gpus:
         best = min(fitting, key=lambda rule: (not rule.default, rule.has_gpus))
         fitting = [rule for rule in fitting if rule.name == best.name]
     reach = tuple(rule for rule in rules if rule.name in names(fitting))
@@ -126,8 +155,8 @@ def _named(request: Request, profile: Profile, rules: Sequence[Rule], named: lis
     fitting: list[Rule] = []
     refused: dict[str, tuple[Objections, ...]] = {}
     for name in named:
-        verdicts = [(rule, _barred(rule, request, profile, rules)) for rule in rules if rule.name == name]
-        fits, refusals = _judge(PARTITION, "partition", True, verdicts, request)
+        candidates = [_Candidate(rule, _barred(rule, request, profile, rules)) for rule in rules if rule.name == name]
+        fits, refusals = _judge(_Choice(PARTITION, "partition", is_named=True), candidates, request)
         fitting += fits
         refused |= {name: refusals} if refusals else {}
     reasons = [Misfit(PARTITION, refusals[0][0].message, ",".join(names(fitting))) for refusals in refused.values()]
@@ -174,33 +203,51 @@ def holdings(rules: Sequence[Rule], site_models: tuple[GpuModel, ...]) -> list[G
 
 
 def _judge(
-    field: str, kind: str, named: bool, verdicts: list[tuple[Rule, str]], request: Request, nameable: bool = True
+    choice: _Choice, candidates: Sequence[_Candidate], request: Request
 ) -> tuple[list[Rule], tuple[Objections, ...]]:
-    """The rules that fit, or else each one's refusal. A verdict holds why its rule is closed to the job, if it is."""
-
-    def title(rule: Rule) -> str:
-        return (f"{kind} {rule.name}" if nameable else rule.name) if rule.name else "the nearest kind of machine"
-
-    judged = [(rule, misfits(rule, request)) for rule, closed in verdicts if not closed]
-    if fitting := [rule for rule, found in judged if not found and (named or not rule.only_when_named)]:
+    """The rules that fit, or else the refusals."""
+    fitting: list[Rule] = []
+    fitting_if_named: list[Rule] = []
+    refusals: list[Objections] = []
+    for rule, why_closed in candidates:
+        if why_closed:
+            continue
+        objections = misfits(rule, request)
+        if rule.only_when_named and not choice.is_named:
+            if not objections:
+                fitting_if_named.append(rule)
+        elif objections:
+            refusals.append([each._replace(message=f"{choice.title(rule)} {each.message}") for each in objections])
+        else:
+            fitting.append(rule)
+    if fitting:
         return fitting, ()
-    refusals = [
-        [misfit._replace(message=f"{title(rule)} {misfit.message}") for misfit in found]
-        for rule, found in judged
-        if named or not rule.only_when_named
-    ]
     if not refusals:
-        reasons = dict.fromkeys(f"{title(rule)} {closed or 'must be named'}" for rule, closed in verdicts)
-        message = "; ".join(list(reasons)[:3]) if nameable else "no machine here takes such a job"
-        refusals = [[Misfit(field, message, "" if named else None)]]
-        if not named and request.resources.gpus.wanted:
-            refusals.append([Misfit(MODELS, message, ()) if request.models else Misfit(GPUS, message)])
-            refusals.reverse()
-    elif named:
-        refusals.append([Misfit(field, min(refusals, key=len)[0].message, "")])
-    reason = min(refusals, key=len)[0].message
-    refusals += [[Misfit(field, f"{reason}; {title(rule)} fits", rule.name)] for rule, found in judged if not found]
+        refusals = _none_open(choice, candidates, request)
+    elif choice.is_named:  # it could also stop naming one
+        refusals.append([Misfit(choice.field, _nearest_miss(refusals), value="")])
+    reason = _nearest_miss(refusals)
+    for rule in fitting_if_named:
+        refusals.append([Misfit(choice.field, f"{reason}; {choice.title(rule)} fits", value=rule.name)])
     return [], tuple(refusals)
+
+
+def _none_open(choice: _Choice, candidates: Sequence[_Candidate], request: Request) -> list[Objections]:
+    """The refusals where every rule is closed to the job, or must be named."""
+    reasons = dict.fromkeys(f"{choice.title(rule)} {why_closed or 'must be named'}" for rule, why_closed in candidates)
+    message = "; ".join(list(reasons)[:3]) if choice.is_nameable else "no machine here takes such a job"
+    if choice.is_named:
+        return [[Misfit(choice.field, message, value="")]]
+    of_choice = Misfit(choice.field, message)
+    if not request.resources.gpus.wanted:
+        return [[of_choice]]
+    of_gpus = Misfit(MODELS, message, value=()) if request.models else Misfit(GPUS, message)
+    return [[of_gpus], [of_choice]]
+
+
+def _nearest_miss(refusals: Sequence[Objections]) -> str:
+    """The first objection of the rule that has the fewest."""
+    return min(refusals, key=len)[0].message
 
 
 def _unknown(field: str, kind: str, name: str, named: list[str], rules: Sequence[Rule]) -> tuple[Objections, ...]:
