@@ -15,7 +15,7 @@ _TOKEN = re.compile(
 )
 _SINGLE_QUOTED = {"'": re.compile(r"[^']*'?"), "$'": re.compile(r"(?:[^'\\]|\\.)*'?", re.DOTALL)}
 _ENDS_A_WORD = re.compile(r"[ \t;&|`]|\$?\(|\n.*", re.DOTALL)  # a line break carries its here-documents
-_QUOTED, _HEREDOC, _ARITHMETIC = '"', "<<", "(("
+_QUOTED, _HEREDOC, _SUBSHELL, _ARITHMETIC = '"', "<<", "(", "(("
 
 
 def variables_for(names: tuple[str, ...]) -> dict[str, str]:
@@ -26,42 +26,95 @@ def _replace(text: str, variables: Mapping[str, str], form: str) -> str:
     return PLACEHOLDER.sub(lambda m: form % f"${{{variables[m[1]]}}}" if m[1] in variables else m[0], text)
 
 
-def in_shell_text(text: str, variables: Mapping[str, str], start: str = "") -> str:
+def in_shell_text(text: str, variables: Mapping[str, str]) -> str:
+    return _Scanner(text, variables).rewritten()
+
+
+class _Scanner:
     """Follows the shell's quoting just far enough to know what surrounds each placeholder."""
-    out: list[str] = []
-    nesting = [start]
-    heredocs: list[tuple[int, re.Match[str]]] = []
-    at = 0
-    while match := _TOKEN.match(text, at):
-        token, inside, at = match[0], nesting[-1], match.end()
+
+    def __init__(self, text: str, variables: Mapping[str, str], inside: str = "") -> None:
+        self._text, self._variables = text, variables
+        self._at = 0  # where the next token starts
+        self._nesting = [inside]  # what is open, the innermost last
+        self._pieces: list[str] = []  # the result so far, one for each token
+        self._heredocs: dict[int, re.Match[str]] = {}  # the openings on this line, by their place among the pieces
+
+    def rewritten(self) -> str:
+        while match := _TOKEN.match(self._text, self._at):
+            self._at = match.end()
+            self._pieces.append(self._piece_for(match))
+        return "".join(self._pieces)
+
+    def _piece_for(self, match: re.Match[str]) -> str:
+        token, inside = match[0], self._nesting[-1]
         is_quoted = inside in (_QUOTED, _HEREDOC)
+        is_command = not is_quoted and inside != _ARITHMETIC
         if token[0] == "{":
-            token = _replace(token, variables, "%s" if is_quoted or inside == _ARITHMETIC else '"%s"')
-        elif token == "\\{" and is_quoted:  # this backslash is literal, and must not come to escape a $
-            token, at = "\\\\", at - 1
-        elif token == "`" or (token == '"' and inside != _HEREDOC):
-            nesting.pop() if inside == token else nesting.append(token)
-        elif token in ("$(", "$((") or (token in ("(", "((") and not is_quoted):
-            nesting += [_ARITHMETIC] * 2 if token.endswith("((") else [_ARITHMETIC if inside == _ARITHMETIC else "("]
-        elif is_quoted or (inside == _ARITHMETIC and token != ")"):
-            if match["word"]:
-                token, at = "<<", match.start() + 2
-        elif token == ")" and inside in ("(", _ARITHMETIC):
+            return _replace(token, self._variables, '"%s"' if is_command else "%s")
+        if token == "\\{" and is_quoted:  # this backslash is literal, and must not come to escape a $
+            self._at -= 1
+            return "\\\\"
+        if self._opens_or_closes(token, is_quoted):
+            return token
+        if is_command:
+            return self._piece_of_command(match)
+        if match["word"]:  # here << opens no document, and what follows it is read as usual
+            self._at = match.start() + 2
+            return "<<"
+        return token
+
+    def _opens_or_closes(self, token: str, is_quoted: bool) -> bool:
+        """Whether it is a double quote, a backtick or a bracket that counts here. The nesting then follows it."""
+        nesting, inside = self._nesting, self._nesting[-1]
+        if token == "`" or (token == '"' and inside != _HEREDOC):
+            if inside == token:
+                nesting.pop()
+            else:
+                nesting.append(token)
+        elif token == "$((" or (token == "((" and not is_quoted):
+            nesting += [_ARITHMETIC, _ARITHMETIC]  # one for each closing bracket
+        elif token == "$(" or (token == "(" and not is_quoted):
+            nesting.append(_ARITHMETIC if inside == _ARITHMETIC else _SUBSHELL)
+        elif token == ")" and inside in (_SUBSHELL, _ARITHMETIC):
             nesting.pop()
-        elif token in _SINGLE_QUOTED and (body := _SINGLE_QUOTED[token].match(text, at)):
-            token, at = token + _replace(body[0], variables, f'\'"%s"{token}'), body.end()
-        elif token == "#" and (not out or _ENDS_A_WORD.fullmatch(out[-1])):
-            comment = text[at:].partition("\n")[0]
-            token, at = token + comment, at + len(comment)
-        elif match["word"]:
-            heredocs.append((len(out), match))
-        elif token == "\n":
-            for position, opening in heredocs:
-                out[position], document, at = _heredoc(opening, text, at, variables)
-                token += document
-            heredocs.clear()
-        out.append(token)
-    return "".join(out)
+        else:
+            return False
+        return True
+
+    def _piece_of_command(self, match: re.Match[str]) -> str:
+        """Only here are there single quotes, comments and here-documents."""
+        token = match[0]
+        if token in _SINGLE_QUOTED:
+            return token + self._read_single_quoted(token)
+        if token == "#" and (not self._pieces or _ENDS_A_WORD.fullmatch(self._pieces[-1])):
+            return token + self._read_comment()
+        if token == "\n":
+            return token + self._read_heredocs()
+        if match["word"]:
+            self._heredocs[len(self._pieces)] = match
+        return token
+
+    def _read_single_quoted(self, opening: str) -> str:
+        """The quotes are closed before each placeholder, and opened again after it."""
+        body = _SINGLE_QUOTED[opening].match(self._text, self._at)
+        assert body
+        self._at = body.end()
+        return _replace(body[0], self._variables, f'\'"%s"{opening}')
+
+    def _read_comment(self) -> str:
+        comment = self._text[self._at :].partition("\n")[0]
+        self._at += len(comment)
+        return comment
+
+    def _read_heredocs(self) -> str:
+        """Those that the line before opened. An opening may have to change with its document."""
+        documents = ""
+        for place, opening in self._heredocs.items():
+            self._pieces[place], document, self._at = _heredoc(opening, self._text, self._at, self._variables)
+            documents += document
+        self._heredocs.clear()
+        return documents
 
 
 def _heredoc(opening: re.Match[str], text: str, at: int, variables: Mapping[str, str]) -> tuple[str, str, int]:
@@ -72,7 +125,7 @@ def _heredoc(opening: re.Match[str], text: str, at: int, variables: Mapping[str,
     assert closing
     body = text[at : closing.start()]
     if word == opening["word"]:
-        return opening[0], in_shell_text(body, variables, _HEREDOC) + closing[0], closing.end()
+        return opening[0], _Scanner(body, variables, inside=_HEREDOC).rewritten() + closing[0], closing.end()
     if _replace(body, variables, "%s") == body:
         return opening[0], body + closing[0], closing.end()
     # A quoted document expands nothing, so unquote it and escape all but the placeholders.
