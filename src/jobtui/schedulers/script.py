@@ -16,6 +16,7 @@ from jobtui.schedulers.shell import function, or_exit, paragraphs, text_setting
 
 DEFAULT_SHELL = "/bin/bash"
 _RUNTIME_VARIABLE = re.compile(r"JOBTUI_(?!INDEX\b|JOB\b)")
+_Subject = dict[str, object]  # variables that share a line; one with a false value is left out
 
 
 class Setting(Struct, frozen=True, kw_only=True):
@@ -135,30 +136,15 @@ class JobScript:
     def _settings(self, reads_table: bool) -> list[str]:
         """A line for each subject that the job uses."""
         plan, step, spec = self.plan, self.step, self.spec
-        is_entered_again = bool(self.calls_container or spec.mpi.launcher or spec.mpi.node_setup)
-        retries = 0 if self.setting.retries_itself else spec.retry.attempts
-        subjects: list[dict[str, object]] = [
+        subjects: list[_Subject] = [
             {
                 "jobtui_step": plan.spec.steps and step.name,
                 "jobtui_is_sweep": int(bool(step.tasks.names and spec.files.outputs)),
                 "jobtui_table": reads_table and self.table,
             },
-            {
-                "jobtui_script": is_entered_again and self.name,
-                "jobtui_shell": is_entered_again and self.shell != DEFAULT_SHELL and self.shell,
-                "jobtui_is_contained": int(self.calls_container),
-                "jobtui_container_module": self.calls_container and plan.profile.compute.container_module,
-            },
-            {
-                "JOBTUI_NODES": (spec.resources.nodes or 1) > 1 and spec.resources.nodes,
-                "jobtui_launcher": spec.mpi.launcher,
-                "jobtui_ranks_per_node": spec.mpi.launcher and ranks_per_node(spec),
-            },
-            {
-                "jobtui_retries": retries,
-                "jobtui_memory_pattern": spec.memory_ladder() and (spec.retry.memory_pattern or memory.HOST_PATTERN),
-                "jobtui_relayed": " ".join(self.setting.relayed_signals),
-            },
+            self._reentry_settings(),
+            self._rank_settings(),
+            self._retry_settings(),
             {"jobtui_is_sampled": int(bool(plan.folder)), "jobtui_gpus": plan.folder and spec.resources.gpus.wanted},
             *self._time_settings(),
         ]
@@ -171,19 +157,42 @@ class JobScript:
             lines.append(f"export JOBTUI_PROJECT={folder}")
         return lines
 
-    def _time_settings(self) -> list[dict[str, object]]:
+    def _reentry_settings(self) -> _Subject:
+        """For a script that is entered again: in a container, or as a rank, or to set up a node."""
+        if not (self.calls_container or self.spec.mpi.launcher or self.spec.mpi.node_setup):
+            return {}
+        return {
+            "jobtui_script": self.name,
+            "jobtui_shell": self.shell != DEFAULT_SHELL and self.shell,
+            "jobtui_is_contained": int(self.calls_container),
+            "jobtui_container_module": self.calls_container and self.plan.profile.compute.container_module,
+        }
+
+    def _rank_settings(self) -> _Subject:
+        nodes, launcher = self.spec.resources.nodes or 1, self.spec.mpi.launcher
+        return {
+            "JOBTUI_NODES": nodes > 1 and nodes,
+            "jobtui_launcher": launcher,
+            "jobtui_ranks_per_node": launcher and ranks_per_node(self.spec),
+        }
+
+    def _retry_settings(self) -> _Subject:
+        retry = self.spec.retry
+        return {
+            "jobtui_retries": 0 if self.setting.retries_itself else retry.attempts,
+            "jobtui_memory_pattern": self.spec.memory_ladder() and (retry.memory_pattern or memory.HOST_PATTERN),
+            "jobtui_relayed": " ".join(self.setting.relayed_signals),
+        }
+
+    def _time_settings(self) -> list[_Subject]:
         step = self.step
-        job_time: dict[str, object] = {"jobtui_job_time": int(step.job_time or 0)}
+        job_time: _Subject = {"jobtui_job_time": int(step.job_time or 0)}
         if step.crew:
             group = packed_group(self.plan.id, step.name)
-            workers: dict[str, object] = {
-                "jobtui_workers": step.jobs,
-                "jobtui_tasks": step.count,
-                "jobtui_group": group,
-            }
+            workers: _Subject = {"jobtui_workers": step.jobs, "jobtui_tasks": step.count, "jobtui_group": group}
             return [workers, {"jobtui_task_time": int(self.spec.resources.time or 0)} | job_time]
         if checkpoint := self.spec.checkpoint.settled():
-            signal: dict[str, object] = {
+            signal: _Subject = {
                 "jobtui_checkpoint_signal": checkpoint.signal,
                 "jobtui_checkpoint_before": int(checkpoint.before),
             }
