@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from jobtui.model.gpus import GpuModel
 from jobtui.model.inventory import Inventory
@@ -14,6 +15,7 @@ from jobtui.model.profile import Profile
 from jobtui.model.units import Version
 from jobtui.schedulers.htcondor.client import Client, formats, quoted, schedd_option, split_rows
 from jobtui.schedulers.htcondor.inventory import Ad, models_held, parse_ads
+from jobtui.transport.base import Result
 
 MOST_JOBS = 20_000  # that are read from one schedd
 _CLAIMED = 'State == "Claimed" && PartitionableSlot =!= true'
@@ -30,11 +32,55 @@ _WORKED_OUT = {
 }
 
 
+class _Answers(NamedTuple):
+    plain_slots: Result  # the claimed ones without GPUs, as rows
+    gpu_slots: Result  # those with GPUs, as whole ads
+    priorities: Result
+    most_queued: Result
+    queues: list[Result]  # one for each schedd
+
+
 def read_load(client: Client, inventory: Inventory, profile: Profile, schedds: dict[str, str]) -> Load:
     """`schedds` holds the ending of each one's ids."""
     times = {name.lstrip("+"): int(unit) for name, unit in profile.htcondor.time_attributes.items()}
-    columns = {name: name for name in (*_JOB, *times)} | _WORKED_OUT
-    columns |= {f"suits {model.name}": f"countMatches(RequireGPUs, {{{_device(model)}}})" for model in inventory.models}
+    columns = _job_columns(times, inventory.models)
+    answers = _ask(client, columns, schedds)
+    slots = _claimed_slots(answers)
+    tables = [split_rows(queue.text) for queue in answers.queues]
+    jobs = [
+        dict(zip(columns, row, strict=False)) | {"suffix": suffix}
+        for suffix, table in zip(schedds.values(), tables, strict=True)
+        for row in table
+    ]
+    users, login = _users(answers.priorities.text), client.commands.transport.login
+    own = {name: ad for name, ad in users.items() if login.user in (name, name.rpartition(".")[2])}
+    ends = {job["GlobalJobId"]: _end(job, times) for job in jobs}
+    hidden: dict[Hidden, bool] = {
+        "jobs": any(queue.status for queue in answers.queues),
+        "share": bool(answers.priorities.status),
+        "other-queues": any(_runs_unlisted_job(slot, ends) for slot in slots),
+        "long-queue": any(len(table) >= MOST_JOBS for table in tables),
+    }
+    competing = {*map(_submitter, jobs), *map(_claimant, slots)}
+    now = time.time() + login.clock_offset
+    idle = [job for job in jobs if job["JobStatus"] == "1" and _whole(job["not before"]) <= now]
+    return Load(
+        holders=tuple(_holder(slot, ends) for slot in slots),
+        waiting=tuple(_waiters(idle, users, inventory.models)),
+        shares=tuple(_share(name, users, competing) for name in own),
+        limits=tuple(_limits(own, answers.most_queued.text.strip())),
+        hidden=tuple(part for part, is_hidden in hidden.items() if is_hidden),
+    )
+
+
+def _job_columns(time_attributes: Iterable[str], models: Sequence[GpuModel]) -> dict[str, str]:
+    """What is read of each job: its name here, and the expression for it."""
+    attributes = {name: name for name in (*_JOB, *time_attributes)}
+    suits = {f"suits {model.name}": f"countMatches(RequireGPUs, {{{_device(model)}}})" for model in models}
+    return attributes | _WORKED_OUT | suits
+
+
+def _ask(client: Client, columns: dict[str, str], schedds: Iterable[str]) -> _Answers:
     selection = ["-allusers", "-limit", str(MOST_JOBS), "-constraint", _ON_MACHINES, *formats(list(columns.values()))]
     questions = [
         ["condor_status", "-constraint", f"{_CLAIMED} && ({_HAS_GPUS}) =!= true", *formats(_SLOT)],
@@ -43,37 +89,25 @@ def read_load(client: Client, inventory: Inventory, profile: Profile, schedds: d
         ["condor_config_val", "MAX_JOBS_PER_OWNER"],
         *(["condor_q", *schedd_option(name), *selection] for name in schedds),
     ]
-    plain, with_gpus, priorities, most_queued, *queues = client.commands.attempt_each(
+    plain_slots, gpu_slots, priorities, most_queued, *queues = client.commands.attempt_each(
         [client.commands.line(argv) for argv in questions]
     )
-    slots = [dict(zip(map(str.lower, _SLOT), row, strict=False)) for row in split_rows(plain.checked().text)]
-    slots += parse_ads(with_gpus.checked().text)
-    tables = [split_rows(queue.text) for queue in queues]
-    jobs = [
-        dict(zip(columns, row, strict=False)) | {"suffix": suffix}
-        for suffix, table in zip(schedds.values(), tables, strict=True)
-        for row in table
-    ]
-    users = {_name(ad): ad for ad in parse_ads(priorities.text) if ad.get("isaccountinggroup", "").lower() != "true"}
-    user = client.commands.transport.login.user
-    own = {name: ad for name, ad in users.items() if user in (name, name.rpartition(".")[2])}
-    ends = {job["GlobalJobId"]: _end(job, times) for job in jobs}
-    hidden: dict[Hidden, bool] = {
-        "jobs": any(queue.status for queue in queues),
-        "share": bool(priorities.status),
-        "other-queues": any(slot.get("globaljobid", "undefined") not in (*ends, "undefined") for slot in slots),
-        "long-queue": any(len(table) >= MOST_JOBS for table in tables),
-    }
-    competing = {_submitter(job) for job in jobs} | {slot.get("remoteuser", "").partition("@")[0] for slot in slots}
-    now = time.time() + client.commands.transport.login.clock_offset
-    idle = [job for job in jobs if job["JobStatus"] == "1" and _whole(job["not before"]) <= now]
-    return Load(
-        holders=tuple(_holder(slot, ends) for slot in slots),
-        waiting=tuple(_waiters(idle, users, inventory.models)),
-        shares=tuple(_share(name, users, competing) for name in own),
-        limits=tuple(_limits(own, most_queued.text.strip())),
-        hidden=tuple(part for part, is_hidden in hidden.items() if is_hidden),
-    )
+    return _Answers(plain_slots, gpu_slots, priorities, most_queued, queues)
+
+
+def _claimed_slots(answers: _Answers) -> list[Ad]:
+    rows = split_rows(answers.plain_slots.checked().text)
+    plain = [dict(zip(map(str.lower, _SLOT), row, strict=False)) for row in rows]
+    return [*plain, *parse_ads(answers.gpu_slots.checked().text)]
+
+
+def _users(priorities: str) -> dict[str, Ad]:
+    return {_name(ad): ad for ad in parse_ads(priorities) if ad.get("isaccountinggroup", "").lower() != "true"}
+
+
+def _runs_unlisted_job(slot: Ad, listed: Container[str]) -> bool:
+    job = slot.get("globaljobid", "undefined")
+    return job != "undefined" and job not in listed
 
 
 def _device(model: GpuModel) -> str:
@@ -95,6 +129,10 @@ def _submitter(job: Ad) -> str:
     return job["Owner"] if job["AccountingGroup"] == "undefined" else job["AccountingGroup"]
 
 
+def _claimant(slot: Ad) -> str:
+    return slot.get("remoteuser", "").partition("@")[0]
+
+
 def _priority(name: str, users: dict[str, Ad]) -> float:
     """Someone who is new to the pool has the best that there is."""
     return float(users[name].get("priority", math.inf)) if name in users else 0
@@ -107,7 +145,7 @@ def _end(job: Ad, times: dict[str, int]) -> int | None:
 
 
 def _holder(slot: Ad, ends: dict[str, int | None]) -> Holder:
-    user, until = slot.get("remoteuser", "").partition("@")[0], ends.get(slot.get("globaljobid", ""))
+    user, until = _claimant(slot), ends.get(slot.get("globaljobid", ""))
     return Holder(user, slot.get("jobid", "").replace("undefined", ""), slot["machine"], models_held(slot), until)
 
 

@@ -34,28 +34,49 @@ def parse_access(default_account: str, associations: str, qos_table: str, enforc
     """`enforced` is AccountingStorageEnforce: a limit or a list of QoS that Slurm does not enforce is no rule."""
     own = sorted(_rows(associations, ASSOCIATION_COLUMNS), key=lambda row: row["Account"] != default_account)
     every_qos = {row["Name"]: row for row in _rows(qos_table, QOS_COLUMNS)}
-    has_limits = re.search("limits|safe|all", enforced)
-    limits = {name: _limits(name, row) if has_limits else Rule(name) for name, row in every_qos.items()}
+    enforces_limits, enforces_qos = re.search("limits|safe|all", enforced), re.search("qos|all", enforced)
+    limits = {name: _limits(name, row) if enforces_limits else Rule(name) for name, row in every_qos.items()}
     granted = {name for row in own for name in row["QOS"].split(",")}
-    usable = [name for name in limits if name in granted or not re.search("qos|all", enforced)]
-    default = "normal"
-    if own:
-        default = own[0]["DefaultQOS"] or (own[0]["QOS"] if own[0]["QOS"] in limits else default)
-    rules = [replace(limits[name], default=name == default, only_when_named=name != default) for name in usable]
-    if rules and default not in usable:  # something at the site must choose one, by rules that cannot be seen
-        rules.append(Rule(default=True))
-    rules.sort(key=lambda rule: not rule.default)
-    account_limits = [_limits(row["Account"], row) for row in own] if has_limits else []
+    usable = [name for name in every_qos if name in granted or not enforces_qos]
+    default = _default_qos(own, every_qos)
     return Access(
-        accounts=tuple(dict.fromkeys(row["Account"] for row in own)),
-        qos=tuple(rules),
+        accounts=_distinct("Account", own),
+        qos=_qos_rules(usable, default, limits),
         qos_limits=limits,
-        account_limits=tuple(rule for rule in account_limits if replace(rule, name="", partitions=()) != Rule()),
-        partitions=tuple(dict.fromkeys(row["Partition"] for row in own if row["Partition"])),
+        account_limits=_account_limits(own) if enforces_limits else (),
+        partitions=tuple(filter(None, _distinct("Partition", own))),
         ordinary_qos=tuple(name for name in usable if _is_ordinary(name, default, every_qos)),
         granted_qos=tuple(name for name in usable if name in granted),
         lifting_qos=tuple(name for name in usable if "PartitionTimeLimit" in every_qos[name]["Flags"]),
     )
+
+
+def _default_qos(own: list[Association], every_qos: dict[str, Association]) -> str:
+    """That of the first association: the one that it calls its default, or else its only one."""
+    if not own:
+        return "normal"
+    stated, granted = own[0]["DefaultQOS"], own[0]["QOS"]
+    return stated or (granted if granted in every_qos else "normal")
+
+
+def _qos_rules(usable: list[str], default: str, limits: dict[str, Rule]) -> tuple[Rule, ...]:
+    """The default comes first."""
+    others = [replace(limits[name], only_when_named=True) for name in usable if name != default]
+    if default in usable:
+        return replace(limits[default], default=True), *others
+    if others:  # something at the site must choose one, by rules that cannot be seen
+        return Rule(default=True), *others
+    return ()
+
+
+def _account_limits(own: list[Association]) -> tuple[Rule, ...]:
+    """Of the associations that limit anything."""
+    rules = (_limits(row["Account"], row) for row in own)
+    return tuple(rule for rule in rules if replace(rule, name="", partitions=()) != Rule())
+
+
+def _distinct(column: str, rows: list[Association]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(row[column] for row in rows))
 
 
 def _rows(text: str, columns: str) -> list[Association]:
