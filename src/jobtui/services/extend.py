@@ -124,6 +124,16 @@ def _settings_among(changes: Mapping[str, Plain]) -> dict[str, Plain]:
 
 def _changed_axes(spec: Spec, changes: Mapping[str, Plain], known: Tasks, fetch: axes.Fetch | None) -> Tasks:
     """The points that those axes span."""
+    sweep = _edited_axes(spec, changes)
+    _check_axes(sweep, can_fetch=bool(fetch))
+    sweep = axes.with_rows(replace(spec, sweep=sweep), Path(), fetch).sweep
+    _check_names([name for key in sweep for name in names_of(key)], known)
+    _check_size(task_count(sweep))
+    return expand(sweep)
+
+
+def _edited_axes(spec: Spec, changes: Mapping[str, Plain]) -> Mapping[str, Axis]:
+    """Only those that the changes name, with the changes made."""
     edits = {field: _as_list(field, value) for field, value in changes.items() if field.startswith("sweep.")}
     keys = list(dict.fromkeys(field.split(".")[1] for field in edits))
     # A random axis keeps its seed when only its count is raised, so that its first draws are known ones.
@@ -131,21 +141,24 @@ def _changed_axes(spec: Spec, changes: Mapping[str, Plain], known: Tasks, fetch:
     sweep = axes.with_seeds(Document({"sweep": amended}).read(Spec, edits)).sweep
     if empty := next((key for key in keys if key not in sweep), None):  # else it would stand for all its old values
         raise InputError(Problem(f"sweep.{empty}", "give at least one value"))
+    return sweep
+
+
+def _check_axes(sweep: Mapping[str, Axis], can_fetch: bool) -> None:
     for key, axis in sweep.items():
         if fault := axis_fault(key, axis):
             raise InputError(Problem(f"sweep.{key}", fault))
-        if (axis.files or axis.command) and not fetch:
+        if (axis.files or axis.command) and not can_fetch:
             raise InputError(Problem(f"sweep.{key}", "give the values themselves, or use `jobtui extend`"))
-    sweep = axes.with_rows(replace(spec, sweep=sweep), Path(), fetch).sweep
-    names = [name for key in sweep for name in names_of(key)]
+
+
+def _check_names(names: list[str], known: Tasks) -> None:
     for name in names:
         if name not in known.names:
             hint = did_you_mean(name, known.names) or f"; it has {', '.join(known.names)}"
             raise InputError(f"the sweep has no parameter {name}{hint}")
         if names.count(name) > 1:
             raise InputError(f"two axes set {name}")
-    _check_size(task_count(sweep))
-    return expand(sweep)
 
 
 def _as_list(field: str, value: Plain) -> Plain:

@@ -67,32 +67,52 @@ def explain(
 
     A screen may accept dry runs of another `max_age` than the usual, and lend what its `feed` knows.
     """
+    is_of_group = task is None
     chosen = _or_its_worker(group, task or subject(group))
-    if task is None and group.state == "completed" != chosen.job.state:
+    if is_of_group and group.state == "completed" and chosen.job.state != "completed":
         return Diagnosis("It completed. DAGMan retried or passed over the jobs that failed.")
     if moved := _moved(cluster, group, chosen.job):
         return moved
     retry = group.run.section(Retry, "retry", chosen.step) if group.run else Retry()
     job, evidence, notes = _investigate(cluster, group, chosen, retry)
     if chosen.step == HELPER and job.state == "failed":
-        has_tasks_left = bool(group.counts["failed"] or group.counts["cancelled"])
-        return replace(diagnose_helper(job, evidence), remedy="rerun" if has_tasks_left else "")
+        return _of_failed_helper(group, job, evidence)
     diagnosis = diagnose(job, evidence)
     if _only_waits_its_turn(job, evidence, diagnosis) and cluster.scheduler.traits.is_cluster:
         from jobtui.services.starts.sooner import with_outlook
 
         with _noting_failure(notes):
             diagnosis = with_outlook(cluster, group, job, diagnosis, max_age, feed)
-    if task is None and group.outcome == "partial":
-        diagnosis = replace(diagnosis, headline="Some of its tasks completed, and the rest were cancelled.")
+    diagnosis = _with_remedies_of_run(diagnosis, group, job, retry)
+    if is_of_group:
+        diagnosis = _for_whole_group(diagnosis, group, chosen)
+    notes += _run_notes(cluster, group, job)
+    return replace(diagnosis, details=(*diagnosis.details, *notes))
+
+
+def _of_failed_helper(group: Group, job: Job, evidence: Evidence) -> Diagnosis:
+    has_tasks_left = bool(group.counts["failed"] or group.counts["cancelled"])
+    return replace(diagnose_helper(job, evidence), remedy="rerun" if has_tasks_left else "")
+
+
+def _with_remedies_of_run(diagnosis: Diagnosis, group: Group, job: Job, retry: Retry) -> Diagnosis:
+    """A diagnosis knows only the job, but what can be done also depends on its run."""
     if diagnosis.remedy == "rerun" and not group.has_slots:
         diagnosis = replace(diagnosis, remedy="")
-    overview = _overview(group, chosen) if task is None and group.count > 1 and chosen.step != HELPER else []
-    notes += _run_notes(cluster, group, job)
-    if group.run and job.state != "pending" and "resources.memory" in diagnosis.fix and not retry.memory_multiplier:
+    needs_more_memory = job.state != "pending" and "resources.memory" in diagnosis.fix
+    if group.run and needs_more_memory and not retry.memory_multiplier:
         automatic = "To have this done for you, set retry.memory_multiplier."
         diagnosis = replace(diagnosis, advice=f"{diagnosis.advice} {automatic}")
-    return replace(diagnosis, details=(*overview, *diagnosis.details, *notes))
+    return diagnosis
+
+
+def _for_whole_group(diagnosis: Diagnosis, group: Group, chosen: Task) -> Diagnosis:
+    """The chosen task's diagnosis, with how the other tasks stand."""
+    if group.outcome == "partial":
+        diagnosis = replace(diagnosis, headline="Some of its tasks completed, and the rest were cancelled.")
+    if group.count > 1 and chosen.step != HELPER:
+        diagnosis = replace(diagnosis, details=(*_overview(group, chosen), *diagnosis.details))
+    return diagnosis
 
 
 def _moved(cluster: Cluster, group: Group, job: Job) -> Diagnosis | None:
