@@ -64,32 +64,31 @@ class _Fetch:
         return {path: stamp for path, stamp in self._record.there.items() if is_kept(self._name_here(path))}
 
     def bring(self, staging: Path, progress: Progress | None) -> Brought:
-        group, known = self._group, self._known()
+        known = self._known()
         arrived, ready = staging / "arrived", staging / "ready"
-        arrived.mkdir()
-        tops = [*_TOPS, "params", CLEANED] if group.folder else []
-        stamps = receive(self._cluster.transport, group.folder or "/", tops, self._elsewhere, known, arrived, progress)
+        stamps_there = self._receive(arrived, known, progress)
         self._arrange(arrived, ready)
-        names = {path: name for path in stamps if (name := self._name_here(path))}
+        expected = {path: name for path in stamps_there if (name := self._name_here(path))}
         staged = dict(_files_in(str(ready)))
-        if not (staged or names or known):
-            lack = (
-                "was cleaned, so its outputs and logs are gone" if CLEANED in stamps else "has no outputs or logs yet"
-            )
-            raise InputError(f"{group.id} {lack}")
+        if not (staged or expected or known):
+            if CLEANED in stamps_there:
+                raise InputError(f"{self._group.id} was cleaned, so its outputs and logs are gone")
+            raise InputError(f"{self._group.id} has no outputs or logs yet")
         staged |= self._stage_table(arrived, ready)
-        moves = list(self._moves(ready, ""))
-        for name in moves:
-            os.replace(ready / name, self._folder / name)
-        moved = set(moves)
-        written = {name: stamp for name, stamp in staged.items() if _is_within(name, moved)}
-        same = {name: fetched.stamp(f"{self._folder}/{name}") for name in staged if name not in written}
-        there = known | {path: stamps[path] for path, name in names.items() if name in staged}
-        here = {name: stamp for name, stamp in self._record.here.items() if self._stamps_now[name]} | same | written
+        written = self._move_in(ready, staged)
+        here = self._stamps_left(staged, written)
+        there = known | {path: stamps_there[path] for path, name in expected.items() if name in staged}
         fetched.write(self._folder, self._record._replace(here=here, there=there), staging)
-        if unread := [name for name in names.values() if name not in staged]:
+        if unread := [name for name in expected.values() if name not in staged]:
             raise ClusterError(f"{counted(len(unread), 'file')} could not be read, such as {unread[0]}; the rest came")
-        return Brought(sorted(here), sorted(written))
+        return Brought(files=sorted(here), written=sorted(written))
+
+    def _receive(self, arrived: Path, known: dict[str, str], progress: Progress | None) -> dict[str, str]:
+        """The stamp on the cluster of each path that was to come."""
+        arrived.mkdir()
+        run_folder = self._group.folder
+        tops = [*_TOPS, "params", CLEANED] if run_folder else []
+        return receive(self._cluster.transport, run_folder or "/", tops, self._elsewhere, known, arrived, progress)
 
     def _arrange(self, arrived: Path, ready: Path) -> None:
         """Under the names that they get in the user's folder."""
@@ -113,6 +112,20 @@ class _Fetch:
             return {}
         (ready / name).write_text(table, "utf-8", newline="")
         return {name: fetched.stamp(ready / name)}
+
+    def _move_in(self, ready: Path, staged: dict[str, str]) -> dict[str, str]:
+        """Returns those of the staged files that were new or had changed, with their stamps."""
+        moves = list(self._moves(ready, ""))  # all of them first, so that a refusal leaves the folder as it was
+        for name in moves:
+            os.replace(ready / name, self._folder / name)
+        moved = set(moves)
+        return {name: stamp for name, stamp in staged.items() if _is_within(name, moved)}
+
+    def _stamps_left(self, staged: dict[str, str], written: dict[str, str]) -> dict[str, str]:
+        """Of each of the run's files that the folder has now, as a fetch left it."""
+        from_before = {name: stamp for name, stamp in self._record.here.items() if self._stamps_now[name]}
+        same = {name: fetched.stamp(f"{self._folder}/{name}") for name in staged if name not in written}
+        return from_before | same | written
 
     def _moves(self, ready: Path, prefix: str) -> Iterator[str]:
         """The files, and whole new folders, to rename. A rename replaces a link itself, never what it points to."""

@@ -69,28 +69,37 @@ class Project:
             self._take(entries[name], prefix + name, is_included)
 
     def _take(self, entry: os.DirEntry[str], path: str, is_included: bool) -> None:
-        is_ignored, is_folder = path in self._ignored_by_git, entry.is_dir(follow_symlinks=False)
-        is_storable = is_folder or entry.is_symlink() or entry.is_file()
         is_included = is_included or self._is_included(path)
-        is_asked_for = is_included and bool(self.choice.include)
-        is_result = (path in self._fetched and not (is_folder or is_asked_for)) or entry.name.startswith(
-            fetched.STAGING
-        )
-        if not is_storable or is_result or self._is_left_out(path) or (is_ignored and self.choice.gitignore):
-            return
-        if not (is_included or is_folder):
+        if not self._is_wanted(entry, path, is_included):
             return
         self.files[path] = entry.path
-        if (count := len(self.files)) > MAX_FILES:
+        if len(self.files) > MAX_FILES:
             message = f"more than the limit of {MAX_FILES:,} files; use files.include, files.exclude or files.gitignore"
             raise InputError(Problem("files.upload", message))
-        if is_folder:
-            self._take_folder(entry.path, f"{path}/", is_included)
-            held_results = path in self._fetched or f"{path}/{fetched.RECORD}" in self._fetched
-            if len(self.files) == count and (held_results or not is_included):
-                del self.files[path]
-        if is_ignored and path in self.files:
+        if entry.is_dir(follow_symlinks=False):
+            self._fill_or_drop(entry.path, path, is_included)
+        if path in self._ignored_by_git and path in self.files:
             self.ignored.append(path)
+
+    def _is_wanted(self, entry: os.DirEntry[str], path: str, is_included: bool) -> bool:
+        if entry.name.startswith(fetched.STAGING) or self._is_left_out(path):
+            return False
+        if self.choice.gitignore and path in self._ignored_by_git:
+            return False
+        if entry.is_dir(follow_symlinks=False):
+            return True  # even if it is not included itself, since something in it may be
+        is_storable = entry.is_symlink() or entry.is_file()
+        is_unasked_result = path in self._fetched and not self.choice.include
+        return is_included and is_storable and not is_unasked_result
+
+    def _fill_or_drop(self, folder: str, path: str, is_included: bool) -> None:
+        """A folder of which nothing is taken stays only if it is included itself, and is not one of results."""
+        count_before = len(self.files)
+        self._take_folder(folder, f"{path}/", is_included)
+        is_empty = len(self.files) == count_before
+        held_results = path in self._fetched or f"{path}/{fetched.RECORD}" in self._fetched
+        if is_empty and (held_results or not is_included):
+            del self.files[path]
 
     def _ask_git(self, folder: Path) -> set[str]:
         """Where the spec does not say, the answer serves only for a warning."""
