@@ -7,6 +7,7 @@ import re
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 from jobtui.formats.metrics.base import Parser
 from jobtui.formats.metrics.kinds import holds_events, parser_for
@@ -108,15 +109,22 @@ class RunMetrics:
             if self._only is not None and task.key not in self._only:
                 continue
             job, known = task.job, self.tasks.get(task.key)
-            if not job.id or (job.state == "pending" and not (known or job.started or job.part or job.restart)):
+            is_yet_to_start = job.state == "pending" and not (known or job.started or job.part or job.restart)
+            if not job.id or is_yet_to_start:
                 continue
             own = self.tasks[task.key] = known or self._with_places(task)
             if again or not known or _identity(job) != _identity(known.task.job):
-                paths = dict.fromkeys(self._log_path(self.located.get(job.id, job), stderr) for stderr in (False, True))
-                own.logs = [self._sources.log(path, self.log_parser, reach) for path in paths if path] or own.logs
-                own.is_settled, own.ended = False, None if job.state in ACTIVE else self._by_this_clock(job.ended)
+                self._follow(own, job, reach)
             own.task = task
         self._seen = group
+
+    def _follow(self, own: TaskSources, job: Job, reach: int) -> None:
+        """Have a task's logs read, now that its job is new or has changed."""
+        located = self.located.get(job.id, job)
+        paths = dict.fromkeys(self._log_path(located, stderr) for stderr in (False, True))
+        own.logs = [self._sources.log(path, self.log_parser, reach) for path in paths if path] or own.logs
+        own.ended = None if job.state in ACTIVE else self._by_this_clock(job.ended)
+        own.is_settled = False
 
     def _by_this_clock(self, moment: int | None) -> float:
         return moment - self.cluster.transport.login.clock_offset if moment else time.time()
@@ -147,24 +155,29 @@ class RunMetrics:
     def wanted_reaches(self, is_thorough: bool) -> dict[TaskKey, int]:
         """What must be read further back for each task's latest values to be known."""
         cut = {key: own for key, own in self.tasks.items() if any(log.skipped for log in own.logs)}
-        if any(log.is_rereading for own in cut.values() for log in own.logs):
+        logs_of_cut = [log for own in cut.values() for log in own.logs]
+        if any(log.is_rereading for log in logs_of_cut):
             return {}
-        if is_thorough and sum(log.skipped for own in cut.values() for log in own.logs) <= READ_WHOLE:
+        if is_thorough and sum(log.skipped for log in logs_of_cut) <= READ_WHOLE:
             return dict.fromkeys(cut, LONGEST_REACH)
-        needed = {self.board.goal.metric} if self.board.goal else set()
-        reaches = {}
-        if is_thorough:
-            needed = {
-                *self.board.measures,
-                *needed,
-                *(name for each in self._sections for name in _pattern_names(each)),
-            }
-            with_output = (key for key, own in self.tasks.items() if any(log.size for log in own.logs))
-            reaches = {key: SAMPLE_REACH for key, _ in zip(with_output, range(SAMPLE_TASKS), strict=False)}
+        needed = self._needed_metrics(is_thorough)
+        reaches = dict.fromkeys(self._sample_tasks(), SAMPLE_REACH) if is_thorough else {}
         for key, own in cut.items():
             if not needed <= self.board.metrics.get(key, {}).keys():
-                reaches[key] = max(reaches.get(key, 0), _FURTHER * max(log.reach for log in own.logs))
+                further = _FURTHER * max(log.reach for log in own.logs)
+                reaches[key] = max(reaches.get(key, 0), further)
         return reaches
+
+    def _needed_metrics(self, is_thorough: bool) -> set[str]:
+        """Those for which a log is read further back if its end lacks them."""
+        needed = {self.board.goal.metric} if self.board.goal else set()
+        if is_thorough:
+            needed.update(self.board.measures, *map(_pattern_names, self._sections))
+        return needed
+
+    def _sample_tasks(self) -> Iterator[TaskKey]:
+        with_output = (key for key, own in self.tasks.items() if any(log.size for log in own.logs))
+        return islice(with_output, SAMPLE_TASKS)
 
     def take_in(self, changed: set[str], started: float) -> None:
         """After a reading that started at this time."""
