@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import io
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
+from typing import TYPE_CHECKING, NoReturn
 
 import click
 
@@ -25,6 +26,9 @@ from jobtui.services import actions
 from jobtui.services.cluster import Cluster
 from jobtui.services.monitor import Monitor
 from jobtui.services.selection import Selection
+
+if TYPE_CHECKING:
+    from jobtui.services.waiting import LogStream
 
 
 @click.command()
@@ -80,32 +84,51 @@ def logs(
     if grep is not None:
         from jobtui.cli.grep import print_matches
 
-        if task is not None:
-            found = found._replace(part=(found.one_task(task, step),))
-        elif step is not None and found.one_task(None, step):
-            found = found._replace(part=tuple(each for each in found.tasks() if each.step == step))
-        print_matches(run.cluster, found, grep, stderr, as_json)
+        print_matches(run.cluster, _narrowed(found, task, step), grep, only_stderr=stderr, as_json=as_json)
         return
     stream = LogStream(run.monitor, found.group, found.one_task(task, step), stderr, from_start=not tail)
+    texts = (text for _, text in follow_logs([stream])) if follow else stream.read()
+    has_text = _print_log(stream, texts, as_json)
+    job, step = stream.task.job, stream.task.step  # as they are now: following brings them up to date
+    if not (has_text or stderr) and buffering.may_hold_back_output(job, step, found.group.run, run.cluster.profile):
+        common.say(f"note: {buffering.HINT}")
+    if not stream.exists:
+        _exit_without_log(run.cluster, stream)
+
+
+def _narrowed(found: Selection, task: int | None, step: str | None) -> Selection:
+    """To one task, or to all of one step."""
+    if task is None and step is None:
+        return found
+    chosen = found.one_task(task, step)  # this also refuses an unknown step
+    if task is not None:
+        return found._replace(part=(chosen,))
+    return found._replace(part=tuple(each for each in found.tasks() if each.step == step))
+
+
+def _print_log(stream: LogStream, texts: Iterable[str], as_json: bool) -> bool:
+    """True if there was any text."""
     gathered, has_text = io.StringIO(), False
     out = gathered if as_json else sys.stdout
-    for text in (text for _, text in follow_logs([stream])) if follow else stream.read():
+    for text in texts:
         out.write(printable(text, keep_colours=True))
         out.flush()
         has_text = True
     if as_json:
         common.print_json({"path": stream.path, "text": gathered.getvalue()})
-    job, step = stream.task.job, stream.task.step
-    if not (has_text or stderr) and buffering.may_hold_back_output(job, step, found.group.run, run.cluster.profile):
-        common.say(f"note: {buffering.HINT}")
-    if not stream.exists:
-        if found.group.run and run.cluster.runs.read(found.group.id, CLEANED):
-            common.say(f"no log: {found.group.id} was cleaned")
-            sys.exit(1)
-        state = stream.task.job.state
-        where = f"; it would be {stream.path}" if stream.path else ""
-        common.say(f"no log{' yet' if state in ACTIVE else ''}: the task is {state}{where}")
-        sys.exit(0 if state in ACTIVE else 1)
+    return has_text
+
+
+def _exit_without_log(cluster: Cluster, stream: LogStream) -> NoReturn:
+    """It is no failure while the log may still come."""
+    group, state = stream.group, stream.task.job.state
+    if group.run and cluster.runs.read(group.id, CLEANED):
+        common.say(f"no log: {group.id} was cleaned")
+        sys.exit(1)
+    may_come = state in ACTIVE
+    where = f"; it would be {stream.path}" if stream.path else ""
+    common.say(f"no log{' yet' if may_come else ''}: the task is {state}{where}")
+    sys.exit(0 if may_come else 1)
 
 
 @click.command()

@@ -54,39 +54,47 @@ def check(
     except InputError as error:
         verdict = compose.Verdict(error.problems, [])
     else:
-        verdict = (
-            compose.check_live(source, cluster) if live else compose.check(source, cluster, interactive=interactive)
-        )
+        if live:
+            verdict = compose.check_live(source, cluster)
+        else:
+            verdict = compose.check(source, cluster, interactive=interactive)
         verdict = verdict._replace(problems=[*source.notes, *verdict.problems])
         verdict, upload = _with_upload(verdict, source, cluster if live else None)
     if as_json:
-        listed = [
-            {"field": p.field, "message": p.message, "level": p.level, "where": p.where, "fix": p.fix}
-            for p in verdict.problems
-        ]
-        common.print_json(
-            {
-                "ok": not verdict.errors,
-                "qos": verdict.qos or None,
-                "partitions": verdict.partitions,
-                "tasks": verdict.tasks if verdict.steps and not verdict.asks_cluster else None,
-                "gpu_hours": verdict.gpu_hours,
-                "upload": upload.as_plain() if upload else None,
-                "problems": [problem for problem in listed if problem["level"] == "error"],
-                "notes": [problem for problem in listed if problem["level"] != "error"],
-            }
-        )
+        common.print_json(_verdict_as_plain(verdict, upload))
     common.say_problems(verdict.errors if as_json else verdict.problems)
     if verdict.errors:
         sys.exit(2)
     if not as_json:
-        where = [
-            verdict.qos and f"QoS {verdict.qos}",
-            verdict.partitions and f"partition {','.join(verdict.partitions)}",
-        ]
-        click.echo("; ".join(map(str, filter(None, [f"ok: {verdict.summary()}", *where]))))
+        click.echo(_ok_line(verdict))
         if upload:
             common.say(f"would upload {upload}")
+
+
+def _verdict_as_plain(verdict: compose.Verdict, upload: UploadSummary | None) -> dict[str, Any]:
+    listed = [
+        {"field": p.field, "message": p.message, "level": p.level, "where": p.where, "fix": p.fix}
+        for p in verdict.problems
+    ]
+    return {
+        "ok": not verdict.errors,
+        "qos": verdict.qos or None,
+        "partitions": verdict.partitions,
+        "tasks": verdict.tasks if verdict.steps and not verdict.asks_cluster else None,
+        "gpu_hours": verdict.gpu_hours,
+        "upload": upload.as_plain() if upload else None,
+        "problems": [problem for problem in listed if problem["level"] == "error"],
+        "notes": [problem for problem in listed if problem["level"] != "error"],
+    }
+
+
+def _ok_line(verdict: compose.Verdict) -> str:
+    parts = [f"ok: {verdict.summary()}"]
+    if verdict.qos:
+        parts.append(f"QoS {verdict.qos}")
+    if verdict.partitions:
+        parts.append(f"partition {','.join(verdict.partitions)}")
+    return "; ".join(parts)
 
 
 def _with_upload(
