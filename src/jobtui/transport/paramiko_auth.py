@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import socket
 from collections.abc import Iterator
-from itertools import chain
 
 import paramiko
 from cryptography.exceptions import UnsupportedAlgorithm
@@ -30,51 +29,63 @@ class Authentication:
     def __init__(self, session: paramiko.Transport, host: Host, prompter: Prompter) -> None:
         self._session, self._host, self._prompter = session, host, prompter
         self._user, self._who = host["user"], f"{host['user']}@{host['hostname']}"
-        self._has_asked = False
+        self._has_asked = self._was_refused = False
+        preferred = (host["preferredauthentications"] or ",".join(_SWITCHES)).split(",")
+        self._methods_left = [name for name in preferred if name in _SWITCHES and host.is_on(_SWITCHES[name], True)]
+        self._server_takes: list[str] | None = None  # until it has said
 
     def run(self) -> None:
-        preferred = (self._host["preferredauthentications"] or ",".join(_SWITCHES)).split(",")
-        methods = [name for name in preferred if name in _SWITCHES and self._host.is_on(_SWITCHES[name], True)]
-        allowed, refusals = methods, 0
         with contextlib.closing(_Agent(self._host.agent)) as agent:
             keys = self._keys(agent)
-            method: str | None = "none"
             # Asking which methods the server takes costs two round trips, which a key that gets in makes needless.
-            if methods[:1] == ["publickey"] and (first := next(keys)):
-                keys, method = chain([first], keys), "publickey"
-            keys = filter(None, keys)
-            is_guessing = method == "publickey"
-            while method:
-                self._has_asked = False
-                try:
-                    if method != "publickey":
-                        allowed = self._answer(method)
-                    elif key := next(keys, None):
-                        allowed = self._session.auth_publickey(self._user, key)
-                    else:
-                        methods.remove(method)
-                except paramiko.BadAuthenticationType as error:
-                    allowed = list(error.allowed_types)
-                except paramiko.AuthenticationException:
-                    refusals += self._session.is_active()
-                    if method in methods and method != "publickey":
-                        methods.remove(method)
-                    if self._has_asked:
-                        raise LoginFailed(f"{self._who}: the password or code was refused") from None
-                if self._session.is_authenticated():
+            first_key = next(keys) if self._methods_left[:1] == ["publickey"] else None
+            if first_key and self._gets_in("publickey", iter([first_key])):
+                return
+            other_keys = filter(None, keys)
+            if self._server_takes is None and self._gets_in("none", other_keys):  # which makes it say
+                return
+            while method := next((name for name in self._methods_left if name in self._allowed), None):
+                if self._gets_in(method, other_keys):
                     return
-                if not self._session.is_active():
-                    if not refusals:
-                        raise ConnectionLost(f"the connection to {self._host} was lost while logging in")
-                    raise LoginFailed(f"{self._who}: the server hung up; if you have many keys, set IdentitiesOnly")
-                method = next((name for name in methods if name in allowed), None)
-                if is_guessing and allowed is methods:  # the key was refused, with no word on what else would do
-                    method = "none"
-                is_guessing = False
         raise LoginFailed(
-            f"{self._who}: permission denied; the server takes {', '.join(allowed)}. "
+            f"{self._who}: permission denied; the server takes {', '.join(self._allowed)}. "
             "If plain ssh gets in, set ssh.client to openssh"
         )
+
+    @property
+    def _allowed(self) -> list[str]:
+        return self._methods_left if self._server_takes is None else self._server_takes
+
+    def _gets_in(self, method: str, keys: Iterator[paramiko.PKey]) -> bool:
+        """False only if there can be another try."""
+        self._try(method, keys)
+        if self._session.is_authenticated():
+            return True
+        if self._session.is_active():
+            return False
+        if self._was_refused:
+            raise LoginFailed(f"{self._who}: the server hung up; if you have many keys, set IdentitiesOnly")
+        raise ConnectionLost(f"the connection to {self._host} was lost while logging in")
+
+    def _try(self, method: str, keys: Iterator[paramiko.PKey]) -> None:
+        """One key, or one answer. A method is given up when it is refused, but publickey only when no key is left."""
+        self._has_asked = False
+        try:
+            if method != "publickey":
+                self._server_takes = self._answer(method)
+            elif key := next(keys, None):
+                self._server_takes = self._session.auth_publickey(self._user, key)
+            else:
+                self._methods_left.remove(method)
+        except paramiko.BadAuthenticationType as error:
+            self._server_takes = list(error.allowed_types)
+        except paramiko.AuthenticationException:
+            if self._session.is_active():  # paramiko also raises this for a lost connection
+                self._was_refused = True
+            if method in self._methods_left and method != "publickey":
+                self._methods_left.remove(method)
+            if self._has_asked:
+                raise LoginFailed(f"{self._who}: the password or code was refused") from None
 
     def _answer(self, method: str) -> list[str]:
         if method == "none":

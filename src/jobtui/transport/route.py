@@ -76,6 +76,12 @@ def _why_openssh(host: Host) -> str:
     # Debian turns GSSAPIAuthentication on for everyone, so only a ticket shows that it is meant.
     if host.is_on("gssapiauthentication") and output_of("klist", "-s").returncode == 0:
         return "there is a Kerberos ticket"
+    if reason := _unusual_key(host) or _unusual_known_host(host):
+        return reason
+    return _why_openssh(host.jump) if host.jump else ""
+
+
+def _unusual_key(host: Host) -> str:
     identities = host.paths("identityfile")
     keys = [line for path in identities for end in (".pub", "-cert.pub") for line in lines_of(path + end)]
     if agent := host.agent:
@@ -84,7 +90,13 @@ def _why_openssh(host: Host) -> str:
         return "there is a certificate"
     if any(key.startswith("sk-") for key in keys) or any(p.endswith("_sk") and os.path.exists(p) for p in identities):
         return "there is a hardware key"
+    return ""
+
+
+def _unusual_known_host(host: Host) -> str:
     for entry in KnownHosts(host).entries:
-        if entry.marker == "@cert-authority" or (not entry.marker and re.search("[*?]", entry.names)):
-            return f"{entry.where} has {entry.marker or 'a wildcard'}"
-    return _why_openssh(host.jump) if host.jump else ""
+        if entry.marker == "@cert-authority":
+            return f"{entry.where} has {entry.marker}"
+        if not entry.marker and re.search("[*?]", entry.names):
+            return f"{entry.where} has a wildcard"
+    return ""
