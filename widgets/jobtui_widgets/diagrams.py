@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from rich.cells import cell_len, set_cell_size
 
@@ -11,30 +12,59 @@ from jobtui_widgets.toned import Toned, pairs
 Line = list[tuple[str, str]]
 
 
+class _Junction(NamedTuple):
+    """The lanes that meet in a node's row."""
+
+    own: int
+    parents: list[int]
+    ending: list[int]  # those of the parents that have no later child
+
+
 def graph(nodes: Mapping[str, tuple[Sequence[str], Toned]]) -> list[Line]:
     """Each node is (its parents, its label), parents first. Edges run down lanes, as in a git log."""
-    names = list(nodes)
     last_child = {parent: name for name, (parents, _) in nodes.items() for parent in parents}
-    lanes: list[str | None] = []
-    rows = []
-    for name in names:
-        parents = [lanes.index(parent) for parent in nodes[name][0] if parent in lanes]
-        ending = [lane for lane in parents if last_child[lanes[lane] or ""] == name]
-        if not ending and None not in lanes:
-            lanes.append(None)
-        own = min(ending) if ending else lanes.index(None)
-        low, high = min([own, *parents]), max([own, *parents])
-        drawn = ""
-        for lane, holder in enumerate(lanes):
-            corner = ("╰├" if lane == low else "╯┤" if lane == high else "┴┼")[lane not in ending]
-            passing = "│" if holder else "─" if low < lane < high else " "
-            drawn += ("●" if lane == own else corner if lane in parents else passing) + (
-                "─" if low <= lane < high else " "
-            )
-        lanes = [None if lane in ending else holder for lane, holder in enumerate(lanes)]
+    lanes: list[str | None] = []  # the node whose edges run down each; None where it is free
+    rows: list[tuple[str, Line]] = []
+    for name, (parents, label) in nodes.items():
+        parent_lanes = {parent: lanes.index(parent) for parent in parents if parent in lanes}
+        ending = [lane for parent, lane in parent_lanes.items() if last_child[parent] == name]
+        own = min(ending) if ending else _free_lane(lanes)
+        junction = _Junction(own, parents=list(parent_lanes.values()), ending=ending)
+        rows.append((_node_row(lanes, junction), pairs(label)))
+        for lane in ending:
+            lanes[lane] = None
         lanes[own] = name if name in last_child else None
-        rows += [(drawn, pairs(nodes[name][1])), ("".join("│ " if holder else "  " for holder in lanes), [])]
+        rows.append((_row_between(lanes), []))
     return [[(drawn.ljust(2 * len(lanes)), "muted"), *label] for drawn, label in rows[:-1]]
+
+
+def _free_lane(lanes: list[str | None]) -> int:
+    """It adds one if all are taken."""
+    if None not in lanes:
+        lanes.append(None)
+    return lanes.index(None)
+
+
+def _node_row(lanes: Sequence[str | None], junction: _Junction) -> str:
+    joined = [junction.own, *junction.parents]
+    left, right = min(joined), max(joined)
+    drawn = ""
+    for lane, holder in enumerate(lanes):
+        if lane == junction.own:
+            drawn += "●"
+        elif lane in junction.parents:
+            if_ending, if_going_on = ("╰", "├") if lane == left else ("╯", "┤") if lane == right else ("┴", "┼")
+            drawn += if_ending if lane in junction.ending else if_going_on
+        elif holder:
+            drawn += "│"
+        else:
+            drawn += "─" if left < lane < right else " "
+        drawn += "─" if left <= lane < right else " "
+    return drawn
+
+
+def _row_between(lanes: Sequence[str | None]) -> str:
+    return "".join("│ " if holder else "  " for holder in lanes)
 
 
 def grid(
