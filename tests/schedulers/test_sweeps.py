@@ -124,6 +124,7 @@ def test_an_htcondor_job_lands_on_the_gpu_asked_for(route):
 @on("slurm", "htcondor", "htcondor-bindings")
 def test_a_live_check_asks_the_scheduler(route):
     assert "would accept it" in route.run("check", route.spec(command="true"), "--live").stderr
+    assert "has no effect" in route.run("check", route.spec(command="true"), "--live", "--interactive").stderr
     native = {"slurm": {"constraint": "absent"}, "htcondor": {"requirements": "(("}}
     spec = route.spec(command="true", native=native)
     route.run("check", spec)

@@ -54,6 +54,8 @@ def check(
     except InputError as error:
         verdict = compose.Verdict(error.problems, [])
     else:
+        if live and interactive:
+            common.say("warning: --live judges it as a batch job, so --interactive has no effect")
         if live:
             verdict = compose.check_live(source, cluster)
         else:
