@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -13,13 +14,16 @@ from jobtui.policy.outcome import CLOCK_SKEW, missing
 PACKED = "Packed"  # in place of a scheduler's state
 
 
-def packed_outcomes(
-    group: str, count: int, workers: Sequence[Job], written: PackedTasks, is_settled: bool, awaits_helper: bool = False
-) -> list[Job]:
-    """A job for each task. `workers` holds the outcome of each, and is not empty.
+class RunSituation(NamedTuple):
+    is_settled: bool = True  # see `outcome.Situation`
+    was_cancelled: bool = False
+    awaits_helper: bool = False  # one is still to run, and may replace workers that were killed
 
-    `awaits_helper` says that a helper job is still to run, which may replace workers that were killed.
-    """
+
+def packed_outcomes(
+    group: str, count: int, workers: Sequence[Job], written: PackedTasks, situation: RunSituation
+) -> list[Job]:
+    """A job for each task. `workers` holds the outcome of each, the first being of the latest set, and is not empty."""
     lead = workers[0]
     blank = Job(
         id=f"{group}_[0-{count - 1}]",
@@ -33,7 +37,7 @@ def packed_outcomes(
         waiting=((0, count, 1),),
     )
     by_id = {worker.id.removesuffix(worker.suffix): worker for worker in workers}
-    untaken = _untaken(blank, workers, is_settled, awaits_helper)
+    untaken = _untaken(blank, workers, situation)
     tasks = [untaken] * count
     for position, line in written.lines.items():
         if position < count:
@@ -48,19 +52,21 @@ def packed_outcomes(
     return tasks
 
 
-def _untaken(blank: Job, workers: Sequence[Job], is_settled: bool, awaits_helper: bool) -> Job:
+def _untaken(blank: Job, workers: Sequence[Job], situation: RunSituation) -> Job:
     """Stands for each task that no worker has."""
     if any(worker.state == "running" for worker in workers):
         return replace(blank, state="pending", reason="waits for a free worker", cause="awaits-worker")
     if waiting := [worker for worker in workers if worker.state in ACTIVE]:
         worker = min(waiting, key=lambda worker: worker.state == "held")
         return replace(_as_worker(blank, worker), worker=worker.id, expected_start=worker.expected_start)
-    if awaits_helper and all(worker.state != "cancelled" for worker in workers):
+    cancelled = [worker for worker in workers if worker.state == "cancelled"]
+    is_called_off = situation.was_cancelled or any(worker.group == workers[0].group for worker in cancelled)
+    if situation.awaits_helper and not is_called_off:
         return replace(blank, state="pending", reason="waits for new workers", cause="awaits-worker")
     if any(worker.state == "unknown" for worker in workers) or all(each.state == "completed" for each in workers):
-        return missing(blank, is_settled)
-    if all(worker.state != "failed" for worker in workers):
-        return _as_worker(blank, next(worker for worker in workers if worker.state == "cancelled"))
+        return missing(blank, situation.is_settled)
+    if is_called_off or all(worker.state != "failed" for worker in workers):
+        return _as_worker(blank, cancelled[0]) if cancelled else replace(blank, state="cancelled")
     worker = max(workers, key=lambda worker: (worker.state == "failed", bool(worker.cause), worker.exit_code != 1))
     if worker.started is None:
         return replace(_as_worker(blank, worker), worker=worker.id)
@@ -80,6 +86,8 @@ def _taken(task: Job, line: TaskLine, worker: Job | None, untaken: Job) -> Job:
     if line.state == "running" and _is_still_at_it(worker, line, untaken):
         return replace(task, state="running")
     # Its worker has left it. Another takes it, if any is left.
+    if worker and worker.state == "failed" and untaken.state == "cancelled":  # it was waiting for another turn
+        return replace(task, state="cancelled", ended=worker.ended)
     if worker and worker.state in ("failed", "cancelled") and untaken.state not in ACTIVE:
         return replace(_as_worker(task, worker), signal=worker.signal)
     return untaken

@@ -14,7 +14,7 @@ from jobtui.model.packed import PackedTasks
 from jobtui.model.run import HELPER, NOTICE, Run, StepRecord, packed_group
 from jobtui.model.spec import Resources
 from jobtui.policy.outcome import Situation, missing, outcome
-from jobtui.policy.packed import packed_outcomes
+from jobtui.policy.packed import RunSituation, packed_outcomes
 
 TaskKey = tuple[str, int | None]
 _STEP_FAILED = 1  # the exit code with which a helper only passes on that tasks have failed
@@ -177,8 +177,12 @@ def _unpacked(
     group = packed_group(witnesses.run.id, step.name)
     workers = [replace(worker, run=witnesses.run.id) for worker in workers]
     written = witnesses.packed.get(group) or PackedTasks()
-    awaits_helper = step.replaces_workers and any(job.step == HELPER for job in queued)
-    return packed_outcomes(group, step.count, workers, written, witnesses.is_settled, awaits_helper)
+    situation = RunSituation(
+        is_settled=witnesses.is_settled,
+        was_cancelled="cancelled" in witnesses.marks,
+        awaits_helper=step.replaces_workers and any(job.step == HELPER for job in queued),
+    )
+    return packed_outcomes(group, step.count, workers, written, situation)
 
 
 def _with_part(job: Job, parts: int) -> Job:

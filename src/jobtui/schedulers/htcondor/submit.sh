@@ -104,9 +104,9 @@ task_states() {
   at_schedd condor_history -constraint "$(of_this_run) && ClusterId >= $first" \
     -since "EnteredCurrentStatus < ${created:-0} - 86400" -format '%v ' ClusterId -format '%v ' ProcId \
     -format '%v ' JobtuiTasks -format '%v ' JobStatus -format '%v ' ExitCode -format '%v\n' RemoveReason |
-    sort -n | awk -v packed=" $packed_steps " '{
+    sort -n | awk '{
       split($3, tag, "/")
-      if (tag[2] ~ /^-/ || index(packed, " " tag[2] " ")) next
+      if (tag[2] ~ /^-/) next
       by_policy = $0 ~ /SYSTEM_PERIODIC_REMOVE|HoldReasonCode/ || $0 !~ /by user|condor_rm|Python|OtherJob|PeriodicRemove/
       print tag[2] "/" (tag[3] + $2), ($4 == 4 ? ($5 == "0" ? "completed" : "failed") : by_policy ? "failed" : "cancelled")
     }'

@@ -21,7 +21,7 @@ def notice_settings(plan: Plan) -> list[str]:
         "json_name": json.dumps(plan.name)[1:-1],
         "chat_name": json.dumps(harmless_name)[1:-1],
         "task_count": str(sum(step.count for step in plan.steps)),
-        "packed_steps": " ".join(step.name for step in plan.steps if step.crew),
+        "packed_steps": " ".join(f"{step.name}:{step.count}" for step in plan.steps if step.crew),
     }
     lines = [" ".join(f"{name}={shlex.quote(value)}" for name, value in settings.items())]
     return [*lines, f"notice_command={shlex.quote(plan.notify.command)}" if plan.notify.command else ""]

@@ -1,12 +1,13 @@
 # shellcheck shell=sh
-# Telling the user that a run has ended. A scheduler's part defines task_states.
+# Telling the user that a run has ended. A scheduler's part defines task_states, which prints
+# "STEP/POSITION STATE" for each of the run's jobs. Those of a packed step are its workers.
 
 run=${run:?}
 run_id='' run_name=''
 json_name=''          # run_name, escaped for a JSON string
 chat_name=''          # the same, escaped for a chat message too
 task_count=0
-packed_steps=''
+packed_steps=''       # STEP:TASKS for each
 notice_command=''
 
 # "ID STATE EXIT-CODE" for each line of these journals, oldest first.
@@ -24,28 +25,49 @@ journal_records() {
 
 # Reads "ID STATE" lines and names each by its step and position, so that a task that was submitted again counts once.
 by_task() {
-  awk -v packed=" $packed_steps " '
+  awk '
     FILENAME != "-" { step[$1] = $2; offset[$1] = $3; age[$1] = FNR; next }
     {
       group = $1; index_ = 0
       if (!(group in step) && match(group, /_[0-9]+$/)) {
         index_ = substr(group, RSTART + 1); group = substr(group, 1, RSTART - 1)
       }
-      if (!(group in step) || step[group] ~ /^-/ || index(packed, " " step[group] " ")) next
+      if (!(group in step) || step[group] ~ /^-/) next
       task = step[group] "/" (offset[group] + index_)
       if (age[group] >= newest[task]) { newest[task] = age[group]; print task, $2 }
     }' "$run/ids" -
 }
 
-# Sets completed, failed, cancelled, outcome and counts. A task that never ran counts as cancelled.
-count_outcomes() {
-  # shellcheck disable=SC2046
-  set -- $({ task_states; journal_records "$run"/journal/*.tasks; } | awk '
+# Reads the states of jobs and of packed tasks, and prints how many tasks completed and how many failed.
+# A packed task that has not ended has failed if its workers were killed and nobody cancelled them.
+count_ends() {
+  was_cancelled=0
+  [ ! -e "$run/cancelled" ] || was_cancelled=1
+  awk -v packed="$packed_steps" -v was_cancelled="$was_cancelled" '
+    BEGIN { for (n = split(packed, steps, " "); n > 0; n--) { split(steps[n], pair, ":"); left[pair[1]] = pair[2] } }
     { state[$1] = $2 }
     END {
-      for (task in state) count[state[task]]++
+      for (id in state) {
+        step = id
+        is_job = sub(/\/.*/, "", step)
+        if (is_job && step in left) { workers[step, state[id]]++; continue }
+        count[state[id]]++
+        if (is_job || state[id] !~ /completed|failed|cancelled/) continue
+        sub(/^[^.]*\./, "", step); sub(/_[0-9]+$/, "", step) # from RUN.STEP_POSITION
+        left[step]--
+      }
+      for (step in left) {
+        were_killed = workers[step, "failed"] + workers[step, "running"] > 0
+        if (were_killed && !workers[step, "cancelled"] && !was_cancelled) count["failed"] += left[step]
+      }
       print count["completed"] + 0, count["failed"] + 0
-    }')
+    }'
+}
+
+# Sets completed, failed, cancelled, outcome and counts. Any other task that never ran counts as cancelled.
+count_outcomes() {
+  # shellcheck disable=SC2046
+  set -- $({ task_states; journal_records "$run"/journal/*.tasks; } | count_ends)
   completed=$1 failed=$2 cancelled=$((task_count - $1 - $2))
   if [ "$completed" = "$task_count" ] && [ ! -e "$run/helper-failed" ]; then
     outcome=completed
