@@ -39,7 +39,9 @@ def test_what_is_queued_never_passes_the_limit_and_the_user_is_told(sizes, queue
     ],
 )
 def test_killed_workers_are_replaced_where_nodes_may_submit_and_the_queue_has_room(site, queued, is_replaced):
-    assert packed([100], "workers: 4", site, queued).crews == [Crew(4, None, is_replaced)]
+    crews, problems = packed([100], "workers: 4", site, queued)
+    assert crews == [Crew(4, None, is_replaced)]
+    assert any("no room" in problem.message for _, problem in problems) == ("limits" in site and not is_replaced)
 
 
 def test_a_worker_gets_time_for_its_share_and_no_more_than_the_site_allows():

@@ -137,6 +137,7 @@ def test_tasks_that_get_their_workers_killed_cost_the_others_nothing_and_the_nex
     outcomes = [(task["state"], task["cause"]) for task in route.tasks(id)]
     assert outcomes == [("failed", "ends-workers"), *[("completed", "")] * 3]
     assert route.log(id, "--step", "count") == "2\n"
+    assert route.json("why", id)["fix"] == {"resources.memory": "256M"}
 
 
 @on("slurm")
@@ -158,17 +159,65 @@ def test_workers_that_are_cancelled_in_slurm_are_not_replaced(route):
 
 @on("slurm")
 def test_workers_that_end_no_task_are_not_replaced_for_ever(route):
-    id = route.submit("--wait", status=1, command=KILL_WORKER, sweep={"n": "0..9"}, workers=1)
+    command = f"[ {{n}} = 0 ] || {{ {KILL_WORKER}; }}"
+    id = route.submit("--wait", status=1, command=command, sweep={"n": "0..9"}, workers=1, notify=telling(route))
+    assert route.states(id) == ["completed", *["failed"] * 9]
     assert route.tasks(id)[-1]["cause"] == "no-worker-left"
-    assert not route.queued(id)
+    assert notice(route) == "failed: 1 completed, 9 failed, 0 cancelled"
+
+
+@on("slurm")
+@pytest.mark.parametrize("is_replaced_yet", [True, False])
+def test_a_run_that_is_cancelled_after_a_worker_was_killed_has_not_failed(route, is_replaced_yet):
+    command = f"if mkdir killed; then {until_file('go')}; {KILL_WORKER}; fi; sleep 600"
+    id = route.submit(command=command, sweep={"n": "0..2"}, workers=1, notify=telling(route))
+    route.wait_for(id, ["running", "pending", "pending"])
+    if not is_replaced_yet:
+        delay_helper(route, id)
+    (route.folder / "go").touch()
+    route.wait_for(id, ["pending", "running" if is_replaced_yet else "pending", "pending"])
+    route.run("cancel", "--yes", id)
+    route.wait_for(id, ["cancelled"] * 3)
+    assert notice(route) == "cancelled: 0 completed, 0 failed, 3 cancelled"
+
+
+@on(*SCHEDULERS)
+def test_the_notice_counts_tasks_and_not_workers(route):
+    route.submit(command="exit {n}", sweep={"n": [0, 0, 0, 1]}, workers=2, notify=telling(route))
+    assert notice(route) == "failed: 3 completed, 1 failed, 0 cancelled"
+
+
+@on(*SCHEDULERS)
+def test_a_hold_never_claims_tasks_that_running_workers_will_take(route):
+    id = route.submit(command="sleep 600", sweep={"n": "0..2"}, workers=1)
+    route.wait_for(id, ["running", "pending", "pending"])
+    held = route.run("hold", "--yes", id, status=None)
+    if route.scheduler == "htcondor":  # which can hold a running job
+        assert "to hold 1 job" in held.stderr
+    else:
+        assert "nothing to hold" in held.stderr
+        assert "held" not in {job["state"] for job in route.queued(id)}
+
+
+def telling(route):
+    return {"command": f'echo "$JOBTUI_EVENT: $JOBTUI_MESSAGE" >>{route.folder}/told'}
+
+
+def notice(route):
+    told = route.folder / "told"
+    return eventually(lambda: told.exists() and told.read_text(), 90).strip()
+
+
+def delay_helper(route, id):
+    [gate] = route.folder.glob(f"runs/**/{id}/packs/*/spare-gate")
+    route.shell(f"scontrol update JobId={gate.read_text().strip()} StartTime=2037-01-01")
 
 
 @on("slurm")
 def test_a_run_whose_workers_live_does_not_wait_for_the_helper(route):
     id = route.submit(command=until_file("go"), sweep={"n": "0..1"}, workers=1)
     route.wait_for(id, ["running", "pending"])
-    [gate] = route.folder.glob(f"runs/**/{id}/packs/*/spare-gate")
-    route.shell(f"scontrol update JobId={gate.read_text().strip()} StartTime=2037-01-01")
+    delay_helper(route, id)
     (route.folder / "go").touch()
     route.run("wait", id)
     assert not route.queued(id)

@@ -263,6 +263,8 @@ def _by_cause(job: Job) -> Diagnosis | None:
         return _killed_for_memory(job)
     if job.cause == "removed-by-site":
         return _with(_removed_by_site(job), _schedulers_words(job))
+    if job.cause == "ends-workers" and job.memory:  # a rerun with the same memory would end three more
+        return _out_of_memory(job, f"{FAILURES[job.cause].headline} Most often that is for lack of memory.", "rerun")
     if meaning := FAILURES.get(job.cause):
         return _with(replace(_from(meaning), remedy="rerun"), _schedulers_words(job))
     if meaning := HOLDS.get(job.cause):  # it was removed for a hold that would have lasted

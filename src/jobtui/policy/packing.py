@@ -42,6 +42,9 @@ def pack(demands: Sequence[Demand], site: Site, queued: int = 0) -> Packing:
         crews.append(crew)
         if crew and (problem := _shortfall(demand, crew, site)):
             problems.append((position, problem))
+        if crew and not is_replaced and _can_replace_workers(demands, workers, site, room=None):
+            message = "the queue has no room for the helper job that would replace these workers if all were killed"
+            problems.append((position, Problem("workers", message, "note")))
     return Packing(crews, problems)
 
 

@@ -126,7 +126,9 @@ FAILURES: dict[Cause, Meaning] = {
     "node-failed": Meaning("Its node failed.", None, _BLAMELESS),
     "boot-failed": Meaning("Its node did not start.", None, _BLAMELESS),
     "preempted": Meaning("It was preempted: a job with a higher priority took its place.", None, _BLAMELESS),
-    "no-worker-left": Meaning("Its run's workers all ended before any had run it.", None, _BLAMELESS),
+    "no-worker-left": Meaning(
+        "Its run's workers all ended before any had run it, and were not replaced.", None, _BLAMELESS
+    ),
     "ends-workers": Meaning(
         "Three workers in turn ended while they ran it.", None, "It may use more memory than a worker has."
     ),

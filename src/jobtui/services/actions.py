@@ -52,14 +52,14 @@ def order_for(cluster: Cluster, action: Action, chosen: Iterable[Entry]) -> Orde
     jobs, packed = _single_jobs(items, allowed)
     if packed and action != "cancel":
         raise InputError(f"a packed task has no job of its own to {action}; {action} its whole run")
-    groups = [group for group in items if isinstance(group, Group) and _targets(group, allowed)]
+    groups = [group for group in items if isinstance(group, Group) and _is_affected(group, action, allowed)]
     targets = [*jobs, *(job for group in groups for job in _targets(group, allowed))]
     if not targets and not packed:
         raise InputError(f"nothing to {action}: no job of these is {' or '.join(sorted(allowed))}")
     if action == "release":
         runs = {*(job.run for job in jobs if job.run), *(group.id for group in groups if group.run)}
         move_mark.refuse_release(cluster.runs, sorted(runs))
-    count = sum(job.count for job in jobs) + sum(_size(group, allowed) for group in groups) + len(packed)
+    count = sum(job.count for job in jobs) + sum(_size(group, action, allowed) for group in groups) + len(packed)
     order = Order(action, count, cluster.scheduler.action_commands(action, targets))
     if action != "cancel":
         return order
@@ -79,8 +79,25 @@ def _single_jobs(items: list[Entry], allowed: frozenset[State]) -> tuple[list[Jo
     return [job for job in jobs if not job.is_packed], packed
 
 
-def _size(group: Group, allowed: frozenset[State]) -> int:
+def _is_packed(group: Group) -> bool:
+    return bool(group.run and any(step.workers for step in group.run.steps))
+
+
+def _own_jobs(group: Group, allowed: frozenset[State]) -> int:
+    return sum(job.count for job in group.queued if job.state in allowed and job.step != HELPER)
+
+
+def _is_affected(group: Group, action: Action, allowed: frozenset[State]) -> bool:
+    """Holding only the helper would not stop running workers from taking the waiting tasks."""
+    if action == "hold" and _is_packed(group) and _own_jobs(group, frozenset({"running"})):
+        return bool(_own_jobs(group, allowed))
+    return bool(_targets(group, allowed))
+
+
+def _size(group: Group, action: Action, allowed: frozenset[State]) -> int:
     """Between two occurrences of a series, the job that starts the next is all there is."""
+    if action != "cancel" and _is_packed(group):  # it reaches workers, and not their tasks
+        return _own_jobs(group, allowed) or 1
     return sum(group.counts[state] for state in allowed) or 1
 
 
