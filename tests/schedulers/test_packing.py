@@ -128,7 +128,8 @@ def test_the_last_worker_is_replaced_when_it_is_killed(route, is_shared):
 
 @on("slurm")
 def test_tasks_that_get_their_workers_killed_cost_the_others_nothing_and_the_next_step_waits(route):
-    greedy = {"command": f"[ {{n}} != 0 ] || {HOG}", "resources": {"memory": "100M"}, "on_failure": "continue"}
+    command = f"[ {{n}} != 0 ] || {{ {KILL_WORKER}; }}"  # a real kill for memory may reach the task first
+    greedy = {"command": command, "resources": {"memory": "100M"}, "on_failure": "continue"}
     steps = [
         {"name": "make", "sweep": {"n": "0..2"}, "workers": 1, **greedy},
         {"name": "count", "after": "make", "command": 'cat "$JOBTUI_RUN"/journal/*.tasks | grep -c completed'},
