@@ -7,6 +7,7 @@ import string
 
 import pytest
 from textual import events
+from textual.geometry import Region
 from textual.keys import _character_to_key
 from textual.widgets import Input, TextArea
 
@@ -119,6 +120,21 @@ async def test_a_screen_that_was_left_in_a_wide_window_opens_in_a_narrow_one():
         await tui.press("2")
         await tui.wait_for("New job")
         assert tui.app.page_in_view.has_class("-narrow")
+
+
+async def test_a_page_that_was_removed_can_be_drawn_once_more():
+    """Textual draws the screen behind a dialog by its last layout, which may hold widgets that have gone."""
+    settings.remember("draft", {"plain": DRAFT})
+    async with session(size=(140, 40)) as tui:
+        await tui.press("3", "4", "5", "2")
+        await tui.wait_for("echo {x}")
+        pages = list(tui.app.pages.values())
+        widgets = [widget for page in pages for widget in page.walk_children()]
+        assert any(isinstance(widget, TextArea) for widget in widgets)
+        await tui.app.screen.remove_children(pages)
+        for widget in widgets:
+            widget.notify_style_update()  # as a resize does
+            assert len(widget.render_lines(Region(0, 0, 10, 1))) == 1
 
 
 async def test_a_double_click_beside_the_palette_closes_it_once():

@@ -11,7 +11,9 @@ from msgspec.structs import replace
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal
+from textual.geometry import Region
 from textual.message import Message
+from textual.strip import Strip
 from textual.suggester import SuggestFromList, SuggestionReady
 from textual.widget import Widget
 from textual.widgets import Input, Static, TextArea
@@ -123,6 +125,10 @@ class Lines(TextArea):
 
     def on_mount(self) -> None:
         self.move_cursor((0, len(self.document[0])))  # so that typing goes on from what is there
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """Textual may draw it once more after its removal, when a TextArea has lost the styles that it asks for."""
+        return super().render_lines(crop) if self.is_attached else [Strip.blank(crop.width)] * crop.height
 
     def watch_selection(self) -> None:
         self.suggestion = ""  # it was for the place that the cursor has left
