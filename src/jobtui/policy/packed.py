@@ -59,6 +59,11 @@ def _untaken(blank: Job, workers: Sequence[Job], situation: RunSituation) -> Job
     if waiting := [worker for worker in workers if worker.state in ACTIVE]:
         worker = min(waiting, key=lambda worker: worker.state == "held")
         return replace(_as_worker(blank, worker), worker=worker.id, expected_start=worker.expected_start)
+    return _left_over(blank, workers, situation)
+
+
+def _left_over(blank: Job, workers: Sequence[Job], situation: RunSituation) -> Job:
+    """The same, once no worker is in the queue."""
     cancelled = [worker for worker in workers if worker.state == "cancelled"]
     is_called_off = situation.was_cancelled or any(worker.group == workers[0].group for worker in cancelled)
     if situation.awaits_helper and not is_called_off:
