@@ -9,7 +9,7 @@ import pytest
 from textual import events
 from textual.geometry import Region
 from textual.keys import _character_to_key
-from textual.widgets import Input, TextArea
+from textual.widgets import Input, OptionList, TextArea
 
 from jobtui.model.errors import ClusterError
 from jobtui.model.job import Job
@@ -17,6 +17,7 @@ from jobtui.schedulers.base import Listing
 from jobtui.services import axes, discovery
 from jobtui.services.submit import Submission
 from jobtui.store import settings
+from jobtui.tui.app import News
 from jobtui.tui.compose import actions as compose_actions
 from jobtui.tui.jobs import actions as job_actions
 from tests.records import LONG_AGO, ended_job, ended_run, record
@@ -145,6 +146,30 @@ async def test_a_double_click_beside_the_palette_closes_it_once():
         await tui.wait_for("Search for commands", gone=True)
         await tui.press("4")
         await tui.wait_for("Profiles")
+
+
+async def test_paging_a_list_that_is_not_laid_out_yet_does_nothing():
+    async with session(size=(80, 24)) as tui:
+        await tui.press("ctrl+p")
+        await tui.until(lambda: any(each.option_count > 1 for each in tui.app.screen.query(OptionList)))
+        commands = tui.app.screen.query_one(OptionList)
+        commands.display = False  # as it is for a moment after the palette opens
+        await tui.until(lambda: not commands.scrollable_content_region)
+        commands.set_options(["one", "two"])
+        commands.highlighted = 0
+        await tui.press("pagedown", "pageup", "escape")
+        await tui.until(lambda: len(tui.app.screen_stack) == 1)
+        assert tui.app.return_code is None
+
+
+async def test_news_that_comes_as_the_app_closes_is_passed_over():
+    async with session(size=(120, 30)) as tui:
+        await tui.press("4")
+        await tui.wait_for("Profiles")
+        app, page, shown = tui.app, tui.app.page_in_view, []
+    page.show_cached = lambda: shown.append(page)
+    app.on_news(News(app.feed, []))
+    assert not shown
 
 
 async def test_a_press_on_what_has_just_been_removed_is_passed_over():

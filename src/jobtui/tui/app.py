@@ -149,7 +149,14 @@ class JobTui(OrderedKeysApp):
         if isinstance(event, events.InputEvent | events.AppFocus):
             for feed in self.feeds:
                 feed.watcher.attend()
+        if isinstance(event, events.Key) and event.key in ("pageup", "pagedown") and self._has_list_without_room():
+            return
         await super().on_event(event)
+
+    def _has_list_without_room(self) -> bool:
+        """Textual's OptionList, which is also the palette's list, crashes if it is paged before its layout."""
+        dialogs = self.screen_stack[1:]
+        return bool(dialogs) and any(not each.scrollable_content_region for each in dialogs[-1].query("OptionList"))
 
     def _watch_terminal(self) -> None:
         """Not every way of losing a terminal sends SIGHUP."""
@@ -235,7 +242,7 @@ class JobTui(OrderedKeysApp):
             self._file_to_open = ""
 
     def on_news(self, news: News) -> None:
-        if news.feed not in self.feeds:
+        if not self.is_running or news.feed not in self.feeds:  # as the app closes, its pages are taken apart
             return
         snapshot = news.feed.latest
         if news.feed is not self.feed:
