@@ -162,6 +162,15 @@ async def test_paging_a_list_that_is_not_laid_out_yet_does_nothing():
         assert tui.app.return_code is None
 
 
+async def test_a_page_that_two_actions_open_at_once_is_ready_for_both():
+    async with session(size=(80, 24)) as tui:
+
+        async def is_ready():
+            return (await tui.app.action_go("compose")).is_mounted
+
+        assert await asyncio.gather(is_ready(), is_ready()) == [True, True]
+
+
 async def test_news_that_comes_as_the_app_closes_is_passed_over():
     async with session(size=(120, 30)) as tui:
         await tui.press("4")

@@ -22,6 +22,7 @@ from textual.message import Message
 from textual.reactive import Reactive
 from textual.screen import Screen
 from textual.theme import Theme
+from textual.widget import AwaitMount
 
 from jobtui.model.errors import InputError, JobtuiError
 from jobtui.model.group import Group
@@ -107,6 +108,7 @@ class JobTui(OrderedKeysApp):
         self.feed, self._profile_name, self._file_to_open = feed, profile_name, file
         self._first_tab = tab
         self.pages: dict[str, Page] = {}
+        self._mountings: dict[str, AwaitMount] = {}
         self.others = OtherFeeds()
         self.top_bar, self.prompter = TopBar(), DialogPrompter(self)
         self.animation_level = "none"
@@ -280,7 +282,10 @@ class JobTui(OrderedKeysApp):
             page = getattr(import_module(f"jobtui.tui.{name}.page"), f"{name.title()}Page")(self.feed)
             self.pages[name] = page
             page.display = False
-            await self.screen_stack[0].mount(page, after=self.top_bar)
+            self._mountings[name] = self.screen_stack[0].mount(page, after=self.top_bar)
+        if name in self._mountings:  # by this call, or by another that is still waiting too
+            await self._mountings[name]
+            self._mountings.pop(name, None)
         for other, page in self.pages.items():
             page.display = other == name
         self.top_bar.page = name
