@@ -9,7 +9,7 @@ import pytest
 from tests.cluster.access import eventually
 from tests.routes import HOG, SCHEDULERS, on, until_file
 
-KILL_WORKER = "kill -s KILL $$; sleep 600"  # in a task, $$ is its worker
+KILL_WORKER = "kill -s KILL $$; sleep 600; exit 1"  # $$ is the worker; the sleep may be killed before its shell
 EVERYWHERE = pytest.mark.parametrize(
     ("route", "is_shared"), [*((name, True) for name in SCHEDULERS), ("htcondor", False)], indirect=["route"]
 )
