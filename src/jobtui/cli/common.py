@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -134,3 +135,16 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
             for cell, width in zip(line, widths, strict=True)
         ]
         sys.stdout.write((click.unstyle if not sys.stdout.isatty() else str)("  ".join(cells)).rstrip() + "\n")
+
+
+def hand_over(text: str, out: Path | None, force: bool, as_json: bool) -> None:
+    """Writes or prints a YAML file that is meant for other people."""
+    from jobtui.formats import yamlfile
+    from jobtui.store.folders import write_new
+
+    if out:
+        say(f"wrote {write_new(out, text, force)}; read it before you pass it on")
+    if as_json:
+        print_json(yamlfile.parse(text).plain)
+    elif not out:
+        click.echo(text, nl=False)

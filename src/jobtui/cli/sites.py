@@ -19,7 +19,7 @@ from jobtui.model.text import printable
 from jobtui.model.units import Duration, Size, counted
 from jobtui.schedulers import cluster_schedulers
 from jobtui.store import profiles, settings
-from jobtui.store.folders import AlreadyExists, Found, write_new
+from jobtui.store.folders import AlreadyExists, Found
 
 name_argument = click.argument("name", shell_complete=common.complete_profile)
 optional_name_argument = click.argument("name", required=False, shell_complete=common.complete_profile)
@@ -175,12 +175,7 @@ def export(name: str | None, profile: str | None, out: Path | None, force: bool,
     from jobtui.services.sharing import export_bundle
 
     text = export_bundle(open_cluster(name or profile).profile)
-    if out:
-        common.say(f"wrote {write_new(out, text, force)}; read it before you pass it on")
-    if as_json:
-        common.print_json(yamlfile.parse(text).plain)
-    elif not out:
-        click.echo(text, nl=False)
+    common.hand_over(text, out, force, as_json)
 
 
 @profile_.command("import")

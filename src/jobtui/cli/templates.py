@@ -106,17 +106,11 @@ def save(*, name: str, spec: str, profile: str | None, changes: dict[str, Any], 
 @json_option
 def export(name: str, profile: str | None, out: Path | None, force: bool, as_json: bool) -> None:
     """Write one template as a file, without what is personal or secret."""
-    from jobtui.formats import yamlfile
     from jobtui.services.template_sharing import export_template
 
     loaded = profiles.load(common.profile_name(profile))  # its ssh_config is read for the user's name
     text = export_template(loaded, templates.find(loaded, name))
-    if out:
-        common.say(f"wrote {folders.write_new(out, text, force)}; read it before you pass it on")
-    if as_json:
-        common.print_json(yamlfile.parse(text).plain)
-    elif not out:
-        click.echo(text, nl=False)
+    common.hand_over(text, out, force, as_json)
 
 
 @template.command("import")
