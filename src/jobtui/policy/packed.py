@@ -3,27 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from jobtui.model.job import ACTIVE, FINAL, Job
 from jobtui.model.packed import PackedTasks, TaskLine
-from jobtui.policy.outcome import CLOCK_SKEW, missing
+from jobtui.policy.outcome import CLOCK_SKEW, Situation, missing
 
 PACKED = "Packed"  # in place of a scheduler's state
 
 
-class RunSituation(NamedTuple):
-    is_settled: bool = True  # see `outcome.Situation`
-    was_cancelled: bool = False
-    awaits_helper: bool = False  # one is still to run, and may replace workers that were killed
-
-
 def packed_outcomes(
-    group: str, count: int, workers: Sequence[Job], written: PackedTasks, situation: RunSituation
+    group: str, count: int, workers: Sequence[Job], written: PackedTasks, situation: Situation, awaits_helper: bool
 ) -> list[Job]:
-    """A job for each task. `workers` holds the outcome of each, the first being of the latest set, and is not empty."""
+    """A job for each task. `workers` holds the outcome of each, the first being of the latest set, and is not empty.
+
+    `awaits_helper` says that a helper is still to run, which may replace workers that were killed.
+    """
     lead = workers[0]
     blank = Job(
         id=f"{group}_[0-{count - 1}]",
@@ -37,7 +33,7 @@ def packed_outcomes(
         waiting=((0, count, 1),),
     )
     by_id = {worker.id.removesuffix(worker.suffix): worker for worker in workers}
-    untaken = _untaken(blank, workers, situation)
+    untaken = _untaken(blank, workers, situation, awaits_helper)
     tasks = [untaken] * count
     for position, line in written.lines.items():
         if position < count:
@@ -52,21 +48,21 @@ def packed_outcomes(
     return tasks
 
 
-def _untaken(blank: Job, workers: Sequence[Job], situation: RunSituation) -> Job:
+def _untaken(blank: Job, workers: Sequence[Job], situation: Situation, awaits_helper: bool) -> Job:
     """Stands for each task that no worker has."""
     if any(worker.state == "running" for worker in workers):
         return replace(blank, state="pending", reason="waits for a free worker", cause="awaits-worker")
     if waiting := [worker for worker in workers if worker.state in ACTIVE]:
         worker = min(waiting, key=lambda worker: worker.state == "held")
         return replace(_as_worker(blank, worker), worker=worker.id, expected_start=worker.expected_start)
-    return _left_over(blank, workers, situation)
+    return _left_over(blank, workers, situation, awaits_helper)
 
 
-def _left_over(blank: Job, workers: Sequence[Job], situation: RunSituation) -> Job:
+def _left_over(blank: Job, workers: Sequence[Job], situation: Situation, awaits_helper: bool) -> Job:
     """The same, once no worker is in the queue."""
     cancelled = [worker for worker in workers if worker.state == "cancelled"]
     is_called_off = situation.was_cancelled or any(worker.group == workers[0].group for worker in cancelled)
-    if situation.awaits_helper and not is_called_off:
+    if awaits_helper and not is_called_off:
         return replace(blank, state="pending", reason="waits for new workers", cause="awaits-worker")
     if any(worker.state == "unknown" for worker in workers) or all(each.state == "completed" for each in workers):
         return missing(blank, situation.is_settled)

@@ -14,7 +14,7 @@ from jobtui.model.packed import PackedTasks
 from jobtui.model.run import HELPER, NOTICE, Run, StepRecord, packed_group
 from jobtui.model.spec import Resources
 from jobtui.policy.outcome import Situation, missing, outcome
-from jobtui.policy.packed import RunSituation, packed_outcomes
+from jobtui.policy.packed import packed_outcomes
 
 TaskKey = tuple[str, int | None]
 _STEP_FAILED = 1  # the exit code with which a helper only passes on that tasks have failed
@@ -146,7 +146,7 @@ def _composed_run(
     earlier_failures = _place_tasks(witnesses, own, steps)
     for step in run.steps:
         if step.workers:
-            steps[step.name] = _unpacked(step, steps[step.name], own, queued, witnesses)
+            steps[step.name] = _unpacked(step, steps[step.name], own, queued, witnesses, situation)
         elif step.parts:
             steps[step.name] = [_with_part(job, step.parts) for job in steps[step.name]]
     if (
@@ -167,7 +167,7 @@ def _composed_run(
 
 
 def _unpacked(
-    step: StepRecord, slots: list[Job], jobs: list[Job], queued: list[Job], witnesses: Witnesses
+    step: StepRecord, slots: list[Job], jobs: list[Job], queued: list[Job], witnesses: Witnesses, situation: Situation
 ) -> list[Job]:
     """A step's tasks in place of its workers. New workers take the first slots of those before them."""
     workers = [job.task(position - job.offset) for position, job in enumerate(slots)]
@@ -177,12 +177,8 @@ def _unpacked(
     group = packed_group(witnesses.run.id, step.name)
     workers = [replace(worker, run=witnesses.run.id) for worker in workers]
     written = witnesses.packed.get(group) or PackedTasks()
-    situation = RunSituation(
-        is_settled=witnesses.is_settled,
-        was_cancelled="cancelled" in witnesses.marks,
-        awaits_helper=step.replaces_workers and any(job.step == HELPER for job in queued),
-    )
-    return packed_outcomes(group, step.count, workers, written, situation)
+    awaits_helper = step.replaces_workers and any(job.step == HELPER for job in queued)
+    return packed_outcomes(group, step.count, workers, written, situation, awaits_helper)
 
 
 def _with_part(job: Job, parts: int) -> Job:
