@@ -70,6 +70,8 @@ class Journal:
             before = changed.get(id) or self._events.get(id) or blank
             if fields.get("state") == "running" and before.state != "running":
                 fields["attempts"] = (before.attempts or 0) + 1
+            elif before.exit_code is not None or before.signal is not None:
+                continue  # it has ended, and a removal or a hold that comes too late does not undo that
             changed[id] = replace(before, **fields)
         records = [dialect.with_cause(job) for job in changed.values()]
         self._events.update((job.id, job) for job in records)

@@ -30,6 +30,7 @@ class _Ad(Struct, gc=False):
     EnteredCurrentStatus: str
     ExitCode: str
     ExitSignal: str
+    TerminationPending: str
     HoldReasonCode: str
     HoldReasonSubCode: str
     PeriodicRelease: str
@@ -78,11 +79,12 @@ _SHARED_ATTRIBUTES = attrgetter(
     "PeriodicRemove",
 )  # fmt: skip
 
+_REMOVED, _COMPLETED = "3", "4"
 _STATUS: dict[str, tuple[State, str]] = {
     "1": ("pending", "Idle"),
     "2": ("running", "Running"),
-    "3": ("cancelled", "Removed"),
-    "4": ("completed", "Completed"),
+    _REMOVED: ("cancelled", "Removed"),
+    _COMPLETED: ("completed", "Completed"),
     "5": ("held", "Held"),
     "6": ("running", "Transferring output"),
     "7": ("pending", "Suspended"),
@@ -136,6 +138,9 @@ class _Reader:
         self.host = _Memo(lambda slot: _word(slot).rpartition("@")[2])
 
     def job(self, ad: _Ad) -> Job:
+        # An ended job lingers in the queue for a moment, and DAGMan's exit removes any node that is still there.
+        if ad.TerminationPending == "true" and ad.JobStatus == _REMOVED:
+            ad.JobStatus = _COMPLETED
         job = self._as_listed(ad)
         if isinstance(ad, _EndedAd):
             job = self._with_usage(job, ad)
