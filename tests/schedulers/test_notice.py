@@ -70,6 +70,26 @@ def test_a_workflow_that_is_stopped_posts(route, listener):
     assert (post["outcome"], post["counts"]) == ("failed", {"completed": 3, "failed": 1, "cancelled": 1})
 
 
+@pytest.mark.parametrize(
+    ("route", "witness"),
+    [("htcondor", "event log"), ("htcondor", "history"), ("htcondor-bindings", "history")],
+    indirect=["route"],
+)
+@pytest.mark.parametrize("is_workflow", [False, True])
+def test_either_of_htcondors_records_is_enough_for_the_counts(route, listener, witness, is_workflow):
+    tasks = {"command": f"{until_file('go')}; exit {{n}}", "sweep": {"n": [0, 0, 3, 0]}}
+    if witness == "history":
+        tasks["native"] = {"htcondor": {"log": str(route.folder / "own.log")}}
+    else:
+        route.configure(tools={"commands": {"condor_history": "true"}})
+    fields = {"steps": [{"name": "step_1", **tasks}]} if is_workflow else tasks
+    id = route.submit(notify={"url": listener.url}, **fields)
+    eventually(lambda: all(task["id"] for task in route.tasks(id)))
+    route.shell(f"condor_rm {route.tasks(id)[3]['id']}")
+    (route.folder / "go").touch()
+    assert only_post(route, id, listener)["counts"] == {"completed": 2, "failed": 1, "cancelled": 1}
+
+
 @on(*SCHEDULERS)
 def test_a_notice_that_is_refused_is_reported_and_the_run_still_completes(route, listener):
     listener.status = 403

@@ -9,6 +9,7 @@ import pytest
 from jobtui.services import tracking
 from jobtui.services.monitor import Monitor
 from tests.cluster.access import eventually
+from tests.listener import Listener
 from tests.routes import CLUSTERS, NEVER, on, until_file
 
 
@@ -152,6 +153,40 @@ def test_a_removal_by_policy_is_a_failure_that_can_be_rerun(route):
     eventually(lambda: in_history(route, id) == ["failed"], 20)
     (route.folder / "go").touch()
     route.run("rerun", id, "--failed", "--set", "resources.memory=256M", "--wait")
+
+
+@on("htcondor", "htcondor-bindings")
+def test_a_job_that_is_removed_after_its_end_keeps_its_outcome(route):
+    """When DAGMan exits, the schedd removes the nodes that have ended but not yet left the queue."""
+    lingers = {"htcondor": {"email_attributes": "Filler", "+Filler": f'"{"x" * 70_000}"'}}  # more than a pipe holds
+    steps = [
+        {"name": "first", "command": "true"},
+        {"name": "last", "after": "first", "command": "exit {n}", "sweep": {"n": [0, 3]}, "native": lingers},
+    ]
+    with Listener() as listener:
+        id = route.submit(steps=steps, notify={"email": "slow@example.org", "url": listener.url})
+        eventually(lambda: listener.posts, 120)
+    events = folder_of(route, id) / "journal/events.log"
+    eventually(lambda: "Job was aborted" in events.read_text())
+    assert listener.posts[0]["counts"] == {"completed": 2, "failed": 1, "cancelled": 0}
+
+    def outcomes():
+        return [(task["state"], task["exit_code"]) for task in route.tasks(id)]
+
+    assert outcomes() == [("completed", 0), ("completed", 0), ("failed", 3)]
+    for path in events.parent.iterdir():  # leaves the scheduler's history as the only witness
+        path.unlink()
+    eventually(lambda: outcomes() == [("completed", 0), ("completed", 0), ("failed", 3)], 20)
+
+
+@on("htcondor")
+def test_a_job_that_exits_with_0_because_it_is_removed_is_cancelled(route):
+    (route.folder / "polite.sh").write_text(f"trap 'exit 0' TERM; touch began; {until_file('never')}")
+    (route.folder / "polite.sub").write_text("executable = /bin/sh\narguments = polite.sh\nqueue\n")
+    job = route.shell("condor_submit -terse polite.sub").split()[0]
+    eventually((route.folder / "began").exists)
+    route.shell(f"condor_rm {job}; until condor_history {job} -af ExitCode | grep -x 0; do sleep 0.3; done")
+    assert route.states(job) == ["cancelled"]
 
 
 @on("slurm")

@@ -58,7 +58,7 @@ def evaluated(ad: Any, name: str) -> str:
 
 def print_ads(ads: Iterable[Any], options: argparse.Namespace) -> None:
     columns = [
-        (form.removeprefix("%v"), name, None if name.isidentifier() else classad.ExprTree(name))
+        (form.removeprefix("%v").replace(r"\n", "\n"), name, None if name.isidentifier() else classad.ExprTree(name))
         for form, name in options.format
     ]
     for ad in ads:
