@@ -64,6 +64,13 @@ def test_the_task_of_a_worker_that_ends_is_run_by_another_and_never_twice_at_onc
     assert (node.run(1)[0], states()) == (0, ["completed"] * 4)
 
 
+def test_a_task_that_is_killed_just_before_its_worker_is_run_again(node):
+    kills = "touch first; { sleep 0.1; kill -9 $$; } & exit 137"
+    node.render("local", command=f"[ -e first ] || {{ {kills}; }}", sweep={"n": "0..1"}, workers="1")
+    assert (node.run()[0], states()) == (-9, ["running"])
+    assert (node.run()[0], states()) == (0, ["completed"] * 2)
+
+
 def test_a_task_of_a_worker_that_lives_is_left_to_it(node):
     node.render("local", command="echo {n} >>ran; [ {n} != 0 ] || sleep 600", sweep={"n": "0..1"}, workers="2")
     node.start(0)

@@ -226,9 +226,10 @@ jobtui_await_task() {
     rm -f "$jobtui_notes.attempts"
   fi
   # A scheduler that ends a job may reach the command a moment before it reaches this script.
-  if [ "$jobtui_status" = 143 ] && [ -z "$jobtui_stopped" ] && [ -n "$jobtui_stops_all" ]; then
-    sleep 1
-  fi
+  case $jobtui_status in
+    143) [ -z "$jobtui_stops_all" ] || [ -n "$jobtui_stopped" ] || sleep 1 ;;
+    137) [ -z "$jobtui_workers" ] || [ -n "$jobtui_stopped" ] || sleep 1 ;; # or it would give the task up as failed
+  esac
 }
 
 # The scheduler is ending the job. Each process is to get one SIGTERM.
