@@ -39,8 +39,12 @@ _LEVELS = {"error": ("✗", "bad"), "warning": ("!", "warn"), "note": ("›", "m
 
 def problem_text(problem: Problem, with_field: bool = False) -> list[tuple[str, str]]:
     mark, tone = _LEVELS[problem.level]
+    return [(f"{mark} {problem_words(problem, with_field)}", tone)]
+
+
+def problem_words(problem: Problem, with_field: bool) -> str:
     places = (problem.where, title_of(problem.field)) if with_field else ()
-    return [(f"{mark} {one_line(': '.join(filter(None, (*places, in_form_words(problem.message)))))}", tone)]
+    return one_line(": ".join(filter(None, (*places, in_form_words(problem.message)))))
 
 
 def setting_text(path: str, value: str) -> str:

@@ -31,6 +31,7 @@ from jobtui.tui.common.editors import problem_text
 from jobtui.tui.common.page import Page
 from jobtui.tui.common.review import Review
 from jobtui.tui.common.session import hand_over
+from jobtui.tui.compose.verdict_line import places
 from jobtui_widgets.toned import content
 
 
@@ -50,11 +51,6 @@ class NotesDialog(Dialog[None]):
 
 def show_notes(page: Page, title: str, notes: Sequence[Problem]) -> None:
     page.app.push_screen(NotesDialog(title, notes))
-
-
-def places(verdict: compose.Verdict) -> list[str]:
-    named = {"QoS": verdict.qos, "partition": ", ".join(verdict.partitions)}
-    return [f"{kind} {name}" for kind, name in named.items() if name]
 
 
 async def agrees_to_send(page: Page, offer: RepositoryOffer, missed_file: str) -> bool:

@@ -16,19 +16,18 @@ from textual.widgets import Static
 from jobtui.model.errors import InputError, JobtuiError, Problem
 from jobtui.model.fields import Plain, merged, to_plain
 from jobtui.model.group import Group
-from jobtui.model.units import counted
 from jobtui.policy.insights import Insights
 from jobtui.services.code.repository_offer import repository_offer
-from jobtui.services.compose import Source, Verdict
+from jobtui.services.compose import Source
 from jobtui.services.draft import Assessment, Draft, Drafts, assess, relative_local_paths
 from jobtui.services.feed import Feed
 from jobtui.services.mending import Refusal
 from jobtui.tui.common.background import background, in_thread, toast
 from jobtui.tui.common.cells import short_path
-from jobtui.tui.common.editors import Editor, FieldEditor, problem_text
+from jobtui.tui.common.editors import Editor, FieldEditor, problem_words
 from jobtui.tui.common.page import Page
 from jobtui.tui.common.saving import save_as_template
-from jobtui.tui.compose import actions
+from jobtui.tui.compose import actions, step_changes
 from jobtui.tui.compose.earlier_drafts import EarlierDrafts
 from jobtui.tui.compose.form import Form
 from jobtui.tui.compose.help_line import HelpLine
@@ -36,7 +35,8 @@ from jobtui.tui.compose.preview import Preview
 from jobtui.tui.compose.refusal_pane import RefusalPane
 from jobtui.tui.compose.repository_tick import RepositoryTick
 from jobtui.tui.compose.steps_editor import StepsEditor
-from jobtui_widgets.toned import Toned, content, joined
+from jobtui.tui.compose.verdict_line import verdict_line
+from jobtui_widgets.toned import content
 
 
 class ComposePage(Page):
@@ -170,7 +170,8 @@ class ComposePage(Page):
     async def on_editor_edited(self, event: Editor.Edited) -> None:
         field = event.path.removeprefix(self.form.prefix)
         if field == "name" and self.form.step is not None:
-            self._rename_step(self.form.step, event.value)
+            steps = self.draft.plain["steps"]
+            self.change(step_changes.renaming(steps, self.form.step, event.value, as_opened=self._steps_as_opened))
         elif field == "files.upload":
             self.change(self.draft.code_changes(event.path, event.value))
         else:
@@ -200,13 +201,6 @@ class ComposePage(Page):
             return True
         self._has_declined_offer = bool(name)
         return False
-
-    def _rename_step(self, position: int, name: str) -> None:
-        """From the steps as they were, since a half-typed name may be another step's."""
-        old = self._steps_as_opened[position].get("name", "")
-        steps = [_with_parent_replaced(step, old, [name]) for step in self._steps_as_opened]
-        steps[position] = self.draft.plain["steps"][position] | {"name": name}
-        self.change({"steps": steps})
 
     def on_form_grew(self) -> None:
         self._assess()
@@ -248,7 +242,7 @@ class ComposePage(Page):
         needs_origin = origin.is_absolute() and relative_local_paths(spec, self.cluster.profile)
         self._frame.border_subtitle = content(f"files from {short_path(origin)}" if needs_origin else "")
         has_command = bool(spec.command or spec.steps)
-        self._verdict.update(content(_verdict_line(assessment.verdict, self._problems, has_command=has_command)))
+        self._verdict.update(content(verdict_line(assessment.verdict, self._problems, has_command=has_command)))
         # A tick beneath the site's refusal would contradict it.
         self._verdict.display = bool(assessment.verdict.errors) or not self._refusal_pane.refusals
 
@@ -326,26 +320,16 @@ class ComposePage(Page):
             await self.form.reveal(self.form.prefix + path)
 
     async def on_steps_editor_chosen(self, event: StepsEditor.Chosen) -> None:
-        steps = list(self.draft.plain.get("steps", []))
+        count = len(self.draft.plain.get("steps", []))
         if event.step is None:
-            # The job typed so far becomes the first step.
-            moved = {
-                key: self.draft.plain[key] for key in ("command", "sweep") if key in self.draft.plain and not steps
-            }
-            after = {"after": [steps[-1].get("name", "")]} if steps else {}
-            self.change(
-                {"steps": [*steps, {"name": f"step{len(steps) + 1}", **after, **moved}]} | dict.fromkeys(moved, "")
-            )
-        await self.open_form(len(steps) if event.step is None else event.step)
+            self.change(step_changes.adding(self.draft.plain))
+        await self.open_form(count if event.step is None else event.step)
 
     async def on_steps_editor_removed(self, event: StepsEditor.Removed) -> None:
         self._save(self.drafts.shelve)
-        steps = list(self.draft.plain["steps"])
-        gone = steps.pop(event.step)
-        steps = [_with_parent_replaced(step, gone.get("name", ""), _parents(gone)) for step in steps]
-        self.change({"steps": steps})
-        if not steps:  # the only step becomes the job again
-            self.change({key: gone[key] for key in ("command", "sweep") if key in gone})
+        changes = step_changes.removing(self.draft.plain["steps"], event.step)
+        self.change(changes)
+        if not changes["steps"]:
             await self.open_form(None, "command")
 
     async def valid_source(self, needs_to_fit: bool = True) -> Source | None:
@@ -366,7 +350,7 @@ class ComposePage(Page):
         self.remove_class("-previewing")
         await (self.form.reveal(field) if step == self.form.step else self.open_form(step, field))
         if error.problems[0] not in self._problems:  # only the cluster could tell
-            lines = (problem_text(problem, with_field=True)[0][0][2:] for problem in error.problems)
+            lines = (problem_words(problem, with_field=True) for problem in error.problems)
             toast(self, "\n".join(lines), "error")
 
     @background
@@ -405,24 +389,3 @@ class ComposePage(Page):
     async def action_interactive(self) -> None:
         if source := await self.valid_source(needs_to_fit=False):
             await actions.open_session(self, source, self.site)
-
-
-def _parents(step: Plain) -> list[str]:
-    after = step.get("after", [])
-    return [name.strip() for name in after.split(",")] if isinstance(after, str) else after
-
-
-def _with_parent_replaced(step: Plain, old: str, new: list[str]) -> Plain:
-    parents = [parent for name in _parents(step) for parent in (new if name == old else [name])]
-    return step | {"after": list(dict.fromkeys(parents))}
-
-
-def _verdict_line(verdict: Verdict, problems: list[Problem], has_command: bool) -> Toned:
-    if errors := [problem for problem in problems if problem.level == "error"]:
-        return [
-            (f"✗ {counted(len(errors), 'problem')}: ", "bad"),
-            (problem_text(errors[0], with_field=True)[0][0][2:], "bad"),
-        ]
-    if not has_command:
-        return [("Only a command is required.", "muted")]
-    return joined([[(f"✓ {verdict.summary()}", "good")], *actions.places(verdict)], " · ")
