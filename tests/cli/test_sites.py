@@ -140,6 +140,12 @@ def test_a_cluster_is_added_from_its_host_name(cluster, scheduler, model):
     assert {check["status"] for check in data("doctor")["checks"]} == {"ok"}
 
 
+def test_a_host_with_two_schedulers_says_how_to_use_the_other(cluster):
+    added = jobtui("profile", "add", "testcluster", "--ssh-config", cluster.ssh_config)
+    assert "HTCondor is there too" in added.stderr
+    assert "there too" not in jobtui("profile", "list").stdout
+
+
 def amiss(route, status):
     return {c["check"]: c for c in route.json("doctor", status=status)["checks"] if c["status"] != "ok"}
 

@@ -111,8 +111,8 @@ class Adding:
         self.lessons.learn("scheduler", scheduler, f"{traits_of(scheduler).telltale} is there")
         if commands.logs_in and scheduler not in self._schedulers_after(commands.site_setup):
             self.lessons.learn("tools.login", True, "only a login shell finds the scheduler's commands")
-        if others := [name for name in found if name != scheduler]:
-            self.lessons.revise("description", f"{others[0]} is there too; for that, add it again under another name")
+        if not wanted and len(found) > 1:
+            self.say(f"{traits_of(found[1]).title} is there too; to use it, add a profile with that scheduler")
 
     def _schedulers_after(self, setup: str) -> list[SchedulerName]:
         commands = self._connection.scheduler.commands
