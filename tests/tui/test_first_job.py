@@ -1,5 +1,6 @@
 """From an empty form to a job's output, by key presses, on every route."""
 
+import re
 import uuid
 
 from tests.cluster.access import eventually
@@ -46,7 +47,7 @@ def test_a_gpu_sweep_lands_on_the_model_that_was_ticked(route, start):
     screen.press("C-s")
     screen.wait_for("Review: submit")
     screen.press("Enter")
-    screen.wait_for("✓2", timeout=180)
+    eventually(lambda: re.search("▌.* grid .*✓2", screen.screen), timeout=180)  # other tests' jobs share the queue
     screen.press("C-r")  # the test cluster's queue soon forgets which model the jobs had
     screen.press("Enter")
     screen.wait_for("lr=0.10 seed=8")

@@ -55,7 +55,7 @@ def test_review_ranks_every_cluster_and_a_key_moves_the_run(route, start):
     screen.type("*")
     screen.wait_for(f"{other.name}: 2037-01-01")
     screen.press("Enter")
-    screen.wait_for("pending")
+    screen.wait_for("travels · pending")
     route.submitted += [job["run"] for job in route.json("queue") if job["name"] == "travels"]
     screen.type("M")
     screen.wait_for("To which cluster?")
