@@ -141,7 +141,7 @@ def test_tasks_that_get_their_workers_killed_cost_the_others_nothing_and_the_nex
     assert route.json("why", id)["fix"] == {"resources.memory": "256M"}
 
 
-@on("slurm")
+@on("slurm", "slurm-no-accounting")
 def test_a_task_that_gets_its_worker_killed_for_memory_runs_again_with_more(route):
     command = f"[ {{n}} = 1 ] || [ $SLURM_MEM_PER_NODE = 400 ] || {HOG}"
     fields = {"resources": {"memory": "100M"}, "retry": {"memory_multiplier": 4}}

@@ -132,13 +132,14 @@ unfinished() {
 }
 
 # lacked_memory GROUP TASK EXIT-CODE. A packed task may have got its worker killed.
+# Without accounting, only the job's log tells of it.
 lacked_memory() {
   for job in "$1_$2" $(holders "$1" "$2"); do
     echo "$killed" | grep -q "^${job}[.|]" && return
+    tail -n 50 "$run/logs/$job.err" "slurm-$job.out" 2>/dev/null |
+      grep -aEiq 'oom.kill|exceeded (job|step) memory limit|exceeded memory limit' && return
   done
-  [ "$3" = 137 ] ||
-    tail -n 50 "$run/logs/$1_$2.err" "slurm-$1_$2.out" 2>/dev/null |
-    grep -aEiq 'oom.kill|exceeded (job|step) memory limit|exceeded memory limit'
+  [ "$3" = 137 ]
 }
 
 # judge GROUP TASKS: sets `short` to the tasks that are to run again with more memory; notes any other failure.
