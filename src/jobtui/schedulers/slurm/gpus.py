@@ -13,15 +13,9 @@ from jobtui.model.run import Step
 def gpu_directives(profile: Profile, step: Step, native: dict[str, str]) -> dict[str, object]:
     """Ours. The user's own gres and constraint are taken out of `native` and merged in."""
     gpus, style = step.spec.resources.gpus, profile.gpu_request or "gres"
-    asks_itself = any(
-        name.startswith("gpus") or (name in ("gres", "tres-per-task") and re.search(r"\bgpu\b", value))
-        for name, value in native.items()
-    )
-    if not gpus.wanted or asks_itself:
+    if not gpus.wanted or _asks_for_gpus(native):
         return {}
-    names = [model.scheduler_name for model in step.gpu_models if model.name != UNNAMED]
-    if not profile.gpus:  # nothing to match against, so spell it as gres types usually are
-        names = [re.sub(r"^(nvidia|tesla|quadro|geforce) | ", "", name.lower()) for name in gpus.models]
+    names = _type_names(profile, step)
     names_a_type = bool(names) and style in ("gres", "typed_gres", "gpus", "typed_gpus")
     amount = f"{names[0]}:{gpus.wanted}" if names_a_type else str(gpus.wanted)
 
@@ -41,6 +35,20 @@ def gpu_directives(profile: Profile, step: Step, native: dict[str, str]) -> dict
     if choices:
         asked["constraint"] = _constraint(choices, native.pop("constraint", ""))
     return asked
+
+
+def _asks_for_gpus(native: dict[str, str]) -> bool:
+    return any(
+        name.startswith("gpus") or (name in ("gres", "tres-per-task") and re.search(r"\bgpu\b", value))
+        for name, value in native.items()
+    )
+
+
+def _type_names(profile: Profile, step: Step) -> list[str]:
+    if profile.gpus:
+        return [model.scheduler_name for model in step.gpu_models if model.name != UNNAMED]
+    # There is nothing to match against, so each is spelt as gres types usually are.
+    return [re.sub(r"^(nvidia|tesla|quadro|geforce) | ", "", name.lower()) for name in step.spec.resources.gpus.models]
 
 
 def _size_features(name: str, chosen: Sequence[GpuModel], profile: Profile) -> list[str]:
