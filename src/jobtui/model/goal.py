@@ -48,7 +48,8 @@ class Goal(str):
 
 @lru_cache(maxsize=4096)
 def words_of(name: str) -> tuple[str, ...]:
-    return tuple(re.findall(r"[^\W_]+", name.lower()))
+    """R^2 and R² are both r2."""
+    return tuple(re.findall(r"[^\W_]+", name.lower().replace("^", "").replace("²", "2")))
 
 
 @lru_cache(maxsize=4096)

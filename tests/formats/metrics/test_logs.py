@@ -109,6 +109,9 @@ PRINTED = {
         "Mean Squared Error: 9\nRoot mean squared error: 3.0\nR2 score: 0.8",
         {"mean_squared_error": 9, "root_mean_squared_error": 3, "r2_score": 0.8},
     ),
+    "squares": ("R^2: 0.91, chi^2=3.2\nval R² = 0.8", {"R^2": 0.91, "chi^2": 3.2, "val_r²": 0.8}),
+    "thousands": ("step 999 | loss 999.5\nstep 12,000 | loss 1,234.5", {"step": 12000, "loss": 1234.5}),
+    "commas that settle nothing": ("loss=1,234 hidden: 128,256,512 step 1,2345", {}),
     "when": ("Validation loss after epoch 3: 0.25", {"epoch": 3, "validation_loss": 0.25}),
     "where": ("Accuracy on test set: 0.9\nloss (val): 0.4", {"test_accuracy": 0.9, "val_loss": 0.4}),
     "scikit-learn": ("Iteration 12, loss = 0.125", {"Iteration": 12, "loss": 0.125}),
@@ -231,3 +234,8 @@ def test_no_text_is_an_error(pieces):
 @given(st.floats(allow_nan=False), st.sampled_from(["loss=%r", "loss: %r, x", "a | loss %r | b", "{'loss': %r}"]))
 def test_any_number_comes_back_exactly(number, form):
     assert last(form % number) == {"loss": number}
+
+
+@pytest.mark.parametrize("name", ["R2", "R^2", "R²"])
+def test_r_squared_is_a_goal_however_it_is_spelt(name):
+    assert default_goal(last(f"{name}: 0.9")) == f"max {name}"

@@ -11,9 +11,9 @@ NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan|inf(?:inity)?))"
 MOST_PAIRS = 40  # a line with more is a dump of settings, unless it is all JSON
 
 _WRAPPER = r"(?:(?:[\w.]{0,12}(?:[tT]ensor|[aA]rray|float\d*|int\d*))\(\[?)?"  # tensor(0.3), np.float32(0.3)
-_NAME = r"[^\W\d][\w@./-]{0,63}"
+_NAME = r"[^\W\d][\w@./^-]{0,63}"
 _PAIR = re.compile(
-    rf"""(?<![\w@./$?&\\-])(?:(?P<owner>\w{{1,40}})'s\ )?(?P<name>{_NAME})
+    rf"""(?<![\w@./^$?&\\-])(?:(?P<owner>\w{{1,40}})'s\ )?(?P<name>{_NAME})
     (?P<sign>\ {{0,40}}[=:]\s{{0,40}}|\s{{1,12}}){_WRAPPER}(?P<bracket>\[\ {{0,8}})?(?P<value>{NUMBER})
     (?![\w]|\.\w|[:-]\d)""",
     re.VERBOSE,
@@ -31,6 +31,9 @@ _UNIT = re.compile(
     (?![\w/@-]|\ ?[=:]|\ [-\d])|\ \*""",
     re.VERBOSE,
 )
+# 1,234 may be a fraction, and 128,256,512 a list. Only a decimal point, or a name that counts, settles it.
+_THOUSANDS = re.compile(r"(?<![\w.,])[1-9]\d{0,2}(?:,\d{3}){1,5}\.\d")
+_MORE_OF_A_COUNT = re.compile(r"(?:,\d{3})+(?!,?\d)")
 _SHARE = re.compile(r"/\d+ \((\d+\.?\d*)%\)")  # 9900/10000 (99%)
 _MEAN = re.compile(rf" +\( *({NUMBER})\)")  # 0.31 (0.35)
 _PHASE = re.compile(rf"(?<![\w./=-])({'|'.join(PHASES)})(?![\w./=-])", re.IGNORECASE)
@@ -81,7 +84,7 @@ def _from_mapping(line: str) -> dict[str, float]:
 
 
 def _from_text(line: str) -> dict[str, float]:
-    line = _name_last(line)
+    line = _name_last(_THOUSANDS.sub(lambda number: number[0].replace(",", ""), line))
     found: list[tuple[str, str, float]] = []  # the name, one with the word before it, and the value
     phase, end, follows_pair = "", 0, False
     for pair in _PAIR.finditer(line):
@@ -129,6 +132,8 @@ def _value(pair: re.Match[str], name: str, before: str, after: str, is_held_out:
     """None for a number that is no metric."""
     kind, text = kind_of(name), pair["value"]
     is_whole = text.lstrip("+-").isdecimal()
+    if more := kind == "counter" and is_whole and _MORE_OF_A_COUNT.match(after):
+        return float(text + more[0].replace(",", ""))
     if kind == "noise" or _UNIT.match(after) or (is_whole and re.match(r",\d|-\w", after)):
         return None
     if kind == "counter":
