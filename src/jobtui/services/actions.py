@@ -12,6 +12,7 @@ from jobtui.model.job import Action, Job, State
 from jobtui.model.run import HELPER
 from jobtui.model.units import counted
 from jobtui.services.cluster import Cluster
+from jobtui.services.last_logs import keeping_logs
 from jobtui.store import move_mark
 
 
@@ -25,6 +26,7 @@ class Order(NamedTuple):
     ends_tasks: tuple[Job, ...] = ()
     ends_packed: tuple[Job, ...] = ()  # no command of the scheduler's reaches these
     loses_results: bool = False  # of completed tasks, which their workers still hold
+    on_nodes: tuple[Job, ...] = ()  # running tasks whose logs and files are on their nodes alone
 
     @property
     def question(self) -> str:
@@ -38,6 +40,9 @@ class Order(NamedTuple):
         if self.loses_results:
             lines.append("# Logs and outputs that running workers still hold are lost, those of completed tasks too.")
             lines.append("# To keep them, cancel the unfinished tasks and not the whole run.")
+        if self.on_nodes:
+            lines.append("# The files of a running task are lost with its folder on the node.")
+            lines.append("# The ends of the logs are fetched first.")
         return "\n".join(lines)
 
 
@@ -63,8 +68,16 @@ def order_for(cluster: Cluster, action: Action, chosen: Iterable[Entry]) -> Orde
     order = Order(action, count, cluster.scheduler.action_commands(action, targets))
     if action != "cancel":
         return order
-    loses_results = cluster.scheduler.keeps_files_on_nodes and any(map(_has_results_on_workers, groups))
-    return _with_endings(order, groups, jobs, packed)._replace(loses_results=loses_results)
+    order = _with_endings(order, groups, jobs, packed)
+    return _with_losses(order, groups, jobs) if cluster.scheduler.keeps_files_on_nodes else order
+
+
+def _with_losses(order: Order, groups: list[Group], jobs: list[Job]) -> Order:
+    tasks = [*jobs, *(job for group in groups if group.run for job in group.jobs())]
+    return order._replace(
+        loses_results=any(map(_has_results_on_workers, groups)),
+        on_nodes=tuple(job for job in tasks if job.run and job.state == "running" and not job.is_packed),
+    )
 
 
 def _has_results_on_workers(group: Group) -> bool:
@@ -122,8 +135,9 @@ def _targets(group: Group, allowed: frozenset[State]) -> list[Job]:
 def carry_out(cluster: Cluster, order: Order) -> None:
     for id in order.ends_runs:  # first, so that a repeat or a retry does not start meanwhile
         cluster.runs.mark(id, "cancelled")
-    cluster.scheduler.apply(order.commands)
-    cluster.runs.note_cancelled(order.ends_tasks)
+    with keeping_logs(cluster, order.on_nodes):
+        cluster.scheduler.apply(order.commands)
+        cluster.runs.note_cancelled(order.ends_tasks)
     if order.ends_packed:
         cluster.runs.cancel_packed(order.ends_packed)
         cluster.scheduler.tell_workers(order.ends_packed)
