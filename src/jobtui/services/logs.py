@@ -28,6 +28,13 @@ def log_path(cluster: Cluster, job: Job, folder: str, stderr: bool) -> str:
     return job.id and cluster.scheduler.log_path(job, stderr, cluster.transport.login.user)
 
 
+def was_lost_on_node(cluster: Cluster, job: Job) -> bool:
+    """A job that is stopped at a limit sends nothing home, unless its own runtime has stopped it."""
+    is_self_stopped = job.is_packed or bool(job.which_part)
+    is_stopped = job.ran_out_of_time or (job.state == "held" and job.ran_out_of_memory)
+    return cluster.scheduler.keeps_files_on_nodes and is_stopped and not is_self_stopped
+
+
 def with_details(cluster: Cluster, job: Job) -> Job:
     """An ended job with what only the scheduler's history has: its usage, and its log's path if that is unusual."""
     return from_history(cluster, [job])[0]

@@ -84,6 +84,8 @@ def explain(
         with _noting_failure(notes):
             diagnosis = with_outlook(cluster, group, job, diagnosis, max_age, feed)
     diagnosis = _with_remedies_of_run(diagnosis, group, job, retry)
+    if logs.was_lost_on_node(cluster, job):
+        diagnosis = _with_lost_files(diagnosis, job)
     if is_of_group:
         diagnosis = _for_whole_group(diagnosis, group, chosen)
     notes += _run_notes(cluster, group, job)
@@ -104,6 +106,13 @@ def _with_remedies_of_run(diagnosis: Diagnosis, group: Group, job: Job, retry: R
         automatic = "To have this done for you, set retry.memory_multiplier."
         diagnosis = replace(diagnosis, advice=f"{diagnosis.advice} {automatic}")
     return diagnosis
+
+
+def _with_lost_files(diagnosis: Diagnosis, job: Job) -> Diagnosis:
+    loss = "The log and files of that start were lost with its folder on the node."
+    if job.ran_out_of_time:
+        loss += " Here a program's own saves outlast the time limit only with `checkpoint` in the spec."
+    return replace(diagnosis, advice=f"{diagnosis.advice} {loss}".strip())
 
 
 def _for_whole_group(diagnosis: Diagnosis, group: Group, chosen: Task) -> Diagnosis:

@@ -175,6 +175,8 @@ async def _rest(seconds: float, reader: logs.LogReader) -> None:
 
 def _silence(reader: logs.LogReader, exists: bool) -> str:
     job, stream = reader.job, "stderr" if reader.stderr else "stdout"
+    if logs.was_lost_on_node(reader.cluster, job):
+        return "No log: the job was stopped at a limit, and its log was lost on the node. w says more."
     if job.state in ("pending", "held"):
         return "No output yet: the job has not started. w says why."
     if job.state == "running":
