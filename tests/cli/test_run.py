@@ -142,3 +142,16 @@ def test_a_name_a_prefix_and_last_stand_for_an_id_but_cancel_never_guesses(route
 
     route.run("cancel", "--yes", "other")
     route.wait_for(other, ["cancelled"])
+
+
+@pytest.mark.parametrize("options", [("--sweep", "lr=0.1,", "0.01"), ("--name", "my", "run")])
+@on("local")
+def test_a_stray_word_before_the_dashes_submits_nothing(route, options):
+    refused = route.run("run", *options, "--wait", "--", "true", status=2)
+    assert f"'{options[-1]}' stands before --" in refused.stderr
+    assert not list(route.folder.glob("runs/*/*"))
+
+
+@on("local")
+def test_the_command_may_have_dashes_of_its_own(route):
+    assert route.run("run", "-f", "--", "echo", "a", "--", "b").stdout == "a -- b\n"

@@ -34,7 +34,20 @@ _FIELD_OF = {
 }
 
 
-@click.command(context_settings={"allow_interspersed_args": False})
+class _OptionsBeforeDashes(click.Command):
+    """The first plain word starts the command, so a stray one would take the options after it along."""
+
+    def parse_args(self, context: click.Context, args: list[str]) -> list[str]:
+        after_dashes = args[args.index("--") + 1 :] if "--" in args else list(args)
+        left = super().parse_args(context, args)
+        command: Sequence[str] = context.params.get("command") or []
+        if len(command) > len(after_dashes) and not context.resilient_parsing:
+            hint = "quote a value that has spaces, or put -- before the command"
+            raise InputError(f"{command[0]!r} stands before -- and belongs to no option; {hint}")
+        return left
+
+
+@click.command(cls=_OptionsBeforeDashes, context_settings={"allow_interspersed_args": False})
 @click.argument("command", nargs=-1, required=True)
 @profile_option
 @click.option("--name", help="What the queue calls the job.")
