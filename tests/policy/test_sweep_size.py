@@ -45,3 +45,17 @@ def test_the_reckoned_length_is_that_of_the_expanded_sweep():
     tasks = expand(sweep)
     written = "".join(f"{name}={value} " for n in tasks.indices for name, value in tasks.params(n).items())
     assert written_length(sweep) == len(written)
+
+
+@pytest.mark.parametrize(
+    ("axis", "warning"),
+    [("0.1..0.5", "steps of 1"), ("1..2.5", "steps of 1"), ("1e-4..1e-2", "one value"), ("0..1..1e-1", "one value")],
+)
+def test_a_range_that_would_give_fewer_tasks_than_meant_gets_a_warning(axis, warning):
+    (problem,) = step_problems(spec_of(sweep={"x": axis}), now=0)
+    assert (problem.field, problem.level, warning in problem.message) == ("sweep.x", "warning", True)
+
+
+@pytest.mark.parametrize("axis", ["0..4", "0.5..2.5", "0.1..0.5..0.1", "0..10..3", "../data", "main..dev"])
+def test_a_sound_range_or_value_gets_none(axis):
+    assert not list(step_problems(spec_of(sweep={"x": axis}), now=0))

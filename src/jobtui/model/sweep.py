@@ -44,6 +44,10 @@ class Span(str):
             )
         return int((last - first) / step) + 1
 
+    def reaches_last(self) -> bool:
+        first, last, step = self._bounds()
+        return first + step * (self.size() - 1) == last
+
     def values(self) -> Iterator[str]:
         first, _, step = self._bounds()
         width = len(self.split("..")[0]) if re.match(r"0\d", self) else 0

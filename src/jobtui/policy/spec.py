@@ -13,6 +13,7 @@ from jobtui.model.spec import Spec
 from jobtui.model.sweep import (
     MAX_TASKS,
     PLACEHOLDER,
+    Axis,
     axis_fault,
     countable_axes,
     is_name,
@@ -24,6 +25,8 @@ from jobtui.model.sweep import (
 MAX_PARAMETER_TEXT = 128 * 2**20  # of all a run's tasks together; it is held in memory, and sent to the cluster
 
 _MAIL_ADDRESS = re.compile(r"\w[\w.+%=-]*(@[\w.-]+)?")
+_NUMBER = r"-?(\d+(\.\d+)?|\.\d+)(e[-+]?\d+)?"
+_LIKE_A_RANGE = re.compile(rf"{_NUMBER}( *\.\. *{_NUMBER}){{1,2}}", re.IGNORECASE)
 
 
 def workflow_problems(spec: Spec) -> Iterator[Problem]:
@@ -162,6 +165,8 @@ def _sweep_problems(spec: Spec) -> Iterator[Problem]:
         shown = f"{count:,}" if count < 10**15 else "far too many"
         yield Problem("sweep", f"{shown} tasks; the limit is {MAX_TASKS:,}")
     yield from size_problems([spec], field="sweep")
+    for key, axis in spec.sweep.items():
+        yield from _mistyped_range(key, axis)
     if names:
         yield from _mistyped_placeholders(spec.command, names)
 
@@ -177,6 +182,15 @@ def size_problems(steps: Iterable[Spec], *, field: str) -> Iterator[Problem]:
             f"the tasks' parameters add up to {amount:,} MiB; the limit is {limit} MiB. "
             "Put a long value in a file, or in `env` if every task has it",
         )
+
+
+def _mistyped_range(key: str, axis: Axis) -> Iterator[Problem]:
+    if axis.range and axis.range.count("..") == 1 and not axis.range.reaches_last():
+        message = f"{axis.range} goes in steps of 1, and so misses its end; give a step, as in 0.1..0.5..0.1"
+        yield Problem(f"sweep.{key}", message, "warning")
+    if len(axis.values) == 1 and _LIKE_A_RANGE.fullmatch(axis.values[0]):
+        message = f"{axis.values[0]} is taken as one value; list the values, or write a range as 0.1..0.5..0.1"
+        yield Problem(f"sweep.{key}", message, "warning")
 
 
 def _mistyped_placeholders(command: str, names: list[str]) -> Iterator[Problem]:
