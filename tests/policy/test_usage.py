@@ -87,9 +87,12 @@ def test_an_earlier_start_is_not_the_present_one():
     assert not usage.of_latest_start(sampled(5), replace(JOB, started=START + 400))
 
 
-@pytest.mark.parametrize(("request_", "peak", "kept"), [(147, 147, None), (1, None, None), (500, 147, 500)])
-def test_a_request_that_only_follows_the_use_is_none(request_, peak, kept):
-    job = replace(JOB, memory=request_, memory_used=peak)
+@pytest.mark.parametrize(
+    ("request_", "peak", "kept"), [(147, 147, None), (1, None, None), (1, 140, None), (500, 147, 500)]
+)
+@pytest.mark.parametrize("state", ["running", "completed"])
+def test_a_request_that_only_follows_the_use_is_none(request_, peak, kept, state):
+    job = replace(JOB, state=state, memory=request_, memory_used=peak)
     assert verdict.with_request(job, Resources(), Use(memory=140)).memory == kept
 
 

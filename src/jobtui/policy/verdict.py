@@ -30,7 +30,7 @@ def with_request(job: Job, asked: Resources, use: Use) -> Job:
     """With the CPUs and GPUs of all its nodes, and with its memory only if that is a request."""
     nodes = asked.nodes or 1
     # HTCondor's default request is whatever the job has used, so it would always look full.
-    has_outgrown = job.state == "running" and (use.memory or 0) > (job.memory or 0)
+    has_outgrown = (use.memory or 0) > (job.memory or 0) and not job.ran_out_of_memory
     follows_use = has_outgrown or abs((job.memory or 0) - (job.memory_used or 0)) <= 1
     return replace(
         job,
