@@ -171,3 +171,9 @@ def test_the_example_in_the_manual():
     assert (placed(site).placement, placed(site, "gpus: 1").placement) == (Placement(), Placement(partition="gpu"))
     assert errors(placed(site, "gpus: {models: [v100]}, cpus: 24"))[0].fix == {"resources.cpus": "20"}
     assert errors(placed(site, "time: 4d"))[0].fix == {"placement.qos": "long"}
+
+
+def test_a_job_without_gpus_is_told_the_limit_of_a_partition_without_them():
+    rules = "[{name: gpu, max_time: 1d, gpus: [a100]}, {name: standard, max_time: 2d}]"
+    [problem] = errors(placed(profile_of(f"{{scheduler: slurm, gpus: [a100], partitions: {rules}}}"), "time: 3d"))
+    assert problem.message == "partition standard allows at most 2d, not 3d"

@@ -209,7 +209,9 @@ def _judge(
     fitting: list[Rule] = []
     fitting_if_named: list[Rule] = []
     refusals: list[Objections] = []
-    for rule, why_closed in candidates:
+    # A job is told first of the rule that is meant for its kind.
+    wants_gpus = bool(request.resources.gpus.wanted)
+    for rule, why_closed in sorted(candidates, key=lambda each: each.rule.has_gpus and not wants_gpus):
         if why_closed:
             continue
         objections = misfits(rule, request)
