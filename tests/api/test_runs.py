@@ -97,3 +97,20 @@ def test_importing_jobtui_loads_nothing_else():
 
 def test_every_public_name_is_there():
     assert [getattr(jobtui, name).__name__ for name in jobtui.__all__] == jobtui.__all__
+
+
+@on("local")
+def test_a_tilde_in_a_path_is_the_home_folder(route, connection, monkeypatch):
+    monkeypatch.chdir(route.folder)
+    (Path.home() / "job.yaml").write_text("command: echo hello\n")
+    run = connection.submit("~/job.yaml")
+    run.wait(timeout=60)
+
+    run.fetch("~/by-program")
+    route.run("fetch", run.id, "--out=~/by-command")
+    route.run("render", "~/job.yaml", "--out=~/rendered")
+
+    assert {"by-program", "by-command", "rendered"} <= {path.name for path in Path.home().iterdir()}
+    assert not (route.folder / "~").exists()
+    with pytest.raises(jobtui.InputError, match="by its number"):
+        run.logs("0")

@@ -31,6 +31,8 @@ def axis_fetcher(cluster: Cluster, yes: bool) -> axes.Fetch:
 def prepare(cluster: Cluster, spec: SpecLike, changes: Mapping[str, object], yes: bool, say: Say) -> Submission:
     settle(cluster, say)
     edits = as_plain(changes)
+    if isinstance(spec, str | os.PathLike):
+        spec = os.path.expanduser(spec)
     if isinstance(spec, Mapping):
         source = compose.Source(Document(as_plain(spec)).read(Spec, edits))
     elif not isinstance(spec, str | os.PathLike):

@@ -178,5 +178,5 @@ class Run:
         from jobtui.services.fetch import fetch_run
 
         group = self.selection().group
-        target = Path(folder or group.id)
+        target = Path(os.path.expanduser(folder or group.id))
         return Fetched(target, *fetch_run(self.cluster, group, target, force, progress))

@@ -22,6 +22,13 @@ if TYPE_CHECKING:
 _STATE_COLOURS = {"running": "cyan", "completed": "green", "failed": "red", "held": "magenta", "pending": "yellow"}
 
 
+class UserPath(click.Path):
+    """A shell leaves the ~ of --out=~/results as it is."""
+
+    def convert(self, value: str | os.PathLike[str], param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return super().convert(os.path.expanduser(value), param, ctx)
+
+
 def complete_profile(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
     from jobtui.store import profiles
 
@@ -72,7 +79,7 @@ set_option = click.option(
     callback=assignments,
     help="Change a field: resources.cpus=4.",
 )
-spec_argument = click.argument("spec", type=click.Path(), shell_complete=_complete_spec)
+spec_argument = click.argument("spec", type=UserPath(), shell_complete=_complete_spec)
 
 
 def named_profile(name: str | None) -> str | None:

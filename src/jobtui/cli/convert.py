@@ -11,8 +11,8 @@ from jobtui.cli import common
 
 
 @click.command("import")
-@click.argument("file", type=click.Path(path_type=Path))
-@click.option("--inputs", type=click.Path(path_type=Path), metavar="JOB_ORDER", help="The inputs of a CWL tool.")
+@click.argument("file", type=common.UserPath(path_type=Path))
+@click.option("--inputs", type=common.UserPath(path_type=Path), metavar="JOB_ORDER", help="The inputs of a CWL tool.")
 @common.profile_option
 @common.json_option
 def import_(file: Path, inputs: Path | None, profile: str | None, as_json: bool) -> None:
@@ -35,7 +35,7 @@ def import_(file: Path, inputs: Path | None, profile: str | None, as_json: bool)
     "--to", "target", required=True, type=click.Choice(["htcondor", "slurm", "cwl"], case_sensitive=False),
     help="The tool to write for.",
 )  # fmt: skip
-@click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="Write the files into this folder.")
+@click.option("--out", type=common.UserPath(file_okay=False, path_type=Path), help="Write the files into this folder.")
 @common.profile_option
 @common.set_option
 @common.force_option

@@ -16,7 +16,9 @@ from jobtui.model.units import counted
 @click.command()
 @click.argument("id")
 @profile_option
-@click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="Where to put them; ./ID if left out.")
+@click.option(
+    "--out", type=common.UserPath(file_okay=False, path_type=Path), help="Where to put them; ./ID if left out."
+)
 @common.force_option
 @json_option
 def fetch(id: str, profile: str | None, out: Path | None, force: bool, as_json: bool) -> None:

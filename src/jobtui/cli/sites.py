@@ -78,7 +78,9 @@ def show(name: str | None, profile: str | None, as_json: bool) -> None:
     "--scheduler", type=click.Choice(sorted(cluster_schedulers())), help="Which one, where the host has both."
 )
 @click.option("--extends", metavar="PROFILE", shell_complete=common.complete_profile, help="Take this site's rules.")
-@click.option("--ssh-config", type=click.Path(exists=True, dir_okay=False, resolve_path=True), help="Not your own.")
+@click.option(
+    "--ssh-config", type=common.UserPath(exists=True, dir_okay=False, resolve_path=True), help="Not your own."
+)
 @click.option("--client", type=click.Choice(["auto", "paramiko", "openssh"]), help="Which SSH client connects.")
 @click.option(
     "--set",
@@ -167,7 +169,7 @@ def trust(name: str, yes: bool) -> None:
 @profile_.command()
 @optional_name_argument
 @profile_option
-@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file.")
+@click.option("--out", type=common.UserPath(dir_okay=False, path_type=Path), help="Write to this file.")
 @force_option
 @json_option
 def export(name: str | None, profile: str | None, out: Path | None, force: bool, as_json: bool) -> None:
@@ -179,7 +181,7 @@ def export(name: str | None, profile: str | None, out: Path | None, force: bool,
 
 
 @profile_.command("import")
-@click.argument("file", type=click.Path(path_type=Path))
+@click.argument("file", type=common.UserPath(path_type=Path))
 @click.option("--name", default="", help="Install it under this name.")
 @force_option
 @yes_option

@@ -140,7 +140,7 @@ def _write_files(files: dict[str, str], folder: Path, force: bool) -> None:
 @spec_argument
 @profile_option
 @set_option
-@click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="Write the files into this folder.")
+@click.option("--out", type=common.UserPath(file_okay=False, path_type=Path), help="Write the files into this folder.")
 @common.force_option
 @yes_option
 @json_option
@@ -194,7 +194,7 @@ def sweep(spec: str, profile: str | None, changes: dict[str, Any], step: str | N
 
 
 @click.command()
-@click.argument("spec", type=click.Path(), required=False)
+@click.argument("spec", type=common.UserPath(), required=False)
 @profile_option
 @set_option
 def shell(spec: str | None, profile: str | None, changes: dict[str, Any]) -> None:

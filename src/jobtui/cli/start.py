@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import click
 
-from jobtui.cli.common import profile_name, profile_option
+from jobtui.cli.common import UserPath, profile_name, profile_option
 
 
 @click.command("open")
-@click.argument("file", type=click.Path(exists=True, dir_okay=False))
+@click.argument("file", type=UserPath(exists=True, dir_okay=False))
 @profile_option
 def open_(file: str, profile: str | None) -> None:
     """Open a job file in the form; `jobtui FILE` does the same."""

@@ -101,7 +101,7 @@ def save(*, name: str, spec: str, profile: str | None, changes: dict[str, Any], 
 @template.command()
 @name_argument
 @profile_option
-@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file.")
+@click.option("--out", type=common.UserPath(dir_okay=False, path_type=Path), help="Write to this file.")
 @force_option
 @json_option
 def export(name: str, profile: str | None, out: Path | None, force: bool, as_json: bool) -> None:
@@ -114,7 +114,7 @@ def export(name: str, profile: str | None, out: Path | None, force: bool, as_jso
 
 
 @template.command("import")
-@click.argument("file", type=click.Path(path_type=Path))
+@click.argument("file", type=common.UserPath(path_type=Path))
 @profile_option
 @click.option("--name", default="", help="Save it under this name.")
 @force_option

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from jobtui.services.cluster import Cluster
     from jobtui.services.replay import Player
 
-file_argument = click.argument("file", type=click.Path(path_type=Path))
+file_argument = click.argument("file", type=common.UserPath(path_type=Path))
 seed_option = click.option("--seed", type=int, default=0, help="The same seed gives the same schedule; 0 if left out.")
 _MEASURES = ("jobs", *replaying.COMPARED, "preemptions", "unscheduled", "unfinished")
 _OF_GROUPS = ("wait_first", "wait_last", "span")

@@ -116,7 +116,7 @@ def extensible(group: Group) -> Run:
 def _settings_among(changes: Mapping[str, Plain]) -> dict[str, Plain]:
     settings = {field: value for field, value in changes.items() if not field.startswith("sweep.")}
     if len(settings) == len(changes):
-        raise InputError("say which points to add, like --set sweep.lr=[0.3,0.5]")
+        raise InputError("say which points to add, in a field that starts with sweep., like sweep.lr=[0.3,0.5]")
     if other := next((field for field in settings if field.partition(".")[0] not in _MAY_DIFFER), None):
         raise InputError(f"{other} must stay as it is for the tasks to compare; {', '.join(_MAY_DIFFER)} may change")
     return settings

@@ -61,6 +61,8 @@ class Selection(NamedTuple):
         """The task that the id, or a number and a step, name; None if they name the whole."""
         if number is None and step is None:
             return self.task
+        if isinstance(number, str):
+            raise InputError(f"a task is named by its number, not by the text {number!r}")
         tasks = [task for task in self.tasks() if number in (None, task.number) and step in (None, task.step)]
         if not tasks:
             where = f" in a step named {step}" if step else ""

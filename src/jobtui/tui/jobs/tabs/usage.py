@@ -119,7 +119,8 @@ def _use_of_requests(report: Report) -> dict[str, Toned]:
 
 
 def _outcome_facts(job: Job) -> dict[str, Toned]:
-    native_state = "" if job.native_state.lower() == job.state else job.native_state
+    # To HTCondor every job that exits is Completed, a failed one too.
+    native_state = "" if job.native_state.lower() in (job.state, "completed") else job.native_state
     reason = reason_in_words(job) if job.state == "pending" else job.reason
     exit_code = "" if job.exit_code is None else f"code {job.exit_code}"
     return {
