@@ -174,6 +174,6 @@ def test_the_example_in_the_manual():
 
 
 def test_a_job_without_gpus_is_told_the_limit_of_a_partition_without_them():
-    rules = "[{name: gpu, max_time: 1d, gpus: [a100]}, {name: standard, max_time: 2d}]"
+    rules = "[{name: gpu, max_time: 1d, gpus: [a100]}, {name: standard, max_time: 1d}]"
     [problem] = errors(placed(profile_of(f"{{scheduler: slurm, gpus: [a100], partitions: {rules}}}"), "time: 3d"))
-    assert problem.message == "partition standard allows at most 2d, not 3d"
+    assert problem.message == "partition standard allows at most 1d, not 3d"
