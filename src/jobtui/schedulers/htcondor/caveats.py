@@ -88,7 +88,7 @@ def _unused(spec: Spec, profile: Profile) -> Iterator[Problem]:
 def _unkept_files(spec: Spec, profile: Profile) -> Iterator[Problem]:
     if in_sandbox(spec, profile) and not spec.files.outputs and "files.outputs" not in overruled(spec, profile):
         lost = "the files that a task writes" if spec.workers and spec.sweep else "files in a task's subfolders"
-        yield Problem("files.outputs", f"the nodes share no files, so {lost} are lost unless named here", "note")
+        yield Problem("files.outputs", f"the nodes share no files, so {lost} are lost unless this names them", "note")
 
 
 def _mail_problems(spec: Spec, profile: Profile) -> Iterator[Problem]:
