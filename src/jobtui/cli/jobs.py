@@ -195,5 +195,5 @@ def _action_command(action: Action, summary: str) -> click.Command:
 
 
 cancel = _action_command("cancel", "Cancel runs or jobs.")
-hold = _action_command("hold", "Keep runs or jobs from starting.")
+hold = _action_command("hold", "Keep runs or jobs from starting. HTCondor also stops those that run.")
 release = _action_command("release", "Let held runs or jobs go on.")

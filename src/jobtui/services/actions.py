@@ -27,6 +27,7 @@ class Order(NamedTuple):
     ends_packed: tuple[Job, ...] = ()  # no command of the scheduler's reaches these
     loses_results: bool = False  # of completed tasks, which their workers still hold
     on_nodes: tuple[Job, ...] = ()  # running tasks whose logs and files are on their nodes alone
+    restarts: int = 0  # how many running jobs a hold would stop
 
     @property
     def question(self) -> str:
@@ -40,6 +41,9 @@ class Order(NamedTuple):
         if self.loses_results:
             lines.append("# Logs and outputs that running workers still hold are lost, those of completed tasks too.")
             lines.append("# To keep them, cancel the unfinished tasks and not the whole run.")
+        if self.restarts:
+            lines.append(f"# This stops {counted(self.restarts, 'running job')}.")
+            lines.append("# After a release, each starts again from the beginning.")
         if self.on_nodes:
             lines.append("# The files of a running task are lost with its folder on the node.")
             lines.append("# The ends of the logs are fetched first.")
@@ -66,6 +70,9 @@ def order_for(cluster: Cluster, action: Action, chosen: Iterable[Entry]) -> Orde
         move_mark.refuse_release(cluster.runs, sorted(runs))
     count = sum(job.count for job in jobs) + sum(_size(group, action, allowed) for group in groups) + len(packed)
     order = Order(action, count, cluster.scheduler.action_commands(action, targets))
+    if action == "hold" and "running" in allowed:
+        running = sum(_own_jobs(group, frozenset({"running"})) for group in groups)
+        return order._replace(restarts=running + sum(job.state == "running" for job in jobs))
     if action != "cancel":
         return order
     order = _with_endings(order, groups, jobs, packed)

@@ -72,6 +72,8 @@ class Journal:
                 fields["attempts"] = (before.attempts or 0) + 1
             elif before.exit_code is not None or before.signal is not None:
                 continue  # it has ended, and a removal or a hold that comes too late does not undo that
+            elif before.state != "running":
+                fields.pop("stopped", None)  # it had stopped before this event
             changed[id] = replace(before, **fields)
         records = [dialect.with_cause(job) for job in changed.values()]
         self._events.update((job.id, job) for job in records)

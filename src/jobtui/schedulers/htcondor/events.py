@@ -93,7 +93,7 @@ def _removed(when: int | None, body: str) -> Fields:
 def _held(when: int | None, body: str) -> Fields:
     codes = re.search(r"Code (\d+) Subcode (-?\d+)", body)
     hold = {"hold_code": int(codes[1]), "hold_subcode": int(codes[2])} if codes else {}
-    return {**_MOVED_ON, **hold, "state": "held", "native_state": "Held", "reason": _detail(body)}
+    return {**_MOVED_ON, **hold, "state": "held", "native_state": "Held", "reason": _detail(body), "stopped": when}
 
 
 def _terminated(when: int | None, body: str) -> Fields:
