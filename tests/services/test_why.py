@@ -184,3 +184,9 @@ def test_each_way_to_fail_is_told_apart(route):
     assert "This is task 1. In all: 1 completed, 5 failed." in whole
     assert "Its log ends: no such column" in whole
     assert "no fix" in route.run("why", id, "--task", 0, "--fix", status=2).stderr
+
+
+@on(*SCHEDULERS)
+def test_the_last_words_of_a_retried_task_are_its_own(route):
+    id = route.submit("--wait", status=1, command="echo try $JOBTUI_ATTEMPT; exit 1", retry={"attempts": 1})
+    assert "Its log ends: try 2" in route.json("why", id)["details"]

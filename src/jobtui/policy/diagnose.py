@@ -23,6 +23,7 @@ from jobtui.policy.reasons import FAILURES, HOLDS, OTHER_HOLD, SIGNALS, WAITS, M
 Remedy = Literal["", "edit", "release", "rerun"]
 
 _GPU_ONLY = "resource_exhausted|alloc_failed"
+_NEXT_TRY = re.compile(r"jobtui: (attempt|start|part) \d")  # as in task.sh
 _SIGKILL = 9
 _HELPER_LINES = 8  # of its log, that are quoted
 _TROUBLE = re.compile(r"\berror\b|\bfailed to\b", re.IGNORECASE)  # the lines to pick from a longer one
@@ -114,7 +115,9 @@ def _moment(epoch: int) -> str:
 
 
 def _last_words(evidence: Evidence) -> str:
-    line = last_line(evidence.stderr) or last_line(evidence.stdout)
+    line = last_line(evidence.stderr)
+    if not line or _NEXT_TRY.match(line):  # the last try wrote nothing there
+        line = last_line(evidence.stdout)
     return line and f"Its log ends: {line[:500]}"
 
 
