@@ -122,3 +122,15 @@ def test_a_move_that_is_cut_off_leaves_it_held_and_is_settled_later(route, other
             with pytest.raises(submit.Refused, match="taken back"):  # as would a submit that was still on its way
                 submission.send()
         assert copies_there() == arrives
+
+
+@on("htcondor-paramiko")
+def test_another_gpu_model_reaches_only_the_steps_that_have_gpus(route, other):
+    steps = [
+        {"name": "a", "command": "true", "resources": {"gpus": {"models": ["A40"]}}},
+        {"name": "b", "command": "true"},
+    ]
+    id = route.submit(steps=steps, schedule=NEVER)
+    moved = route.json("move", id, "--to", other.name, "--yes", "--set", "resources.gpus.models=v100")
+    other.submitted.append(moved["id"])
+    assert sorted(job["gpus"] or 0 for job in other.queued(moved["id"])) == [0, 1]

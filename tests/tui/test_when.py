@@ -67,3 +67,30 @@ def test_review_ranks_every_cluster_and_a_key_moves_the_run(route, start):
     assert [other.states(id) for id in other.submitted] == [["pending"]]
     assert route.states(route.submitted[0]) == ["cancelled"]
     other.clean_up()
+
+
+@on("htcondor-paramiko")
+def test_a_move_offers_to_change_the_step_that_the_other_cluster_objects_to(route, start):
+    other = Route("slurm-openssh", route.folder, route.cluster)
+    steps = [
+        {"name": "prepare", "command": "true"},
+        {"name": "train", "command": "true", "resources": {"gpus": {"models": ["A40"]}}},
+    ]
+    id = route.submit(name="mended", steps=steps, schedule=NEVER)
+    screen = start(route, size=(80, 24))
+    screen.wait_for("mended")
+    screen.type("/mended")
+    screen.press("Enter")
+    screen.wait_for(id)
+    screen.type("M")
+    screen.wait_for("To which cluster?")
+    screen.press("Enter")
+    screen.wait_for("Step train")
+    screen.type("v100")
+    screen.press("Enter")
+    screen.wait_for(f"Move it to {other.name}?")
+    screen.type("y")
+    screen.wait_for(f"{other.name} has it as mended-")
+    other.submitted += {job["run"] for job in other.json("queue") if job["name"].startswith("mended")}
+    assert sorted(job["gpus"] or 0 for job in other.queued(other.submitted[0])) == [0, 1]
+    other.clean_up()

@@ -182,12 +182,31 @@ def _waits_for(run: Run, name: str, kept: Collection[str]) -> tuple[str, ...]:
 
 def with_changes(spec: Spec, changes: Mapping[str, Plain], spared: Collection[str]) -> Spec:
     """A change to the run also overrules what a step set for itself, but for the `spared` steps."""
+    changes = _aimed_at_gpu_steps(spec, changes, spared)
     of_steps = {field: value for field, value in changes.items() if field.startswith("steps.")}
     of_run = {field: value for field, value in changes.items() if field not in of_steps}
     spec = Document(to_plain(replace(spec, schedule=Spec().schedule))).read(Spec, of_run)
     overruling = replace(Document({"name": "-"}).read(Spec, of_run), name="")
     steps = tuple(step if step.name in spared else merged(step, overruling) for step in spec.steps)
     return Document(to_plain(replace(spec, steps=steps))).read(Spec, of_steps)
+
+
+def _aimed_at_gpu_steps(spec: Spec, changes: Mapping[str, Plain], spared: Collection[str]) -> Mapping[str, Plain]:
+    """Naming a model asks for a GPU, so a change of GPUs must not reach the steps that have none."""
+    with_gpus = [step.name for step in spec.steps if step.resources.gpus.wanted]
+    if not with_gpus or spec.resources.gpus.wanted:
+        return changes
+    of_gpus = {field: value for field, value in changes.items() if field.startswith("resources.gpus.")}
+    aimed = {
+        f"steps.{step}.{field}": value for step in with_gpus if step not in spared for field, value in of_gpus.items()
+    }
+    return aimed | {field: value for field, value in changes.items() if field not in of_gpus}
+
+
+def split_step(field: str) -> tuple[str, str]:
+    """steps.train.workdir is the field workdir of the step train. A field of the whole run has no step."""
+    found = re.fullmatch(r"steps\.([^.]+)\.(.+)", field)
+    return (found[1], found[2]) if found else ("", field)
 
 
 def with_tasks(spec: Spec, run: Run, tasks: dict[str, Tasks]) -> Spec:

@@ -72,7 +72,7 @@ def plan_move(source: Cluster, group: Group, target: Cluster, changes: Mapping[s
     origin = compose.Source(rerun.without_upload(spec), Path(run.origin), template=run.template, file=run.spec_file)
     verdict = compose.check(origin, target)
     if verdict.errors:
-        raise InputError(*verdict.errors)
+        raise InputError(*(_by_step_name(problem, spec) for problem in verdict.errors))
     plan = compose.make_plan(origin, verdict, target.profile, tasks=tasks)
     upload = _copy_of_code(source, run, scratch)
     submission = Submission(target, replace(plan, name=spec.name or run.name, spec=spec), origin, upload=upload)
@@ -81,6 +81,16 @@ def plan_move(source: Cluster, group: Group, target: Cluster, changes: Mapping[s
     if not upload:
         notes.append(Problem("workdir", f"no code goes with it; it will run in {submission.start} there", "warning"))
     return MovePlan(submission, [*verdict.problems, *submission.notes, *notes])
+
+
+def _by_step_name(problem: Problem, spec: Spec) -> Problem:
+    """There is no file here in which to count the steps."""
+
+    def named(field: str) -> str:
+        step, rest = rerun.split_step(field)
+        return f"steps.{spec.steps[int(step)].name}.{rest}" if step.isdecimal() else field
+
+    return replace(problem, field=named(problem.field), fix={named(key): value for key, value in problem.fix.items()})
 
 
 class _KeptCopy(Snapshot):

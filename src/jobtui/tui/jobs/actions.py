@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from textual.app import App, ComposeResult
+from textual.widgets import Static
 
 from jobtui.model.errors import InputError, JobtuiError
 from jobtui.model.fields import edited, field_at, read
@@ -101,15 +102,21 @@ class Changes(Dialog[dict[str, str]]):
         self.say([(about, "warn")] if about else "")
 
     def body(self) -> ComposeResult:
-        for path, value in self._values.items():
-            yield FieldEditor(path, field_at(Spec, path), value)
+        heading = ""
+        for path, value in sorted(self._values.items(), key=lambda item: reruns.split_step(item[0])[0]):
+            step, field = reruns.split_step(path)
+            if step != heading:
+                heading = step
+                yield Static(f"Step {step}", markup=False)
+            yield FieldEditor(path, field_at(Spec, field), value)
 
     def on_editor_edited(self, event: FieldEditor.Edited) -> None:
         self._values[event.path] = event.value
 
     def action_accept(self) -> None:
         try:
-            read(Spec, edited(Spec, {}, self._values))
+            for path, value in self._values.items():
+                read(Spec, edited(Spec, {}, {reruns.split_step(path)[1]: value}))
         except InputError as error:
             self.say(problem_text(error.problems[0], with_field=True))
         else:

@@ -18,6 +18,7 @@ from jobtui.model.units import counted
 from jobtui.services.cluster import Cluster
 from jobtui.services.each_cluster import SeveralClusters
 from jobtui.services.feed import Feed
+from jobtui.services.rerun import split_step
 from jobtui.services.selection import Selection
 from jobtui.services.starts import move as service
 from jobtui.services.starts.move_plan import MovePlan, movable_run, plan_move
@@ -103,9 +104,8 @@ def _mendable(error: InputError, changes: Mapping[str, str]) -> dict[str, str]:
     """The fields at fault that one line can set, each with the value that would fit."""
     offered = {problem.field: changes.get(problem.field, "") for problem in error.problems}
     offered |= {field: value for problem in error.problems for field, value in problem.fix.items()}
-    return {
-        field: value for field, value in offered.items() if field.startswith(("resources.", "placement.", "workdir"))
-    }
+    simple = ("resources.", "placement.", "workdir")
+    return {field: value for field, value in offered.items() if split_step(field)[1].startswith(simple)}
 
 
 async def _agreed(page: Page, feed: Feed, group: Group, plan: MovePlan) -> bool:
