@@ -112,6 +112,7 @@ PRINTED = {
     "squares": ("R^2: 0.91, chi^2=3.2\nval R² = 0.8", {"R^2": 0.91, "chi^2": 3.2, "val_r²": 0.8}),
     "thousands": ("step 999 | loss 999.5\nstep 12,000 | loss 1,234.5", {"step": 12000, "loss": 1234.5}),
     "commas that settle nothing": ("loss=1,234 hidden: 128,256,512 step 1,2345", {}),
+    "prose after it": ("loss=0.1 it's falling", {"loss": 0.1}),
     "when": ("Validation loss after epoch 3: 0.25", {"epoch": 3, "validation_loss": 0.25}),
     "where": ("Accuracy on test set: 0.9\nloss (val): 0.4", {"test_accuracy": 0.9, "val_loss": 0.4}),
     "scikit-learn": ("Iteration 12, loss = 0.125", {"Iteration": 12, "loss": 0.125}),

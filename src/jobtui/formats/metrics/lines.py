@@ -27,7 +27,7 @@ _TABLE_ROW = re.compile(rf"\s*[|│]\s*({_NAME})\s*[|│]\s*({NUMBER})\s*[|│]\
 _ROUND = re.compile(r"\[(\d{1,9})\]\t|(\d{1,9}):\t")  # of the boosting libraries
 _CHATTER = re.compile(r"^(?:\[LightGBM\] \[|\++ |srun:|slurmstepd)|Namespace\(|(?:Warning|[a-z]Error|Exception): ")
 _UNIT = re.compile(
-    r"""\ ?(?:[mµun]?s|secs?|seconds?|mins?|minutes?|h|hours?|days?|[kKMGT]i?B|bytes|[kMG]Hz|it|\w{0,12}/(?:s|sec|it))
+    r"""\ ?(?:[mµun]?s|secs?|seconds?|mins?|minutes?|h|hours?|days?|[kKMGT]i?B|bytes|[kMG]Hz|\w{0,12}/(?:s|sec|it))
     (?![\w/@-]|\ ?[=:]|\ [-\d])|\ \*""",
     re.VERBOSE,
 )
