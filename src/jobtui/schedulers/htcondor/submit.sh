@@ -29,7 +29,7 @@ queue() {
   [ -z "$said" ] || printf '%s\n' "$said" | grep -Ev '^[0-9]+\.[0-9]+ - [0-9.]+$' >&2
   [ "$status" = 0 ] || give_up
   ids=$(printf '%s\n' "$said" | clusters_in)
-  [ -n "$ids" ] || { echo "condor_submit gave no job id" >&2 && give_up; }
+  [ -n "$ids" ] || { echo "condor_submit gave no job id, as it does when the queue line matches no file there" >&2 && give_up; }
   [ -z "$may_move" ] || follow "$(echo "$ids" | head -n 1)"
   for id in $ids; do all="$all $id"; done
   for id in $ids; do
