@@ -254,3 +254,13 @@ def test_a_packed_task_that_lacks_memory_runs_again_with_more(route):
     fields = {"resources": {"memory": "200M"}, "retry": {"memory_multiplier": 2}}
     id = route.submit("--wait", command=command, sweep={"n": "0..2"}, workers=2, **fields)
     assert [(task["state"], task["attempts"]) for task in route.tasks(id)] == [("completed", n) for n in (1, 2, 1)]
+
+
+@pytest.mark.parametrize("action", ["cancel", "hold"])
+@on("slurm", "htcondor")
+def test_one_workers_id_does_not_reach_the_other_workers(route, action):
+    id = route.submit(command=until_file("never"), sweep={"n": "1..2"}, workers=2)
+    route.wait_for(id, ["running"] * 2)
+    refusal = route.run(action, route.tasks(id)[1]["worker"], "--yes", status=2)
+    assert f"a worker of {id}" in refusal.stderr
+    assert route.states(id) == ["running"] * 2

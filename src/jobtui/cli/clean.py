@@ -58,10 +58,11 @@ def clean(
 
 
 def _run_id(run: Run) -> str:
-    group, part = run.selection()
+    found = run.selection()
+    group = found.group
     if not group.run:
         raise InputError(f"{run.id} has no folder of jobtui's, so there is nothing to clean")
-    if part:
+    if found.part:
         raise InputError(f"{run.id} is only a part of {group.id}, and a run is cleaned as a whole")
     return group.id
 

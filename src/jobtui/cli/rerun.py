@@ -41,7 +41,8 @@ def rerun(
     from jobtui.services import rerun as service
 
     run = open_run(id, profile)
-    cluster, (group, part) = run.cluster, run.selection()
+    found = run.selection()
+    cluster, group, part = run.cluster, found.group, found.part
     if run.monitor.warnings and group.counts["unknown"] and not failed:
         raise ClusterError(f"{run.monitor.warnings[-1]}, so some of these tasks may still be running")
     has_failed, named = service.failed_tasks(group), {task.key for task in part}

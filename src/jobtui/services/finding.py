@@ -131,7 +131,9 @@ def _select(monitor: Monitor, group: Group, id: JobId, listed: list[Job]) -> Sel
         return _other_job_of_run(monitor, group, id, listed)
     if not tasks:
         raise InputError(f"{id.group} has no task {id.index}")
-    return Selection(group, tuple(tasks) if len(tasks) < group.count else ())
+    # Another tool's cluster may have jobs that are yet to appear, so one job never stands for it.
+    is_whole = len(tasks) == group.count and (group.run or id.index is None)
+    return Selection(group, () if is_whole else tuple(tasks))
 
 
 def _other_job_of_run(monitor: Monitor, run: Group, id: JobId, listed: list[Job]) -> Selection:
@@ -147,7 +149,6 @@ def _other_job_of_run(monitor: Monitor, run: Group, id: JobId, listed: list[Job]
     if not known:
         raise InputError(f"there is no such job or task in {run.id} now; `jobtui tasks {run.id}` lists its tasks")
     jobs = [replace(task, run=run.id) for job in known.values() for task in job.each()]
-    jobs = [job for job in jobs if id.index in (None, job.index)]
-    if not jobs:
-        raise InputError(f"{id.group} has no task {id.index}")
-    return Selection(Group.of(id.group, jobs))
+    step = journal.batches.get(id.group, ("", 0))[0]
+    is_packed = any(each.name == step and each.workers for each in journal.run.steps)
+    return _select(monitor, Group.of(id.group, jobs), id, listed)._replace(workers_of=run.id if is_packed else "")

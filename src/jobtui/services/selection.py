@@ -15,6 +15,7 @@ from jobtui.model.run_id import is_run_id
 class Selection(NamedTuple):
     group: Group
     part: tuple[Task, ...] = ()  # where the id named only some of its tasks
+    workers_of: str = ""  # the run, where the id named its workers and not its tasks
 
     @property
     def id(self) -> str:
@@ -50,6 +51,8 @@ class Selection(NamedTuple):
 
     def entries(self) -> list[Entry]:
         """What an action on it is aimed at."""
+        if run := self.workers_of:
+            raise InputError(f"that is a worker of {run}; name the run, or a task as `jobtui tasks {run}` lists it")
         return [task.job for task in self.part] if self.part else [self.group]
 
     def within(self, group: Group) -> Selection:
