@@ -47,3 +47,16 @@ def test_results_that_would_stay_on_the_node_are_mentioned_beforehand(route):
     route.configure(htcondor=SANDBOX)
     assert is_mentioned()
     assert not is_mentioned(files={"outputs": ["runs"]})
+
+
+@on("htcondor")
+def test_a_cancelled_worker_leaves_its_tasks_logs_and_even_yes_warns(route):
+    route.configure(htcondor=SANDBOX)
+    id = route.submit(command="echo loss=0.{n}; [ {n} = 1 ] || sleep 300", sweep={"n": [1, 2]}, workers=1)
+    route.wait_for(id, ["completed", "running"])
+    eventually(lambda: route.run("logs", id, status=None).stdout, pause=1)  # a node takes a moment to let one in
+
+    assert "those of completed tasks too" in route.run("cancel", id, "--yes").stderr
+
+    eventually(lambda: not route.queued(id), pause=1)
+    assert route.log(id, "--task", 0) == "loss=0.1\n"

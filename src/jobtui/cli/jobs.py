@@ -184,6 +184,8 @@ def _action_command(action: Action, summary: str) -> click.Command:
         for text in texts:  # every question comes before anything is done
             common.agree(text, yes)
         for monitor, order in orders.items():
+            if yes and order.warnings:  # the question, which has them, was not shown
+                common.say(f"warning: {' '.join(order.warnings)}")
             actions.carry_out(monitor.cluster, order)
             if monitor.runs:
                 monitor.poll(fresh=True)  # puts the outcome on record before the scheduler forgets it

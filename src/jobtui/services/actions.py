@@ -12,7 +12,7 @@ from jobtui.model.job import Action, Job, State
 from jobtui.model.run import HELPER
 from jobtui.model.units import counted
 from jobtui.services.cluster import Cluster
-from jobtui.services.last_logs import keeping_logs
+from jobtui.services.last_logs import PATIENCE, keeping_logs
 from jobtui.store import move_mark
 
 
@@ -26,7 +26,7 @@ class Order(NamedTuple):
     ends_tasks: tuple[Job, ...] = ()
     ends_packed: tuple[Job, ...] = ()  # no command of the scheduler's reaches these
     loses_results: bool = False  # of completed tasks, which their workers still hold
-    on_nodes: tuple[Job, ...] = ()  # running tasks whose logs and files are on their nodes alone
+    on_nodes: tuple[Job, ...] = ()  # tasks whose logs and files are on their nodes alone
     restarts: int = 0  # how many running jobs a hold would stop
 
     @property
@@ -38,16 +38,22 @@ class Order(NamedTuple):
         lines = [shlex.join(command) for command in self.commands]
         if self.ends_packed:
             lines.append(f"# workers are told to drop {' '.join(task.id for task in self.ends_packed[:20])}")
-        if self.loses_results:
-            lines.append("# Logs and outputs that running workers still hold are lost, those of completed tasks too.")
-            lines.append("# To keep them, cancel the unfinished tasks and not the whole run.")
+        return "\n".join([*lines, *(f"# {warning}" for warning in self.warnings)])
+
+    @property
+    def warnings(self) -> list[str]:
+        """What is lost by it."""
+        lines = []
         if self.restarts:
-            lines.append(f"# This stops {counted(self.restarts, 'running job')}.")
-            lines.append("# After a release, each starts again from the beginning.")
+            lines.append(f"This stops {counted(self.restarts, 'running job')}.")
+            lines.append("After a release, each starts again from the beginning.")
+        if self.loses_results:
+            lines.append("Outputs that running workers still hold are lost, those of completed tasks too.")
+            lines.append("To keep them, cancel the unfinished tasks and not the whole run.")
         if self.on_nodes:
-            lines.append("# The files of a running task are lost with its folder on the node.")
-            lines.append("# The ends of the logs are fetched first.")
-        return "\n".join(lines)
+            lines.append("The files of a running task are lost with its folder on the node.")
+            lines.append(f"The ends of the logs are fetched first, for up to {PATIENCE} s.")
+        return lines
 
 
 def whole_groups(jobs: Iterable[Job]) -> list[Job]:
@@ -81,15 +87,14 @@ def order_for(cluster: Cluster, action: Action, chosen: Iterable[Entry]) -> Orde
 
 def _with_losses(order: Order, groups: list[Group], jobs: list[Job]) -> Order:
     tasks = [*jobs, *(job for group in groups if group.run for job in group.jobs())]
-    return order._replace(
-        loses_results=any(map(_has_results_on_workers, groups)),
-        on_nodes=tuple(job for job in tasks if job.run and job.state == "running" and not job.is_packed),
-    )
+    alone = [job for job in tasks if job.run and job.state == "running" and not job.is_packed]
+    packed = [job for group in groups for job in _on_running_workers(group)]
+    return order._replace(loses_results=any(job.state == "completed" for job in packed), on_nodes=(*alone, *packed))
 
 
-def _has_results_on_workers(group: Group) -> bool:
+def _on_running_workers(group: Group) -> list[Job]:
     running = {job.id for job in group.queued if job.state == "running"}
-    return any(job.state == "completed" and job.worker in running for job in group.jobs())
+    return [job for job in group.jobs() if job.started and job.worker in running]
 
 
 def _single_jobs(items: list[Entry], allowed: frozenset[State]) -> tuple[list[Job], list[Job]]:
