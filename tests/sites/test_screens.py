@@ -1,5 +1,6 @@
 """A new user's first jobs at a strict site, by key presses in a real terminal."""
 
+import contextlib
 import os
 import shutil
 import sys
@@ -7,6 +8,10 @@ import sys
 import pytest
 import yaml
 
+from jobtui.model.fields import read
+from jobtui.model.spec import Spec
+from jobtui.services.cluster import Cluster
+from jobtui.services.mending import Refusal, lasting_mends
 from tests.form_keys import filled, tabs
 from tests.sites.user import at
 from tests.terminal import Terminal
@@ -80,3 +85,14 @@ def test_a_refused_job_is_mended_in_the_form_and_the_next_needs_no_mend(user, op
         screen.wait_for("answer 42")
     [nodes] = [line for line in user.profile.read_text().splitlines() if line.strip().startswith("nodes:")]
     assert "Please give a node count (-N)." in nodes
+
+
+@at("whole-nodes")
+def test_an_edit_that_the_site_did_not_ask_for_is_not_offered_for_the_profile(user):
+    user.write_profile()
+    asked = {"command": "true", "resources": {"time": "5m"}}
+    mended = {"command": "true", "resources": {"time": "5m", "nodes": "1", "tasks_per_node": "2"}}
+    cluster = Cluster.named("site")
+    with contextlib.closing(cluster.transport):
+        mends = lasting_mends([Refusal(read(Spec, asked), "Please give a node count")], read(Spec, mended), cluster)
+    assert mends.changes == {"defaults.resources.nodes": "1"}

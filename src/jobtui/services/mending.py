@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from jobtui.formats.yamlfile import Document
 from jobtui.model.errors import JobtuiError
 from jobtui.model.fields import Plain, to_plain, value_at
 from jobtui.model.spec import Spec
@@ -40,7 +41,7 @@ class Mends(NamedTuple):
 
 def lasting_mends(refusals: Sequence[Refusal], accepted: Spec, cluster: Cluster) -> Mends:
     """A site may name one fault at a time, so a job may have been refused several times, in this order."""
-    changes = _changes(refusals[0].spec, accepted, cluster)
+    changes = _needed(_changes(refusals[0].spec, accepted, cluster), refusals[0].spec, accepted, cluster)
     words = dict.fromkeys(changes, refusals[-1].words)
     attempts = [*(refusal.spec for refusal in refusals[1:]), accepted]
     for refusal, attempt in zip(refusals, attempts, strict=True):
@@ -58,13 +59,38 @@ def _has_memory(spec: Spec) -> bool:
 
 def _against_any_memory(accepted: Spec, cluster: Cluster) -> str:
     """The site's words if it refuses even a little, as opposed to the amount that the job had."""
-    step = accepted.resolved_steps()[0]
-    resources = replace(step.resources, memory=_LITTLE_MEMORY)
-    source = compose.Source(Spec(command="true", resources=resources, placement=step.placement, native=step.native))
+    request = _request_of(accepted)
+    return _objection(replace(request, resources=replace(request.resources, memory=_LITTLE_MEMORY)), cluster) or ""
+
+
+def _needed(changes: dict[str, Plain], refused: Spec, accepted: Spec, cluster: Cluster) -> dict[str, Plain]:
+    """Without the edits that were made on the side. Only a dry run that sees the refusal can tell those."""
+    before, after = _request_of(refused), _request_of(accepted)
+    if not changes or not _objection(before, cluster):
+        return changes
+
+    def is_needed(profile_field: str) -> bool:
+        field = profile_field.partition(".")[2]
+        if field.startswith("native."):  # nobody writes one of these on the side
+            return True
+        undone = Document(to_plain(after)).read(Spec, {field: to_plain(value_at(before, field) or "")})
+        return _objection(undone, cluster) != ""
+
+    return {field: value for field, value in changes.items() if is_needed(field)}
+
+
+def _request_of(spec: Spec) -> Spec:
+    step = spec.resolved_steps()[0]
+    return Spec(command="true", resources=step.resources, placement=step.placement, native=step.native)
+
+
+def _objection(request: Spec, cluster: Cluster) -> str | None:
+    """The site's words in a dry run: empty if it accepts the request, and None if it could not be asked."""
     try:
-        answers = compose.dry_run(compose.checked_plan(source, cluster)[0], cluster, cluster.base_folder())
+        plan = compose.checked_plan(compose.Source(request), cluster)[0]
+        answers = compose.dry_run(plan, cluster, cluster.base_folder())
     except JobtuiError:
-        return ""
+        return None
     return next((answer.message.partition("\n")[2] for answer in answers if answer.level == "error"), "")
 
 

@@ -88,7 +88,7 @@ async def offer_to_keep(page: Page, refusals: Sequence[Refusal], accepted: Spec)
         return
     shown = yamlfile.dump_plain(edited(Profile, {}, mends.changes))
     name = page.cluster.profile.name
-    text = f"The job was submitted. With this in the profile {name}, nobody who uses it meets that refusal again."
+    text = f"The job was submitted. If this is what the site asked for, the profile {name} can set it for every job."
     if "directives" in mends.changes:
         text += " An empty directive is left out of every job."
     if await page.confirm("Keep the change in the profile?", text, shown, "Keep it"):
