@@ -65,3 +65,10 @@ def test_a_worker_gets_time_for_its_share_and_no_more_than_the_site_allows():
 def test_what_cannot_fit_is_refused_with_the_numbers(fields, site, said):
     [(_, problem)] = packed([400], fields, site).problems
     assert (problem.level, said in problem.message) == ("error", True), problem
+
+
+@pytest.mark.parametrize(("queued", "workers"), [(0, 15), (16, 3), (19, 1), (20, 1)])
+def test_a_quarter_of_the_room_is_left_free_and_a_full_queue_is_named(queued, workers):
+    [crew], problems = packed([100], queued=queued)
+    assert crew.workers == workers
+    assert any("until one of your jobs ends" in problem.message for _, problem in problems) == (queued == 20)

@@ -85,7 +85,7 @@ def _within_limit(
         message = f"this run needs {least:,} places in the queue, and {site.profile.name} allows {limit:,}"
         return asked, [(largest, Problem("sweep" if jobs[largest] > 1 else "steps", f"{message}; {cause}".strip("; ")))]
     spare = max(0, limit - queued - least)
-    spare -= 0 if all(asked[n] for n in packable) else spare // KEPT_FREE
+    spare -= 0 if all(asked[n] for n in packable) else min(spare, max(0, limit - queued) // KEPT_FREE)
     workers, problems = list(asked), []
     packable.sort(key=lambda n: jobs[n])  # a small sweep may fit as it is, and leaves its rest to the others
     for done, position in enumerate(packable):
@@ -99,6 +99,8 @@ def _within_limit(
                 f"{site.profile.name} allows {counted(limit, 'queued job')}{used}, so the {demand.tasks:,} tasks "
                 f"are packed into {counted(workers[position], 'worker')}"
             )
+            if least + queued > limit:
+                message += "; even so, there is no room until one of your jobs ends"
             problems.append((position, Problem("workers", message, "note")))
     return workers, problems
 
