@@ -284,6 +284,7 @@ def test_nothing_starts_before_its_time_or_after_it(route):
     assert int(route.log(id, "--step", "waits")) >= start
     assert not (route.folder / "ran").exists()
     route.wait_for(id, ["completed", "cancelled"])
+    assert "schedule.not_after" in route.run("why", id, "--step", "late").stdout
 
 
 @on(*CLUSTERS)

@@ -15,7 +15,7 @@ from jobtui.model.errors import ClusterError, ConnectionLost, InputError, LoginF
 from jobtui.model.group import Group, Task, in_words
 from jobtui.model.job import Job, State
 from jobtui.model.run import HELPER
-from jobtui.model.spec import Resources, Retry, Spec
+from jobtui.model.spec import Resources, Retry, Schedule, Spec
 from jobtui.model.text import one_line
 from jobtui.model.units import counted
 from jobtui.policy.diagnose import Diagnosis, Evidence, diagnose, diagnose_helper
@@ -88,7 +88,7 @@ def explain(
         diagnosis = _with_lost_files(diagnosis, job)
     if is_of_group:
         diagnosis = _for_whole_group(diagnosis, group, chosen)
-    notes += _run_notes(cluster, group, job)
+    notes += _missed_deadline(group, job, chosen.step) + _run_notes(cluster, group, job)
     return replace(diagnosis, details=(*diagnosis.details, *notes))
 
 
@@ -149,6 +149,14 @@ def _noting_failure(notes: list[str]) -> Iterator[None]:
         raise
     except ClusterError as error:
         notes.append(one_line(f"The scheduler could not tell more: {error}"))
+
+
+def _missed_deadline(group: Group, job: Job, step: str) -> list[str]:
+    """Such a task is cancelled, and the scheduler does not say why."""
+    deadline = group.run.section(Schedule, "schedule", step).not_after if group.run else None
+    if deadline and job.state == "cancelled" and (job.started or job.ended or 0) > deadline.epoch():
+        return [f"It had not started by {deadline}, which is its schedule.not_after."]
+    return []
 
 
 def _run_notes(cluster: Cluster, group: Group, job: Job) -> list[str]:
