@@ -127,12 +127,12 @@ def _exit_without_log(cluster: Cluster, stream: LogStream) -> NoReturn:
     if group.run and cluster.runs.read(group.id, CLEANED):
         common.say(f"no log: {group.id} was cleaned")
         sys.exit(1)
+    may_come = state in ACTIVE
     if was_lost_on_node(cluster, stream.task.job):
         common.say("no log: the task was stopped at a limit, and its log was lost with its folder on the node")
-        sys.exit(0 if state in ACTIVE else 1)
-    may_come = state in ACTIVE
-    where = f"; it would be {stream.path}" if stream.path else ""
-    common.say(f"no log{' yet' if may_come else ''}: the task is {state}{where}")
+    else:
+        where = f"; it would be {stream.path}" if stream.path else ""
+        common.say(f"no log{' yet' if may_come else ''}: the task is {state}{where}")
     sys.exit(0 if may_come else 1)
 
 

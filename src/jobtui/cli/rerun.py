@@ -42,10 +42,10 @@ def rerun(
 
     run = open_run(id, profile)
     found = run.selection()
-    cluster, group, part = run.cluster, found.group, found.part
+    cluster, group = run.cluster, found.group
     if run.monitor.warnings and group.counts["unknown"] and not failed:
         raise ClusterError(f"{run.monitor.warnings[-1]}, so some of these tasks may still be running")
-    has_failed, named = service.failed_tasks(group), {task.key for task in part}
+    has_failed, named = service.failed_tasks(group), {task.key for task in found.part}
 
     def wanted(task: Task) -> bool:
         if named and task.key not in named:

@@ -84,8 +84,9 @@ def _within_limit(
         cause = obstacle(demands[largest].spec) if jobs[largest] > 1 else ""
         message = f"this run needs {least:,} places in the queue, and {site.profile.name} allows {limit:,}"
         return asked, [(largest, Problem("sweep" if jobs[largest] > 1 else "steps", f"{message}; {cause}".strip("; ")))]
-    spare = max(0, limit - queued - least)
-    spare -= 0 if all(asked[n] for n in packable) else min(spare, max(0, limit - queued) // KEPT_FREE)
+    room = max(0, limit - queued)
+    kept_free = 0 if all(asked[n] for n in packable) else room // KEPT_FREE
+    spare = max(0, room - least - kept_free)
     workers, problems = list(asked), []
     packable.sort(key=lambda n: jobs[n])  # a small sweep may fit as it is, and leaves its rest to the others
     for done, position in enumerate(packable):

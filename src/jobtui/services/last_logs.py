@@ -39,7 +39,6 @@ def _from_nodes(cluster: Cluster, jobs: Sequence[Job]) -> Iterator[tuple[str, by
 def _write_unless_longer(cluster: Cluster, path: str, text: bytes) -> None:
     """The task may have ended meanwhile, and sent its whole log home."""
     script = f"""f={shlex.quote(path)}
-[ -f "$f" ] && [ $(wc -c <"$f") -ge {len(text)} ] && f=/dev/null
-cat >"$f"
+if [ -f "$f" ] && [ $(wc -c <"$f") -ge {len(text)} ]; then cat >/dev/null; else cat >"$f"; fi
 """
     cluster.transport.run(script, [text]).checked()

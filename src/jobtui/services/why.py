@@ -153,8 +153,10 @@ def _noting_failure(notes: list[str]) -> Iterator[None]:
 
 def _missed_deadline(group: Group, job: Job, step: str) -> list[str]:
     """Such a task is cancelled, and the scheduler does not say why."""
-    deadline = group.run.section(Schedule, "schedule", step).not_after if group.run else None
-    if deadline and job.state == "cancelled" and (job.started or job.ended or 0) > deadline.epoch():
+    if job.state != "cancelled" or not group.run:
+        return []
+    deadline = group.run.section(Schedule, "schedule", step).not_after
+    if deadline and (job.started or job.ended or 0) > deadline.epoch():
         return [f"It had not started by {deadline}, which is its schedule.not_after."]
     return []
 
