@@ -15,8 +15,9 @@ from jobtui.services.cluster import Cluster
 from jobtui.services.draft import Draft, Drafts
 from jobtui.services.monitor import Monitor
 from jobtui.services.rerun import recorded_spec
-from jobtui.services.tracking import open_runs, read_journals
+from jobtui.services.tracking import open_runs
 from jobtui.store import profiles, settings, templates
+from tests.stored.files import from_its_files
 
 V1 = Path(__file__).with_name("v1")
 
@@ -29,12 +30,6 @@ def stored(home):
 
 def as_written(path):
     return yamlfile.load(V1 / path).body()
-
-
-def from_its_files(cluster, id):
-    runs, _ = open_runs(cluster, [id])
-    read_journals(cluster, runs.values())
-    return runs[id].group()
 
 
 def test_a_spec_with_every_field():
