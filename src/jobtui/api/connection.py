@@ -78,7 +78,9 @@ class Connection:
         return self.send(prepare(self.cluster, spec, changes or {}, yes, self.say), progress)
 
     def send(self, submission: Submission, progress: Progress | None = None) -> Run:
-        if words := submission.send(progress):
+        with terminal.telling_of_interrupt(self.say):
+            words = submission.send(progress)
+        if words:
             self.say(words)
         return Run(self.cluster, submission.run.id, self.say, sent=submission)
 

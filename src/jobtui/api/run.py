@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from jobtui.api.task import Task, tasks_in
-from jobtui.api.terminal import Say
+from jobtui.api.terminal import Say, telling_of_interrupt
+from jobtui.model.errors import InputError
 from jobtui.model.job import State
 from jobtui.services.cluster import Cluster
 from jobtui.services.monitor import Monitor
@@ -165,18 +166,34 @@ class Run:
         extension = extend(self.cluster, self.id, as_plain(changes), axis_fetcher(self.cluster, yes))
         for problem in extension.problems([]):
             self._say(problem_line(problem))
-        if words := extension.send():
+        with telling_of_interrupt(self._say):
+            words = extension.send()
+        if words:
             self._say(words)
         self.monitor.track([extension.run.id])
         self._found = None
         return extension.plan.steps[0].tasks.indices
 
     def fetch(
-        self, folder: str | os.PathLike[str] | None = None, *, force: bool = False, progress: Progress | None = None
+        self,
+        folder: str | os.PathLike[str] | None = None,
+        *,
+        force: bool = False,
+        yes: bool = False,
+        progress: Progress | None = None,
     ) -> Fetched:
-        """Bring its kept outputs and logs to a folder here, ./ID if left out. `force` replaces what you changed."""
+        """Bring its kept outputs and logs to a folder here, ./ID if left out. `force` replaces what you changed.
+
+        `yes` lets a huge download go ahead unasked.
+        """
         from jobtui.services.fetch import fetch_run
+        from jobtui.services.fetch_stream import Huge
 
         group = self.selection().group
         target = Path(os.path.expanduser(folder or group.id))
-        return Fetched(target, *fetch_run(self.cluster, group, target, force, progress))
+        try:
+            return Fetched(target, *fetch_run(self.cluster, group, target, force, progress, yes))
+        except Huge as question:
+            if not self.cluster.prompter.confirm(str(question)):
+                raise InputError(f"{question}\nnothing was fetched; --yes, or yes=True in Python, agrees") from None
+        return self.fetch(folder, force=force, yes=True, progress=progress)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import click
 
 from jobtui.model.errors import Problem
 from jobtui.model.text import printable
+from jobtui.services import in_flight
 
 Say = Callable[[str], object]
 
@@ -32,3 +34,14 @@ class TerminalPrompter:
 
     def confirm(self, question: str) -> bool:
         return sys.stdin.isatty() and click.confirm(printable(question), err=True)
+
+
+@contextmanager
+def telling_of_interrupt(say: Say) -> Iterator[None]:
+    """Says how far a submit or a move had come."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        for line in in_flight.take():
+            say(f"interrupted: {line}")
+        raise

@@ -42,11 +42,16 @@ def clean(
     chosen = _named(space, named)
     if takes_all or until is not None:
         chosen = [run for run in space.runs if run.has_ended and (until is None or ended_at(run.group) < until)]
+        for run in [run for run in chosen if run.needed_by]:
+            common.say(f"note: {cleaning.refusal(run)}, so that stays")
+            chosen.remove(run)
     only_shows = not (ids or takes_all or before)
     if not as_json:
         _print_runs(space.runs if only_shows else chosen)
         common.say(space)
     if chosen:
+        for warning in cleaning.unfetched(chosen) if yes else ():
+            common.say(f"warning: {warning}")
         common.agree(cleaning.question(chosen), yes)
         cleaning.Runs(cluster).clean([run.group.id for run in chosen])
     if as_json:
@@ -68,12 +73,14 @@ def _run_id(run: Run) -> str:
 
 
 def _named(space: Space, ids: Sequence[str]) -> list[Stored]:
+    from jobtui.services.cleaning import refusal, unfetched
+
     stored = {run.group.id: run for run in space.runs}
     for id in ids:
         if id not in stored:
             common.say(f"{id} has been cleaned already")
-        elif not stored[id].has_ended:
-            raise InputError(f"{id} has not ended; wait for it, or cancel it first")
+        elif reason := refusal(stored[id]):
+            raise InputError(reason, *(unfetched([stored[id]]) if stored[id].has_ended else ()))
     return [stored[id] for id in dict.fromkeys(ids) if id in stored]
 
 

@@ -7,6 +7,7 @@ from importlib import import_module
 
 import click
 
+from jobtui.cli.signals import telling_of_an_end
 from jobtui.model.errors import InputError
 
 _MODULES = {
@@ -38,6 +39,10 @@ _COMMANDS = {command: module for module, commands in _MODULES.items() for comman
 
 
 class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> object:
+        with telling_of_an_end():
+            return super().invoke(ctx)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 

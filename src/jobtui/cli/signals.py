@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import signal
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+
+from jobtui.services import in_flight
 
 
 @contextmanager
@@ -18,3 +22,26 @@ def stop_requests() -> Iterator[list[int]]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
+
+
+@contextmanager
+def telling_of_an_end() -> Iterator[None]:
+    """Ctrl-C, or a kill as by `timeout`, is answered with how far a submit or a move had come."""
+
+    def tell() -> None:
+        with suppress(OSError):
+            sys.stderr.writelines(f"interrupted: {line}\n" for line in in_flight.take())
+            sys.stderr.flush()
+
+    def tell_and_end(number: int, frame: object) -> None:
+        tell()
+        signal.signal(number, signal.SIG_DFL)
+        os.kill(os.getpid(), number)
+
+    if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+        signal.signal(signal.SIGTERM, tell_and_end)
+    try:
+        yield
+    except KeyboardInterrupt:
+        tell()
+        raise

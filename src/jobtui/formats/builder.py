@@ -40,6 +40,7 @@ class SpecBuilder:
         self.notes, self.limits, self.where = notes, notes.limits, where
         self.plain: dict[str, Plain] = {}
         self.steps: list[SpecBuilder] = []
+        self.is_rendered_by_jobtui = False  # then the script itself says which rules it has
         self._step_names: set[str] = set()
 
     def get(self, path: str) -> Plain:
@@ -112,11 +113,18 @@ class SpecBuilder:
             self.notes.add(self.where, "command", f"{reason}; fill it in")
 
     def warn_of_braces(self, text: str, where: str) -> None:
-        """A spec has no way to write {index} and mean just that."""
         if re.search(r"(?<!\$)\{index\}", text):
-            self.notes.add(where, "{index}", "jobtui replaces this with the task's number; rename it")
+            self.notes.add(where, "{index}", "jobtui replaces this with the task's number; write \\{index} to keep it")
+
+    def _keep_shell_rules(self) -> None:
+        """Another tool's text was written for a shell that goes on after a failure."""
+        has_several_commands = re.search(r"[\n;|]|^eval\b", self.get("command") or "") or self.get("setup")
+        if has_several_commands and not self.is_rendered_by_jobtui:
+            self.put("stop_on_error", "false")
 
     def finish(self) -> Spec:
+        for builder in (*self.steps, self):
+            builder._keep_shell_rules()
         steps = _share([step.plain for step in self.steps], self)
         spec, problems = read_partly(Spec, self.plain | {"steps": steps})
         if problems:

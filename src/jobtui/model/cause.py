@@ -70,6 +70,11 @@ Cause = Literal[
     "log-unwritable",
     "no-worker-left",
     "ends-workers",
+    "no-folder",
+    "outputs-not-kept",
+    "results-lost",
+    "shared-file-changed",
+    "out-of-parts",
     "removed-by-site",
     "removed-by-own-policy",
     # It is not in the queue, and has no outcome

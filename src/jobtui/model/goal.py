@@ -15,6 +15,12 @@ _HIGHER_IS_BETTER = re.compile(
 )
 _SETTINGS = frozenset({"scale", "weight", "coef", "threshold", "reg", "lambda", "code"})  # as in loss_scale
 _HELD_OUT = ("test", "dev", "eval", "valid", "validation", "val")  # the last is the best to judge by
+# The words that may follow a measure in a result's name, and those that lead the name of a setting.
+_AFTER_A_MEASURE = re.compile(
+    r"\d+|test|dev|eval|val(id(ation)?)?|train(ing)?|cv|oof|holdout|epoch|step|mean|avg|average|median|m[ai]cro|"
+    r"weighted|samples|total|final|last|best|all|overall|rate|at|[bml]|pct|percent|ema|value"
+)
+_BEFORE_A_SETTING = re.compile(r"target|goal|desired|min|max|use|stop(ping)?|init(ial)?|lambda|num|n|tol")
 
 
 class Goal(str):
@@ -75,6 +81,18 @@ def usual_direction(name: str) -> str:
     if any(map(_LOWER_IS_BETTER.fullmatch, words)):
         return "min"
     return "max" if any(map(_HIGHER_IS_BETTER.fullmatch, words)) else ""
+
+
+@lru_cache(maxsize=4096)
+def names_a_setting(name: str) -> bool:
+    """Whether a name with a measure in it may be that of a setting: iou_t, loss_gain, target_acc, a bare l2."""
+    words = words_of(name)
+    measures = [at for at, word in enumerate(words) if usual_direction(word)]
+    if not measures:
+        return False
+    is_penalty = all(words[at] in ("l1", "l2") for at in measures) and set(words).isdisjoint((*_HELD_OUT, "train"))
+    ends_as_a_result = all(map(_AFTER_A_MEASURE.fullmatch, words[measures[-1] + 1 :]))
+    return is_penalty or not ends_as_a_result or any(map(_BEFORE_A_SETTING.fullmatch, words[: measures[0]]))
 
 
 @lru_cache(maxsize=4096)

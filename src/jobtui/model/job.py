@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from jobtui.model.cause import Cause
-from jobtui.model.memory import KILLED
+from jobtui.model.memory import KILLED, NEARLY_FULL
 
 State = Literal["pending", "running", "held", "completed", "failed", "cancelled", "unknown"]
 Action = Literal["cancel", "hold", "release"]
@@ -71,6 +71,7 @@ class Job(Struct, frozen=True, gc=False, omit_defaults=True):
     restart: int | None = None  # how often the scheduler had put it back in the queue before this attempt
     part: int | None = None  # which stretch of a job that saves its work and goes back to the queue
     parts: int | None = None  # the most that it may take
+    unanswered_part: int | None = None  # the last in which nothing answered the request to save
     worker: str | None = None  # of a packed task: the job that runs it or that it waits for, or "" if none does
     is_doomed: bool = False  # held, but its scheduler is about to remove it
     cause: Cause = ""  # what the native state, the reason and the hold codes come to
@@ -93,7 +94,7 @@ class Job(Struct, frozen=True, gc=False, omit_defaults=True):
 
     @property
     def ran_out_of_memory(self) -> bool:
-        """By the scheduler's own verdict."""
+        """By the verdict of the scheduler, or of the runtime on the node."""
         return self.cause == "out-of-memory"
 
     @property
@@ -101,6 +102,12 @@ class Job(Struct, frozen=True, gc=False, omit_defaults=True):
         """As a job is that runs out of memory, whether or not the scheduler says so."""
         has_signs = self.state == "failed" and (self.signal == 9 or self.exit_code == KILLED)
         return self.ran_out_of_memory or (has_signs and not self.cause)
+
+    @property
+    def lacked_memory(self) -> bool:
+        """A kill alone shows nothing, since `timeout` and people kill too."""
+        was_nearly_full = bool(self.memory and (self.memory_used or 0) >= NEARLY_FULL * self.memory)
+        return self.ran_out_of_memory or (self.was_killed and was_nearly_full)
 
     @property
     def failure(self) -> str:

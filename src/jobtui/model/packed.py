@@ -20,6 +20,7 @@ class TaskLine(Struct, frozen=True, gc=False, omit_defaults=True):
     exit_code: int | None = None
     attempts: int = 1
     cause: Cause = ""
+    on_node: int | None = None  # its results are still with the worker that started then; a line without it follows
 
 
 class PackedTasks:
@@ -36,6 +37,12 @@ class PackedTasks:
             self.cancelled.add(position)
             return
         before = self.lines.get(position)
+        if (
+            line.on_node
+            and before
+            and (before.state, before.started, before.on_node) == (line.state, line.started, None)
+        ):
+            return
         if line.state == "running" and before:
             self.earlier_attempts[position] = self.earlier_attempts.get(position, 0) + before.attempts
         is_superseded = before and before.started > line.started

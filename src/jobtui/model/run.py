@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
+import posixpath
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -10,6 +11,7 @@ from jobtui.model.code import Code
 from jobtui.model.fields import S, merged, read_partly
 from jobtui.model.gpus import GpuModel
 from jobtui.model.profile import Profile
+from jobtui.model.run_id import is_run_id
 from jobtui.model.spec import Notify, Spec
 from jobtui.model.sweep import Tasks
 from jobtui.model.units import Duration
@@ -22,7 +24,17 @@ USAGE = "usage"  # in the run's folder: a file of samples for each job and node
 CANCEL_MARKS = "jobtui-cancelled"  # in a pack's folder, and in a worker's sandbox: a file for each cancelled task
 CLEANED = "cleaned"  # in the folder of a run of which only the record is left
 EXTENSIONS = "journal/extensions.jsonl"  # in a sweep's folder: a line for each run that added points to it
+CODE = "code"  # in the run's folder: the upload as it was sent
+TASKS = "tasks"  # likewise: each task's own folder, as STEP/INDEX
+METRICS = "metrics"  # likewise: each task's metric files as they were when it ended
+FINAL_METRICS = "metrics.jsonl"  # in the folder of a run that was cleaned
+FETCHED = "fetched"  # in the folder of a run that was fetched after its end
+OLD_COPY_STEP = "-"  # before a copy's name, in place of a step: the working copy of a run of an earlier release
 RECORD_VERSION = 1
+# Where a step's tasks run: each in its own folder, or all in the user's. Their metric files are fixed as they end.
+# It is empty where that is not so: in a run of an earlier release, and where a node cannot see the run's folder.
+FolderKind = Literal["", "own", "shared"]
+Graph = dict[str, tuple[str, ...]]  # the steps that each comes after; parents come first
 
 
 class Crew(Struct, frozen=True):
@@ -39,7 +51,13 @@ class Step(Struct, frozen=True):
     tasks: Tasks
     gpu_models: tuple[GpuModel, ...] = ()
     crew: Crew | None = None  # where the tasks are packed
-    project: str = ""  # the uploaded copy that it runs in
+    project: str = ""  # with an upload, what its paths start from; a task's own copy stands in for that folder
+
+    @property
+    def inside_upload(self) -> str | None:
+        """Its working folder, from the top of the upload. None where it runs in a folder of the user's."""
+        inside = posixpath.relpath(self.spec.workdir, self.project) if self.project else ".."
+        return None if inside.partition("/")[0] == ".." else inside
 
     @property
     def count(self) -> int:
@@ -69,6 +87,8 @@ class Plan(Struct, frozen=True):
     max_batch: int | None = None
     resumes: bool = False  # it starts with the kept outputs of the workflow that it reruns
     helper: Spec = Spec()  # a small job without GPUs, as the site wants one
+    graph: Graph = {}  # for a rerun of a workflow, all of that workflow's steps
+    has_old_copy: bool = False  # its tasks start with the working copy of a run of an earlier release
 
     @property
     def notify(self) -> Notify:
@@ -77,6 +97,15 @@ class Plan(Struct, frozen=True):
 
     def is_waited_for(self, step: Step) -> bool:
         return any(step.name in other.spec.after for other in self.steps)
+
+    def steps_before(self, step: Step) -> Graph:
+        """Those whose files its tasks are given. Files that stand alone have no folder to pass any on in."""
+        graph = (self.graph or {each.name: each.spec.after for each in self.steps}) if self.folder else {}
+        wanted = set(graph.get(step.name, ()))
+        for name in reversed(graph):
+            wanted.update(graph[name] if name in wanted else ())
+        old_copy: Graph = {OLD_COPY_STEP + posixpath.basename(step.project): ()} if self.has_old_copy else {}
+        return old_copy | {name: after for name, after in graph.items() if name in wanted}
 
     def reads_outputs(self, step: Step) -> bool:
         """Whether there may be kept outputs by the time that a step starts."""
@@ -100,6 +129,14 @@ def packed_group(run_id: str, step: str) -> str:
     return f"{run_id or 'run'}.{step}"
 
 
+class Keeping(Struct, frozen=True, omit_defaults=True):
+    """What becomes of the files of a step's tasks."""
+
+    folder: FolderKind = ""
+    names_outputs: bool = False  # else all that a task writes in its own folder is kept
+    can_be_rescued: bool = False  # they are on the node, and can be brought home once the job is held
+
+
 class StepRecord(Struct, frozen=True, omit_defaults=True):
     name: str
     count: int
@@ -111,6 +148,8 @@ class StepRecord(Struct, frozen=True, omit_defaults=True):
     workers: int = 0  # where its tasks are packed
     replaces_workers: bool = False
     parts: int = 0  # the most, where its tasks continue from checkpoints
+    keeping: Keeping = Keeping()
+    parameters: tuple[str, ...] = ()
 
 
 class Run(Struct, frozen=True, omit_defaults=True):
@@ -137,7 +176,19 @@ class Run(Struct, frozen=True, omit_defaults=True):
     resumes: bool = False  # it started with the kept outputs of the workflow that it reruns
     first_run: str = ""  # for a rerun, the run that its chain of reruns began with
     extends: str = ""  # the sweep that it adds points to
+    graph: Graph = {}  # this and the next as in its plan
+    has_old_copy: bool = False
     extensions: tuple[str, ...] = ()  # never stored: the runs whose tasks its step has been joined with, in order
+
+    @property
+    def has_upload(self) -> bool:
+        """Then its paths start from a folder in a run's folder."""
+        holder, copy = posixpath.split(self.base)
+        return copy == "project" and is_run_id(posixpath.basename(holder))
+
+    @property
+    def has_task_folders(self) -> bool:
+        return any(step.keeping.folder for step in self.steps)
 
     def section(self, kind: type[S], name: str, step: str = "") -> S:
         """A section of the spec, with what this step sets in it."""

@@ -171,7 +171,9 @@ class Files(Section, frozen=True):
     inputs: Annotated[
         Words, about("Inputs", "Cluster paths or URLs to put in the working folder", "data/{seed}.csv")
     ] = ()
-    outputs: Annotated[tuple[Output, ...], about("Outputs", "Results to keep with the run, for fetch", "model.pt")] = ()
+    outputs: Annotated[
+        tuple[Output, ...], about("Outputs", "What to keep and fetch; with an upload, all it writes", "model.pt")
+    ] = ()
 
 
 class Schedule(Section, frozen=True):
@@ -194,6 +196,9 @@ class Spec(Section, frozen=True):
         ""
     )
     cleanup: Annotated[str, about("Cleanup", "Runs after each task, whatever its outcome", text=True)] = ""
+    stop_on_error: Annotated[
+        bool | None, about("Stop early", "Setup and command end at their first failure, unless this is false")
+    ] = None
     workdir: Annotated[
         str, about("Folder", "Where the command runs: on the cluster, or inside the code", "~/project")
     ] = ""

@@ -224,7 +224,7 @@ def axis_size(key: str, axis: Axis) -> int:
     return axis.range.size() if axis.range else axis.count or axis.repeat or len(axis.values or axis.rows)
 
 
-def _axis_rows(key: str, axis: Axis) -> Iterable[Row]:
+def axis_rows(key: str, axis: Axis) -> Iterable[Row]:
     length = len(names_of(key))
     if axis.combinations:
         choose = itertools.combinations_with_replacement if axis.replacement else itertools.combinations
@@ -288,7 +288,7 @@ class Tasks(NamedTuple):
 
 def expand(sweep: Mapping[str, Axis], limit: int = MAX_TASKS) -> Tasks:
     """The first `limit` tasks of a sweep without external axes. No sweep at all is one task."""
-    axes = [itertools.islice(_axis_rows(key, axis), limit) for key, axis in sweep.items()]
+    axes = [itertools.islice(axis_rows(key, axis), limit) for key, axis in sweep.items()]
     rows = [sum(parts, ()) for parts in itertools.islice(itertools.product(*axes), limit)]
     return Tasks(tuple(name for key in sweep for name in names_of(key)), list(range(len(rows))), rows)
 

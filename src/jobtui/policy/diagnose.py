@@ -213,9 +213,13 @@ def _held(job: Job) -> Diagnosis:
     return _with(replace(_from(meaning), remedy="release" if meaning.release_helps else ""), code)
 
 
-def _out_of_memory(job: Job, headline: str, remedy: Remedy) -> Diagnosis:
+def _memory_seen(job: Job) -> str:
     sizes = {"Requested": job.memory, "last seen using": job.memory_used}
-    seen = ", ".join(f"{words} {Size(size).rounded()}" for words, size in sizes.items() if size)
+    return ", ".join(f"{words} {Size(size).rounded()}" for words, size in sizes.items() if size)
+
+
+def _out_of_memory(job: Job, headline: str, remedy: Remedy) -> Diagnosis:
+    seen = _memory_seen(job)
     if not job.memory:
         return _with(Diagnosis(headline, advice="Set resources.memory, and run it again."), seen)
     step = 1024 if job.memory >= 1024 else 128
@@ -242,18 +246,20 @@ def _line_with(pattern: str, lines: Sequence[str]) -> str:
 
 
 def _failed(job: Job, evidence: Evidence) -> Diagnosis:
-    diagnosis = _by_cause(job) or _out_of_parts(job, evidence) or _by_log(job, evidence) or _by_exit(job)
+    by_log = _by_log(job, evidence) if job.cause in ("", "out-of-memory") else None
+    diagnosis = _out_of_parts(job, evidence) or by_log or _by_cause(job) or _by_exit(job)
     last_words = _last_words(evidence)
     is_quoted = last_words.replace("ends", "says", 1) in diagnosis.details
     return _with(diagnosis, job.node and f"It ran on {job.node}.", "" if is_quoted else last_words)
 
 
 def _out_of_parts(job: Job, evidence: Evidence) -> Diagnosis | None:
-    if not job.parts or f"jobtui: it is not finished after {job.parts} parts" not in evidence.stderr + evidence.stdout:
+    is_in_log = f"jobtui: it is not finished after {job.parts} parts" in evidence.stderr + evidence.stdout
+    if not job.parts or not (job.cause == "out-of-parts" or (is_in_log and not job.cause)):
         return None
     return Diagnosis(
         f"It is not finished after {counted(job.parts, 'part')}, the most that it may take.",
-        advice="A rerun goes on from what it saved where nodes share files, and else starts from the beginning.",
+        advice="A rerun goes on from what it saved.",
         fix={"checkpoint.times": str(min(2 * job.parts, 10_000))},
         remedy="rerun",
     )
@@ -303,12 +309,14 @@ def _killed_for_memory(job: Job) -> Diagnosis:
 
 
 def _by_log(job: Job, evidence: Evidence) -> Diagnosis | None:
-    lines = [line[:1000] for line in re.split("[\r\n]", f"{evidence.stdout}\n{evidence.stderr}")]
+    count = memory.LAST_LINES_FOR_OWN_PATTERN if evidence.memory_pattern else memory.LAST_LINES
+    ends = (line for log in (evidence.stdout, evidence.stderr) for line in log.rstrip("\n").split("\n")[-count:])
+    lines = [piece[:1000] for line in ends for piece in line.split("\r")]
     on_gpu = [line for line in lines if re.search(memory.GPU_PATTERN, line, re.IGNORECASE)]
     on_host = [line for line in lines if line not in on_gpu]
     if _line_with(memory.SCHEDULER_PATTERN, lines):
         return _killed_for_memory(job)
-    if line := _line_with(f"{memory.HOST_PATTERN}|{_GPU_ONLY}", on_gpu):
+    if not job.cause and (line := _line_with(f"{memory.MENTION_PATTERN}|{_GPU_ONLY}", on_gpu)):
         return _with(_out_of_gpu_memory(job, evidence.gpus), f"Its log says: {line}")
     if line := _line_with(evidence.memory_pattern or memory.HOST_PATTERN, on_host):
         return _with(_out_of_memory(job, "It ran out of host memory.", "rerun"), f"Its log says: {line}")
@@ -318,8 +326,11 @@ def _by_log(job: Job, evidence: Evidence) -> Diagnosis | None:
 def _by_exit(job: Job) -> Diagnosis:
     code = job.exit_code or 0
     signal = job.signal or (code - 128 if code - 128 in SIGNALS else 0)  # a shell reports signal N as 128 + N
+    if job.lacked_memory:
+        return _out_of_memory(job, "It was killed by SIGKILL when its memory was nearly full.", "rerun")
     if signal == _SIGKILL:
-        return _out_of_memory(job, "It was killed by SIGKILL, most often for using too much memory.", "rerun")
+        advice = "Nothing shows that it lacked memory. `timeout`, a person or a program of its own may have killed it."
+        return _with(Diagnosis("It was ended by SIGKILL.", advice=advice, remedy="rerun"), _memory_seen(job))
     if signal:
         headline = f"It was ended by {SIGNALS.get(signal, f'signal {signal}')}."
         return _with(Diagnosis(headline, remedy="rerun"), f"Exit code {code}" if code else "")
@@ -339,5 +350,5 @@ def _cancelled(job: Job) -> Diagnosis:
     if job.cause == "dependency-failed":
         advice = "Repair the step that failed; rerunning it also runs the steps after it."
         return Diagnosis("It never ran, because a step before it failed.", advice=advice)
-    held = job.hold_code and f"Before that it was held, with code {job.hold_code}."
+    held = (job.hold_code or 0) > 1 and f"Before that it was held, with code {job.hold_code}."
     return _with(Diagnosis("It was cancelled."), _schedulers_words(job), held or "")

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import astuple, replace
 
 from jobtui.model.job import ACTIVE, FINAL, Job
+from jobtui.model.remark import Remark
 
 CLOCK_SKEW = 2  # seconds by which a node's clock may differ from the scheduler's
 NOT_FOUND = "not in the queue; outcome not known yet"
@@ -160,6 +161,17 @@ def _unlisted(reports: Sequence[Job], situation: Situation, has_news: bool) -> J
     if is_noted or (situation.was_cancelled and situation.is_queue_whole):
         return replace(job, state="cancelled", cause="")
     return missing(job, situation.is_settled)
+
+
+def as_remarked(job: Job, remarks: Sequence[Remark]) -> Job:
+    """With the program's own exit code, and the cause that the runtime found. The scheduler's own cause holds."""
+    in_order = sorted(remarks, key=lambda remark: (remark.started, remark.written))
+    if parts := [remark.unanswered_part for remark in in_order if remark.unanswered_part]:
+        job = replace(job, unanswered_part=parts[-1])
+    end = next((remark for remark in reversed(in_order) if remark.job_exit_code), None)
+    if end and job.state == "failed" and job.exit_code in (end.job_exit_code, (end.job_exit_code or 0) % 128):
+        return replace(job, exit_code=end.exit_code, cause=job.cause or end.cause)
+    return job
 
 
 def missing(job: Job, is_settled: bool) -> Job:

@@ -82,6 +82,9 @@ def _taken(task: Job, line: TaskLine, worker: Job | None, untaken: Job) -> Job:
     task = replace(task, started=line.started, node=line.node, worker=worker.id if worker else line.worker)
     if worker:
         task = replace(task, cpus=worker.cpus, memory=worker.memory, gpus=worker.gpus, gpu_model=worker.gpu_model)
+    if line.on_node and not _has_kept_results(worker, line.on_node, untaken):
+        is_open = untaken.state in ACTIVE or untaken.cause == "not-found"
+        return untaken if is_open else replace(task, state="failed", ended=line.ended, cause="results-lost")
     if line.state in FINAL:
         return replace(task, state=line.state, ended=line.ended, exit_code=line.exit_code, cause=line.cause)
     if line.state == "running" and _is_still_at_it(worker, line, untaken):
@@ -92,6 +95,14 @@ def _taken(task: Job, line: TaskLine, worker: Job | None, untaken: Job) -> Job:
     if worker and worker.state in ("failed", "cancelled") and untaken.state not in ACTIVE:
         return replace(_as_worker(task, worker), signal=worker.signal)
     return untaken
+
+
+def _has_kept_results(worker: Job | None, since: int, untaken: Job) -> bool:
+    """Whether the worker still has what it held at this time, or has brought it home by ending of its own accord."""
+    if worker is None:
+        return untaken.state in ACTIVE
+    has_exited = worker.state in ("completed", "failed") and worker.exit_code in (0, 1) and not worker.cause
+    return (worker.state == "running" or has_exited) and (worker.started or 0) <= since + CLOCK_SKEW
 
 
 def _is_still_at_it(worker: Job | None, line: TaskLine, untaken: Job) -> bool:

@@ -132,6 +132,22 @@ FAILURES: dict[Cause, Meaning] = {
     "ends-workers": Meaning(
         "Three workers in turn ended while they ran it.", None, "It may use more memory than a worker has."
     ),
+    "no-folder": Meaning(
+        "Its own folder could not be made, so it never ran.", None, "See that the disk of the runs' folder has room."
+    ),
+    "outputs-not-kept": Meaning(
+        "Its program ended well, but its outputs could not be kept whole.",
+        None,
+        "Most often the disk of the runs' folder is full. Make room, or set `runs` in the profile to a larger one.",
+    ),
+    "results-lost": Meaning(
+        "It completed, but its worker was ended before the results had left the node.", None, _BLAMELESS
+    ),
+    "shared-file-changed": Meaning(
+        "A task wrote to a large file that the run's tasks share, so its result cannot be believed.",
+        None,
+        "Remove that file before writing it anew, or name it in files.outputs. Then submit the job again.",
+    ),
     "deadline": Meaning("It could not run before its deadline.", None),
     "log-unwritable": Meaning(
         "Its log file could not be opened on the node, so it never ran.",

@@ -75,7 +75,6 @@ def step_problems(spec: Spec, now: float, needs_command: bool = True) -> Iterato
     yield from _schedule_problems(spec, now)
     yield from _container_problems(spec)
     yield from _file_problems(spec)
-    yield from _metrics_problems(spec)
     yield from _sweep_problems(spec)
 
 
@@ -137,20 +136,6 @@ def _file_problems(spec: Spec) -> Iterator[Problem]:
         yield Problem("files.upload", "files.include and files.exclude need something to upload", "warning")
     if any(not output.path for output in files.outputs):
         yield Problem("files.outputs", "an output needs a path")
-    tasks_share_a_folder = spec.sweep and not PLACEHOLDER.search(spec.workdir)
-    for source in files.inputs:
-        name = source.rstrip("/").rpartition("/")[2]
-        if tasks_share_a_folder and PLACEHOLDER.search(source) and not PLACEHOLDER.search(name):
-            message = f"every task's input is named {name}, so they clash where tasks share a working folder"
-            yield Problem("files.inputs", message, "warning")
-
-
-def _metrics_problems(spec: Spec) -> Iterator[Problem]:
-    tasks_share_a_folder = spec.sweep and not PLACEHOLDER.search(spec.workdir)
-    for path in spec.metrics.files:
-        if tasks_share_a_folder and not PLACEHOLDER.search(path):
-            message = f"every task would write the same {path}; put {{index}} or a parameter in its name"
-            yield Problem("metrics.files", message, "warning")
 
 
 def _sweep_problems(spec: Spec) -> Iterator[Problem]:

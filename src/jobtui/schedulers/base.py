@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -13,7 +14,7 @@ from jobtui.model.errors import InputError, Problem, Withheld
 from jobtui.model.fields import read
 from jobtui.model.job import ACTIVE, Action, Job, State
 from jobtui.model.profile import Profile
-from jobtui.model.run import Plan, Run
+from jobtui.model.run import Keeping, Plan, Step
 from jobtui.model.spec import Spec
 from jobtui.schedulers.queries import Listing as Listing
 from jobtui.schedulers.queries import Queries
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 Wiring = Literal["terminal", "lines", "binary"]  # what a command in a job has for stdin and stdout
 TRIAL_REPORT = "report"  # in the trial job's folder
+_NAMES_A_FILE = re.compile(r"^-*(input|output|error|log|bbf)$|_files$|file$|dir$|proxy$|_image$|remaps$", re.IGNORECASE)
 NODE_PATIENCE = 15  # seconds for a job that the queue shows as running and that its node has yet to start
 
 
@@ -65,8 +67,15 @@ class Scheduler(Queries):
     def render(self, plan: Plan) -> dict[str, str]:
         """The run's files by name, the main one first. submit.sh submits them and lists each batch in `ids`."""
 
-    def inherit_checkpoints(self, plan: Plan, parent: Run, parent_folder: str) -> str:
-        """sh text that gives a rerun what its tasks saved, where that is not in their working folder."""
+    def runs_in_sandbox(self, spec: Spec) -> bool:
+        """Whether each task has a folder of its own on its node, with or without an upload."""
+        return False
+
+    def keeping(self, plan: Plan, step: Step) -> Keeping:
+        return Keeping("own" if step.project else "shared", names_outputs=bool(step.spec.files.outputs))
+
+    def parcel_script(self, plan: Plan, is_rerun: bool) -> str:
+        """sh text that packs a new run's files for nodes that cannot see its folder. Empty where all can."""
         return ""
 
     def render_native(self, plan: Plan, path: str, kind: str) -> dict[str, str]:
@@ -116,6 +125,9 @@ class Scheduler(Queries):
     def tell_workers(self, cancelled: Sequence[Job]) -> None:
         """Bring the marks of these packed tasks to workers that cannot see the run's folder."""
 
+    def rescue(self, held: Sequence[Job]) -> None:
+        """Brings home the files that these jobs, or whole groups, left as they were stopped. It may wait for them."""
+
     def dry_run(self, plan: Plan, folder: str = "") -> dict[str, Answer]:
         """The verdict on each kind of job in a plan, helpers too, by its name. `folder` is where the submit runs."""
         return {}
@@ -161,6 +173,12 @@ class Scheduler(Queries):
     def without_shared_files(self) -> dict[str, str]:
         """The profile's fields that make it bring a job's files to the node; none if it cannot."""
         return {}
+
+
+def names_files_natively(spec: Spec) -> bool:
+    """Whether the scheduler itself may open a file by a path from the working folder, before a task has its own."""
+    is_image_file = spec.container.image and not re.match(r"[/~]|\w+://", spec.container.address)
+    return bool(is_image_file) or any(map(_NAMES_A_FILE.search, (*spec.native.slurm, *spec.native.htcondor)))
 
 
 def session_shell(spec: Spec) -> str:

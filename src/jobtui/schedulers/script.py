@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 import shlex
 
 from msgspec import Struct
 
 from jobtui.model import memory
-from jobtui.model.run import Plan, Step, packed_group
-from jobtui.schedulers import rows, runtime
+from jobtui.model.run import CODE, Plan, Step, packed_group
+from jobtui.schedulers import rows, runtime, strict
 from jobtui.schedulers.launch import container_line, ranks_per_node
 from jobtui.schedulers.placeholders import as_word, in_shell_text, variables_for
 from jobtui.schedulers.shell import function, or_exit, paragraphs, text_setting
 
 DEFAULT_SHELL = "/bin/bash"
+MOST_COPIED_ALONE = 4096  # MiB of large files, for a step of one task; runtime/given.sh has that of a sweep
 _RUNTIME_VARIABLE = re.compile(r"JOBTUI_(?!INDEX\b|JOB\b)")
 _Subject = dict[str, object]  # variables that share a line; one with a false value is left out
 
@@ -32,9 +34,13 @@ class Setting(Struct, frozen=True, kw_only=True):
     needs_runtime: bool = False
     enters_workdir: bool = True
     retries_itself: bool = False  # the scheduler makes the further attempts
-    stager: str = "jobtui_stage"  # puts the inputs in place; none where the scheduler brings them
+    stager: str = "jobtui_stage"  # puts the inputs in place
+    brought_inputs: tuple[str, ...] = ()  # those that the scheduler brings
     in_container: bool = False  # the scheduler starts the script inside the image
     in_sandbox: bool = False  # files come and go by the scheduler's transfer
+    sees_run_folder: bool = True  # or has one of its own, in a sandbox
+    has_parcels: bool = False  # some step of the run is in a sandbox
+    names_outputs: bool = False  # the scheduler's own settings say which files come back
     launcher: str = ""
     relayed_signals: tuple[str, ...] = ()
 
@@ -46,6 +52,15 @@ class JobScript:
         self.calls_container = bool(self.spec.container.image) and not setting.in_container
         self.shell = "/bin/sh" if setting.in_container else plan.profile.shell or DEFAULT_SHELL
         self.branches = rows.case_branches(step.tasks) if step.tasks.names else []
+        self.has_folder = setting.in_sandbox or (bool(step.project) and setting.sees_run_folder)
+        self.names_outputs = bool(self.spec.files.outputs) or setting.names_outputs
+        self.texts = {
+            "setup": self._setup(),
+            "node_setup": self._strict_text(self.spec.mpi.node_setup),
+            "command": self._strict_text(self._command()),
+            "cleanup": self._shell_text(self.spec.cleanup),
+        }
+        self.has_pipes = any(map(strict.has_pipe, self.texts.values()))
         self.table = "" if rows.fit_inside(self.branches) else f"{plan.stem(step)}.tasks"
 
     def files(self) -> dict[str, str]:
@@ -79,7 +94,7 @@ class JobScript:
             self.setting.relayed_signals,
             spec.cleanup,
             spec.files.outputs,
-            spec.files.inputs and self.setting.stager,
+            spec.files.inputs and not self.setting.in_sandbox,
             spec.mpi.launcher,
             spec.mpi.node_setup,
             (spec.resources.nodes or 1) > 1,
@@ -96,18 +111,31 @@ class JobScript:
             identity.append(f"case $(({self.setting.position})) in\n{''.join(self.branches)}  *) exit 1 ;;\nesac")
         else:
             identity.append(f"export JOBTUI_INDEX={self.step.tasks.indices[0]}")
-        setup = self._setup()
+        setup = self.texts["setup"]
         return paragraphs(
             [f"#!{self.shell}", *self.setting.directives],
-            [self.setting.preamble, *identity, *self._exports(), self._enter_workdir()],
+            [*self._plain_rules(), self.setting.preamble, *identity, *self._exports(), self._enter_workdir()],
             [setup and or_exit(f"eval {shlex.quote(setup)}")],
-            [self._shell_text(self.spec.command).rstrip("\n")],
+            [self.texts["command"].rstrip("\n")],
         )
+
+    def _plain_rules(self) -> list[str]:
+        if self.spec.stop_on_error is False:
+            return []
+        if not any(map(strict.needs_functions, self.texts.values())):
+            return ["set -e"]
+        return [
+            f"{runtime.BEGINS}{runtime.shell_file('runtime/strict.sh')}{runtime.ENDS}".rstrip(),
+            f'jobtui_fit_shell {shlex.quote(self.shell)} "$@"' if self.has_pipes else "",
+            "jobtui_restore_flags e+",
+        ]
 
     def _with_runtime(self, opening: list[str], reads_table: bool = True) -> str:
         spec = self.spec
-        inputs = [self._word(source, path=True, glob="://" not in source) for source in spec.files.inputs]
-        stage = f"{self.setting.stager} {' '.join(inputs)} || exit" if inputs and self.setting.stager else ""
+        staged = [source for source in spec.files.inputs if source not in self.setting.brought_inputs]
+        inputs = [self._word(source, path=True, glob="://" not in source) for source in staged]
+        stage = " ".join([self.setting.stager, *inputs, "|| exit"]) if inputs or self.setting.in_sandbox else ""
+        metric_files = " ".join(self._word(path, path=True, glob=True) for path in self._metric_files)
         kept = [f"jobtui_keep {each.when} {self._word(each.path, path=True, glob=True)}" for each in spec.files.outputs]
         contain = container_line(self.plan, self.step) if self.calls_container else ""
         launch = self.setting.launcher and f'{self.setting.launcher} "$@"'
@@ -123,13 +151,9 @@ class JobScript:
                 function("jobtui_contain", [contain]),
                 function("jobtui_torchrun", [torchrun]),
                 function("jobtui_outputs", kept),
+                function("jobtui_metric_files", [metric_files and f"jobtui_read {metric_files}"]),
             ],
-            [
-                text_setting("jobtui_setup", self._setup()),
-                text_setting("jobtui_node_setup", self._shell_text(spec.mpi.node_setup)),
-                text_setting("jobtui_command", self._shell_text(self._command())),
-                text_setting("jobtui_cleanup", self._shell_text(spec.cleanup)),
-            ],
+            [text_setting(f"jobtui_{name}", text) for name, text in self.texts.items()],
             ['jobtui_main "$@"'],
         )
 
@@ -139,23 +163,51 @@ class JobScript:
         subjects: list[_Subject] = [
             {
                 "jobtui_step": plan.spec.steps and step.name,
-                "jobtui_is_sweep": int(bool(step.tasks.names and spec.files.outputs)),
+                "jobtui_is_sweep": int(bool(step.tasks.names)),
                 "jobtui_table": reads_table and self.table,
+                "jobtui_flags": spec.stop_on_error is False and "-",
+                "jobtui_has_pipes": int(self.has_pipes),
+                "jobtui_shell": self.shell != DEFAULT_SHELL and self.shell,
             },
+            self._folder_settings(),
+            self._result_settings(),
             self._reentry_settings(),
             self._rank_settings(),
             self._retry_settings(),
             {"jobtui_is_sampled": int(bool(plan.folder)), "jobtui_gpus": plan.folder and spec.resources.gpus.wanted},
             *self._time_settings(),
         ]
-        lines = [
+        return [
             " ".join(f"{name}={shlex.quote(str(value))}" for name, value in subject.items() if value)
             for subject in subjects
         ]
-        if step.project:
-            folder = '"$JOBTUI_RUN"' if self.setting.in_sandbox else shlex.quote(step.project)
-            lines.append(f"export JOBTUI_PROJECT={folder}")
-        return lines
+
+    def _folder_settings(self) -> _Subject:
+        step = self.step
+        if not self.has_folder:
+            return {}
+        earlier = self.plan.steps_before(step)
+        return {
+            "jobtui_has_folder": 1,
+            "jobtui_code": step.project and f"{CODE}/{posixpath.basename(step.project)}",
+            "jobtui_earlier": " ".join(f"{name}:{','.join(after)}" for name, after in earlier.items()),
+            "jobtui_most_copied": not step.tasks.names and MOST_COPIED_ALONE,
+        }
+
+    def _result_settings(self) -> _Subject:
+        plan = self.plan
+        is_waited_for = plan.is_waited_for(self.step) or any(self.step.name in each for each in plan.graph.values())
+        return {
+            "jobtui_names_outputs": int(self.names_outputs),
+            "jobtui_has_metric_files": int(bool(self._metric_files)),
+            "jobtui_is_waited_for": int(bool(plan.folder) and is_waited_for),
+            "jobtui_repeats": int(bool(plan.spec.schedule.every)),
+            "jobtui_has_parcels": int(self.setting.has_parcels),
+        }
+
+    @property
+    def _metric_files(self) -> tuple[str, ...]:
+        return self.spec.metrics.files if self.plan.folder and self.setting.sees_run_folder else ()
 
     def _reentry_settings(self) -> _Subject:
         """For a script that is entered again: in a container, or as a rank, or to set up a node."""
@@ -163,7 +215,6 @@ class JobScript:
             return {}
         return {
             "jobtui_script": self.name,
-            "jobtui_shell": self.shell != DEFAULT_SHELL and self.shell,
             "jobtui_is_contained": int(self.calls_container),
             "jobtui_container_module": self.calls_container and self.plan.profile.compute.container_module,
         }
@@ -179,8 +230,9 @@ class JobScript:
     def _retry_settings(self) -> _Subject:
         retry = self.spec.retry
         return {
-            "jobtui_retries": 0 if self.setting.retries_itself else retry.attempts,
+            "jobtui_retries_later" if self.setting.retries_itself else "jobtui_retries": retry.attempts,
             "jobtui_memory_pattern": self.spec.memory_ladder() and (retry.memory_pattern or memory.HOST_PATTERN),
+            "jobtui_memory_lines": retry.memory_pattern and memory.LAST_LINES_FOR_OWN_PATTERN,
             "jobtui_relayed": " ".join(self.setting.relayed_signals),
         }
 
@@ -200,7 +252,7 @@ class JobScript:
                 signal,
                 {"jobtui_checkpoint_code": checkpoint.exit_code, "jobtui_parts": checkpoint.parts} | job_time,
             ]
-        return []
+        return [job_time] if self.setting.in_sandbox else []
 
     def _command(self) -> str:
         """Users of torchrun are used to naming just the Python file."""
@@ -208,15 +260,27 @@ class JobScript:
         return f"python3 {self.spec.command.lstrip()}" if is_bare_file else self.spec.command
 
     def _setup(self) -> str:
-        parts = [self.plan.profile.job_setup.replace("\r\n", "\n"), self._shell_text(self.spec.setup)]
+        parts = [self._with_rules(self.plan.profile.job_setup), self._strict_text(self.spec.setup)]
         return "\n".join(part.strip("\n") for part in parts if part)
 
     def _exports(self) -> list[str]:
         return [f"export {name}={self._word(value)}" for name, value in self.spec.env.items()]
 
     def _enter_workdir(self) -> str:
+        inside = self.step.inside_upload
+        if self.has_folder and inside not in (None, "."):
+            return f"jobtui_enter_folder {self._word(inside or '')} || exit"
+        if self.has_folder and (inside or (self.setting.in_sandbox and not self.is_plain)):
+            return "jobtui_enter_folder || exit"
         is_wanted = self.spec.workdir and self.setting.enters_workdir
         return f"cd -- {self._word(self.spec.workdir, path=True)} || exit" if is_wanted else ""
+
+    def _with_rules(self, text: str) -> str:
+        text = text.replace("\r\n", "\n")
+        return text if self.spec.stop_on_error is False else strict.with_strict_rules(text)
+
+    def _strict_text(self, text: str) -> str:
+        return self._shell_text(self._with_rules(text))
 
     def _shell_text(self, text: str) -> str:
         return in_shell_text(text.replace("\r\n", "\n"), self.variables)

@@ -13,6 +13,7 @@ from jobtui.model.run import HELPER
 from jobtui.model.units import counted
 from jobtui.services.cluster import Cluster
 from jobtui.services.last_logs import PATIENCE, keeping_logs
+from jobtui.services.left_files import rescuable_steps
 from jobtui.store import move_mark
 
 
@@ -27,6 +28,8 @@ class Order(NamedTuple):
     ends_packed: tuple[Job, ...] = ()  # no command of the scheduler's reaches these
     loses_results: bool = False  # of completed tasks, which their workers still hold
     on_nodes: tuple[Job, ...] = ()  # tasks whose logs and files are on their nodes alone
+    rescued: tuple[Job, ...] = ()  # the targets, where some have files that can be brought home once they are held
+    holds_first: tuple[list[str], ...] = ()  # the commands for that, before a cancel
     restarts: int = 0  # how many running jobs a hold would stop
 
     @property
@@ -35,7 +38,9 @@ class Order(NamedTuple):
 
     @property
     def text(self) -> str:
-        lines = [shlex.join(command) for command in self.commands]
+        lines = [shlex.join(command) for command in (*self.holds_first, *self.commands)]
+        if self.holds_first:
+            lines.append("# in between, the files of the stopped jobs are brought from their nodes")
         if self.ends_packed:
             lines.append(f"# workers are told to drop {' '.join(task.id for task in self.ends_packed[:20])}")
         return "\n".join([*lines, *(f"# {warning}" for warning in self.warnings)])
@@ -46,7 +51,7 @@ class Order(NamedTuple):
         lines = []
         if self.restarts:
             lines.append(f"This stops {counted(self.restarts, 'running job')}.")
-            lines.append("After a release, each starts again from the beginning.")
+            lines.append("After a release, each starts its command again, with the files that it has written.")
         if self.loses_results:
             lines.append("Outputs that running workers still hold are lost, those of completed tasks too.")
             lines.append("To keep them, cancel the unfinished tasks and not the whole run.")
@@ -76,19 +81,38 @@ def order_for(cluster: Cluster, action: Action, chosen: Iterable[Entry]) -> Orde
         move_mark.refuse_release(cluster.runs, sorted(runs))
     count = sum(job.count for job in jobs) + sum(_size(group, action, allowed) for group in groups) + len(packed)
     order = Order(action, count, cluster.scheduler.action_commands(action, targets))
+    can_be_rescued = _rescuable(cluster, groups, jobs) if "running" in cluster.scheduler.allowed["hold"] else set()
+    if action != "release" and can_be_rescued:
+        order = order._replace(rescued=tuple(targets))
     if action == "hold" and "running" in allowed:
         running = sum(_own_jobs(group, frozenset({"running"})) for group in groups)
         return order._replace(restarts=running + sum(job.state == "running" for job in jobs))
     if action != "cancel":
         return order
     order = _with_endings(order, groups, jobs, packed)
-    return _with_losses(order, groups, jobs) if cluster.scheduler.keeps_files_on_nodes else order
+    if order.rescued:  # all are held, so that no other starts meanwhile
+        order = order._replace(holds_first=tuple(cluster.scheduler.action_commands("hold", targets)))
+    return _with_losses(order, groups, jobs, can_be_rescued) if cluster.scheduler.keeps_files_on_nodes else order
 
 
-def _with_losses(order: Order, groups: list[Group], jobs: list[Job]) -> Order:
+def _rescuable(cluster: Cluster, groups: list[Group], jobs: list[Job]) -> set[str]:
+    """The ids of the jobs that have begun, and whose files can be brought home."""
+    begun = [
+        job
+        for job in (*jobs, *(job for group in groups for job in group.queued))
+        if job.run and (job.state != "pending" or job.started or job.attempts or job.restart)
+    ]
+    runs = {group.id: group.run for group in groups if group.run}
+    runs |= {journal.run.id: journal.run for journal in cluster.runs.open({job.run for job in begun} - set(runs))}
+    steps = {id: rescuable_steps(run) for id, run in runs.items()}
+    return {job.id for job in begun if job.step in steps.get(job.run, ())}
+
+
+def _with_losses(order: Order, groups: list[Group], jobs: list[Job], rescued: set[str]) -> Order:
+    """Of the jobs that cannot be rescued, such as those whose own settings say what HTCondor transfers."""
     tasks = [*jobs, *(job for group in groups if group.run for job in group.jobs())]
-    alone = [job for job in tasks if job.run and job.state == "running" and not job.is_packed]
-    packed = [job for group in groups for job in _on_running_workers(group)]
+    alone = [job for job in tasks if job.run and job.state == "running" and not (job.is_packed or job.id in rescued)]
+    packed = [job for group in groups for job in _on_running_workers(group) if job.worker not in rescued]
     return order._replace(loses_results=any(job.state == "completed" for job in packed), on_nodes=(*alone, *packed))
 
 
@@ -148,8 +172,15 @@ def carry_out(cluster: Cluster, order: Order) -> None:
     for id in order.ends_runs:  # first, so that a repeat or a retry does not start meanwhile
         cluster.runs.mark(id, "cancelled")
     with keeping_logs(cluster, order.on_nodes):
-        cluster.scheduler.apply(order.commands)
-        cluster.runs.note_cancelled(order.ends_tasks)
+        try:
+            if order.holds_first:
+                cluster.scheduler.apply(order.holds_first)
+                cluster.scheduler.rescue(order.rescued)
+        finally:  # also after an interrupt, which would leave the jobs held
+            cluster.scheduler.apply(order.commands)
+            cluster.runs.note_cancelled(order.ends_tasks)
+    if order.verb == "hold":
+        cluster.scheduler.rescue(order.rescued)
     if order.ends_packed:
         cluster.runs.cancel_packed(order.ends_packed)
         cluster.scheduler.tell_workers(order.ends_packed)

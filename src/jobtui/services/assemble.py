@@ -11,9 +11,10 @@ from msgspec.structs import replace
 from jobtui.model.group import Group
 from jobtui.model.job import ACTIVE, FINAL, Job
 from jobtui.model.packed import PackedTasks
+from jobtui.model.remark import Remark
 from jobtui.model.run import HELPER, NOTICE, Run, StepRecord, packed_group
 from jobtui.model.spec import Resources
-from jobtui.policy.outcome import Situation, missing, outcome
+from jobtui.policy.outcome import Situation, as_remarked, missing, outcome
 from jobtui.policy.packed import packed_outcomes
 
 TaskKey = tuple[str, int | None]
@@ -29,6 +30,7 @@ class Witnesses(Struct, frozen=True):
     queue: Sequence[Job] = ()
     records: Sequence[Job] = ()  # from the run's journal
     packed: Mapping[str, PackedTasks] = {}  # what its workers wrote, by packed group
+    remarks: Mapping[str, Sequence[Remark]] = {}  # by job id
     history: Sequence[Job] = ()  # the scheduler's accounts of ended jobs
     marks: Collection[str] = ()
     news: Collection[str] = ()  # the ids that the journal has told of since the queue was asked
@@ -70,6 +72,8 @@ def assemble(witnesses: Witnesses) -> Group:
         was_cancelled="cancelled" in witnesses.marks,
     )
     jobs = _outcomes(witnesses, situation)
+    if remarks := witnesses.remarks:
+        jobs = [as_remarked(job, remarks.get(job.id.removesuffix(job.suffix), ())) for job in jobs]
     own = [job for job in jobs if job.group not in helpers]
     steering = [job for job in jobs if job.group in helpers]
     if not witnesses.run.steps:

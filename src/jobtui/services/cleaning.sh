@@ -6,31 +6,40 @@ list_runs() {
   for mark in */submitted */claimed; do
     id=${mark%/*}
     if [ ! -f "$mark" ]; then continue
-    elif [ ! -s "$id/cleaned" ]; then echo "whole $id"
+    elif [ ! -s "$id/cleaned" ]; then echo "whole $id" && { [ ! -e "$id/fetched" ] || echo "fetched $id"; }
     elif [ -d "$id/project" ] || [ -d "$id/logs" ]; then echo "lent $id"
     fi
   done
 }
 
+# mentions ID...: a line `FILE:TEXT` for each text on stdin that these runs' specs or parameters hold.
+mentions() {
+  for id; do shift && set -- "$@" "$id/run.json" "$id"/params/*; done
+  grep -soHFf - "$@" | sort -u
+}
+
 # measure ID...: a line `KIB PATH` for each upload, for each run without that, and for the rest.
-# du counts a file once, so what the uploads share is in none of the runs.
 measure() { du -sk ./*/code "$@" . 2>/dev/null; }
 
-# clean ID [lent]. The mark comes first, so that half a run never passes for a whole one, and logs/ goes last, so
-# that the next call finishes the work.
+keep_metrics() { [ -z "$1" ] || [ -e metrics.jsonl ] || { printf %s "$1" >metrics.new && mv metrics.new metrics.jsonl; }; }
+
+# clean ID [lent] METRICS. The mark comes first, so that half a run never passes for a whole one, and logs/ goes last,
+# so that the next call finishes the work.
 clean() (
   cd "./$1" || exit
-  # On a full disk, room is made for the mark.
+  keep_metrics "$3" 2>/dev/null
+  # On a full disk, room is made for the mark, and then for the metrics.
   date +%s >cleaned || { rm -f jobtui.sh jobtui-submit.sh && date +%s >cleaned; } || exit
   for name in * .[!.]*; do
     case $name:${2-} in
       run.json:* | params:* | ids:* | place:* | journal:* | usage:* | claim:* | code.list:* | code.patch:*) ;;
       submitted:* | claimed:* | cancelled:* | accounted:* | helper-failed:* | cleaned:* | logs:*) ;;
+      metrics:* | metrics.jsonl:*) ;;
       project:lent | project.*:lent | code:lent) ;;
       *) remove "$name" || exit ;;
     esac
   done
-  remove logs
+  keep_metrics "$3" && remove metrics && remove logs
 )
 
 # A job may have left folders that cannot be written to. Links are never followed.

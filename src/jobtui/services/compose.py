@@ -21,11 +21,12 @@ from jobtui.model.spec import Spec
 from jobtui.model.sweep import MAX_TASKS, Tasks, axis_size, expand, task_count
 from jobtui.model.units import counted
 from jobtui.policy.packing import Demand, pack
+from jobtui.policy.shared_paths import shared_between_steps
 from jobtui.policy.site import Placing
 from jobtui.policy.spec import size_problems, step_order, workflow_problems
 from jobtui.services import axes
 from jobtui.services.cluster import Cluster
-from jobtui.services.fitting import fit, helper_spec
+from jobtui.services.fitting import fit, helper_spec, runs_in_place, with_site_defaults
 from jobtui.store import templates
 
 
@@ -38,6 +39,7 @@ class Source(NamedTuple):
     template: str = ""
     notes: tuple[Problem, ...] = ()  # what an import did not carry over
     file: str = ""  # the one that it was read from
+    has_upload: bool = False  # it comes from a run, so the spec need not name it
 
 
 def open_source(name: str, profile: Profile, changes: Mapping[str, Plain] = {}) -> Source:
@@ -120,9 +122,11 @@ def check(source: Source, cluster: Cluster, fetch: axes.Fetch | None = None, int
     spec = source.spec
     problems = [*workflow_problems(spec), *_misplaced_notices(spec)]
     steps: list[Checked] = []
+    uploads = (with_site_defaults(step, cluster.profile).files.upload for step in spec.resolved_steps())
+    has_upload = source.has_upload or any(uploads)
     if not any(problem.level == "error" for problem in problems):
         for number, resolved in enumerate(spec.resolved_steps()):
-            fitted, found = fit(resolved, cluster, source.origin, fetch, interactive)
+            fitted, found = fit(resolved, cluster, source.origin, fetch, interactive, has_upload)
             problems += [_within_step(problem, spec, number) for problem in found]
             if fitted:
                 steps.append(Checked(resolved.name if spec.steps else ONLY_STEP, fitted.spec, fitted.placing))
@@ -138,6 +142,9 @@ def check(source: Source, cluster: Cluster, fetch: axes.Fetch | None = None, int
         verdict = Verdict([], [])
     if verdict.steps:
         verdict = _packed_and_ordered(verdict, spec, cluster)
+        placed = {step.name: (step.spec, runs_in_place(step.spec, cluster, has_upload)) for step in verdict.steps}
+        numbers = {step.name: number for number, step in enumerate(spec.steps)}
+        problems += [_within_step(problem, spec, numbers[name]) for name, problem in shared_between_steps(placed)]
     problems = list({(each.field, each.message): each for each in [*problems, *verdict.problems]}.values())
     return verdict._replace(problems=source.document.locate(problems) if source.document else problems)
 

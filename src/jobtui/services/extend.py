@@ -15,14 +15,16 @@ from jobtui.formats.yamlfile import Document
 from jobtui.model.errors import InputError, Problem, did_you_mean
 from jobtui.model.fields import Plain, to_plain
 from jobtui.model.group import Group
-from jobtui.model.run import CLEANED, EXTENSIONS, ONLY_STEP, OUTPUTS, USAGE, Plan, Run
+from jobtui.model.run import CLEANED, EXTENSIONS, FETCHED, METRICS, ONLY_STEP, OUTPUTS, TASKS, USAGE, Plan, Run
 from jobtui.model.spec import Schedule, Spec
 from jobtui.model.sweep import MAX_TASKS, Axis, Row, Tasks, axis_fault, expand, names_of, task_count
 from jobtui.model.units import counted
+from jobtui.policy.shared_paths import shared_path_problems
 from jobtui.services import axes, compose
 from jobtui.services.assemble import is_series
 from jobtui.services.cluster import Cluster
 from jobtui.services.code import rerun_code
+from jobtui.services.fitting import runs_in_place, with_site_defaults
 from jobtui.services.monitor import Monitor
 from jobtui.services.rerun import recorded_spec, without_upload
 from jobtui.services.submit import Submission
@@ -49,21 +51,17 @@ class Extension(Submission):
 list=../{first}/{EXTENSIONS}
 grep -qs {id} "$list" && exit
 [ "$(cat "$list" 2>/dev/null | wc -l)" -eq {len(self._listed.splitlines())} ] || {{ cd .. && rm -rf {id}; exit 3; }}
-for name in logs {OUTPUTS} {USAGE}; do
+[ ! -d parcels ] || [ -L parcels ] || cp -R parcels ../{first}/ || exit 1
+for name in logs {OUTPUTS} {USAGE} {TASKS} {METRICS} parcels; do
   mkdir -p ../{first}/$name && rm -rf $name && ln -s ../{first}/$name $name || exit 1
 done
+rm -f ../{first}/{FETCHED}
 echo '"{id}"' >>"$list"
 """
         result = self.cluster.transport.run(script)
         if result.status == 3:
             raise InputError(f"{first} has been extended meanwhile, so nothing was submitted; try again")
         result.checked()
-
-    def _inherit(self) -> str:
-        return ""
-
-    def _inherit_checkpoints(self) -> str:
-        return ""
 
 
 def extend(cluster: Cluster, id: str, changes: Mapping[str, Plain], fetch: axes.Fetch | None = None) -> Extension:
@@ -84,7 +82,8 @@ def extend(cluster: Cluster, id: str, changes: Mapping[str, Plain], fetch: axes.
     start = max(known.indices) + 1
     tasks = Tasks(known.names, list(range(start, start + len(rows))), rows)
     spec = replace(spec, sweep={",".join(known.names): Axis(rows=tuple(rows))}, schedule=Schedule())
-    source = compose.Source(without_upload(spec), Path(run.origin))
+    _refuse_shared_paths(cluster, spec, run, Tasks(known.names, known.indices + tasks.indices, known.rows + rows))
+    source = compose.Source(without_upload(spec), Path(run.origin), has_upload=run.has_upload)
     verdict = compose.check(source, cluster)
     if verdict.errors:
         raise InputError(*verdict.errors)
@@ -97,6 +96,15 @@ def extend(cluster: Cluster, id: str, changes: Mapping[str, Plain], fetch: axes.
     if warning := kept if code.change else code.warning:
         extension.notes.append(Problem("code", warning, "warning"))
     return extension
+
+
+def _refuse_shared_paths(cluster: Cluster, spec: Spec, run: Run, tasks: Tasks) -> None:
+    """Between the old tasks and the new ones too."""
+    whole = replace(
+        with_site_defaults(spec, cluster.profile), sweep={",".join(tasks.names): Axis(rows=tuple(tasks.rows))}
+    )
+    if problems := list(shared_path_problems(whole, runs_in_place(whole, cluster, run.has_upload))):
+        raise InputError(*problems)
 
 
 def extensible(group: Group) -> Run:

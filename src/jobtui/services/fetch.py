@@ -7,21 +7,24 @@ import os
 import posixpath
 import tempfile
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from jobtui.model.errors import ClusterError, InputError
 from jobtui.model.group import Group
-from jobtui.model.run import CLEANED, OUTPUTS
+from jobtui.model.run import CLEANED, FETCHED, OUTPUTS
 from jobtui.model.units import counted
 from jobtui.services.cluster import Cluster
-from jobtui.services.fetch_stream import receive
+from jobtui.services.fetch_stream import Request, receive
+from jobtui.services.left_files import rescue_held, salvage_script
 from jobtui.services.logs import log_path, with_log_paths
 from jobtui.services.task_table import TABLE_FILE, task_table
 from jobtui.store import fetched
 from jobtui.store.folders import AlreadyExists
 from jobtui.transport.files import Progress
 
+HUGE = 2**30  # bytes
 _TOPS = {OUTPUTS: "outputs", "logs": "logs"}  # in the run's folder -> in the user's
 
 
@@ -30,13 +33,19 @@ class Brought(NamedTuple):
     written: list[str]  # those that were new or had changed
 
 
-def fetch_run(cluster: Cluster, group: Group, folder: Path, force: bool, progress: Progress | None = None) -> Brought:
-    """Fills outputs/ and logs/ in `folder`. A refusal or a lost connection leaves it as it was."""
+def fetch_run(
+    cluster: Cluster, group: Group, folder: Path, force: bool, progress: Progress | None = None, yes: bool = False
+) -> Brought:
+    """Fills outputs/ and logs/ in `folder`. A refusal or a lost connection leaves it as it was.
+
+    Without `yes`, it raises Huge before a download that the user may not expect.
+    """
+    rescue_held(cluster, group, group.queued)
     is_new = not folder.exists()
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder, prefix=fetched.STAGING) as staging:
-            return _Fetch(cluster, group, folder, force).bring(Path(staging), progress)
+            return _Fetch(cluster, group, folder, force, yes).bring(Path(staging), progress)
     except OSError as error:
         raise InputError(f"cannot write to {folder}: {error.strerror}") from None
     finally:
@@ -45,8 +54,8 @@ def fetch_run(cluster: Cluster, group: Group, folder: Path, force: bool, progres
 
 
 class _Fetch:
-    def __init__(self, cluster: Cluster, group: Group, folder: Path, force: bool) -> None:
-        self._cluster, self._group, self._folder, self._force = cluster, group, folder, force
+    def __init__(self, cluster: Cluster, group: Group, folder: Path, force: bool, yes: bool) -> None:
+        self._cluster, self._group, self._folder, self._force, self._yes = cluster, group, folder, force, yes
         self._elsewhere = _logs_elsewhere(cluster, group)
         self._record = fetched.read(folder).of_run(group.id)
         self._stamps_now = {name: fetched.stamp(f"{folder}/{name}") for name in self._record.here}
@@ -81,14 +90,25 @@ class _Fetch:
         fetched.write(self._folder, self._record._replace(here=here, there=there), staging)
         if unread := [name for name in expected.values() if name not in staged]:
             raise ClusterError(f"{counted(len(unread), 'file')} could not be read, such as {unread[0]}; the rest came")
+        if self._group.run and self._group.is_done and FETCHED not in stamps_there:
+            with suppress(ClusterError):  # `clean` then only warns more than it must
+                self._cluster.runs.mark(self._group.id, FETCHED)
         return Brought(files=sorted(here), written=sorted(written))
 
     def _receive(self, arrived: Path, known: dict[str, str], progress: Progress | None) -> dict[str, str]:
         """The stamp on the cluster of each path that was to come."""
         arrived.mkdir()
         run_folder = self._group.folder
-        tops = [*_TOPS, "params", CLEANED] if run_folder else []
-        return receive(self._cluster.transport, run_folder or "/", tops, self._elsewhere, known, arrived, progress)
+        request = Request(
+            folder=run_folder or "/",
+            tops=[*_TOPS, "params", CLEANED, FETCHED] if run_folder else [],
+            elsewhere=list(self._elsewhere),
+            known=known,
+            first=salvage_script(self._group),
+            most_bytes=0 if self._yes else HUGE,
+            has_linked_files=bool(self._group.run and self._group.run.has_task_folders),
+        )
+        return receive(self._cluster.transport, request, arrived, progress)
 
     def _arrange(self, arrived: Path, ready: Path) -> None:
         """Under the names that they get in the user's folder."""

@@ -2,14 +2,16 @@
 # Sends the files of a run that the other side lacks: one line `BYTES PACKING LISTING`, then a tar stream.
 # Its first member, LISTING, has a line `STAMP PATH` for each of the others.
 # stdin: such lines for the files that the other side has, an empty line, and the paths of logs outside the run.
-# Given: tops, the folders to send, which start from the current one.
+# Given: tops, the folders to send, which start from the current one; most, the bytes past which it only tells their
+# number on stderr; has_linked_files, where a file's time of change tells nothing.
 
 tops=${tops-}
 work=$(mktemp -d) || exit
 trap 'rm -rf "$work"' EXIT
 trap 'exit 1' HUP TERM PIPE
 cat >"$work/request" || exit
-if stat -c %s / >/dev/null 2>&1; then set -- -c '%s:%.9Z %n'; else set -- -f '%z:%Fc %N'; fi
+if [ -n "${has_linked_files-}" ]; then gnu=%.9Y:%i bsd=%Fm:%i; else gnu=%.9Z bsd=%Fc; fi
+if stat -c %s / >/dev/null 2>&1; then set -- -c "%s:$gnu %n"; else set -- -f "%z:$bsd %N"; fi
 with_line_break='*
 *'
 now=$(date +%s)
@@ -36,7 +38,9 @@ now=$(date +%s)
   # Small files are mostly the padding of tar, which would fill the window of the connection.
   END { printf "%.0f %s %s\n", bytes, (files > 100 && bytes < files * 16384 ? "gzip" : "cat"), listing }' >"$work/heading"
 
-cat "$work/heading" && read -r _ packing _ <"$work/heading" || exit
+read -r bytes packing _ <"$work/heading" || exit
+[ "${most:-0}" = 0 ] || [ "$bytes" -le "$most" ] || { echo "$bytes" >&2 && exit 75; }
+cat "$work/heading"
 [ "$packing" = cat ] || packing='gzip -1'
 { printf '%s\0' "$work/listing" && cut -d ' ' -f 2- "$work/listing" | tr '\n' '\0' && cat "$work/names" 2>/dev/null; } |
   tar -chf - --null -T - | $packing

@@ -7,40 +7,51 @@ import shlex
 import subprocess
 import tempfile
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from jobtui.model.errors import ClusterError, InputError
+from jobtui.model.units import byte_size
 from jobtui.transport.base import Transport
 from jobtui.transport.files import Progress
 
 SILENCE = 300  # seconds; listing many files on a busy file server is slow
+_TOO_MUCH = 75  # the exit status of fetch.sh
 _GZIP = 16 + zlib.MAX_WBITS
 
 
-def receive(
-    transport: Transport,
-    folder: str,
-    tops: Sequence[str],
-    elsewhere: Iterable[str],
-    known: Mapping[str, str],
-    staging: Path,
-    progress: Progress | None,
-) -> dict[str, str]:
-    """Unpack what differs from the `known` stamps: in these `tops` of a folder, and of some files `elsewhere`.
+class Huge(InputError):
+    """Nothing was fetched. Its text is the question to ask."""
 
-    Returns the stamp of each path that was to come.
-    """
-    script = f"cd {shlex.quote(folder)} || exit\ntops='{' '.join(tops)}'\n"
+
+class Request(NamedTuple):
+    folder: str
+    tops: Sequence[str]  # what to send of that folder
+    elsewhere: Sequence[str]  # more files
+    known: Mapping[str, str]  # the stamps of the files that need not come
+    first: str = ""  # sh text to run before
+    most_bytes: int = 0  # or no limit
+    has_linked_files: bool = False  # later steps and reruns link them, which moves their time of change
+
+
+def receive(transport: Transport, wanted: Request, staging: Path, progress: Progress | None) -> dict[str, str]:
+    """Unpack what differs from the known stamps. Returns the stamp of each path that was to come."""
+    script = f"({wanted.first}\n) </dev/null >&2 || exit\n" if wanted.first else ""
+    script += f"cd {shlex.quote(wanted.folder)} || exit\ntops='{' '.join(wanted.tops)}' most={wanted.most_bytes}\n"
+    script += f"has_linked_files={'1' if wanted.has_linked_files else ''}\n"
     script += Path(__file__).with_name("fetch.sh").read_text()
-    lines = [*(f"{stamp} {path}" for path, stamp in known.items()), "", *elsewhere]
+    lines = [*(f"{stamp} {path}" for path, stamp in wanted.known.items()), "", *wanted.elsewhere]
     request = os.fsencode("".join(f"{line}\n" for line in lines if "\n" not in line))
     with tempfile.TemporaryFile() as complaints:
         unpacker = _Unpacker(staging, complaints, progress)
         try:
-            transport.run(script, [request], SILENCE, on_output=unpacker.take).checked()
+            result = transport.run(script, [request], SILENCE, on_output=unpacker.take)
+            if result.status == _TOO_MUCH:
+                size = byte_size(int(result.stderr.split()[-1]))
+                raise Huge(f"This downloads {size}. In a spec, files.outputs narrows what is kept. Fetch it all?")
+            result.checked()
         except ClusterError as error:
             raise type(error)(f"nothing was fetched: {error}") from None
         except BrokenPipeError:  # tar has given up, and says why below

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import posixpath
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,8 +18,10 @@ from jobtui.model.profile import Profile
 from jobtui.model.spec import Placement, Resources, Spec
 from jobtui.model.units import Duration, Size
 from jobtui.policy.features import feature_problems
+from jobtui.policy.shared_paths import shared_path_problems
 from jobtui.policy.site import Placing, place
 from jobtui.policy.spec import step_problems
+from jobtui.schedulers.values_as_code import values_read_as_code
 from jobtui.services import axes
 from jobtui.services.cluster import Cluster
 
@@ -41,8 +44,14 @@ def with_site_defaults(spec: Spec, profile: Profile) -> Spec:
     return spec.inheriting(defaults)
 
 
+def runs_in_place(spec: Spec, cluster: Cluster, has_upload: bool) -> bool:
+    """Whether its tasks share a folder of the user's."""
+    leaves_upload = spec.workdir.startswith(("/", "~")) or posixpath.normpath(spec.workdir).split("/")[0] == ".."
+    return (leaves_upload or not has_upload) and not cluster.scheduler.runs_in_sandbox(spec)
+
+
 def fit(
-    own: Spec, cluster: Cluster, origin: Path, fetch: axes.Fetch | None, interactive: bool
+    own: Spec, cluster: Cluster, origin: Path, fetch: axes.Fetch | None, interactive: bool, has_upload: bool = False
 ) -> tuple[Fitted | None, list[Problem]]:
     """Without a result where a fault in the sweep keeps its tasks from being counted."""
     spec = with_site_defaults(own, cluster.profile)
@@ -54,7 +63,9 @@ def fit(
     except InputError as error:
         return None, problems + error.problems
     problems += step_problems(spec, time.time(), needs_command=not interactive)
-    problems += [*feature_problems(spec, cluster.site), *cluster.scheduler.caveats(spec)]
+    problems += [*feature_problems(spec, cluster.site), *cluster.scheduler.caveats(spec), *values_read_as_code(spec)]
+    if not any(problem.level == "error" and problem.field.startswith("sweep") for problem in problems):
+        problems += shared_path_problems(spec, runs_in_place(spec, cluster, has_upload))
     problems += portability_problems(spec, cluster.profile.scheduler or "")
     placing = place(spec, cluster.site, interactive)
     if not interactive:

@@ -14,6 +14,7 @@ from jobtui.model.job import ACTIVE, Job
 from jobtui.model.run import Run
 from jobtui.policy.outcome import filled, is_earlier, is_same_job
 from jobtui.services.cluster import Cluster
+from jobtui.services.left_files import rescue_held
 from jobtui.transport.files import read_ranges
 
 WINDOW = 128 * 1024
@@ -29,7 +30,7 @@ def log_path(cluster: Cluster, job: Job, folder: str, stderr: bool) -> str:
 
 
 def was_lost_on_node(cluster: Cluster, job: Job) -> bool:
-    """A job that is stopped at a limit sends nothing home, unless its own runtime has stopped it."""
+    """For a job that has no log. One that is killed at a limit sends nothing home."""
     is_self_stopped = job.is_packed or bool(job.which_part)
     is_stopped = job.ran_out_of_time or (job.state == "held" and job.ran_out_of_memory)
     return cluster.scheduler.keeps_files_on_nodes and is_stopped and not is_self_stopped
@@ -73,6 +74,7 @@ def may_name_own_logs(run: Run) -> bool:
 
 
 def locatable(cluster: Cluster, group: Group, job: Job) -> Job:
+    rescue_held(cluster, group, [job])
     return with_log_paths(cluster, group, [job])[0]
 
 

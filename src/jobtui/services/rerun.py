@@ -22,7 +22,9 @@ from jobtui.schedulers.runtime.notice import URL_FILE, url_in
 from jobtui.services import compose
 from jobtui.services.cluster import Cluster
 from jobtui.services.code import rerun_code
+from jobtui.services.code.heritage import Heritage
 from jobtui.services.code.snapshot import uploads_of
+from jobtui.services.left_files import salvage_script
 from jobtui.services.monitor import Monitor
 from jobtui.services.submit import Submission
 from jobtui.store import move_mark
@@ -85,7 +87,8 @@ def rerun(
     blocked = {name for name in tasks if _waits_for(run, name, tasks) and not any(j.started for j in group.steps[name])}
     whole = with_changes(recorded_spec(cluster, group), changes, spared=blocked)
     spec = with_tasks(whole, run, tasks)
-    source = compose.Source(without_upload(spec), Path(run.origin))
+    has_upload = run.has_upload or bool(_uploads(run, whole))
+    source = compose.Source(without_upload(spec), Path(run.origin), has_upload=has_upload)
     verdict = compose.check(source, cluster)
     if verdict.errors:
         raise InputError(*verdict.errors)
@@ -95,10 +98,17 @@ def rerun(
             raise InputError("a change to the upload needs --code current")
         code = "current"
     chosen = rerun_code.for_rerun(cluster, run, _uploads(run, whole), code)
-    submission = Submission(cluster, replace(plan, name=spec.name or run.name, spec=spec), source, run, chosen.upload)
+    heritage = Heritage(run, group.folder, _unfinished(group, tasks), salvage_script(group), chosen.outdated)
+    plan = replace(plan, name=spec.name or run.name, spec=spec)
+    submission = Submission(cluster, plan, source, run, chosen.upload, heritage)
     submission.code_change = chosen.change
     submission.notes += [Problem("code", chosen.warning, "warning")] if chosen.warning else []
     return submission
+
+
+def _unfinished(group: Group, tasks: dict[str, Tasks]) -> dict[str, list[int]]:
+    completed = {(task.step, task.number) for task in group.tasks() if task.job.state == "completed"}
+    return {step: [index for index in table.indices if (step, index) not in completed] for step, table in tasks.items()}
 
 
 def _uploads(run: Run, spec: Spec) -> dict[str, Uploaded]:
@@ -142,7 +152,7 @@ def _chosen_tasks(cluster: Cluster, group: Group, run: Run, wanted: Callable[[Ta
 
 
 def _refuse_copies(cluster: Cluster, run: Run, tasks: dict[str, Tasks]) -> None:
-    """Two copies of a task would share its working folder. Runs of the same origin number their tasks alike."""
+    """Two copies of a task would do its work twice. Runs of the same origin number their tasks alike."""
     monitor = Monitor(cluster)
     monitor.poll(fresh=True)
     known = {id: tracked.run for id, tracked in monitor.tracked.items()}

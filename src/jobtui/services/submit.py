@@ -23,20 +23,24 @@ import msgspec
 from msgspec.structs import replace
 
 from jobtui.model.code import Code
-from jobtui.model.errors import ClusterError, ConnectionLost, InputError, Problem
+from jobtui.model.errors import ClusterError, ConnectionLost, InputError, JobtuiError, Problem
 from jobtui.model.fields import Plain, to_plain
 from jobtui.model.job import ACTIVE, Job
 from jobtui.model.lineage import first_run_of
 from jobtui.model.profile import Profile
-from jobtui.model.run import HELPER, OUTPUTS, RECORD_VERSION, USAGE, Plan, Run, Step, StepRecord
+from jobtui.model.run import CODE, HELPER, OUTPUTS, RECORD_VERSION, USAGE, Graph, Plan, Run, Step, StepRecord
 from jobtui.model.run_id import new_run_id
 from jobtui.model.spec import Files, Spec
 from jobtui.model.sweep import PLACEHOLDER
 from jobtui.policy.packing import Demand, pack, queue_limit
+from jobtui.schedulers.base import names_files_natively
 from jobtui.schedulers.runtime.notice import URL_FILE, url_file
 from jobtui.schedulers.shell import function
+from jobtui.services import in_flight
 from jobtui.services.cluster import Cluster
 from jobtui.services.code import provenance
+from jobtui.services.code.delivery import delivery_functions
+from jobtui.services.code.heritage import Heritage
 from jobtui.services.code.run_code import Upload, uploads_in
 from jobtui.services.code.uploads import SHARED_COPY
 from jobtui.services.compose import Source, dry_run
@@ -68,10 +72,16 @@ class Submission:
     """Everything that will be sent, made ready for review. Nothing is written until `send`."""
 
     def __init__(
-        self, cluster: Cluster, plan: Plan, source: Source, parent: Run | None = None, upload: Upload | None = None
+        self,
+        cluster: Cluster,
+        plan: Plan,
+        source: Source,
+        parent: Run | None = None,
+        upload: Upload | None = None,
+        heritage: Heritage | None = None,
     ) -> None:
-        """`parent` is the run that this one repeats. It lends its outputs, and its code unless there is an `upload`."""
-        self.cluster, self.parent = cluster, parent
+        """`parent` is the run that this one repeats or extends. It gives its code, unless there is an `upload`."""
+        self.cluster, self.parent, self._heritage = cluster, parent, heritage
         if not (parent or upload) and (uploads := uploads_in(plan)):
             upload = _before_submitting(lambda: Upload.of(cluster, uploads, source.origin))
         self.upload = upload
@@ -79,12 +89,15 @@ class Submission:
         login = _before_submitting(lambda: cluster.transport.login)
         self.notes: list[Problem] = []  # what only the cluster could tell
         self.code_change = ""  # for a rerun of the same code, how the current differs
+        self._has_same_code = bool(parent and parent.has_upload and not upload)
         own_copies = upload.snapshot.copies.folder_of if upload else {}
+        if parent and self._has_same_code:
+            own_copies = {step.name: posixpath.basename(step.base) for step in parent.steps if step.base}
         id = new_run_id(plan.name)
         folder = cluster.runs.folder(id)
-        base = f"{folder}/{SHARED_COPY}" if self.uploads else parent.base if parent else cluster.base_folder()
-        self._own_bases = {step.name: step.base for step in parent.steps} if parent and not upload else {}
-        self._own_bases |= {step: f"{folder}/{copy}" for step, copy in own_copies.items()}
+        has_code = self.uploads or self._has_same_code
+        base = f"{folder}/{SHARED_COPY}" if has_code else parent.base if parent else cluster.base_folder()
+        self._own_bases = {step: f"{folder}/{copy}" for step, copy in own_copies.items()}
         self.plan = replace(
             plan,
             id=id,
@@ -94,7 +107,11 @@ class Submission:
             created=plan.created + login.clock_offset,
             max_batch=self._batch_limit(plan),
             resumes=bool(parent and "steps" in parent.spec and _keeps_outputs(parent, cluster.profile)),
+            graph=_graph_of(parent) if parent else {},
+            has_old_copy=bool(heritage and heritage.takes_old_copy),
         )
+        # A file that is submitted as it is has no runtime to give it a folder, so it runs in a copy.
+        self._needs_copy = not plan.steps or any(names_files_natively(step.spec) for step in plan.steps)
         self.start = self._start_folder(cluster.absolute(plan.spec.workdir, base), base)
         self._checkout = self._checkout_in_place()
         self.run = self._record(source)
@@ -109,7 +126,7 @@ class Submission:
             created=plan.created,
             profile=plan.profile.name,
             spec=to_plain(replace(plan.spec, notify=replace(plan.spec.notify, url=""))),  # it has a private file
-            steps=tuple(_step_record(step, self._own_bases.get(step.name, "")) for step in plan.steps),
+            steps=tuple(self._step_record(step) for step in plan.steps),
             labels=plan.profile.defaults.labels | plan.spec.labels,
             base=plan.base,
             rerun_of=parent.id if parent else "",
@@ -122,6 +139,26 @@ class Submission:
             code=self._code(),
             resumes=plan.resumes,
             first_run=(first_run_of(parent) or parent.id) if parent else "",
+            graph=plan.graph,
+            has_old_copy=plan.has_old_copy,
+        )
+
+    def _step_record(self, step: Step) -> StepRecord:
+        indices, checkpoint = step.tasks.indices, step.spec.checkpoint.settled()
+        is_whole = indices[-1] == len(indices) - 1
+        return StepRecord(
+            name=step.name,
+            count=step.count,
+            after=step.spec.after,
+            indices=() if is_whole else tuple(indices),
+            is_sweep=bool(step.tasks.names),
+            retries_memory=bool(step.spec.memory_ladder()),
+            base=self._own_bases.get(step.name, ""),
+            workers=step.crew.workers if step.crew else 0,
+            replaces_workers=bool(step.crew and step.crew.is_replaced),
+            parts=checkpoint.parts if checkpoint else 0,
+            keeping=self.cluster.scheduler.keeping(self.plan, step),
+            parameters=step.tasks.names,
         )
 
     def _checkout_in_place(self) -> provenance.Provenance | None:
@@ -135,7 +172,7 @@ class Submission:
         if self.upload:
             return self.upload.snapshot.record(self.plan.id)
         if self.parent and self.parent.code and self.parent.code.uploads:
-            return self.parent.code
+            return replace(self.parent.code, kept_in=self.plan.id)
         return Code(self.start, self.plan.id, self._checkout.checkout) if self._checkout else None
 
     def _repacked(self, plan: Plan) -> list[Step]:
@@ -159,12 +196,12 @@ class Submission:
         return [*current, *self.notes, *(self.upload.summary().warnings if self.upload else ())]
 
     def dry_run(self) -> list[Problem]:
-        return dry_run(self.plan, self.cluster, self.start if not self.uploads else self.cluster.base_folder())
+        return dry_run(self.plan, self.cluster, self.cluster.base_folder() if self.run.has_upload else self.start)
 
     def _anchored(self, step: Step, base: str) -> Step:
         base = self._own_bases.get(step.name) or base
         spec = replace(step.spec, workdir=self.cluster.absolute(step.spec.workdir, base))
-        return replace(step, spec=spec, project=base if base.startswith(self.cluster.runs.root) else "")
+        return replace(step, spec=spec, project=base if self.uploads or self._has_same_code else "")
 
     def _batch_limit(self, plan: Plan) -> int | None:
         is_large = any(step.count > ALWAYS_ALLOWED_BATCH for step in plan.steps)
@@ -179,7 +216,16 @@ class Submission:
             look = partial(self.cluster.transport.run, f"test -d {shlex.quote(folder)}")
             if is_checkable and _before_submitting(look).status:
                 raise InputError(Problem("workdir", f"there is no folder {folder} on {self.cluster.profile.name}"))
-        return workdir if workdir in first and not PLACEHOLDER.search(workdir) else base
+            self._check_in_upload(folder)
+        is_there = self._needs_copy or not workdir.startswith(self.plan.folder)
+        return workdir if is_there and workdir in first and not PLACEHOLDER.search(workdir) else base
+
+    def _check_in_upload(self, folder: str) -> None:
+        copy, _, inside = posixpath.relpath(folder, self.plan.folder).partition("/")
+        is_checkable = self.uploads and not self.parent and inside and copy != ".." and not PLACEHOLDER.search(inside)
+        top = self.uploads.get(f"{copy}/{inside.partition('/')[0]}", "")
+        if is_checkable and f"{copy}/{inside}" not in self.uploads and not os.path.islink(top):
+            raise InputError(Problem("workdir", f"the upload has no folder {inside}"))
 
     def _check_reach(self, folder: str) -> None:
         profile = self.cluster.profile
@@ -193,8 +239,20 @@ class Submission:
 
     def send(self, progress: Progress | None = None) -> str:
         """Returns what the scheduler printed beside the ids, such as warnings."""
-        transport = self.cluster.transport
+        id = self.run.id
+        try:
+            in_flight.note(id, f"{id} was not submitted")
+            words = self._send(progress)
+        except JobtuiError:  # it says what became of the run
+            in_flight.settle(id)
+            raise
+        in_flight.settle(id, f"{id} was submitted, and goes on")
+        return words
+
+    def _send(self, progress: Progress | None) -> str:
+        transport, id = self.cluster.transport, self.run.id
         _before_submitting(lambda: self._create_folder(progress))
+        in_flight.note(id, f"{id} may have been submitted. Before submitting again, see: jobtui tasks {id}")
         run_homes.note_submit(self.run.id, self.cluster.profile)
         try:
             result = _again(lambda: transport.run(self._launch()))
@@ -208,12 +266,34 @@ class Submission:
         return words
 
     def _create_folder(self, progress: Progress | None) -> None:
+        folder, finish = self.plan.folder, self._finish()
         if self.upload:
             self.upload.take_in_edits()
             self.run = replace(self.run, code=self._code())
-            self.upload.send(self.cluster, self.plan.folder, self._entries(self.upload.snapshot.provenance), progress)
+            self.upload.send(self.cluster, folder, self._entries(self.upload.snapshot.provenance), finish, progress)
         else:
-            create_folder(self.cluster.transport, self.plan.folder, self._entries(self._checkout), progress)
+            script = delivery_functions() + finish if finish else ":"
+            create_folder(self.cluster.transport, folder, self._entries(self._checkout), progress, script)
+
+    def _finish(self) -> str:
+        """sh text that completes the new folder, once any upload is in it."""
+        plan, parent = self.plan, self.parent
+        copies = sorted({posixpath.basename(base) for base in (plan.base, *self._own_bases.values())})
+        lines = []
+        if parent and self._has_same_code and parent.code:
+            lines.append(f"same_code {shlex.quote(self.cluster.runs.folder(parent.code.kept_in))}")
+        elif parent and self._has_same_code:  # its working copies are all that is known of its code
+            holder = posixpath.dirname(parent.base)
+            lines.append(
+                f"mkdir {CODE} && {shlex.join(['jobtui_copy_to', CODE, *(f'{holder}/{c}' for c in copies)])} || exit"
+            )
+        if self.run.has_upload:
+            sources = " ".join(f"{CODE}/{copy}" for copy in copies)
+            lines.append(f"jobtui_copy_to . {sources} || exit" if self._needs_copy else f"mkdir {' '.join(copies)}")
+        parcels = self.cluster.scheduler.parcel_script(plan, is_rerun=bool(self._heritage))
+        if self._heritage:
+            lines.append(self._heritage.script(plan, keeps_parcels=bool(parcels)))
+        return "\n".join(filter(None, [*lines, parcels]))
 
     def _entries(self, checkout: provenance.Provenance | None) -> dict[str, Entry]:
         plan = self.plan
@@ -221,6 +301,7 @@ class Submission:
         entries |= dict.fromkeys(("output", "unsent"), "")
         entries |= record_files(self.run, {step.name: step.tasks for step in plan.steps}) | self.files
         entries |= checkout.files() if checkout else {}
+        entries |= self._heritage.entries() if self._heritage else {}
         if self.run.labels:
             entries[f"{OUTPUTS}/labels.json"] = (
                 msgspec.json.format(msgspec.json.encode(self.run.labels)).decode() + "\n"
@@ -235,31 +316,9 @@ class Submission:
         return "\n".join(
             [
                 f"run={shlex.quote(self.plan.folder)}",
-                function(
-                    "submit_run",
-                    [self._inherit(), self._inherit_checkpoints(), f"cd {shlex.quote(self.start)} || return", submit],
-                ),
+                function("submit_run", [f"cd {shlex.quote(self.start)} || return", submit]),
                 Path(__file__).with_suffix(".sh").read_text(),
             ]
-        )
-
-    def _inherit(self) -> str:
-        """sh text that copies the parent's outputs, less those of the tasks that run again."""
-        if not self.parent or not (self.plan.spec.steps or self.plan.steps[0].tasks.names):
-            return ""
-        again = [
-            posixpath.join(step.name if self.plan.spec.steps else "", str(index) if step.tasks.names else "")
-            for step in self.plan.steps
-            for index in step.tasks.indices
-        ]
-        copy = f'cp -Rn {shlex.quote(self.cluster.runs.folder(self.parent.id))}/{OUTPUTS} "$run/"'
-        return f'{copy}; (cd "$run/{OUTPUTS}" && chmod -R u+w . && echo {" ".join(again)} | xargs rm -rf)'
-
-    def _inherit_checkpoints(self) -> str:
-        if not self.parent:
-            return ""
-        return self.cluster.scheduler.inherit_checkpoints(
-            self.plan, self.parent, self.cluster.runs.folder(self.parent.id)
         )
 
     def _uncertain(self, reason: str) -> Uncertain:
@@ -300,21 +359,9 @@ def _keeps_outputs(run: Run, profile: Profile) -> bool:
     return run.resumes or any(files.outputs for files in sections)
 
 
-def _step_record(step: Step, base: str) -> StepRecord:
-    indices, checkpoint = step.tasks.indices, step.spec.checkpoint.settled()
-    is_whole = indices[-1] == len(indices) - 1
-    return StepRecord(
-        name=step.name,
-        count=step.count,
-        after=step.spec.after,
-        indices=() if is_whole else tuple(indices),
-        is_sweep=bool(step.tasks.names),
-        retries_memory=bool(step.spec.memory_ladder()),
-        base=base,
-        workers=step.crew.workers if step.crew else 0,
-        replaces_workers=bool(step.crew and step.crew.is_replaced),
-        parts=checkpoint.parts if checkpoint else 0,
-    )
+def _graph_of(run: Run) -> Graph:
+    """A rerun's record has only the steps that ran again, so it keeps that of the whole workflow too."""
+    return run.graph or {step.name: step.after for step in run.steps if "steps" in run.spec}
 
 
 def _again(call: Callable[[], T]) -> T:

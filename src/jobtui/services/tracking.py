@@ -44,6 +44,7 @@ class TrackedRun:
             queue=self.queue,
             records=self.journal.records,
             packed=self.journal.packed,
+            remarks=self.journal.remarks,
             history=self.history,
             marks=self.journal.marks,
             news=self.news,

@@ -15,7 +15,7 @@ from jobtui.model.errors import ClusterError, ConnectionLost, InputError, LoginF
 from jobtui.model.group import Group, Task, in_words
 from jobtui.model.job import Job, State
 from jobtui.model.run import HELPER
-from jobtui.model.spec import Resources, Retry, Schedule, Spec
+from jobtui.model.spec import Checkpoint, Resources, Retry, Schedule, Spec
 from jobtui.model.text import one_line
 from jobtui.model.units import counted
 from jobtui.policy.diagnose import Diagnosis, Evidence, diagnose, diagnose_helper
@@ -84,11 +84,12 @@ def explain(
         with _noting_failure(notes):
             diagnosis = with_outlook(cluster, group, job, diagnosis, max_age, feed)
     diagnosis = _with_remedies_of_run(diagnosis, group, job, retry)
-    if logs.was_lost_on_node(cluster, job):
-        diagnosis = _with_lost_files(diagnosis, job)
+    if logs.was_lost_on_node(cluster, job) and not (evidence.stderr or evidence.stdout):
+        loss = "The log and files of that start were lost with its folder on the node."
+        diagnosis = replace(diagnosis, advice=f"{diagnosis.advice} {loss}".strip())
     if is_of_group:
         diagnosis = _for_whole_group(diagnosis, group, chosen)
-    notes += _missed_deadline(group, job, chosen.step) + _run_notes(cluster, group, job)
+    notes += _missed_deadline(group, job, chosen.step) + _run_notes(cluster, group, job, chosen.step)
     return replace(diagnosis, details=(*diagnosis.details, *notes))
 
 
@@ -106,13 +107,6 @@ def _with_remedies_of_run(diagnosis: Diagnosis, group: Group, job: Job, retry: R
         automatic = "To have this done for you, set retry.memory_multiplier."
         diagnosis = replace(diagnosis, advice=f"{diagnosis.advice} {automatic}")
     return diagnosis
-
-
-def _with_lost_files(diagnosis: Diagnosis, job: Job) -> Diagnosis:
-    loss = "The log and files of that start were lost with its folder on the node."
-    if job.ran_out_of_time:
-        loss += " Here a program's own saves outlast the time limit only with `checkpoint` in the spec."
-    return replace(diagnosis, advice=f"{diagnosis.advice} {loss}".strip())
 
 
 def _for_whole_group(diagnosis: Diagnosis, group: Group, chosen: Task) -> Diagnosis:
@@ -161,10 +155,16 @@ def _missed_deadline(group: Group, job: Job, step: str) -> list[str]:
     return []
 
 
-def _run_notes(cluster: Cluster, group: Group, job: Job) -> list[str]:
+def _run_notes(cluster: Cluster, group: Group, job: Job, step: str) -> list[str]:
     notes = []
     if job.which_part:
         notes.append(f"This is {job.which_part}.")
+    if job.unanswered_part and group.run:
+        checkpoint = group.run.section(Checkpoint, "checkpoint", step)
+        notes.append(
+            f"In part {job.unanswered_part} nothing answered the signal {checkpoint.signal or 'USR1'} by saving and "
+            "exiting, so a next part has only what the program saves by itself. Lightning answers only under `srun`."
+        )
     if group.run and group.is_done and (group.run.has_notice_url or "notify" in group.run.spec):
         notes += cluster.runs.read(group.id, "noticed/trouble").decode(errors="replace").splitlines()
     if group.earlier_failures:

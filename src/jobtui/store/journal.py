@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from jobtui.model.job import Job
 from jobtui.model.packed import PackedTasks, TaskLine
+from jobtui.model.remark import Remark
 from jobtui.model.run import EXTENSIONS, Run
 
 T = TypeVar("T")
@@ -36,6 +37,7 @@ class Journal:
         self.marks: set[str] = set()  # the empty files that have been seen
         self.last_submit: int | None = None  # when its last batch was submitted, once the store has dated it
         self.packed: dict[str, PackedTasks] = defaultdict(PackedTasks)  # by packed group
+        self.remarks: dict[str, list[Remark]] = {}  # by job id
         self.offsets: dict[str, int] = {}  # file -> the bytes that have been read
         self.size = 0  # of all its files, when they were last looked at
         self.is_left_unread = False
@@ -94,6 +96,10 @@ class Journal:
             group, _, position = line.id.rpartition("_")
             if position.isdecimal():
                 self.packed[group].add(int(position), line)
+
+    def read_remarks(self, path: str, data: bytes) -> None:
+        for remark in _json_lines(self._whole(path, data, b"\n"), Remark):
+            self.remarks.setdefault(remark.id, []).append(remark)
 
     def add(self, records: Iterable[Job]) -> list[Job]:
         """Returns those that are new. A task's line about its end replaces the one about that attempt's start."""

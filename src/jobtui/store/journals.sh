@@ -10,7 +10,7 @@
     echo
     for id in ${ids:?}; do
         for file in "$id"/ids "$id"/claimed "$id"/cancelled "$id"/accounted "$id"/journal/*.jsonl "$id"/journal/*.log \
-            "$id"/journal/*.tasks; do
+            "$id"/journal/*.tasks "$id"/journal/*.remarks; do
             [ -f "$file" ] && printf '%s\0' "$file"
         done
     done | xargs -0 wc -c /dev/null 2>/dev/null

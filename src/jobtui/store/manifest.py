@@ -23,6 +23,11 @@ class Entry(NamedTuple):
     digest: str
     mode: str  # in octal
     size: int
+    modified: int = 0  # a file's, in nanoseconds
+
+    @property
+    def content(self) -> tuple[str, str, int]:
+        return self.digest, self.mode, self.size
 
 
 Manifest = dict[str, Entry]  # by the path in the run's folder
@@ -33,17 +38,18 @@ def short_digest(data: bytes) -> str:
 
 
 def encode(manifest: Manifest) -> str:
-    """A line `DIGEST MODE SIZE "PATH"` for each entry, which awk can sift."""
-    return "".join(f"{entry.digest} {entry.mode} {entry.size} {json.dumps(path)}\n" for path, entry in manifest.items())
+    """A line `DIGEST MODE SIZE MODIFIED "PATH"` for each entry, which awk can sift."""
+    return "".join(f"{' '.join(map(str, entry))} {json.dumps(path)}\n" for path, entry in manifest.items())
 
 
 def decode(lines: Iterable[str]) -> Manifest:
-    """Empty if it is damaged."""
+    """Empty if it is damaged. The lists of release 0.2.0 have no times."""
     try:
-        rows = [line.split(" ", 3) for line in lines]
-        paths = json.loads(f"[{','.join(row[3] for row in rows)}]")
-        return {path: Entry(row[0], row[1], int(row[2])) for path, row in zip(paths, rows, strict=True)}
-    except (ValueError, IndexError):
+        rows = [line.partition('"') for line in lines]
+        paths = json.loads(f"[{','.join(quote + rest for _, quote, rest in rows)}]")
+        words = (row[0].split() for row in rows)
+        return {path: Entry(each[0], each[1], *map(int, each[2:])) for path, each in zip(paths, words, strict=True)}
+    except (ValueError, IndexError, TypeError):
         return {}
 
 
@@ -92,7 +98,8 @@ class Listing:
             return Entry("-", FOLDER, 0)
         if stat.S_ISLNK(status.st_mode):
             return Entry(short_digest(os.fsencode(os.readlink(path))), LINK, 0)
-        return Entry(known.get(_signature(status)) or _read_digest(path), f"{status.st_mode & 0o777:o}", status.st_size)
+        digest = known.get(_signature(status)) or _read_digest(path)
+        return Entry(digest, f"{status.st_mode & 0o777:o}", status.st_size, status.st_mtime_ns)
 
 
 @contextmanager

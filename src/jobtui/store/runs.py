@@ -196,6 +196,8 @@ class RunStore:
             return journal.read_lines(path, data, dialect)
         if name.endswith(".tasks"):
             journal.read_tasks(path, data)
+        elif name.endswith(".remarks"):
+            journal.read_remarks(path, data)
         elif name == "ids":
             journal.read_ids(path, data)
         elif name in journal.marks:

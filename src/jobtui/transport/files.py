@@ -68,7 +68,7 @@ def create_folder(
 [ -d {target} ] && cat >/dev/null && exit
 (umask 077 && mkdir -p {parent}) && new=$(mktemp -d {parent}/.new.XXXXXX) || exit
 trap 'rm -rf "$new"' EXIT; trap 'exit 1' HUP TERM PIPE
-tar -xmf - -C "$new" && [ -e "$new/.whole" ] && rm "$new/.whole" || exit
+tar -xf - -C "$new" && [ -e "$new/.whole" ] && rm "$new/.whole" || exit
 (while sleep 2 >/dev/null 2>&1 && [ -d "$new" ]; do printf .; done) & # a sign of life
 pulse=$!
 (cd "$new" || exit
@@ -110,6 +110,8 @@ def _archive(entries: Mapping[str, Source], progress: Progress | None) -> Iterat
                     status.st_mode & 0o777,
                     _chunks(source, status.st_size),
                 )
+                member.mtime, nanoseconds = divmod(status.st_mtime_ns, 10**9)
+                yield _exact_time(f"{member.mtime}.{nanoseconds:09}") if nanoseconds and member.mtime >= 0 else b""
             yield member.tobuf(tarfile.GNU_FORMAT)
             for chunk in content:
                 yield chunk
@@ -119,6 +121,17 @@ def _archive(entries: Mapping[str, Source], progress: Progress | None) -> Iterat
         yield bytes(2 * tarfile.BLOCKSIZE)
     except OSError as error:
         raise InputError(f"cannot upload {error.filename}: {error.strerror}") from None
+
+
+def _exact_time(seconds: str) -> bytes:
+    """A header for the next member. tarfile would write one only along with a recoding of the member's name."""
+    import tarfile
+
+    rest = f" mtime={seconds}\n"
+    record = f"{len(rest) + 2}{rest}".encode()
+    header = tarfile.TarInfo("time")
+    header.type, header.size = tarfile.XHDTYPE, len(record)
+    return header.tobuf(tarfile.USTAR_FORMAT) + record.ljust(tarfile.BLOCKSIZE, b"\0")
 
 
 def _chunks(path: Path, size: int) -> Iterator[bytes]:

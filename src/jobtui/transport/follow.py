@@ -44,6 +44,7 @@ class Follower:
         self._line_ends = line_ends if callable(line_ends) else lambda path: line_ends
         self._places: dict[str, _Place] = {}
         self._matched: set[str] = set()
+        self.stamps: dict[str, tuple[int, float]] = {}  # each file's size and time when `read` last saw it change
         self.is_behind = False  # the last call left something for the next
 
     def read(
@@ -77,6 +78,7 @@ matches() {{ for path in {" ".join(wildcards)}; do [ ! -f "$path" ] || printf '%
             stamp, size, at, count, path = os.fsdecode(heading).split(" ", 4)
             if path not in named:
                 self._matched.add(path)
+            self.stamps[path] = int(size), float(stamp.rpartition(":")[2])
             is_cut_short = int(at) + int(count) < int(size)
             self.is_behind |= is_cut_short
             if data or size == "0":
@@ -108,6 +110,7 @@ matches() {{ for path in {" ".join(wildcards)}; do [ ! -f "$path" ] || printf '%
         """The next call reads the file from its start."""
         self._places.pop(path, None)
         self._matched.discard(path)
+        self.stamps.pop(path, None)
 
     def rewind(self, path: str) -> None:
         """The next call reads the file from its start if it has changed at all. For files that are written whole."""

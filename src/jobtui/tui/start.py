@@ -7,6 +7,7 @@ import sys
 
 from jobtui.model.courtesy import take_short_turns
 from jobtui.model.errors import InputError
+from jobtui.services import in_flight
 from jobtui.services.feed import Feed
 from jobtui.store import profiles
 
@@ -28,4 +29,6 @@ def start_tui(profile: str | None, file: str = "", tab: str = "") -> None:
 
     app = JobTui(feed, name, file, tab)
     app.run()
+    for line in in_flight.take(with_settled=False):
+        print(f"interrupted: {line}", file=sys.stderr)
     sys.exit(app.return_code)

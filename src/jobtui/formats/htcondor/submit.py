@@ -43,7 +43,7 @@ _COMMAND = re.compile(
     r"|notify_user|batch_name|machine_count|initialdir|output_destination|x509userproxy|grid_resource|description"
     r"|should_transfer_files|when_to_transfer_output|success_exit_code|nice_user|executable|arguments|environment"
 )
-_OUR_FILE = re.compile(r"(^|/)(jobtui\.sh|job\.sh|job\.tasks\.[^/]+|jobtui-carried\.[^/]+)$")
+_OUR_FILE = re.compile(r"(^|/)(jobtui\.sh|job\.sh|job\.tasks\.[^/]+|jobtui-(carried|parcel|code|step)\.[^/]+)$")
 _RESERVED = ("args", "queue", "include", "if", "else", "elif", "endif", "use")
 _MAIL = {"always": ["begin", "end", "fail"], "complete": ["end", "fail"], "error": ["fail"]}
 
@@ -199,6 +199,9 @@ class _Commands:
             del self.left[key]
         if self.builder.get("workers") or self.builder.get("checkpoint.signal"):
             for key in ("on_exit_remove", "job_max_vacate_time", "when_to_transfer_output", "stream_output"):
+                self.left.pop(key, None)
+        if re.match(r"jobtui-|\.jobtui", self.left.get("transfer_output_files", "")):
+            for key in ("transfer_output_files", "transfer_output_remaps", "when_to_transfer_output"):
                 self.left.pop(key, None)
         if "transfer_input_files" in self.left:
             inputs = [name.strip() for name in self.left["transfer_input_files"].split(",")]

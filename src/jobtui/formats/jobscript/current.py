@@ -15,7 +15,8 @@ from jobtui.model.units import Duration
 
 _COMMENTS = r"(?:#.*\n|\n)*"
 _PLAIN_START = re.compile(
-    rf'{_COMMENTS}(?:export PATH HOME=.*\n)?export JOBTUI_JOB=".*"\n(?:export JOBTUI_INDEX=\d+\n|case .* in\n)'
+    rf"{_COMMENTS}(?P<rules>set -e\n|(?s:jobtui_knows_pipefail.*?)jobtui_restore_flags e\+\n)?"
+    r'(?:export PATH HOME=.*\n)?export JOBTUI_JOB=".*"\n(?:export JOBTUI_INDEX=\d+\n|case .* in\n)'
 )
 _RUNTIME_START = re.compile(
     rf"{_COMMENTS}jobtui_folder=.*\n(?:\[ -e .*\n)?"
@@ -27,6 +28,7 @@ _WORKDIR = re.compile(rf"(?:  )?cd -- ({WORD}) \|\| exit\n")
 _SETUP = re.compile(rf"\neval ({WORD}); jobtui_status=.*\n")
 _TEXT = re.compile(r"jobtui_(\w+)='([^']*)'\n|jobtui_text jobtui_(\w+) <<'(END_*)' \|\| exit\n(.*?)\n\4\n", re.DOTALL)
 _SETTINGS = re.compile(rf"(?:(?:jobtui|JOBTUI)_\w+=(?:{WORD})?[ \n])+")
+_STRICT_WRAPPERS = ("{ jobtui_pipe; (jobtui_write; ", "); jobtui_piped; }", "{ jobtui_relax; ", "; jobtui_resume; }")
 _FIELDS = {"setup": "setup", "node_setup": "mpi.node_setup", "command": "command", "cleanup": "cleanup"}
 
 
@@ -49,12 +51,23 @@ def recover(script: Script, builder: SpecBuilder) -> bool:
     reader = _Reader(script.text)
     if reader.take(_RUNTIME_START):
         _with_runtime(reader, script, builder)
-    elif reader.take(_PLAIN_START) and not re.search(r"\n\n(cd -- .* \|\| exit\n\n|jobtui_stage\(\))", script.text):
+    elif (start := reader.take(_PLAIN_START)) and not re.search(
+        r"\n\n(cd -- .* \|\| exit\n\n|jobtui_stage\(\))", script.text
+    ):
         _plain(reader, builder)
+        builder.is_rendered_by_jobtui = bool(start["rules"])
     else:
         return False
     builder.ensure_command("the script has none")
     return True
+
+
+def _as_written(text: str, builder: SpecBuilder) -> str:
+    """Without what the renderer put in. Braces that it left are a program's own."""
+    for wrapper in _STRICT_WRAPPERS:
+        text = text.replace(wrapper, "")
+    names = "|".join(["index", *(name for key in builder.get("sweep") or () for name in key.split(","))])
+    return with_placeholders(re.sub(rf"(?<![$\\])\{{({names})\}}", r"\\\g<0>", text))
 
 
 def _plain(reader: _Reader, builder: SpecBuilder) -> None:
@@ -62,8 +75,8 @@ def _plain(reader: _Reader, builder: SpecBuilder) -> None:
     reader.take(r"  \*\) exit 1 ;;\nesac\n")
     _add_surroundings(reader, builder)
     if setup := reader.take(_SETUP):
-        builder.put("setup", with_placeholders("".join(_split(setup[1], builder))))
-    builder.put("command", with_placeholders(reader.text[reader.position :].strip("\n")))
+        builder.put("setup", _as_written("".join(_split(setup[1], builder)), builder))
+    builder.put("command", _as_written(reader.text[reader.position :].strip("\n"), builder))
 
 
 def _with_runtime(reader: _Reader, script: Script, builder: SpecBuilder) -> None:
@@ -84,13 +97,17 @@ def _with_runtime(reader: _Reader, script: Script, builder: SpecBuilder) -> None
     reader.take(r"\n")
     for text in reader.take_all(_TEXT):
         if field := _FIELDS.get(text[1] or text[3]):
-            builder.put(field, with_placeholders(text[2] or text[5] or ""))
+            builder.put(field, _as_written(text[2] or text[5] or "", builder))
     _add_settings(settings, builder)
 
 
 def _add_function(name: str, reader: _Reader, builder: SpecBuilder) -> None:
     _add_surroundings(reader, builder)
-    if inputs := reader.take(rf"  jobtui_(?:stage|fetch) ((?:{WORD} )+?)\|\| exit\n"):
+    if inside := reader.take(rf"  jobtui_enter_folder ((?:{WORD} )??)\|\| exit\n"):
+        builder.put("workdir", "".join(literals(inside[1])))
+    if metric_files := reader.take(r"  jobtui_read (.*)\n"):
+        builder.put("metrics.files", literals(metric_files[1]))
+    if inputs := reader.take(rf"  jobtui_(?:stage|fetch|take_inputs) ((?:{WORD} )*?)\|\| exit\n"):
         builder.put("files.inputs", literals(inputs[1]))
     if kept := reader.take_all(rf"  jobtui_keep (\w+) ({WORD})\n"):
         builder.put("files.outputs", [{"path": "".join(literals(each[2])), "when": each[1]} for each in kept])
@@ -114,7 +131,9 @@ def _add_settings(settings: dict[str, str], builder: SpecBuilder) -> None:
         seconds = settings.get(name, "")
         return str(Duration(seconds)) if seconds.isdecimal() and len(seconds) < 10 else ""
 
+    builder.is_rendered_by_jobtui = True
     fields = {
+        "stop_on_error": settings.get("jobtui_flags") and "false",
         "retry.attempts": settings.get("jobtui_retries"),
         "mpi.launcher": settings.get("jobtui_launcher"),
         "workers": settings.get("jobtui_workers"),

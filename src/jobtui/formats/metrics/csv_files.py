@@ -6,7 +6,7 @@ import csv
 import re
 import unicodedata
 
-from jobtui.formats.metrics.base import Parser, Record
+from jobtui.formats.metrics.base import UNREADABLE, Parser, Record
 from jobtui.formats.metrics.lines import NUMBER
 from jobtui.formats.metrics.log import sample
 from jobtui.formats.metrics.names import kind_of
@@ -41,7 +41,8 @@ class CsvParser(Parser):
         for place in sorted({*range(min(len(lines), _LINES_ABOVE)), *sample(data, self.most_points // 2)}):
             line = lines[place].decode("utf-8-sig", errors="replace")
             if self._names and self._is_another_header(line):
-                self.series, self._names, self._above, records = {}, (), (), []
+                self.forget()
+                self._names, self._above, records = (), (), []
             if not line.strip() or (self._names and self._is_remark(line)):
                 continue
             if not self._names:
@@ -77,7 +78,7 @@ class CsvParser(Parser):
         cells = _cells(line, self._separator)
         if any(cells[len(self._names) :]):
             self.problem = f"the row {line[:40]!r} has more values than the header has names"
-            return {}
+            return dict.fromkeys(self._names, UNREADABLE)
         row = dict(zip(self._names, cells, strict=False))
         if columns := _name_and_value(self._names):
             metric, value = (row.pop(column, "") for column in columns)
@@ -86,6 +87,7 @@ class CsvParser(Parser):
         for name, cell in row.items():
             if self._separator != ";" and _AMBIGUOUS.fullmatch(cell):
                 self.problem = f"{cell} could hold a decimal comma or a thousands mark; write it with neither"
+                numbers[name] = UNREADABLE
             elif name and (number := _number(cell)) is not None:
                 numbers[name] = number
         return numbers

@@ -6,13 +6,15 @@ import json
 import re
 from collections.abc import Iterator
 
-from jobtui.formats.metrics.base import Parser, Record
+from jobtui.formats.metrics.base import UNREADABLE, Parser, Record
 from jobtui.formats.metrics.lines import NUMBER
 from jobtui.formats.metrics.log import sample
 
 LARGEST_DOCUMENT = 2**20  # bytes
 _IS_NUMBER = re.compile(NUMBER).fullmatch
 _TWO_OBJECTS = re.compile(rb"\{.*\}\s*\n\{")
+_LAST_COMMA = re.compile(rb",\s*\}")
+_KEY = re.compile(rb"""["']([^"']{1,64})["']\s*:""")
 _DECODER = json.JSONDecoder(parse_int=float)
 
 
@@ -30,10 +32,15 @@ class JsonLinesParser(Parser):
     def _records(self, data: bytes) -> Iterator[Record]:
         lines = data.split(b"\n")
         for place in sample(data, self.most_points // 2):
+            line = lines[place].strip().removesuffix(b",")
             try:
-                yield self._lines + place + 1, _numbers(json.loads(lines[place], parse_int=float))
+                yield self._lines + place + 1, _numbers(json.loads(_LAST_COMMA.sub(b"}", line), parse_int=float))
             except (ValueError, RecursionError):
-                continue
+                if line.endswith(b"}"):  # else it is half written
+                    yield (
+                        self._lines + place + 1,
+                        {key.decode(errors="replace"): UNREADABLE for key in _KEY.findall(line)},
+                    )
 
 
 class JsonParser(JsonLinesParser):
@@ -44,7 +51,8 @@ class JsonParser(JsonLinesParser):
 
     def read(self, data: bytes, unfinished: bytes, has_ended: bool) -> None:
         if self.wants_whole and _TWO_OBJECTS.match(data):
-            self.series, self.wants_whole = {}, False
+            self.forget()
+            self.wants_whole = False
         elif self.wants_whole and len(data) + len(unfinished) > LARGEST_DOCUMENT:
             self.wants_whole, self._is_too_large = False, True
         if self._is_too_large:
@@ -60,7 +68,8 @@ class JsonParser(JsonLinesParser):
         except (ValueError, RecursionError) as error:  # what it held before stays, since it may be half written
             self.problem = f"it is not JSON: {error}"
         else:
-            self.series, self.problem = {}, ""
+            self.forget()
+            self.problem = ""
             self.keep(enumerate(rows, 1))
 
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from collections import Counter
 
+from jobtui.formats.metrics.base import UNREADABLE
 from jobtui.formats.metrics.names import HELD_OUT, PHASES, in_phase, kind_of
 
 NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan|inf(?:inity)?))"
 MOST_PAIRS = 40  # a line with more is a dump of settings, unless it is all JSON
 
 _WRAPPER = r"(?:(?:[\w.]{0,12}(?:[tT]ensor|[aA]rray|float\d*|int\d*))\(\[?)?"  # tensor(0.3), np.float32(0.3)
-_NAME = r"[^\W\d][\w@./^-]{0,63}"
+_NAME = r"[^\W\d](?:[\w@./^-]|(?<=@\.5):(?=\.9)|(?<=@0\.5):(?=0\.9)){0,63}(?!(?<=\.5):0?\.9)"  # as in mAP@.5:.95
 _PAIR = re.compile(
     rf"""(?<![\w@./^$?&\\-])(?:(?P<owner>\w{{1,40}})'s\ )?(?P<name>{_NAME})
     (?P<sign>\ {{0,40}}[=:]\s{{0,40}}|\s{{1,12}}){_WRAPPER}(?P<bracket>\[\ {{0,8}})?(?P<value>{NUMBER})
@@ -34,6 +35,12 @@ _UNIT = re.compile(
 # 1,234 may be a fraction, and 128,256,512 a list. Only a decimal point, or a name that counts, settles it.
 _THOUSANDS = re.compile(r"(?<![\w.,])[1-9]\d{0,2}(?:,\d{3}){1,5}\.\d")
 _MORE_OF_A_COUNT = re.compile(r"(?:,\d{3})+(?!,?\d)")
+_POWER = re.compile(r"(?<=\d) ?[×x*·⋅] ?10(?:(?:\^|\*\*)[({]?([-+]?\d{1,3})[)}]?|([⁺⁻]?[⁰¹²³⁴⁵⁶⁷⁸⁹]{1,3}))(?!\.?\d)")
+_RAISED = str.maketrans("⁺⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "+-0123456789")
+# The number goes on in a way that is not read: as a product, as a power, or in groups of digits.
+_GOES_ON = re.compile(r" ?[×·⋅^]| ?[x*]{1,2} ?10|['’_\u00a0\u2009\u202f]\d| [eE][-+]?\d")
+_MORE_GROUPS = re.compile(r" \d{3}(?![\d/:])|,\d")
+_UNREAD = re.compile(rf"(?<![\w@./^$?&\\-])({_NAME}) ?[=:] ?[-+]?\d[\d.]*(?:[kKMGBdD][-+\d]*|_\d[\d_.]*)(?![\w.])")
 _SHARE = re.compile(r"/\d+ \((\d+\.?\d*)%\)")  # 9900/10000 (99%)
 _MEAN = re.compile(rf" +\( *({NUMBER})\)")  # 0.31 (0.35)
 _PHASE = re.compile(rf"(?<![\w./=-])({'|'.join(PHASES)})(?![\w./=-])", re.IGNORECASE)
@@ -84,8 +91,10 @@ def _from_mapping(line: str) -> dict[str, float]:
 
 
 def _from_text(line: str) -> dict[str, float]:
+    line = _POWER.sub(lambda power: f"e{power[1] or power[2].translate(_RAISED)}", line.replace("\u2212", "-"))
     line = _name_last(_THOUSANDS.sub(lambda number: number[0].replace(",", ""), line))
     found: list[tuple[str, str, float]] = []  # the name, one with the word before it, and the value
+    unread = {name: UNREADABLE for name in _UNREAD.findall(line) if kind_of(name) == "measure"}
     phase, end, follows_pair = "", 0, False
     for pair in _PAIR.finditer(line):
         before, after = line[end : pair.start()][-200:], line[pair.end() : pair.end() + 100]
@@ -100,7 +109,7 @@ def _from_text(line: str) -> dict[str, float]:
             found.append((in_phase(name, phase), in_phase(f"{word[1]}_{name}".lower() if word else name, phase), value))
         end, follows_pair = pair.end(), value is not None or kind_of(name) == "noise"
     times = Counter(name for name, *_ in found)  # `box loss` and `cls loss` on one line are two metrics
-    return {name if times[name] == 1 else longer: value for name, longer, value in found}
+    return unread | {name if times[name] == 1 else longer: value for name, longer, value in found}
 
 
 def _name_last(line: str) -> str:
@@ -134,7 +143,12 @@ def _value(pair: re.Match[str], name: str, before: str, after: str, is_held_out:
     is_whole = text.lstrip("+-").isdecimal()
     if more := kind == "counter" and is_whole and _MORE_OF_A_COUNT.match(after):
         return float(text + more[0].replace(",", ""))
-    if kind == "noise" or _UNIT.match(after) or (is_whole and re.match(r",\d|-\w", after)):
+    if kind == "noise" or (is_whole and _is_a_switch(name)):
+        return None
+    is_grouped = is_whole and _MORE_GROUPS.match(after) and (len(text.lstrip("+-")) <= 3 or after[0] == ",")
+    if kind != "counter" and (is_grouped or _GOES_ON.match(after)):
+        return UNREADABLE if kind == "measure" else None
+    if _UNIT.match(after) or (is_whole and re.match(r",\d|-\w", after)):
         return None
     if kind == "counter":
         return None if after.startswith("%") else float(text)
@@ -143,11 +157,17 @@ def _value(pair: re.Match[str], name: str, before: str, after: str, is_held_out:
     if pair["bracket"] or after.startswith(("/", "%|")) or re.match(r" / \d", after):
         return None
     if kind == "measure":
-        if is_whole and name.lower() in ("error", "err"):
+        is_header = is_whole and after.startswith("%") and "@" in before.strip().rpartition(" ")[2]  # and a bar's share
+        if is_header or (is_whole and name.lower() in ("error", "err")):
             return None
         mean = is_held_out and _MEAN.match(after)  # the first number is that of one batch
         return float(mean[1] if mean else text)
     return float(text) if _stands_apart(pair, before, after, is_whole) else None
+
+
+def _is_a_switch(name: str) -> bool:
+    """Such as HYDRA_FULL_ERROR=1."""
+    return name.isupper() and "_" in name and PHASES.isdisjoint(name.lower().split("_"))
 
 
 def _stands_apart(pair: re.Match[str], before: str, after: str, is_whole: bool) -> bool:

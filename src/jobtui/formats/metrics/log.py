@@ -7,7 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from jobtui.formats.metrics.base import Parser, Record
+from jobtui.formats.metrics.base import UNREADABLE, Parser, Record
 from jobtui.formats.metrics.lines import NUMBER, numbers_in
 from jobtui.formats.metrics.names import kind_of
 from jobtui.model.courtesy import give_way
@@ -18,6 +18,7 @@ LONGEST_LINE = 10_000  # characters; the rest of a longer one is not looked at
 _ALIKE_AT_END = 64  # lines that differ only in digits may still differ in their names, as top1 and top5 do
 _VALUE_DIGITS = re.compile(rb"\d(?<![\w@/]\d)(?<![A-Za-z]-\d)\d*")
 _ESCAPE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\b\0]+")
+_FRAME = re.compile(rb'  File ".*", line \d')  # of a traceback
 _IS_NUMBER = re.compile(NUMBER).fullmatch
 
 
@@ -41,7 +42,8 @@ class LogParser(Parser):
         matched = self._matches(lines) if self._patterns else {}
         for place in sorted({*sample(data, 1 if self.is_skimming else self.most_points // 2), *matched}):
             give_way()
-            numbers = numbers_in(_text(lines[place]))
+            is_source_code = place > 0 and _FRAME.match(lines[place - 1]) and lines[place].startswith(b"    ")
+            numbers = {} if is_source_code else numbers_in(_text(lines[place]))
             if place in matched or any(kind_of(name) != "counter" for name in numbers):
                 has_epoch = any(counter_in(name) == "epoch" for name in numbers)
                 yield self._lines + place + 1, ({} if has_epoch else self._epoch) | numbers | matched.get(place, {})
@@ -57,6 +59,8 @@ class LogParser(Parser):
                     for group, text in (match.groupdict() or {name: match[1]}).items():
                         if _IS_NUMBER(number := (text or "").strip(" ,;%").removesuffix(".")):
                             found[place][group] = float(number)
+                        elif re.search(r"\d", number):
+                            found[place][group] = UNREADABLE
         return found
 
 

@@ -13,12 +13,12 @@ from msgspec.structs import replace
 from jobtui.model.errors import Problem
 from jobtui.model.job import ACTIVE, Action, Job
 from jobtui.model.profile import Profile
-from jobtui.model.run import CANCEL_MARKS, Plan, Run, Step
+from jobtui.model.run import CANCEL_MARKS, FolderKind, Keeping, Plan, Step
 from jobtui.model.spec import Spec
 from jobtui.schedulers.base import NODE_PATIENCE, TRIAL_REPORT, Answer, Scheduler, Wiring
-from jobtui.schedulers.htcondor import caveats, driver, render
+from jobtui.schedulers.htcondor import caveats, driver, parcels, render, spool
 from jobtui.schedulers.htcondor.client import literal, schedd_option
-from jobtui.schedulers.htcondor.program import Program
+from jobtui.schedulers.htcondor.program import Program, in_sandbox
 from jobtui.schedulers.htcondor.queries import HTCondorQueries
 from jobtui.schedulers.htcondor.site import helper_attributes, time_attributes
 from jobtui.schedulers.queries import in_chunks
@@ -44,8 +44,20 @@ class HTCondor(HTCondorQueries, Scheduler):
     def render(self, plan: Plan) -> dict[str, str]:
         return driver.render_run(plan, self.commands)
 
-    def inherit_checkpoints(self, plan: Plan, parent: Run, parent_folder: str) -> str:
-        return "\n".join(filter(None, (Program(plan, step).inherit(parent, parent_folder) for step in plan.steps)))
+    def runs_in_sandbox(self, spec: Spec) -> bool:
+        return in_sandbox(spec, self.profile)
+
+    def keeping(self, plan: Plan, step: Step) -> Keeping:
+        program = Program(plan, step)
+        folder: FolderKind = "" if program.is_bundled else "own" if program.script.has_folder else "shared"
+        return Keeping(folder, program.script.names_outputs, program.outlasts_eviction)
+
+    def parcel_script(self, plan: Plan, is_rerun: bool) -> str:
+        return parcels.packing_script(plan, is_rerun)
+
+    def rescue(self, held: Sequence[Job]) -> None:
+        login = self.commands.transport.login
+        spool.rescue(self.client, held, self.profile.runs_folder(login.home, login.user))
 
     def render_native(self, plan: Plan, path: str, kind: str) -> dict[str, str]:
         return driver.render_native(plan, self.commands, path, kind)
@@ -85,7 +97,7 @@ class HTCondor(HTCondorQueries, Scheduler):
         return f"{self.commands.preamble}exec {self.commands.line(['condor_ssh_to_job', *words])}"
 
     def process_signs(self, job: Job) -> str:
-        return '"_CONDOR_SCRATCH_DIR=$_CONDOR_SCRATCH_DIR"'
+        return '"_CONDOR_JOB_AD=$_CONDOR_JOB_AD"'
 
     def entry_refusal(self, words: str) -> str:
         if "ENABLE_SSH_TO_JOB" in words:

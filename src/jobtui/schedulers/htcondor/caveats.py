@@ -29,7 +29,6 @@ RIVALS = {
     "throttle": ("max_materialize",),
     "retry.attempts": ("max_retries",),
     "container.image": ("container_image",),
-    "files.outputs": ("transfer_output_files",),
     "checkpoint": ("on_exit_remove",),
     "workers": ("on_exit_remove",),
 }
@@ -52,7 +51,7 @@ def overruled(spec: Spec, profile: Profile) -> dict[str, str]:
 
 def caveats(spec: Spec, profile: Profile) -> list[Problem]:
     checks = (
-        _native_problems, _missing_project, _unused, _unkept_files, _mail_problems, _node_problems, _packing_problems,
+        _native_problems, _missing_project, _unused, _mail_problems, _node_problems, _packing_problems,
     )  # fmt: skip
     return [problem for check in checks for problem in check(spec, profile)]
 
@@ -83,12 +82,6 @@ def _unused(spec: Spec, profile: Profile) -> Iterator[Problem]:
         yield Problem("resources.exclusive", message, "warning")
     if spec.native.slurm:
         yield Problem("native.slurm", f"not used on HTCondor: {', '.join(spec.native.slurm)}", "note")
-
-
-def _unkept_files(spec: Spec, profile: Profile) -> Iterator[Problem]:
-    if in_sandbox(spec, profile) and not spec.files.outputs and "files.outputs" not in overruled(spec, profile):
-        lost = "the files that a task writes" if spec.workers and spec.sweep else "files in a task's subfolders"
-        yield Problem("files.outputs", f"the nodes share no files, so {lost} are lost unless this names them", "note")
 
 
 def _mail_problems(spec: Spec, profile: Profile) -> Iterator[Problem]:

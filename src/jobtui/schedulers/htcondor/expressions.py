@@ -6,10 +6,11 @@ from jobtui.model import memory
 from jobtui.model.run import Step
 from jobtui.model.spec import Continuing, Spec
 from jobtui.schedulers.htcondor.causes import OVER_TIME, POLICY_HOLDS
-from jobtui.schedulers.runtime import WORKER_GOES_ON
+from jobtui.schedulers.runtime import STOPPED_FOR_TIME, WORKER_GOES_ON
 
 MOST_STARTS_AFTER_KILLS = 100  # of a worker; something then ends it every time
 
+_LATE = '"The job exceeded its allowed execute duration"'
 # Hold codes 3, 21, 26 and 34, by the names that NumHoldsByReason counts them under.
 _MEMORY_HOLDS = " + ".join(
     f"(NumHoldsByReason.{name} ?: 0)" for name in ("JobPolicy", "StartdHeldJob", "SystemPolicy", "JobOutOfResources")
@@ -30,13 +31,26 @@ def time_backstop(step: Step) -> dict[str, object]:
     is_overlooked = "JobStatus == 2 && JobCurrentStartExecutingDate =?= JobCurrentStartDate"
     return {
         "periodic_hold": f"{is_overlooked} && time() - JobCurrentStartDate > AllowedExecuteDuration",
-        "periodic_hold_reason": '"The job exceeded its allowed execute duration"',
+        "periodic_hold_reason": _LATE,
         "periodic_hold_subcode": OVER_TIME,
     }
 
 
-def starting_again(step: Step) -> dict[str, object]:
-    """When a job that has exited goes back into the queue."""
+def starting_again(step: Step, minds_limit: bool) -> dict[str, object]:
+    """When a job that has exited goes back into the queue, or is held."""
+    settings = _after_exit(step)
+    if not minds_limit:
+        return settings
+    is_late = f"ExitCode =?= {STOPPED_FOR_TIME}"
+    other_reason = settings.get("on_exit_hold_reason", "undefined")
+    return settings | {
+        "on_exit_hold": " || ".join(map(str, filter(None, [is_late, settings.get("on_exit_hold")]))),
+        "on_exit_hold_reason": f"ifThenElse({is_late}, {_LATE}, {other_reason})",
+        "on_exit_hold_subcode": f"ifThenElse({is_late}, {OVER_TIME}, 0)",
+    }
+
+
+def _after_exit(step: Step) -> dict[str, object]:
     spec = step.spec
     if step.crew:
         was_killed = f"ExitBySignal =?= true && NumJobStarts < {MOST_STARTS_AFTER_KILLS}"
@@ -63,12 +77,12 @@ def _memory_retry(spec: Spec) -> dict[str, object]:
     if not (ladder := spec.memory_ladder()):
         return {}
     sizes = ", ".join(f"{size:d}" for size in (spec.resources.memory or 0, *ladder))
-    was_killed = f"ifThenElse(ExitBySignal, ExitSignal == 9, ExitCode == {memory.KILLED})"
+    lacked_memory = f"ExitCode =?= {memory.KILLED}"  # the runtime lets no other end have this code
     is_memory_hold = f'member(HoldReasonCode, {{{_POLICY_HOLDS}}}) && regexp("memory", HoldReason, "i")'
     return {
         "+MemoryHolds": f"min({{{_MEMORY_HOLDS}, {_PAST_STARTS}}})",
         "request_memory": f"{{{sizes}}}[min({{MemoryHolds, {len(ladder)}}})]",
-        "on_exit_hold": f"{was_killed} && MemoryHolds < {len(ladder)}",
+        "on_exit_hold": f"{lacked_memory} && MemoryHolds < {len(ladder)}",
         "on_exit_hold_reason": '"Ran out of memory; trying again with more"',
         "periodic_release": f"{is_memory_hold} && MemoryHolds <= {len(ladder)}",
     }

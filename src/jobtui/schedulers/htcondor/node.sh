@@ -9,7 +9,7 @@ jobtui_job_attribute() { [ ! -r "${_CONDOR_JOB_AD:-}" ] || sed -n "s/^$1 = //p" 
 
 # The arguments are the job's number in its cluster, the position of the cluster's first task, and the cluster.
 jobtui_identify() {
-  jobtui_position=$(($1 + $2)) JOBTUI_JOB=$3 jobtui_id=$3.$1
+  jobtui_position=$(($1 + $2)) JOBTUI_JOB=$3 jobtui_id=$3.$1 jobtui_job_id=$3.$1
   jobtui_start=$(jobtui_job_attribute NumJobStarts)
   jobtui_start=$((${jobtui_start:-0} + 1))
   if [ -z "$jobtui_checkpoint_signal$jobtui_workers" ]; then # then HTCondor itself retries
@@ -21,6 +21,16 @@ jobtui_identify() {
 
 # An eviction and a removal look alike. A cleanup too many could destroy a checkpoint, so both count as the former.
 jobtui_is_preempted() { [ -n "$jobtui_stopped" ]; }
+
+# The submit file holds a job by its exit code, so only a lack of memory or time may give those codes.
+jobtui_reword_exit() {
+  case $jobtui_exit:$jobtui_cause in
+    *:out-of-memory) [ -z "$jobtui_memory_pattern" ] || jobtui_exit=137 ;;
+    *:timeout) jobtui_exit=$jobtui_late_code ;;
+    137:*) [ -z "$jobtui_memory_pattern" ] || jobtui_exit=1 ;;
+    "$jobtui_late_code":*) [ -z "$jobtui_minds_limit" ] || [ -n "$jobtui_continues" ] || jobtui_exit=1 ;;
+  esac
+}
 
 # The submit file has HTCondor queue a worker again when it exits so.
 jobtui_queue_again() {

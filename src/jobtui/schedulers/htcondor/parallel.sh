@@ -6,12 +6,26 @@ jobtui_find_nodes() {
   jobtui_head=$(jobtui_job_attribute AllRemoteHosts | sed 's/^"//; s/[,"].*//; s/.*@//')
   jobtui_id=$jobtui_id-$_CONDOR_PROCNO
   jobtui_nodes=$JOBTUI_RUN/nodes.$JOBTUI_JOB.$(jobtui_job_attribute NumShadowStarts)
-  if [ "$JOBTUI_RUN" = "${_CONDOR_SCRATCH_DIR:-}" ] || [ ! -d "$JOBTUI_RUN" ]; then
+  if [ -n "$jobtui_sandbox" ] || [ "$JOBTUI_RUN" = "${_CONDOR_SCRATCH_DIR:-}" ] || [ ! -d "$JOBTUI_RUN" ]; then
     jobtui_nodes= # no folder is shared
   else
     mkdir -p "$jobtui_nodes"
     jobtui_end() { jobtui_leave_nodes; }
+    [ "$JOBTUI_NODE_RANK" = 0 ] || jobtui_follow_first_node
   fi
+}
+
+# The nodes share the task's folder. The first opens and closes it, and keeps the results.
+# shellcheck disable=SC2317
+jobtui_follow_first_node() {
+  jobtui_open_folder() {
+    until [ -e "$jobtui_nodes/host.0" ] || { [ -e "$jobtui_own/given" ] && [ ! -d "$jobtui_own/written" ]; }; do
+      [ ! -e "$jobtui_nodes/ready.0" ] && [ -z "$jobtui_stopped" ] && sleep 1 || return
+    done
+  }
+  jobtui_note_old_results() { :; }
+  jobtui_keep_results() { :; }
+  jobtui_close_task() { :; }
 }
 
 jobtui_meet_nodes() {

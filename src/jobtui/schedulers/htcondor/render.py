@@ -2,25 +2,27 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 
 from jobtui.model.errors import InputError, Problem
-from jobtui.model.run import CANCEL_MARKS, OUTPUTS, USAGE, Plan, Step
+from jobtui.model.run import CANCEL_MARKS, USAGE, Plan, Step
 from jobtui.model.spec import Spec
 from jobtui.model.sweep import PLACEHOLDER
 from jobtui.model.units import Size
 from jobtui.schedulers import rows, runtime
-from jobtui.schedulers.base import site_directives
+from jobtui.schedulers.base import names_files_natively, site_directives
 from jobtui.schedulers.htcondor import expressions, site
 from jobtui.schedulers.htcondor.client import literal
 from jobtui.schedulers.htcondor.gpus import gpu_conditions
-from jobtui.schedulers.htcondor.program import PACKED_LOGS, SANDBOX_USAGE, Program, is_parallel
+from jobtui.schedulers.htcondor.program import HOME, SANDBOX_USAGE, TOP, Program, is_parallel, parcels_of
 
 Settings = dict[str, object]
 
 # Where the user sets one of these too, both conditions hold, or either reason counts.
 JOINED = {"requirements": "&&", "require_gpus": "&&", "periodic_remove": "||", "periodic_release": "||"}
-CARRY = "jobtui-carry"  # as in sandbox.sh
+# From a file, so that the script can start itself again.
+_RUN_STDIN = literal('s=${_CONDOR_SCRATCH_DIR:-.}/.jobtui-script; cat >""$s"" && exec /bin/sh ""$s"" ""$@""')
 # A row is split at these, and has no quoting. $Fx of a number is empty, but late, so no job factory trims the blank.
 _SEPARATORS = {
     ",": ("jobtui_comma", ","),
@@ -91,6 +93,10 @@ class SubmitFile:
                 value = f"({own}) {JOINED[name.lower()]} ({value})"
             elif own and name.lower() == "transfer_input_files":
                 value = f"{own}, {value}"
+            elif own and name.lower() == "transfer_output_files":
+                value = ", ".join(filter(None, [value.strip('"'), str(own)]))
+            elif own and name.lower() == "transfer_output_remaps":
+                value = '"' + "; ".join(filter(None, (each.strip('"; ') for each in (value, str(own))))) + '"'
             native[name] = value
         return native
 
@@ -109,7 +115,7 @@ class SubmitFile:
             **self._position_macros(offset),
             **self._universe(),
             **self._executable(f"$(Process) {offset} $(Cluster)"),
-            "initialdir": "" if self.program.enters_workdir else self.path(spec.workdir),
+            "initialdir": "" if self.program.enters_workdir else self.path(self._initial_folder),
             **self._logs(),
             **self._requests(),
             **self._conditions(),
@@ -118,10 +124,15 @@ class SubmitFile:
             **self._mail(),
             "max_materialize": spec.throttle if is_throttled else None,
             **(expressions.time_backstop(step) if plan.id else {}),
-            **expressions.starting_again(step),
+            **expressions.starting_again(step, self.program.minds_limit),
             **self._transfer(),
             "+JobtuiTasks": plan.id and f'"{plan.id}/{step.name}/{offset}"',
         }
+
+    @property
+    def _initial_folder(self) -> str:
+        has_own_folder = self.step.inside_upload is not None and not names_files_natively(self.spec)
+        return self.step.project if has_own_folder else self.spec.workdir
 
     def _position_macros(self, offset: str) -> Settings:
         return {
@@ -164,7 +175,7 @@ class SubmitFile:
         # The run's folder is not mounted in the container, so the script comes in on stdin.
         return shell | {
             "input": self.in_folder(program.bundle_name(self._table_number)),
-            "arguments": f'''"-c 'eval ""$(DOLLAR)(cat)""' job {arguments}"''',
+            "arguments": f'''"-c '{_RUN_STDIN}' job {arguments}"''',
         }
 
     def _logs(self) -> Settings:
@@ -225,31 +236,33 @@ class SubmitFile:
         program = self.program
         if self.step.crew and not program.in_sandbox:
             return {"should_transfer_files": "NO"}  # workers share the run's folder
-        inputs = [self.path(source) for source in self.spec.files.inputs] + self._runtime_files()
+        inputs = [self.path(source) for source in program.brought_inputs] + self._runtime_files()
         if not program.in_sandbox:
             return {"transfer_input_files": ", ".join(inputs)}
-        if self.step.project:
-            inputs.append(f"{literal(self.step.project)}/")
-        if self.plan.reads_outputs(self.step):
-            inputs.append(self.in_folder(OUTPUTS))
-        homes = {OUTPUTS: self.in_folder(OUTPUTS)} if self.spec.files.outputs else {}
-        if program.carries:
-            homes[CARRY] = self.in_folder(program.carried_name("$INT(jobtui.position)"))
-            inputs.append(homes[CARRY])
-        if self.step.crew:
-            homes[PACKED_LOGS] = self.in_folder("logs")
-            inputs += [self.in_folder(f"{program.pack_folder}/{CANCEL_MARKS}")] if self.plan.folder else []
+        if program.script.is_plain:
+            return {"should_transfer_files": "YES", "transfer_input_files": ", ".join(inputs)}
+        homes = {HOME: self.in_folder(".").removesuffix("/.")}
         if program.brings_usage:
             homes[SANDBOX_USAGE] = self.in_folder(USAGE if self.step.crew else f"{USAGE}/$(Cluster).$(Process)")
-        remaps = "; ".join(f"{name} = {home}" for name, home in homes.items())
         return {
             "should_transfer_files": "YES",
-            "when_to_transfer_output": self.spec.checkpoint.settled() and "ON_EXIT_OR_EVICT",
-            "transfer_input_files": ", ".join(inputs),
-            # Without a list, every new file at the top of the sandbox comes back.
-            "transfer_output_files": ", ".join(homes) if self.spec.files.outputs or self.step.crew else "",
-            "transfer_output_remaps": remaps and f'"{remaps}"',
+            "when_to_transfer_output": program.outlasts_eviction and "ON_EXIT_OR_EVICT",
+            "transfer_input_files": ", ".join([*inputs, *self._sandbox_files()]),
+            "transfer_output_files": ", ".join([*homes, *([TOP] if program.returns_top else [])]),
+            "transfer_output_remaps": '"' + "; ".join(f"{name} = {home}" for name, home in homes.items()) + '"',
         }
+
+    def _sandbox_files(self) -> list[str]:
+        step, program = self.step, self.program
+        names = [f"jobtui-code.{posixpath.basename(step.project)}.tar"] if step.project else []
+        names += map(parcels_of, self.plan.steps_before(step))
+        if step.crew and self.plan.folder:
+            names.append(f"{program.pack_folder}/{CANCEL_MARKS}")
+        if program.carries:
+            is_numbered_by_position = step.crew or step.tasks.indices[-1] == step.count - 1
+            number = "$INT(jobtui.position)" if is_numbered_by_position else self.with_macros("{index}")
+            names.append(program.carried_name(number))
+        return [self.in_folder(name) for name in names]
 
     def _runtime_files(self) -> list[str]:
         program = self.program

@@ -9,6 +9,7 @@ jobtui_identify() {
   jobtui_id=${JOBTUI_JOB}_$jobtui_position
   [ -z "$jobtui_is_lone" ] || jobtui_id=$JOBTUI_JOB
   if [ -n "$jobtui_workers" ]; then
+    jobtui_stops_all= # the runner signals the worker's process group, and each task has its own
     mkdir -p "$JOBTUI_RUN/packs/$jobtui_group/pids" && echo "$$" >"$JOBTUI_RUN/packs/$jobtui_group/pids/$jobtui_id"
   fi
 }

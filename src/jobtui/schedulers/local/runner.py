@@ -156,6 +156,7 @@ class Runner:
             pid, status, usage = os.wait4(process.pid, os.WNOHANG)
             if pid or 0 < kill_at < time.time():
                 _signal(process, signal.SIGKILL)  # as on a cluster, nothing outlives its task
+                self.end_packed_task(job)
             if not pid:
                 if job.time_limit and (job.elapsed(time.time()) or 0) > job.time_limit:
                     self.stop(key, replace(job, state="failed", native_state="TIMEOUT"))
@@ -178,6 +179,11 @@ class Runner:
                 self.failed.add(key[0])
             for group, step in self.steps.items() if job.state == "failed" and policy == "stop" else ():
                 self.cancel(group, range(step.count), "A failed step stopped the run")
+
+    def end_packed_task(self, worker: Job) -> None:
+        """It has a process group of its own, which the worker notes for as long as the task runs."""
+        with contextlib.suppress(OSError, ValueError, IndexError):
+            os.killpg(int((self.folder / f".jobtui.{worker.id}.task").read_text().split()[0]), signal.SIGKILL)
 
     def goes_on(self, key: tuple[str, int], code: int) -> bool:
         step = self.steps[key[0]]

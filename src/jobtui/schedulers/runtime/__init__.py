@@ -8,11 +8,18 @@ from pathlib import Path
 
 NODE_FILE, SUBMIT_FILE = "jobtui.sh", "jobtui-submit.sh"
 WORKER_GOES_ON = 75  # the exit code of a worker that is to be queued again
-TASK_PARTS = ("task.sh", "processes.sh", "ranks.sh", "checkpoint.sh", "worker.sh", "usage.sh", "gpus.sh")
+STOPPED_FOR_TIME = 76  # that of a job without shared files which has stopped itself just before its time limit
+FOLDER_PARTS = ("files.sh", "given.sh", "folder.sh")
+TASK_PARTS = (
+    "strict.sh", "task.sh", *FOLDER_PARTS, "results.sh", "memory.sh", "processes.sh", "ranks.sh", "checkpoint.sh",
+    "worker.sh", "usage.sh", "gpus.sh",
+)  # fmt: skip
 BEGINS, ENDS = "# jobtui's runtime begins here.\n", "# jobtui's runtime ends here.\n"  # where it is inside a script
 
 _SCHEDULERS = Path(__file__).parent.parent
-_MACHINERY = re.compile(r"jobtui(-\w+)?\.sh|.*\.tasks\.\d+|helper-\d+\.sbatch|local\.json|(carry|packs)/.*|notice\.url")
+_MACHINERY = re.compile(
+    r"jobtui(-\w+)?\.sh|.*\.tasks\.\d+|helper-\d+\.sbatch|local\.json|(carry|packs|parcels)/.*|notice\.url"
+)
 
 
 @cache
@@ -24,6 +31,12 @@ def shell_file(*paths: str) -> str:
 
 def node_runtime(*own_parts: str) -> str:
     return shell_file(*(f"runtime/{part}" for part in TASK_PARTS), *own_parts)
+
+
+def folder_functions(run_folder: str, *own_parts: str) -> str:
+    """What a login node needs to work on the files of a run's tasks. `run_folder` is a shell word."""
+    parts = shell_file(*(f"runtime/{part}" for part in FOLDER_PARTS), *own_parts)
+    return f"{parts}\nJOBTUI_RUN={run_folder} jobtui_path=$PATH jobtui_has_folder=1\njobtui_know_tools\n"
 
 
 def worth_reading(files: dict[str, str]) -> dict[str, str]:

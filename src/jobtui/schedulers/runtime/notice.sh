@@ -10,7 +10,8 @@ task_count=0
 packed_steps=''       # STEP:TASKS for each
 notice_command=''
 
-# "ID STATE EXIT-CODE" for each line of these journals, oldest first.
+# "ID STATE CAUSE" for each line of these journals, oldest first.
+# A task whose results were on a node has failed, unless the line that came home with them follows.
 journal_records() {
   cat "$@" 2>/dev/null | awk '
     function field(name,   text) {
@@ -19,7 +20,8 @@ journal_records() {
       sub(/^"/, "", text)
       return text
     }
-    /}$/ { print field("started") + 0, NR, field("id"), field("state"), field("exit_code") }' |
+    /"on_node":/ { print field("started") + 0, NR, field("id"), "failed", "results-lost"; next }
+    /}$/ { print field("started") + 0, NR, field("id"), field("state"), field("cause") }' |
     sort -k1,1n -k2,2n | cut -d' ' -f3-
 }
 

@@ -15,7 +15,6 @@ jobtui_launch() { "$@"; }
 jobtui_contain() { "$@"; }
 jobtui_torchrun() { torchrun "$@"; }
 jobtui_node_rank() { echo "$JOBTUI_NODE_RANK"; }
-jobtui_flags=
 
 jobtui_prepare_node() {
   [ -n "$jobtui_node_setup" ] || return 0
@@ -29,7 +28,7 @@ jobtui_again() {
   # shellcheck disable=SC2086
   "$1" env "jobtui_from=$jobtui_folder" $2 "$jobtui_folder/$jobtui_script" "$3" "$jobtui_position" "$jobtui_notes" \
     "JOBTUI_JOB=$JOBTUI_JOB" "JOBTUI_ATTEMPT=$JOBTUI_ATTEMPT" "JOBTUI_HEAD_NODE=$JOBTUI_HEAD_NODE" \
-    "JOBTUI_NODE_RANK=$JOBTUI_NODE_RANK" ${JOBTUI_PART:+"JOBTUI_PART=$JOBTUI_PART"}
+    "JOBTUI_NODE_RANK=$JOBTUI_NODE_RANK" "jobtui_given_flags=$jobtui_flags" ${JOBTUI_PART:+"JOBTUI_PART=$JOBTUI_PART"}
 }
 
 # The other end of jobtui_again.
@@ -37,7 +36,10 @@ jobtui_enter() {
   jobtui_stage=$1 jobtui_position=$2 jobtui_notes=$3
   shift 3
   export "${@?}" JOBTUI_NODES
-  unset jobtui_from
+  jobtui_flags=
+  case ${jobtui_given_flags:-} in *e*) jobtui_flags=e ;; esac
+  case ${jobtui_given_flags:-} in *+) jobtui_flags=$jobtui_flags+ ;; esac
+  unset jobtui_from jobtui_given_flags
   jobtui_load_task || exit
   case $jobtui_stage in
     --node)
@@ -48,10 +50,10 @@ jobtui_enter() {
       JOBTUI_NODE_RANK=$(jobtui_rank_of_this_node)
       jobtui_start_rank
       ;;
+    --program) jobtui_start_program ;;
     --contained)
-      jobtui_shell=/bin/sh
       jobtui_variables # the container may have been told to drop the environment
-      jobtui_start_program
+      jobtui_start_on_node
       ;;
   esac
   exit
@@ -87,8 +89,21 @@ jobtui_start_rank() {
     trap 'exit 143' TERM
     jobtui_again jobtui_contain /bin/sh --contained
   else
-    jobtui_start_program
+    jobtui_start_on_node
   fi
+}
+
+jobtui_start_on_node() {
+  [ "$jobtui_launcher" = torchrun ] || jobtui_start_program
+  trap : TERM # so that it waits for the ranks
+  jobtui_again jobtui_start_torchrun "$jobtui_shell" --program
+}
+
+jobtui_start_torchrun() {
+  # Below the ports that the kernel hands out, and different for jobs and tasks that may share a node.
+  jobtui_port=$((20000 + $(echo "$JOBTUI_JOB $jobtui_position $JOBTUI_ATTEMPT" | cksum | cut -d' ' -f1) % 10000))
+  jobtui_torchrun "--nnodes=$JOBTUI_NODES" "--nproc_per_node=$jobtui_ranks_per_node" "--node_rank=$JOBTUI_NODE_RANK" \
+    "--master_addr=$JOBTUI_HEAD_NODE" "--master_port=$jobtui_port" --no_python "$@"
 }
 
 # The last stage of a rank. A launcher would pass a signal to every process, so a note asks for it instead.
@@ -103,7 +118,7 @@ jobtui_start_program() {
   jobtui_status=$?
   jobtui_stop_watching
   # A launcher ends all ranks as soon as one fails, and the others may still be saving.
-  if [ "$jobtui_status" = "$jobtui_checkpoint_code" ] && [ -n "$jobtui_launcher" ]; then
+  if [ -n "$jobtui_launcher" ] && { [ "$jobtui_status" = "$jobtui_checkpoint_code" ] || [ -e "$jobtui_notes.sent" ]; }; then
     : >"$jobtui_notes.saved"
     exit 0
   fi
@@ -112,18 +127,6 @@ jobtui_start_program() {
 
 jobtui_run_program() (
   trap 'exit 143' TERM
-  if [ "$jobtui_launcher" != torchrun ]; then
-    eval "$jobtui_command"
-    exit
-  fi
-  # Below the ports that the kernel hands out, and different for jobs and tasks that may share a node.
-  port=$((20000 + $(echo "$JOBTUI_JOB $jobtui_position $JOBTUI_ATTEMPT" | cksum | cut -d' ' -f1) % 10000))
-  set -- "${jobtui_shell%% *}" -c "$jobtui_command"
-  if [ -n "$jobtui_checkpoint_signal" ]; then # torchrun too ends all ranks when one fails
-    # shellcheck disable=SC2016
-    set -- "$1" -c '(eval "$1"); code=$?; [ $code = "$2" ] || exit $code; : >"$3"' rank \
-      "$jobtui_command" "$jobtui_checkpoint_code" "$jobtui_notes.saved"
-  fi
-  jobtui_torchrun "--nnodes=$JOBTUI_NODES" "--nproc_per_node=$jobtui_ranks_per_node" "--node_rank=$JOBTUI_NODE_RANK" \
-    "--master_addr=$JOBTUI_HEAD_NODE" "--master_port=$port" --no_python "$@"
+  jobtui_restore_flags "$jobtui_flags"
+  eval "$jobtui_command"
 )

@@ -22,9 +22,8 @@ jobtui_usage_file() {
 
 # By this variable the task's processes are found that are not below its shell: daemons, and what srun starts.
 jobtui_mark_task() {
-  [ -n "$jobtui_is_sampled" ] || return 0
-  export jobtui_mark="$jobtui_host.$$.$jobtui_position"
-  jobtui_sample_other_nodes
+  export jobtui_mark="$jobtui_host.${jobtui_script_pid:-$$}.$jobtui_position"
+  [ -z "$jobtui_is_sampled" ] || jobtui_sample_other_nodes
 }
 
 jobtui_start_sampling() {

@@ -30,6 +30,8 @@ jobtui_report() {
     "$jobtui_group" "$jobtui_position" "$1" "$jobtui_task_started" "$jobtui_host" "$jobtui_id" "${2:-}" >&8
 }
 
+jobtui_report_completed() { jobtui_report completed "$1"; }
+
 # jobtui_claim POSITION TURN: of all the workers that try, one succeeds.
 jobtui_claim() {
   [ ! -e "$jobtui_pack/claims/$1.$2" ] || return 1
@@ -108,6 +110,7 @@ jobtui_require_time() {
 jobtui_leave_for_now() {
   jobtui_stop_watching
   jobtui_stop_sampling
+  jobtui_drop_spare
   jobtui_say "this worker has no time for another task, so it is queued again"
   jobtui_queue_again
 }
@@ -141,17 +144,52 @@ jobtui_end_orphan() {
   read -r jobtui_task_pid _ <"$jobtui_notes.task" && jobtui_signal_tree KILL "$jobtui_task_pid"
 }
 
+# In a process group of its own. Without a terminal only bash can make one, so another shell starts the script again.
+jobtui_start_packed_task() {
+  if [ -n "${BASH_VERSION:-}" ]; then
+    set -m
+    { set +m; jobtui_task; } &
+    set +m
+  elif command -v setsid >/dev/null; then
+    # shellcheck disable=SC2086
+    jobtui_from=$jobtui_folder setsid $jobtui_shell "$0" --packed "$jobtui_position" "$jobtui_id" "$jobtui_start" \
+      "$jobtui_host" "$$" "$jobtui_stdout" "$jobtui_stderr" &
+  else
+    jobtui_task &
+  fi
+}
+
+jobtui_enter_packed_task() {
+  jobtui_position=$1 jobtui_id=$2 jobtui_start=$3 jobtui_host=$4 jobtui_script_pid=$5 jobtui_stdout=$6 jobtui_stderr=$7
+  jobtui_notes=$jobtui_folder/.jobtui.$jobtui_id
+  unset jobtui_from
+  jobtui_load_task || exit
+  jobtui_task
+}
+
 jobtui_run_packed_task() {
   jobtui_stdout=$jobtui_logs/${jobtui_group}_$jobtui_position.out
   jobtui_stderr=$jobtui_logs/${jobtui_group}_$jobtui_position.err
   jobtui_load_task || exit 70
   jobtui_report running
-  jobtui_task </dev/null >>"$jobtui_stdout" 2>>"$jobtui_stderr" 8>&- &
+  jobtui_see_task_through </dev/null >>"$jobtui_stdout" 2>>"$jobtui_stderr" 8>&-
+}
+
+jobtui_see_task_through() {
+  ! jobtui_open_task || jobtui_run_in_folder
+  # A program may answer the worker's SIGTERM with exit code 0, which is not success.
+  [ -z "$jobtui_stopped" ] || jobtui_ending=${jobtui_ending:-interrupted}
+  jobtui_close_task
+}
+
+jobtui_run_in_folder() {
+  jobtui_start_packed_task
   jobtui_task_pid=$!
   jobtui_last_pid=$jobtui_task_pid
   echo "$jobtui_task_pid $jobtui_position $jobtui_task_started $jobtui_done" >"$jobtui_notes.task"
   [ -z "$jobtui_stopped" ] || jobtui_signal_tree TERM "$jobtui_task_pid" # it came before there was a task to stop
   jobtui_await_task
+  jobtui_end_leftovers "$jobtui_last_pid"
   : >"$jobtui_notes.task"
   if [ -e "$jobtui_notes.ending" ]; then
     read -r jobtui_pid jobtui_ending <"$jobtui_notes.ending"
@@ -163,29 +201,27 @@ jobtui_run_packed_task() {
 # Runs the task that was taken, or finds that it must not run. Sets jobtui_status, and jobtui_ending if it was cut short.
 jobtui_do_task() {
   jobtui_clock
-  jobtui_task_started=$jobtui_now jobtui_ending='' jobtui_status=1 jobtui_attempts=1
+  jobtui_task_started=$jobtui_now jobtui_ending='' jobtui_status=1 jobtui_cause='' jobtui_attempts=1
   if jobtui_is_cancelled; then
     jobtui_ending=cancelled
   elif [ "$jobtui_turn" -gt "$jobtui_most_turns" ]; then
     jobtui_ending=ends-workers
   else
     jobtui_run_packed_task
-    # A program may answer the worker's SIGTERM with exit code 0, which is not success.
-    [ -z "$jobtui_stopped" ] || jobtui_ending=${jobtui_ending:-interrupted}
   fi
 }
 
 jobtui_record_task() {
   jobtui_clock
   jobtui_facts=",\"ended\":$jobtui_now,\"attempts\":$jobtui_attempts"
-  case $jobtui_ending:$jobtui_status in
+  case $jobtui_ending:$jobtui_status$jobtui_cause in
     interrupted:*) jobtui_report pending; jobtui_mark_gone; return ;;
-    :0) jobtui_report completed "$jobtui_facts,\"exit_code\":0" ;;
-    :*) jobtui_report failed "$jobtui_facts,\"exit_code\":$jobtui_status" ;;
+    :0) jobtui_report_completed "$jobtui_facts,\"exit_code\":0" ;;
+    :*) jobtui_report failed "$jobtui_facts,\"exit_code\":$jobtui_status${jobtui_cause:+,\"cause\":\"$jobtui_cause\"}" ;;
     cancelled:*) jobtui_report cancelled "$jobtui_facts" ;;
     *) jobtui_report failed "$jobtui_facts,\"cause\":\"$jobtui_ending\"" ;;
   esac
-  [ "$jobtui_ending:$jobtui_status" = :0 ] || jobtui_mark_failure
+  [ "$jobtui_ending:$jobtui_status$jobtui_cause" = :0 ] || jobtui_mark_failure
   jobtui_mark_done
 }
 
@@ -206,6 +242,7 @@ jobtui_work() {
   done
   jobtui_stop_watching
   jobtui_stop_sampling
+  jobtui_drop_spare
   rm -f "$jobtui_notes".*
   if [ -n "$jobtui_stopped" ]; then
     jobtui_status=75
@@ -215,7 +252,7 @@ jobtui_work() {
     jobtui_status=0
   fi
   [ -z "$jobtui_is_last" ] || jobtui_dismiss_workers
-  jobtui_attempts=1
+  jobtui_attempts=1 jobtui_exit=$jobtui_status
   jobtui_end
   exit "$jobtui_status"
 }

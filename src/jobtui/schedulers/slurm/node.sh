@@ -61,10 +61,10 @@ jobtui_record() {
 jobtui_begin() {
   jobtui_grace_note=$jobtui_folder/.jobtui-left-in-grace.$jobtui_id
   if [ -s "$jobtui_grace_note" ]; then
-    read -r jobtui_status JOBTUI_PART jobtui_attempts <"$jobtui_grace_note"
+    read -r jobtui_exit JOBTUI_PART jobtui_attempts <"$jobtui_grace_note"
     rm -f "$jobtui_grace_note"
     jobtui_record_end
-    exit "$jobtui_status"
+    exit "$jobtui_exit"
   fi
   jobtui_record running
 }
@@ -73,22 +73,22 @@ jobtui_end() {
   if jobtui_is_to_continue; then
     [ -n "$jobtui_stopped" ] || ! jobtui_is_preempted || : >"$jobtui_grace_note"
     jobtui_record pending
-    ! jobtui_job_shows "Restarts=$jobtui_start " || exit "$jobtui_status" # Slurm has queued it again already
+    ! jobtui_job_shows "Restarts=$jobtui_start " || exit "$jobtui_exit" # Slurm has queued it again already
     jobtui_requeue && exit
   fi
   if [ -e "$jobtui_grace_note" ] && [ -z "$jobtui_stopped" ]; then
-    echo "$jobtui_status $JOBTUI_PART $jobtui_attempts" >"$jobtui_grace_note"
+    echo "$jobtui_exit $JOBTUI_PART $jobtui_attempts" >"$jobtui_grace_note"
   fi
   jobtui_record_end
 }
 
 jobtui_record_end() {
-  case $jobtui_stopped:$jobtui_status in
+  case $jobtui_stopped:$jobtui_exit in
     :0) jobtui_state=completed ;;
     :*) jobtui_state=failed ;;
     *) jobtui_state=unknown ;; # only Slurm knows why it stopped the job
   esac
-  jobtui_record $jobtui_state ",\"exit_code\":$jobtui_status,\"ended\":$(date +%s),\"attempts\":$jobtui_attempts"
+  jobtui_record $jobtui_state ",\"exit_code\":$jobtui_exit,\"ended\":$(date +%s),\"attempts\":$jobtui_attempts"
 }
 
 # A job that was stopped goes on only if it was preempted: requeueing a cancelled one would bring it back.
@@ -126,6 +126,9 @@ jobtui_dismiss_workers() {
   # shellcheck disable=SC2046
   jobtui_tool scancel --state=PENDING "$JOBTUI_JOB" $(cat "$jobtui_pack/spare-gate")
 } 2>/dev/null
+
+# Scripts go back there by habit.
+jobtui_entered_folder() { export SLURM_SUBMIT_DIR="$PWD"; }
 
 jobtui_node_rank() { echo "${SLURM_NODEID:-0}"; }
 

@@ -9,7 +9,7 @@ from jobtui.model.profile import Profile
 from jobtui.model.run import Plan, Step
 from jobtui.model.spec import Resources, Spec
 from jobtui.model.sweep import PLACEHOLDER
-from jobtui.schedulers.base import site_directives
+from jobtui.schedulers.base import names_files_natively, site_directives
 from jobtui.schedulers.commands import Commands
 from jobtui.schedulers.launch import MPI_LAUNCHERS, mpirun
 from jobtui.schedulers.runtime import node_runtime, shell_file
@@ -69,6 +69,7 @@ def directives(plan: Plan, step: Step) -> dict[str, str]:
     spec, resources = step.spec, step.spec.resources
     native = {name.lstrip("-"): value for name, value in spec.native.slurm.items()}
     is_fixed = spec.workdir.startswith("/") and not PLACEHOLDER.search(spec.workdir)
+    is_fixed = is_fixed and (step.inside_upload is None or names_files_natively(spec))
     checkpoint = spec.checkpoint.settled()
     ours: dict[str, object] = {
         "job-name": plan.job_name(step),

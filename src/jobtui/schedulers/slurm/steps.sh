@@ -7,16 +7,16 @@ jobtui_ask_other_nodes() (
   jobtui_family "$jobtui_task_pid" | grep -q '^[0-9]* [0-9]* srun ' || exit
   # shellcheck disable=SC2016
   jobtui_on_each_node --overlap --mem=0 --immediate=5 --mpi=none /bin/sh -c \
-    'jobtui_folder=$1; . "$1/jobtui.sh" && jobtui_ask_steps "$2"' sh "$jobtui_folder" "$jobtui_checkpoint_signal" </dev/null |
-    grep asked >/dev/null
+    'jobtui_folder=$1; . "$1/jobtui.sh" && jobtui_ask_steps "$2" "$3" "$4"' sh "$jobtui_folder" \
+    "$jobtui_checkpoint_signal" "$jobtui_checkpoint_before" "$jobtui_notes" </dev/null | grep asked >/dev/null
 )
 
-# jobtui_ask_steps SIGNAL, on one node. It waits a little for a handler, so that steps are not made every second.
+# jobtui_ask_steps SIGNAL BEFORE NOTES, on one node. It waits a little for a handler, so that steps are not made every second.
 jobtui_ask_steps() {
-  PATH=$jobtui_path
+  PATH=$jobtui_path jobtui_checkpoint_signal=$1 jobtui_checkpoint_before=$2 jobtui_notes=$3
   for _ in 1 2 3 4 5; do
     for jobtui_daemon in $(jobtui_step_daemons); do
-      jobtui_signal_program "$1" "$jobtui_daemon" && echo asked && jobtui_was_asked=1
+      jobtui_ask_program "$jobtui_daemon" && echo asked && jobtui_was_asked=1
     done
     [ -z "$jobtui_was_asked" ] || return 0
     sleep 1

@@ -115,11 +115,10 @@ hand_over() {
   done || give_up
 }
 
-# unfinished GROUP TASKS: "INDEX STATE EXIT-CODE" for each of these tasks that did not complete.
+# unfinished GROUP TASKS: "INDEX STATE CAUSE" for each of these tasks that did not complete.
 # TASKS is a range from 0, or a list with commas.
 unfinished() {
   journal_records "$run"/journal/*.jsonl "$run"/journal/*.tasks | awk -v group="$1" -v tasks="$2" '
-    last[$1] == "failed " ($3 + 128) { next } # the same end as sacct gives it, with seven bits of its code
     { last[$1] = $2 " " $3 }
     function report(task,   id) {
       id = group "_" task
@@ -131,7 +130,7 @@ unfinished() {
     }'
 }
 
-# lacked_memory GROUP TASK EXIT-CODE. A packed task may have got its worker killed.
+# lacked_memory GROUP TASK CAUSE. A packed task may have got its worker killed.
 # Without accounting, only the job's log tells of it.
 lacked_memory() {
   for job in "$1_$2" $(holders "$1" "$2"); do
@@ -139,14 +138,14 @@ lacked_memory() {
     tail -n 50 "$run/logs/$job.err" "slurm-$job.out" 2>/dev/null |
       grep -aEiq 'oom.kill|exceeded (job|step) memory limit|exceeded memory limit' && return
   done
-  [ "$3" = 137 ]
+  [ "$3" = out-of-memory ] || journal_records "$run"/journal/*.remarks | grep "^$1_$2 " | tail -n 1 | grep -q ' out-of-memory$'
 }
 
 # judge GROUP TASKS: sets `short` to the tasks that are to run again with more memory; notes any other failure.
 judge() {
   short=''
   if [ "$workers" = 0 ]; then arrays=$1; else arrays=$(crews | paste -sd, -); fi
-  killed=$(tool sacct -nP -j "$arrays" -o JobID,State,ExitCode 2>/dev/null | grep -E 'OUT_OF_MEMORY|FAILED.0:9$')
+  killed=$(tool sacct -nP -j "$arrays" -o JobID,State,ExitCode 2>/dev/null | grep OUT_OF_MEMORY)
   for record in $(unfinished "$1" "$2" | tr ' ' :); do
     task=${record%%:*}
     if [ -n "$memory" ] && lacked_memory "$1" "$task" "${record##*:}"; then

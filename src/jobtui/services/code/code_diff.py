@@ -12,10 +12,11 @@ from typing import Literal, NamedTuple
 
 from jobtui.model.code import Code
 from jobtui.model.errors import InputError
+from jobtui.model.run import CODE
 from jobtui.policy.secrets import looks_secret
 from jobtui.services.cluster import Cluster
 from jobtui.services.code import provenance
-from jobtui.services.code.delivery import CODE, read_manifest
+from jobtui.services.code.delivery import read_manifest
 from jobtui.services.code.snapshot import Snapshot
 from jobtui.services.code.uploads import SHARED_COPY
 from jobtui.store.manifest import FOLDER, LINK, Entry, Manifest
@@ -44,7 +45,9 @@ def _lines(text: str) -> list[str]:
 
 def changed_paths(old: Manifest, new: Manifest) -> list[str]:
     """Of files and links. A folder changes only with what it holds."""
-    old_files, new_files = _without_folders(old), _without_folders(new)
+    old_files, new_files = (
+        {path: entry.content for path, entry in _without_folders(each).items()} for each in (old, new)
+    )
     return sorted(path for path in old_files | new_files if old_files.get(path) != new_files.get(path))
 
 

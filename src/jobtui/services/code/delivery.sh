@@ -1,6 +1,6 @@
 # shellcheck shell=sh
-# Makes a run's code from what was sent and what earlier runs hold. It works in the run's new folder.
-# code/ is never run in, so runs may share its files through hard links. A working copy shares nothing.
+# Makes a run's code from what was sent and what earlier runs hold. It works in the run's new folder, and uses the
+# functions of the runtime's files.sh. A run shares no file of its code with another, so an edit reaches no other run.
 
 not_as_listed=75
 
@@ -11,7 +11,7 @@ held() {
   marks=$(ls -t "$1".* 2>/dev/null || ls -t | head -n 3)
   cd .. && set -- "$2"
   for mark in $marks; do
-    [ -d "${mark#*.}/code" ] && [ -f "${mark#*.}/code.list" ] && set -- "$@" "${mark#*.}/code.list"
+    [ -d "${mark#*.}/code" ] && [ -f "${mark#*.}/code.stamp" ] && set -- "$@" "${mark#*.}/code.list"
   done
   least=$1 && shift
   awk -v least="$least" '
@@ -19,58 +19,45 @@ held() {
     NR == FNR || ($3 >= least + 0 && !seen[$1]) { print; seen[$1] = 1 }' "$@" /dev/null
 }
 
+# It changes with any file's name, size or time.
+code_stamp() { jobtui_become_lister code ! -type d | cut -d' ' -f2,4,6- | LC_ALL=C sort | cksum; }
+
+# is_as_sent FOLDER: scratch folders are purged of old files, and a user may edit one.
+is_as_sent() { (cd "$1" && [ -d code ] && { [ ! -e code.stamp ] || [ "$(code_stamp)" = "$(cat code.stamp)" ]; }); }
+
 # start_from RUN: its files less those in .stale, and then those that were sent.
 start_from() {
-  edited=$(find "../$1/code" -type f -newer "../$1/code.list") && [ -z "$edited" ] || exit $not_as_listed
-  cp -RPl "../$1/code" code || { rm -rf code && cp -RP "../$1/code" code; } || exit $not_as_listed
-  (cd code && xargs -0 rm -rf <../.stale) && cp -RP .sent/. code && rm -rf .sent || exit $not_as_listed
-  grep -vxFf .stale.list "../$1/code.list" >>code.list || exit $not_as_listed
+  is_as_sent "../$1" && jobtui_copy_to . "../$1/code" || exit $not_as_listed
+  (cd code && xargs -0 rm -rf <../.stale) && jobtui_copy_to code .sent/. && rm -rf .sent || exit $not_as_listed
+  grep -vxFf .stale.list "../$1/code.list" >>code.list || [ $? = 1 ] || exit $not_as_listed
 }
 
 start_afresh() { mv .sent code || exit; }
 
-# borrow RUN ITS_PATH PATH
-borrow() {
-  edited=$(find "../$1/code/$2" -newer "../$1/code.list") && [ -z "$edited" ] || exit $not_as_listed
-  ln "../$1/code/$2" "code/$3" || cp "../$1/code/$2" "code/$3" || exit $not_as_listed
-}
+lender() { is_as_sent "../$1" || exit $not_as_listed; }
 
-# expect COUNT: scratch folders are purged of old files, and a run may be cleaned meanwhile.
+# borrow RUN ITS_PATH PATH
+borrow() { cp "../$1/code/$2" "code/$3" || exit $not_as_listed; }
+
+# set_time TIME PATH...
+set_time() { (time=$1 && shift && cd code && touch -c -d "$time" -- "$@") || exit $not_as_listed; }
+
+# expect COUNT: a run may be cleaned meanwhile.
 expect() {
   [ "$(($(find code ! -type d -print0 | tr -cd '\0' | wc -c)))" = "$1" ] || exit $not_as_listed
-  touch code.list
+  code_stamp >code.stamp || exit
 }
 
-fresh_copy() { cp -RP "code/$1" "$1" || exit; }
-
-# continued_copy NAME FOLDER HOME: an earlier working copy with all that its jobs made, for `update_copies`.
-# A link that leads into it by a whole path, as `latest` often does, then leads into the new one, which will be at HOME.
-continued_copy() {
-  [ -d "$2" ] || { fresh_copy "$1" && return; }
-  cp -RPp "$2/." "$1" || exit
-  # shellcheck disable=SC2016
-  find "$1" -type l -lname '/*' -exec sh -c '
-    old=$1 real=$2 new=$3 && shift 3
-    for link; do
-      target=$(readlink "$link")
-      for top in "$old" "$real"; do
-        case $target/ in "$top"/*) rm "$link" && ln -s "$new${target#"$top"}" "$link"; break ;; esac
-      done
-    done' sh "$2" "$(cd "$2" && pwd -P)" "$3" {} +
-}
-
-# A job may have put a link in a folder's place, and nothing is to be removed or written through that.
-update_copies() {
-  # shellcheck disable=SC2016
-  xargs -0 sh -c 'for path; do [ -d "$path" ] && [ ! -L "$path" ] || rm -f "$path"; done' sh <.parents &&
-    xargs -0 rm -rf <.outdated || exit
-  [ ! -s .updated ] || (cd code && tar -cf - --no-recursion --null -T ../.updated) | tar -xmf - || exit
+# same_code FOLDER: that of the run which holds it.
+same_code() {
+  jobtui_copy_to . "$1/code" "$1/code.list" && code_stamp >code.stamp || exit
+  [ ! -e "$1/code.patch" ] || cp "$1/code.patch" . || exit
 }
 
 # remember KEY RUN
-remember() {
-  rm -f .stale .stale.list .parents .outdated .updated
-  mkdir -p ../.uploads && cd ../.uploads && : >"$1.$2" || return 0
+remember() (
+  rm -f .stale .stale.list
+  mkdir -p ../.uploads && cd ../.uploads && : >"$1.$2" || exit 0
   # shellcheck disable=SC2012
   ls -t "$1".* | tail -n +11 | xargs rm -f
-}
+)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import posixpath
 import shlex
 import socket
 from collections.abc import Mapping
@@ -16,7 +15,8 @@ from jobtui.model.errors import InputError
 from jobtui.model.run import Run
 from jobtui.services.cluster import Cluster
 from jobtui.services.code import code_diff, provenance
-from jobtui.services.code.delivery import Continued, ask_held, read_manifest
+from jobtui.services.code.delivery import ask_held, delivery_functions, read_manifest
+from jobtui.services.code.heritage import outdated_paths
 from jobtui.services.code.run_code import Upload
 from jobtui.services.code.snapshot import Snapshot, some
 from jobtui.services.code.uploads import top_of
@@ -28,6 +28,7 @@ class RerunCode(NamedTuple):
     upload: Upload | None = None  # of the current code
     change: str = ""  # what has changed, where the user has yet to choose
     warning: str = ""
+    outdated: Mapping[str, bool] = {}  # as in a Heritage
 
 
 def snapshot_now(run: Run, uploads: Mapping[str, Uploaded]) -> Snapshot:
@@ -43,7 +44,7 @@ def snapshot_now(run: Run, uploads: Mapping[str, Uploaded]) -> Snapshot:
 
 def for_rerun(cluster: Cluster, run: Run, uploads: Mapping[str, Uploaded], choice: Choice | None) -> RerunCode:
     """Without a choice it is the same code."""
-    if run.base.startswith(f"{cluster.runs.root}/"):
+    if run.has_upload:
         return _current(cluster, run, uploads) if choice == "current" else _same(cluster, run, uploads, choice)
     if uploads and choice == "current":  # the rerun is the first to upload any
         snapshot = snapshot_now(run, uploads)
@@ -56,13 +57,17 @@ def _current(cluster: Cluster, run: Run, uploads: Mapping[str, Uploaded]) -> Rer
         raise InputError(f"the record of {run.id} does not say what was uploaded; name it with --set files.upload=")
     snapshot = snapshot_now(run, uploads)
     earlier = read_manifest(cluster, run.code.kept_in) if run.code else {}
-    continued = Continued(posixpath.dirname(run.base), earlier)
-    return RerunCode(Upload(snapshot, ask_held(cluster, snapshot.key), continued))
+    upload = Upload(snapshot, ask_held(cluster, snapshot.key))
+    return RerunCode(upload, outdated=outdated_paths(earlier, snapshot.manifest))
 
 
 def _same(cluster: Cluster, run: Run, uploads: Mapping[str, Uploaded], choice: Choice | None) -> RerunCode:
-    if cluster.transport.run(f"test -d {shlex.quote(run.base)}").status:
-        raise InputError(f"the copy of the code of {run.id} is gone from the cluster; --code current sends it afresh")
+    check = f"test -d {shlex.quote(run.base)}"
+    if run.code and run.code.uploads:
+        check = f"{delivery_functions()}\nis_as_sent {shlex.quote(cluster.runs.folder(run.code.kept_in))}"
+    if cluster.transport.run(check).status:
+        fate = "is gone from the cluster, or was changed there"
+        raise InputError(f"the copy of the code of {run.id} {fate}; --code current sends it afresh")
     if choice:
         return RerunCode()
     try:

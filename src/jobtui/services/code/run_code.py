@@ -14,7 +14,7 @@ from jobtui.model.errors import Problem
 from jobtui.model.run import ONLY_STEP, Plan
 from jobtui.model.units import byte_size, counted
 from jobtui.services.cluster import Cluster
-from jobtui.services.code.delivery import NOT_AS_LISTED, Continued, Delivery, Held, ask_held
+from jobtui.services.code.delivery import NOT_AS_LISTED, Delivery, Held, ask_held, delivery_functions
 from jobtui.services.code.snapshot import NAMES_SHOWN, Snapshot, project_key, shown_name, uploads_of
 from jobtui.transport.connection import in_background
 from jobtui.transport.files import CreationFailed, Progress, Source, create_folder
@@ -87,8 +87,8 @@ def survey(uploads: Mapping[str, Uploaded], origin: Path, cluster: Cluster | Non
 
 
 class Upload:
-    def __init__(self, snapshot: Snapshot, held: Held, continued: Continued | None = None) -> None:
-        self.snapshot, self._held, self._continued = snapshot, held, continued
+    def __init__(self, snapshot: Snapshot, held: Held) -> None:
+        self.snapshot, self._held = snapshot, held
         self._looked_at = time.monotonic()
         self._summary = summary_of(snapshot, held)  # now, since Review must not wait for it
 
@@ -113,14 +113,16 @@ class Upload:
         if time.monotonic() - self._looked_at > STAYS_FRESH:
             self.snapshot.look_again()
 
-    def send(self, cluster: Cluster, folder: str, others: Mapping[str, Source], progress: Progress | None) -> None:
-        """Make the run's folder, with these other entries."""
-        delivery = Delivery(self.snapshot, self._held, self._continued)
-        script = delivery.script(posixpath.basename(folder))
+    def send(
+        self, cluster: Cluster, folder: str, others: Mapping[str, Source], finish: str, progress: Progress | None
+    ) -> None:
+        """Make the run's folder, with these other entries. `finish` is sh text that runs there once the code is."""
+        delivery = Delivery(self.snapshot, self._held)
+        script = "\n".join([delivery_functions(), delivery.script(posixpath.basename(folder)), finish])
         try:
             create_folder(cluster.transport, folder, {**others, **delivery.entries()}, progress, script)
         except CreationFailed as error:
             if error.status != NOT_AS_LISTED or not self._held:
                 raise
             self._held = {}
-            self.send(cluster, folder, others, progress)
+            self.send(cluster, folder, others, finish, progress)

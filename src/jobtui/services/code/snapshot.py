@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -17,7 +18,8 @@ from jobtui.services.code.uploads import Copies, top_of
 from jobtui.store import manifest
 from jobtui.transport.local import LocalTransport
 
-HUGE = 100 * 2**20  # bytes
+LARGE, HUGE = 2**20, 100 * 2**20  # bytes, as in runtime/given.sh
+_POINTER_START, _POINTER_SIZES = b"version https://git-lfs.github.com/spec/", range(50, 400)
 NAMES_SHOWN = 3
 
 
@@ -97,8 +99,19 @@ class Snapshot:
         if huge := sorted(((size, path) for path, size in self.sizes.items() if size >= HUGE), reverse=True):
             sizes = [f"{shown_name(path)} ({byte_size(size)})" for size, path in huge]
             yield f"each run gets its own copy of {some(sizes)}; keep large data on the cluster, in files.inputs"
+        if sum(size for size in self.sizes.values() if size >= LARGE) > HUGE:
+            yield "the tasks of a sweep share its largest files, read-only; to write over one, name it in files.outputs"
+        if pointers := [shown_name(path) for path, size in self.sizes.items() if self._is_lfs_pointer(path, size)]:
+            yield f"{some(pointers)} is only a Git LFS pointer; `git lfs pull` gets the contents"
+        if empty := [path for project in self.copies.projects for path in project.empty_submodules]:
+            yield f"the submodule {some(empty)} is empty; `git submodule update --init` fills it"
         if outward := [shown_name(path) for path in self._listing.links() if self._leads_outside(path)]:
             yield f"a link leads outside the upload, and what it points to is not sent: {some(outward)}"
+
+    def _is_lfs_pointer(self, path: str, size: int) -> bool:
+        with suppress(OSError):
+            return size in _POINTER_SIZES and Path(self.copies.files[path]).read_bytes().startswith(_POINTER_START)
+        return False
 
     def _leads_outside(self, link: str) -> bool:
         target = os.readlink(self.copies.files[link])

@@ -5,7 +5,8 @@ from __future__ import annotations
 import fnmatch
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from jobtui.model.code import Uploaded
@@ -18,11 +19,24 @@ SHARED_COPY = "project"  # in the run's folder
 MAX_FILES = 100_000
 
 
-def matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
-    """A pattern names a path from the top, or a file or folder at any depth."""
-    either = "|".join(fnmatch.translate(pattern.removeprefix("./").strip("/")) for pattern in patterns)
-    match = re.compile(either or "(?!)").match
-    return lambda path: bool(match(path) or match(path.rpartition("/")[2]))
+def matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
+    """A pattern names a path from the top, or a file or folder at any depth. After ./ or / it does only the first."""
+    anywhere = _any_of(pattern.strip("/") for pattern in patterns if not pattern.startswith(("./", "/")))
+    from_top = [pattern.removeprefix("./").strip("/") for pattern in patterns if pattern.startswith(("./", "/"))]
+    at_depth = {
+        depth: _any_of(each for each in from_top if each.count("/") == depth)
+        for depth in {each.count("/") for each in from_top}
+    }
+
+    def matches(path: str) -> bool:
+        is_anchored = (match := at_depth.get(path.count("/"))) and match(path)
+        return bool(is_anchored or anywhere(path) or anywhere(path.rpartition("/")[2]))
+
+    return matches
+
+
+def _any_of(patterns: Iterable[str]) -> Callable[[str], object]:
+    return re.compile("|".join(map(fnmatch.translate, patterns)) or "(?!)").match
 
 
 def top_of(choice: Uploaded, origin: Path) -> Path:
@@ -36,6 +50,7 @@ class Project:
         self.choice, self.top = choice, top_of(choice, origin)
         self.files: dict[str, str] = {}  # the path inside the run's copy -> the path here; a folder comes first
         self.ignored: list[str] = []  # what is taken although git ignores it
+        self.empty_submodules: list[str] = []
         self._ignored_by_git: set[str] = set()
         self._fetched: set[str] = set()
         self._is_left_out = matcher([*choice.exclude, *set(ALWAYS_LEFT_OUT).difference(choice.include)])
@@ -57,16 +72,33 @@ class Project:
     def _take_folder(self, folder: str, prefix: str, is_included: bool) -> None:
         try:
             entries = {entry.name: entry for entry in os.scandir(folder)}
-        except PermissionError:  # such as one that a container made
-            return
         except OSError as error:
-            raise InputError(Problem("files.upload", f"cannot read {folder}: {error.strerror}")) from None
+            if prefix and not (is_included or self._may_include_below(prefix)):
+                return
+            advice = "; files.exclude leaves it out" if prefix else ""
+            raise InputError(Problem("files.upload", f"cannot read {folder}: {error.strerror}{advice}")) from None
+        if ".gitmodules" in entries:
+            self._note_empty_submodules(folder, prefix)
         if not prefix or ".git" in entries:
             self._ignored_by_git.update(prefix + path for path in self._ask_git(Path(folder)))
         if fetched.RECORD in entries:
             self._fetched.update(prefix + path for path in fetched.brought(Path(folder)))
         for name in sorted(entries):
             self._take(entries[name], prefix + name, is_included)
+
+    def _may_include_below(self, prefix: str) -> bool:
+        """A pattern without a slash matches at any depth."""
+        plain = (pattern.removeprefix("./").strip("/") for pattern in self.choice.include)
+        return any(
+            "/" not in path or fnmatch.fnmatch(prefix.partition("/")[0], path.partition("/")[0]) for path in plain
+        )
+
+    def _note_empty_submodules(self, folder: str, prefix: str) -> None:
+        with suppress(OSError):
+            listed = Path(folder, ".gitmodules").read_text(errors="replace")
+            for path in re.findall(r"(?m)^\s*path\s*=\s*(.*\S)", listed):
+                is_empty = os.path.isdir(f"{folder}/{path}") and not os.listdir(f"{folder}/{path}")
+                self.empty_submodules += [prefix + path] if is_empty and self.would_take(prefix + path) else []
 
     def _take(self, entry: os.DirEntry[str], path: str, is_included: bool) -> None:
         is_included = is_included or self._is_included(path)

@@ -13,7 +13,7 @@ from functools import cached_property
 from jobtui.formats.metrics.kinds import BY_SUFFIX, EVENTS
 from jobtui.model.group import Task
 from jobtui.model.metrics import Metrics
-from jobtui.model.run import OUTPUTS, Run
+from jobtui.model.run import METRICS, OUTPUTS, TASKS, FolderKind, Run
 from jobtui.model.spec import Files
 from jobtui.model.sweep import PLACEHOLDER
 from jobtui.services.cluster import Cluster
@@ -56,20 +56,33 @@ class FileFinder:
         self._workdir = own.get("workdir") or run.spec.get("workdir") or cluster.profile.defaults.workdir
         self._base = next((each.base for each in run.steps if each.name == step), "") or run.base
         self._keeps_outputs = bool(run.section(Files, "files", step).outputs)
+        self.kind: FolderKind = next((each.keeping.folder for each in run.steps if each.name == step), "")
+        self._folder = glob.escape(cluster.runs.folder(run.id))
 
-    def in_workdir(self, task: Task, params: Mapping[str, str]) -> list[Place]:
-        workdir = self.cluster.absolute(_filled(glob.escape(self._workdir), task, params), glob.escape(self._base))
-        return self._within(workdir, task, params)
+    def live(self, task: Task, params: Mapping[str, str]) -> list[Place]:
+        """A task that was killed leaves its folder as it is, or a fetch closes it."""
+        workdir, bases = _filled(glob.escape(self._workdir), task, params), [glob.escape(self._base)]
+        if self.kind == "own":
+            bases = [f"{self._folder}/{TASKS}/{task.step}/{task.number}/{name}" for name in ("project", "written")]
+        folders = [self.cluster.absolute(workdir, base) for base in bases]
+        paths = (self.cluster.absolute(file, folder) for folder in folders for file in self._files(task, params))
+        return [place for path in dict.fromkeys(paths) for place in _file_or_folder(path)]
 
-    def in_outputs(self, task: Task, params: Mapping[str, str]) -> list[Place]:
-        """The kept copies, which are all that comes back from a node without shared files."""
-        inside = [task.step if "steps" in self.run.spec else "", str(task.number) if params else ""]
-        folder = posixpath.join(self.cluster.runs.folder(self.run.id), OUTPUTS, *inside)
-        return self._within(glob.escape(folder), task, params) if self._keeps_outputs else []
+    def fixed_folder(self, task: Task) -> str:
+        return f"{self._folder}/{METRICS}/{task.step}/{task.number}"
 
-    def _within(self, folder: str, task: Task, params: Mapping[str, str]) -> list[Place]:
-        paths = [self.cluster.absolute(_filled(file, task, params), folder) for file in self.metrics.files]
+    def fixed(self, task: Task, params: Mapping[str, str]) -> list[Place]:
+        """Under their own paths, with __ for .. as in runtime/results.sh. A run without such copies has outputs."""
+        files = [self.cluster.absolute(file, "") for file in self._files(task, params)]
+        paths = [self.fixed_folder(task) + re.sub(r"/\.\.(?=/)", "/__", f"/{file}") for file in files]
+        if self._keeps_outputs and not self.kind:
+            inside = [task.step if "steps" in self.run.spec else "", str(task.number) if params else ""]
+            outputs = posixpath.join(self._folder, OUTPUTS, *inside)
+            paths += [posixpath.join(outputs, file) for file in files if not file.startswith("/")]
         return [place for path in paths for place in _file_or_folder(path)]
+
+    def _files(self, task: Task, params: Mapping[str, str]) -> list[str]:
+        return [_filled(file, task, params) for file in self.metrics.files]
 
 
 def _filled(text: str, task: Task, params: Mapping[str, str]) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import math
 import re
 import time
@@ -16,11 +17,14 @@ from jobtui.model.courtesy import give_way
 from jobtui.model.group import Group, Task
 from jobtui.model.job import ACTIVE, Job
 from jobtui.model.metrics import Metrics
+from jobtui.model.run import FINAL_METRICS, Run
 from jobtui.model.series import MOST_POINTS, Series
-from jobtui.model.sweep import Tasks
+from jobtui.model.sweep import Tasks, names_of
 from jobtui.policy.leaderboard import Board, TaskKey
 from jobtui.services.cluster import Cluster
 from jobtui.services.logs import log_path, may_name_own_logs
+from jobtui.services.metrics.final import FinalParser
+from jobtui.services.metrics.own_files import OLD_FILES, OldFilesParser, TaskPlaces
 from jobtui.services.metrics.places import FileFinder, Place
 from jobtui.services.metrics.sources import LONGEST_REACH, Source, Sources
 
@@ -28,6 +32,7 @@ READ_WHOLE = 16 * 2**20  # a run's logs, where they come to no more bytes than t
 SAMPLE_TASKS, SAMPLE_REACH = 3, 4 * 2**20  # of a larger run, to learn which metrics there are
 POINTS_A_METRIC = 128_000  # over all of a run's tasks
 LATE_WRITES = 90  # seconds after a task's end in which its files may still show more, as over NFS
+_NEVER_BEST = ("failed", "cancelled", "unknown")
 _FURTHER = 16  # times, for each try at finding a metric that a log's end lacks
 
 
@@ -35,8 +40,7 @@ _FURTHER = 16  # times, for each try at finding a metric that a log's end lacks
 class TaskSources:
     task: Task
     logs: list[Source] = field(default_factory=list)
-    places: list[Place] = field(default_factory=list)
-    kept_places: list[Place] = field(default_factory=list)
+    places: TaskPlaces | None = None  # of its metric files
     files: list[Source] = field(default_factory=list)
     on_node: list[Parser] = field(default_factory=list)  # the ends of logs that have not come back yet
     node_due: float = 0
@@ -85,10 +89,15 @@ class RunMetrics:
         self._most_points = max(16, min(MOST_POINTS, POINTS_A_METRIC // max(1, group.count)))
         self._params: dict[str, Tasks] = {}
         self._seen: Group | None = None
-        self._files_seen = 0
+        self._final = [Place(glob.escape(f"{group.folder}/{FINAL_METRICS}"))] if run else []
+        self._parameters = frozenset(_parameter_names(run)) if run else frozenset()
         self._only: set[TaskKey] | None = None  # the tasks to read, of a run too large to read all of
 
     def new_parser(self, path: str) -> Parser:
+        if path.endswith(f"/{OLD_FILES}"):
+            return OldFilesParser()
+        if any(place.matches(path) for place in self._final):
+            return FinalParser()
         return parser_for(path, self._patterns, self._most_points)
 
     def log_parser(self, path: str = "") -> Parser:
@@ -139,14 +148,18 @@ class RunMetrics:
         if task.step not in self._params or task.position >= len(self._params[task.step].rows):  # it was extended
             self._params[task.step] = self.cluster.runs.tasks(self.group.run or finder.run, task.step)
         params = self._params[task.step].params(task.position)
-        self._files_seen = -1
-        return TaskSources(task, places=finder.in_workdir(task, params), kept_places=finder.in_outputs(task, params))
+        old_files = Place(f"{finder.fixed_folder(task)}/{OLD_FILES}")
+        places = TaskPlaces(
+            finder.live(task, params), finder.fixed(task, params), old_files, finder.kind, finder.run.created
+        )
+        return TaskSources(task, places=places)
 
     def to_read(self) -> tuple[list[Source], list[Place]]:
         unsettled = [own for own in self.tasks.values() if not own.is_settled]
         logs = [log for own in self.tasks.values() for log in own.logs if log.is_rereading or not own.is_settled]
-        places = [place for own in unsettled for place in (*own.places, *(own.kept_places if own.ended else ()))]
-        return logs, places
+        places = [place for own in unsettled if own.places for place in own.places.to_read(own.task.job)]
+        may_be_cleaned = self.group.is_done and (unsettled or not self.tasks) and not self._sources.at(self._final)
+        return logs, [*places, *(self._final if may_be_cleaned else ())]
 
     def reach_back(self, reaches: Mapping[TaskKey, int]) -> bool:
         wanted = [(self.tasks[key], reach) for key, reach in reaches.items() if key in self.tasks]
@@ -181,12 +194,10 @@ class RunMetrics:
 
     def take_in(self, changed: set[str], started: float) -> None:
         """After a reading that started at this time."""
-        if self._files_seen != len(self._sources.files):
-            self._files_seen = len(self._sources.files)
-            for own in self.tasks.values():
-                own.files = self._sources.at(own.places) or self._sources.at(own.kept_places)
         for own in self.tasks.values():
             give_way()
+            if own.places and (changed or not own.is_settled):
+                own.files = own.places.files(own.task.job, self._sources)
             if own.ended is None or self._sources.is_behind:
                 continue
             if not own.is_settled or any(source.path in changed for source in own.sources):
@@ -199,22 +210,27 @@ class RunMetrics:
     def rank(self) -> None:
         """The board stays the same object while nothing changes."""
         metrics = {key: found for key, own in self.tasks.items() if (found := own.metrics())}
+        for file in self._sources.at(self._final):
+            metrics |= file.parser.tasks if isinstance(file.parser, FinalParser) else {}
+        unfit = frozenset(key for key, own in self.tasks.items() if own.task.job.state in _NEVER_BEST)
         goal = next((section.goal for section in reversed(self._sections) if section.goal), None)
         problems = tuple(dict.fromkeys(self._problems()))
-        if metrics != self.board.metrics or problems != self.board.problems or (goal and not self.board.goal):
-            self.board = Board(metrics, goal, problems, is_partial=self._only is not None)
+        board = self.board
+        if (metrics, problems, unfit) != (board.metrics, board.problems, board.unfit) or (goal and not board.goal):
+            self.board = Board(metrics, goal, problems, self._only is not None, unfit, self._parameters)
 
     def _problems(self) -> Iterator[str]:
         if self._only is not None:
             yield "so many tasks are read only as they come into view; `jobtui results` compares them all"
         for own in self.tasks.values():
-            yield from (f"{source.path}: {source.parser.problem}" for source in own.sources if source.parser.problem)
+            yield from (f"{source.path}: {source.parser.trouble}" for source in own.sources if source.parser.trouble)
             if own.task.job.state == "completed" and not self._sources.is_behind:
-                empty = (file for file in own.files if not (file.parser.series or file.parser.problem))
+                empty = (file for file in own.files if not (file.parser.series or file.parser.trouble))
                 yield from (f"{file.path}: no metric was found in it" for file in empty if not holds_events(file.path))
-        lacking = [own for own in self.tasks.values() if own.places and own.task.job.state == "completed"]
-        if lacking and not self._sources.is_behind and not any(own.files for own in self.tasks.values()):
-            yield f"there is no metric file at {lacking[0].places[0].pattern}"
+        lacking = [own.task.step for own in self.tasks.values() if own.places and own.task.job.state == "completed"]
+        has_any = any(own.files for own in self.tasks.values()) or self._sources.at(self._final)
+        if lacking and not self._sources.is_behind and not has_any:
+            yield f"there is no metric file that a task wrote at {self._finders[lacking[0]].metrics.files[0]}"
 
     def unlocated(self) -> list[Job]:
         if not (self.group.run and may_name_own_logs(self.group.run)):
@@ -230,6 +246,13 @@ class RunMetrics:
 
 def _identity(job: Job) -> tuple[str, str, str]:
     return job.id, job.state, job.stdout
+
+
+def _parameter_names(run: Run) -> Iterator[str]:
+    """The records of release 0.2.0 have only the keys of the sweep."""
+    yield from (name for step in run.steps for name in step.parameters)
+    for spec in (run.spec, *run.spec.get("steps", ())):
+        yield from (name for key in spec.get("sweep", ()) for name in names_of(key))
 
 
 def _pattern_names(section: Metrics) -> list[str]:

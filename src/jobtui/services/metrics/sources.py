@@ -89,6 +89,10 @@ class Sources:
             found += [self.by_path[path] for path in self.files[first:end] if place.matches(path)]
         return found
 
+    def stamp(self, path: str) -> tuple[int, float]:
+        """A file's size and time."""
+        return self._follower.stamps.get(path, (0, 0))
+
     def reach_back(self, log: Source, reach: int) -> bool:
         """Have it read again from further back. False if that would bring nothing more."""
         reach = min(reach, LONGEST_REACH)

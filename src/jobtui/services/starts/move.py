@@ -14,7 +14,7 @@ from jobtui.model.errors import ClusterError, InputError, JobtuiError
 from jobtui.model.group import Group
 from jobtui.model.job import Action
 from jobtui.model.profile import Profile
-from jobtui.services import actions
+from jobtui.services import actions, in_flight
 from jobtui.services.cluster import Cluster
 from jobtui.services.each_cluster import SeveralClusters
 from jobtui.services.monitor import Monitor
@@ -44,6 +44,19 @@ def move(source: Cluster, id: str, submission: Submission) -> str:
     movable_run(group)
     held = tuple(job.id for job in group.queued if job.state == "held")
     mark = Mark(submission.cluster.profile.name, submission.run.id, submission.plan.folder, held)
+    fate = f"{id} may be held on {source.profile.name}, and may have been submitted to {mark.profile} as {mark.run}"
+    in_flight.note(id, f"{fate}.\n{mark.advice(id)}")
+    try:
+        words = _move(source, group, submission, mark)
+    except JobtuiError:  # it says where the run is
+        in_flight.settle(id)
+        raise
+    in_flight.settle(id, f"{id} was moved to {mark.profile}, where it is {mark.run}")
+    return words
+
+
+def _move(source: Cluster, group: Group, submission: Submission, mark: Mark) -> str:
+    id = group.id
     move_mark.put(source.runs, id, mark)
     try:
         _hold(source, group)

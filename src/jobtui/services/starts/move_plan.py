@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 import shlex
 import subprocess
@@ -17,7 +18,7 @@ from jobtui.model.errors import InputError, Problem
 from jobtui.model.fields import Plain, to_plain
 from jobtui.model.group import Group, in_words
 from jobtui.model.job import Job
-from jobtui.model.run import HELPER, Run
+from jobtui.model.run import CODE, HELPER, Run
 from jobtui.model.spec import Spec
 from jobtui.services import compose, rerun
 from jobtui.services.cluster import Cluster
@@ -69,7 +70,13 @@ def plan_move(source: Cluster, group: Group, target: Cluster, changes: Mapping[s
     schedule = Document(to_plain(recorded)).read(Spec, changes).schedule  # which a rerun drops
     changed = rerun.with_changes(recorded, cleared | dict(changes), spared=())
     spec = rerun.with_tasks(replace(changed, schedule=schedule), run, tasks)
-    origin = compose.Source(rerun.without_upload(spec), Path(run.origin), template=run.template, file=run.spec_file)
+    origin = compose.Source(
+        rerun.without_upload(spec),
+        Path(run.origin),
+        template=run.template,
+        file=run.spec_file,
+        has_upload=run.has_upload,
+    )
     verdict = compose.check(origin, target)
     if verdict.errors:
         raise InputError(*(_by_step_name(problem, spec) for problem in verdict.errors))
@@ -109,10 +116,11 @@ def _copy_of_code(source: Cluster, run: Run, scratch: Path) -> Upload | None:
     """From the run's folder, since the project on this machine may have changed, or be elsewhere."""
     bases = {step.name: step.base or run.base for step in run.steps}
     copies = {base: scratch / str(n) for n, base in enumerate(dict.fromkeys(bases.values()))}
-    if not run.base.startswith(f"{source.runs.root}/"):
+    if not run.has_upload:
         return None
     for base, copy in copies.items():
-        _download(source, base, copy)
+        as_sent = run.code and f"{source.runs.folder(run.code.kept_in)}/{CODE}/{posixpath.basename(base)}"
+        _download(source, as_sent or base, copy)
     code = run.code or Code(run.origin, run.id)
     uploads = {
         step: replace(code.uploads.get(step, Uploaded("")), upload=str(copies[base]), gitignore=False)
@@ -126,7 +134,7 @@ def _download(source: Cluster, folder: str, copy: Path) -> None:
     enter = f"cd {shlex.quote(folder)} || exit"
     if int(source.transport.run(f"{enter}\ndu -sk .").checked().text.split()[0]) > MOST_CODE:
         raise InputError(f"{folder} holds more than the 1G that a move takes along; submit the job there anew")
-    archive = source.transport.run(f"{enter}\ntar -cf - .").checked().stdout
+    archive = source.transport.run(f"{enter}\ntar --format=posix -cf - .").checked().stdout
     copy.mkdir(exist_ok=True)
     unpacked = subprocess.run(["tar", "-xf", "-", "-C", copy], input=archive, capture_output=True)
     if unpacked.returncode:

@@ -96,7 +96,7 @@ def _gpus(gpus: Gpus) -> str:
 def _folder(step: Step, is_own: bool) -> str:
     folder, image = step.spec.workdir, step.spec.container.image
     if step.project and folder.startswith(step.project):
-        copy = "its own copy of the code" if is_own else "that run's working copy"
+        copy = "its own copy of the code" if is_own else "its own copy of that run's code"
         folder = f"{copy}{folder.removeprefix(step.project).replace('/', ', in ', 1)}"
     return f"{folder}, inside {image}" if image else folder
 

@@ -14,7 +14,7 @@ FOLDED = {
     "Placement": "placement resources.preemptible resources.exclusive resources.disk",
     "Files": "files",
     "Metrics": "metrics",
-    "Retry": "retry",
+    "Retry": "retry stop_on_error",
     "Continue past the time limit": "checkpoint",
     "Mail": "notify.email notify.events",
     "Notice at the end": "notify.url notify.command",

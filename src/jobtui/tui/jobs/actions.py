@@ -21,6 +21,7 @@ from jobtui.services import actions, why
 from jobtui.services import rerun as reruns
 from jobtui.services.feed import Feed
 from jobtui.services.fetch import fetch_run
+from jobtui.services.fetch_stream import Huge
 from jobtui.services.selection import Selection
 from jobtui.store.folders import AlreadyExists
 from jobtui.tui.common.arranged_table import ArrangedTable
@@ -187,12 +188,16 @@ async def _download(page: Page, group: Group) -> str:
         return ""
     folder = typed_path(answer)
     toast(page, f"Downloading to {folder}…")
-    try:
-        brought = await in_thread(fetch_run, page.cluster, group, folder, False)
-    except AlreadyExists as error:
-        if not await page.confirm("Replace files?", str(error).partition(";")[0], accept="Replace"):
-            return ""
-        brought = await in_thread(fetch_run, page.cluster, group, folder, True)
+    brought, replaces, takes_all = None, False, False
+    while not brought:
+        try:
+            brought = await in_thread(fetch_run, page.cluster, group, folder, replaces, None, takes_all)
+        except AlreadyExists as error:
+            if not (replaces := await page.confirm("Replace files?", str(error).partition(";")[0], accept="Replace")):
+                return ""
+        except Huge as question:
+            if not (takes_all := await page.confirm("A large download", str(question), accept="Download")):
+                return ""
     if not brought.written:
         return f"{folder} is up to date"
     return f"Downloaded {counted(len(brought.written), 'file')} to {folder}"

@@ -88,7 +88,7 @@ class Clean(Dialog[int]):
         self._describe()
 
     def action_mark_all(self) -> None:
-        ended = {run.group.id for run in self.table.rows if run.has_ended}
+        ended = {run.group.id for run in self.table.rows if not cleaning.refusal(run)}
         self.table.marks = set() if self.table.marks == ended else set(ended)
         self.table.refresh()
         self._describe()
@@ -99,8 +99,8 @@ class Clean(Dialog[int]):
 
     def action_accept(self) -> None:
         chosen = self._chosen()
-        if under_way := [run.group.id for run in chosen if not run.has_ended]:
-            self.say([(f"{under_way[0]} has not ended, so it cannot be cleaned.", "bad")])
+        if refusal := next(filter(None, map(cleaning.refusal, chosen)), ""):
+            self.say([(f"{refusal}.", "bad")])
         elif chosen and not self._is_deleting:
             self._delete(chosen)
 

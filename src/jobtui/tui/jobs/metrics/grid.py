@@ -16,13 +16,14 @@ class Grades:
     def __init__(self, board: Board) -> None:
         self.board = board
         self._name = board.goal.metric if board.goal else ""
+        self._ranked = set(board.ranking)
         values = dict.fromkeys(board.value(key, self._name) for key in board.ranking)  # equals share a grade
         self._grades = {value: _GRADES[rank * len(_GRADES) // len(values)] for rank, value in enumerate(values)}
 
     def cell(self, keys: Sequence[TaskKey]) -> list[tuple[str, str]]:
         """The best of these tasks."""
         board = self.board
-        sound = [key for key in keys if key not in board.broken and board.series(key, self._name)]
+        sound = [key for key in keys if key in self._ranked]
         nan = [("NaN ", "bad")] if any(key in board.broken for key in keys) else []
         best = min(sound, key=lambda key: board.order(key, self._name), default=None)
         if best is None or (value := board.value(best, self._name)) is None:
