@@ -13,6 +13,7 @@ from jobtui.services import cluster as services
 from jobtui.services import compose
 from jobtui.services.submit import Submission
 from tests.cluster.access import Cluster, eventually
+from tests.services.projects import contents
 
 
 def _ssh(user, client):
@@ -39,11 +40,19 @@ MULTI_NODE = ["slurm", pytest.param("htcondor", marks=pytest.mark.disruptive)]
 # The nodes' cores are not real, and their only network is loopback.
 OPEN_MPI_OPTIONS = "--bind-to none --oversubscribe --mca btl_tcp_if_include lo"
 NEVER = {"not_before": "2037-01-01"}  # a schedule that keeps a job waiting
+SANDBOX = {"htcondor": {"shared_filesystem": False}}
+OUT_OF_MEMORY = "{ echo MemoryError >&2; exit 137; }"
 HOG = """python3 -c 'import time; data = b"x" * 200 * 2**20; time.sleep(100)'"""
 
 
 def on(*routes):
     return pytest.mark.parametrize("route", routes, indirect=True)
+
+
+def everywhere(test):
+    """On each scheduler, and without shared files. The test takes `site`, the fields for `route.configure`."""
+    cases = [*(pytest.param(name, {}, id=name) for name in SCHEDULERS), pytest.param("htcondor", SANDBOX, id="sandbox")]
+    return pytest.mark.parametrize(("route", "site"), cases, indirect=["route"])(test)
 
 
 def until_file(name):
@@ -135,6 +144,14 @@ class Route:
 
     def log(self, id, *options):
         return self.run("logs", id, *options).stdout
+
+    def run_folder(self, id):
+        return self.folder / "runs" / self.scheduler / id
+
+    def outputs(self, id):
+        """The text of each file that a fetch brings."""
+        self.run("fetch", id, "--out", self.folder / f"fetched-{id}")
+        return contents(self.folder / f"fetched-{id}/outputs")
 
     def shell(self, script):
         """Run sh text on the login node as this route's user, in `folder`, and return its stdout."""

@@ -1,28 +1,33 @@
 """Stand-ins for torchrun and for a little of PyTorch, which is too heavy for the tests."""
 
-# It shows its options, and starts the ranks with the variables that the real one sets.
+# It shows its options, and starts the ranks with the variables that the real one sets. As that does, it ends them all
+# when one fails, and when it is asked to stop.
 _TORCHRUN = """\
-#!/bin/sh
-options=
-while [ "$1" != --no_python ]; do
-  options="$options $1"
-  case $1 in
-    --nnodes=*) nodes=${1#*=} ;;
-    --nproc_per_node=*) each=${1#*=} ;;
-    --node_rank=*) node=${1#*=} ;;
-    --master_addr=*) export MASTER_ADDR="${1#*=}" ;;
-    --master_port=*) export MASTER_PORT="${1#*=}" ;;
-  esac
-  shift
-done
-shift
-echo "torchrun$options" >&2
-ranks=
-for n in $(seq 0 $((each - 1))); do
-  LOCAL_RANK=$n RANK=$((node * each + n)) WORLD_SIZE=$((nodes * each)) "$@" &
-  ranks="$ranks $!"
-done
-for rank in $ranks; do wait "$rank" || exit 1; done
+#!/usr/bin/env python3
+import os, signal, subprocess, sys, time
+
+given, command = sys.argv[1 : sys.argv.index("--no_python")], sys.argv[sys.argv.index("--no_python") + 1 :]
+print("torchrun", *given, file=sys.stderr)
+options = dict(word.lstrip("-").partition("=")[::2] for word in given)
+nodes, each, node = (int(options.get(*pair)) for pair in [("nnodes", 1), ("nproc_per_node", 1), ("node_rank", 0)])
+shared = {"MASTER_ADDR": options.get("master_addr", ""), "MASTER_PORT": options.get("master_port", "")}
+ranks = []
+for n in range(each):
+    own = {"LOCAL_RANK": str(n), "RANK": str(node * each + n), "WORLD_SIZE": str(nodes * each)}
+    ranks.append(subprocess.Popen(command, env=os.environ | shared | own, start_new_session=True))
+
+
+def end_all(*_):
+    for rank in ranks:
+        if rank.poll() is None:
+            os.killpg(rank.pid, signal.SIGKILL)
+    sys.exit(1)
+
+
+for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+    signal.signal(number, end_all)
+while (codes := {rank.poll() for rank in ranks}) != {0}:
+    time.sleep(0.1) if codes <= {0, None} else end_all()
 """
 _TORCH = """\
 class tensor:

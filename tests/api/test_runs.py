@@ -22,11 +22,11 @@ def connection(route):
 @on(*FROM_A_LAPTOP)
 def test_a_sweep_is_submitted_awaited_read_and_fetched(route, connection, tmp_path):
     spec = {
-        "command": "echo lr is {lr}; echo warned >&2; echo {lr} >out-{lr}.txt; exit {code}",
+        "command": "echo lr is {lr}; echo warned >&2; echo {lr} >out-{code}.txt; exit {code}",
         "workdir": route.folder,
         "resources": {"cpus": 1, "time": timedelta(minutes=5)},
         "sweep": {"lr": [0.1], "code": range(0, 4, 3)},
-        "files": {"outputs": ["out-*.txt"]},
+        "files": {"outputs": ["out-{code}.*"]},
     }
     run = connection.submit(spec)
 
@@ -38,7 +38,7 @@ def test_a_sweep_is_submitted_awaited_read_and_fetched(route, connection, tmp_pa
     assert (run.logs(), run.logs(1, stderr=True)) == ("lr is 0.1\n", "warned\n")
     assert run.cancel() == 0
     fetched = run.fetch(tmp_path / "results")
-    assert {path.read_text() for path in Path(fetched).rglob("out-0.1.txt")} == {"0.1\n"}
+    assert {path.read_text() for path in Path(fetched).rglob("out-*.txt")} == {"0.1\n"}
     assert (fetched / "tasks.csv").is_file()
     assert [vars(task) for task in connection.run("last").tasks()] == route.tasks(run.id)
 

@@ -61,7 +61,7 @@ def test_a_broken_upload_submits_nothing_and_can_be_sent_again(route, link, outa
 
     submission.send()
     assert len(route.queued(submission.run.id)) == 1
-    assert [path.read_bytes() for path in route.folder.glob("runs/*/*/project/data")] == [data]
+    assert [path.read_bytes() for path in route.folder.glob("runs/*/*/code/project/data")] == [data]
 
 
 @on(*ONE_OF_EACH)

@@ -79,7 +79,8 @@ def test_holds(fields, words, remedy):
         ({"exit_code": 1}, "RESOURCE_EXHAUSTED: OOM when allocating", "GPU memory", {}),
         ({"exit_code": 134}, "CUBLAS_STATUS_ALLOC_FAILED", "GPU memory", {}),
         ({"exit_code": 134}, "using cuda:0\nwhat(): std::bad_alloc", "host memory", {"resources.memory": "2G"}),
-        ({"exit_code": 137}, "", "SIGKILL", {"resources.memory": "2G"}),
+        ({"exit_code": 137, "memory_used": 19}, "", "SIGKILL", {}),
+        ({"exit_code": 137, "memory_used": 1000}, "", "nearly full", {"resources.memory": "2G"}),
         ({"signal": 4}, "", "newer CPU", {}),
         ({"exit_code": 200}, "", "exit code 200", {}),
         ({"reason": "BadConstraints", "signal": 1}, "", "never started. No node", {}),
@@ -112,7 +113,7 @@ def test_the_fix_for_a_sites_removal_goes_by_what_the_job_used(fields, fix):
 
 def test_every_cause_that_a_parser_can_give_has_words():
     told_otherwise = {"", "held-by-user", "held-by-scheduler", "timeout", "out-of-memory", "removed-by-site"}
-    assert set(get_args(Cause)) - {*WAITS, *HOLDS, *FAILURES} == told_otherwise | {"not-found", "lost"}
+    assert set(get_args(Cause)) - {*WAITS, *HOLDS, *FAILURES} == told_otherwise | {"out-of-parts", "not-found", "lost"}
 
 
 def test_running_out_of_gpu_memory_names_larger_gpus():

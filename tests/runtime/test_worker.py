@@ -9,6 +9,8 @@ import pytest
 
 from tests.cluster.access import eventually
 
+KILL_WORKER = "kill -9 ${jobtui_script_pid:-$$}"  # under dash, $$ is the task's own shell
+
 
 def last_lines():
     """By the task's position."""
@@ -65,7 +67,7 @@ def test_the_task_of_a_worker_that_ends_is_run_by_another_and_never_twice_at_onc
 
 
 def test_a_task_that_is_killed_just_before_its_worker_is_run_again(node):
-    kills = "touch first; { sleep 0.1; kill -9 $$; } & exit 137"
+    kills = f"touch first; {{ sleep 0.1; {KILL_WORKER}; }} & exit 137"
     node.render("local", command=f"[ -e first ] || {{ {kills}; }}", sweep={"n": "0..1"}, workers="1")
     assert (node.run()[0], states()) == (-9, ["running"])
     assert (node.run()[0], states()) == (0, ["completed"] * 2)
@@ -79,7 +81,7 @@ def test_a_task_of_a_worker_that_lives_is_left_to_it(node):
 
 
 def test_a_task_that_ends_every_worker_fails_in_the_end(node):
-    node.render("local", command="[ {n} != 0 ] || kill -9 $$", sweep={"n": "0..1"}, workers="1")
+    node.render("local", command="[ {n} != 0 ] || " + KILL_WORKER, sweep={"n": "0..1"}, workers="1")
     assert [node.run()[0] for _ in range(4)] == [-9, -9, -9, 1]
     assert (states(), last_lines()[0]["cause"]) == (["failed", "completed"], "ends-workers")
 

@@ -32,6 +32,7 @@ SAMPLES = {
     "command": ("false", {}),
     "setup": ("module load x", {}),
     "cleanup": ("rm x", {}),
+    "stop_on_error": ("false", {}),
     "workdir": ("/usr", {}),
     "env": ({"A": "b"}, {}),
     "resources.cpus": ("4", {}),

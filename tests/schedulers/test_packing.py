@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from tests.cluster.access import eventually
-from tests.routes import HOG, SCHEDULERS, on, until_file
+from tests.routes import HOG, OUT_OF_MEMORY, SCHEDULERS, on, until_file
 
 KILL_WORKER = "kill -s KILL $$; sleep 600; exit 1"  # $$ is the worker; the sleep may be killed before its shell
 EVERYWHERE = pytest.mark.parametrize(
@@ -82,7 +82,7 @@ def test_a_task_has_its_own_time_limit(route, is_shared):
 def test_a_cancelled_run_keeps_what_had_ended(route, is_shared):
     id = route.submit(command="[ {n} = 0 ] || sleep 600", sweep={"n": "0..2"}, workers=1)
     route.wait_for(id, ["completed", "running", "pending"])
-    assert ("are lost" in route.run("cancel", id, status=2).stderr) == (not is_shared)
+    assert "lost" not in route.run("cancel", id, status=2).stderr
     route.run("cancel", "--yes", id)
     route.wait_for(id, ["completed", "cancelled", "cancelled"])
     eventually(lambda: not route.queued(id))
@@ -123,7 +123,8 @@ def test_the_last_worker_is_replaced_when_it_is_killed(route, is_shared):
     id = route.submit("--wait", command=f"{kills_once}; echo {{n}} >>{folder}/ended", sweep={"n": "0..2"}, workers=1)
     assert route.states(id) == ["completed"] * 3
     assert (folder / "killed").exists()
-    assert sorted((folder / "ended").read_text().split()) == ["0", "1", "2"]
+    again = [] if is_shared else ["0"]  # its results went with the worker's folder
+    assert sorted((folder / "ended").read_text().split()) == [*again, "0", "1", "2"]
 
 
 @on("slurm")
@@ -250,7 +251,7 @@ def test_a_step_waits_for_every_packed_task_before_it(route, is_shared):
 
 @on("slurm")
 def test_a_packed_task_that_lacks_memory_runs_again_with_more(route):
-    command = "[ {n} != 1 ] || [ $SLURM_MEM_PER_NODE = 400 ] || exit 137"
+    command = "[ {n} != 1 ] || [ $SLURM_MEM_PER_NODE = 400 ] || " + OUT_OF_MEMORY
     fields = {"resources": {"memory": "200M"}, "retry": {"memory_multiplier": 2}}
     id = route.submit("--wait", command=command, sweep={"n": "0..2"}, workers=2, **fields)
     assert [(task["state"], task["attempts"]) for task in route.tasks(id)] == [("completed", n) for n in (1, 2, 1)]

@@ -7,7 +7,7 @@ import pytest
 from jobtui.services.logs import WINDOW, LogReader
 from jobtui.services.monitor import Monitor
 from tests.cluster.access import eventually
-from tests.routes import CLUSTERS, HOG, NEVER, SCHEDULERS, on, until_file
+from tests.routes import CLUSTERS, HOG, NEVER, OUT_OF_MEMORY, SCHEDULERS, on, until_file
 
 MEMORY = """mem=${SLURM_MEM_PER_NODE:-$(sed -n 's/^MemoryProvisioned = //p' "$_CONDOR_JOB_AD")}"""
 # Each way to fail happens only with the first, small request.
@@ -41,13 +41,15 @@ def test_attempts_are_extra_tries_after_a_failure(route):
 def test_only_running_out_of_host_memory_buys_more(route):
     id = route.submit(
         command=RUN_OUT,
-        sweep={"way": ["really", "killed", "logged", "gpu", "other", "fine"]},
+        sweep={"way": ["really", "logged", "killed", "gpu", "other", "fine"]},
         resources={"memory": "128M"},
         retry={"memory_multiplier": 4},
     )
-    wanted = {way: [128, 512] for way in ("really", "killed", "logged")} | {"gpu": [128], "other": [128], "fine": [128]}
+    wanted = {way: [128, 512] for way in ("really", "logged")} | {
+        way: [128] for way in ("killed", "gpu", "other", "fine")
+    }
     eventually(lambda: tries(route) == wanted, 120)
-    route.wait_for(id, ["completed"] * 3 + ["failed", "failed", "completed"])
+    route.wait_for(id, ["completed"] * 2 + ["failed"] * 3 + ["completed"])
 
 
 @on("slurm")
@@ -68,7 +70,7 @@ def test_slurms_verdicts_under_cgroups_buy_more_memory(route):
 @on("slurm")
 def test_a_retry_asks_for_memory_by_the_sites_own_directive(route):
     route.configure(directives={"mem": "mem-per-cpu"})
-    command = "echo $SLURM_MEM_PER_CPU >>tries.each; [ $SLURM_MEM_PER_CPU -gt 128 ] || exit 137"
+    command = f"echo $SLURM_MEM_PER_CPU >>tries.each; [ $SLURM_MEM_PER_CPU -gt 128 ] || {OUT_OF_MEMORY}"
     route.submit("--wait", command=command, resources={"memory": "128M"}, retry={"memory_multiplier": 2})
     assert tries(route) == {"each": [128, 256]}
 
@@ -76,7 +78,7 @@ def test_a_retry_asks_for_memory_by_the_sites_own_directive(route):
 @on("slurm")
 def test_a_retry_is_made_also_after_jobtui_has_noted_the_code_that_sacct_gives(route):
     route.configure(tools={"commands": route.stand_in("sbatch", 'exec "$tool" --hold "$@"')})
-    command = "[ $SLURM_MEM_PER_NODE -gt 128 ] || exit 137"
+    command = f"[ $SLURM_MEM_PER_NODE -gt 128 ] || {OUT_OF_MEMORY}"
     id = route.submit(command=command, resources={"memory": "128M"}, retry={"memory_multiplier": 2})
     first = route.tasks(id)[0]["id"]
     route.shell(f"scontrol release {first}")
@@ -126,7 +128,7 @@ def test_memory_grows_to_its_limit_and_later_steps_wait_for_the_retry(route):
 
 @on("slurm")
 def test_the_id_of_an_earlier_try_does_not_stand_for_the_run(route):
-    grows = {"command": f"{MEMORY}; echo $mem; [ $mem = 256 ] || exit 137", "retry": {"memory_multiplier": 2}}
+    grows = {"command": f"{MEMORY}; echo $mem; [ $mem = 256 ] || {OUT_OF_MEMORY}", "retry": {"memory_multiplier": 2}}
     steps = [{"name": "grows"} | grows, {"name": "other", "command": "sleep 600"}]
     id = route.submit(resources={"memory": "128M"}, steps=steps)
     route.wait_for(id, ["completed", "running"])

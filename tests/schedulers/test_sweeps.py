@@ -168,7 +168,7 @@ FLOW = {
 }
 STOPS = {"steps": [FLOW["steps"][0] | {"on_failure": "stop"}, FLOW["steps"][1]]}
 GROWS = SWEEP | {
-    "command": '[ "$SLURM_MEM_PER_NODE" = 256 ] || exit 137; echo {v} >>done',
+    "command": '[ "$SLURM_MEM_PER_NODE" = 256 ] || { echo MemoryError >&2; exit 137; }; echo {v} >>done',
     "resources": {"memory": "128M"},
     "retry": {"memory_multiplier": 2},
 }

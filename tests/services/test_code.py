@@ -95,7 +95,7 @@ def test_a_rerun_runs_the_same_code_or_the_current_and_keeps_checkpoints(route, 
     current, said = rerun(route, same, "--failed", "--code", "current")
     assert "warning" not in said
     assert route.log(current).split() == ["old", "old", "new", "seed", "new.py"]
-    assert "old" in (route.folder / "runs" / route.scheduler / first / "project/run.sh").read_text()
+    assert "old" in (route.folder / "runs" / route.scheduler / first / "code/project/run.sh").read_text()
     assert route.json("diff", current)["files"] == []
 
 
@@ -197,6 +197,6 @@ def test_a_link_that_a_job_made_leads_into_the_reruns_own_copy(route):
     first = route.submit("--wait", status=1, command="sh run.sh", files={"upload": "project"})
     write(route.folder, {"project/run.sh": 'echo new >>"the latest/state"; cat saved/state; readlink other\n'})
     second, _ = rerun(route, first, "--failed", "--code", "current")
-    earlier = route.folder / "runs/local" / first / "project"
+    earlier = route.folder / "runs/local" / first / "tasks/job/0/project"
     assert route.log(second) == f"old\nnew\n{earlier}-not\n"
-    assert (earlier / "saved/state").read_text() == "old\n"
+    assert route.outputs(first)["0/saved/state"] == "old\n"

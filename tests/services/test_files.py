@@ -141,12 +141,12 @@ def test_fetch_brings_only_what_changed_and_that_is_not_uploaded_again(route):
     assert len(fetch()[0]) == 240 + 4 + 1
     jobs = [task["id"] for task in route.tasks(id)]
     assert (back / "tasks.csv").read_text() == f"index,shift,job\n0,-1,{jobs[0]}\n1,'=2,{jobs[1]}\n"
-    eventually(lambda: fetch() == ([], 1024))  # once they have come to rest, only the parameters travel
+    eventually(lambda: fetch() == ([], 1536))  # once they have come to rest, only the run's notes travel
 
     write(kept, {"1": "changed there\n"})
     write(back, {"outputs/0/out-1/2": "my edit\n", "notes.txt": "mine\n"})
     (back / "outputs/0/out-1/3").unlink()
-    assert fetch() == (["outputs/0/out-1/1", "outputs/0/out-1/3"], 3 * 1024)
+    assert fetch() == (["outputs/0/out-1/1", "outputs/0/out-1/3"], 1536 + 2 * 1024)
     assert (back / "outputs/0/out-1/2").read_text() == "my edit\n"
     assert fetch(force=True)[0] == ["outputs/0/out-1/2"]
     uploads = route.prepare(cluster, command="true", files=files).uploads

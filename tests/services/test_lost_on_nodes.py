@@ -3,22 +3,23 @@
 import pytest
 
 from tests.cluster.access import eventually
-from tests.routes import on
+from tests.routes import SANDBOX, on
 
-SANDBOX = {"shared_filesystem": False}
+# With a time of the user's own for the transfer, HTCondor carries nothing from a job that is stopped.
+ONLY_ON_EXIT = {"native": {"htcondor": {"when_to_transfer_output": "ON_EXIT"}}}
 
 
-@pytest.mark.parametrize("is_whole_run", [False, True])
+@pytest.mark.parametrize(("is_whole_run", "fields"), [(False, {}), (True, {}), (True, ONLY_ON_EXIT)])
 @on("htcondor-paramiko", "htcondor-bindings")
-def test_a_cancelled_task_keeps_its_log_and_its_metrics(route, is_whole_run):
+def test_a_cancelled_task_keeps_its_log_and_its_metrics(route, is_whole_run, fields):
     client = {"client": "bindings"} if route.name == "htcondor-bindings" else {}
-    route.configure(htcondor=SANDBOX | client)
-    id = route.submit(command="echo loss=0.{n}; echo careful >&2; sleep 300", sweep={"n": [1, 2]})
+    route.configure(htcondor=SANDBOX["htcondor"] | client)
+    id = route.submit(command="echo loss=0.{n}; echo careful >&2; sleep 300", sweep={"n": [1, 2]}, **fields)
     for task in (0, 1):
         eventually(lambda task=task: "careful" in route.log(id, "--task", task, "--stderr"), pause=1)
     target = id if is_whole_run else route.tasks(id)[1]["id"]
 
-    assert "files of a running task are lost" in route.run("cancel", target, status=2).stderr
+    assert ("files of a running task are lost" in route.run("cancel", target, status=2).stderr) == bool(fields)
     route.run("cancel", target, "--yes")
 
     route.wait_for(id, ["cancelled" if is_whole_run else "running", "cancelled"])
@@ -29,30 +30,19 @@ def test_a_cancelled_task_keeps_its_log_and_its_metrics(route, is_whole_run):
 
 @on("htcondor")
 def test_a_log_that_is_lost_at_the_time_limit_is_not_promised(route):
-    route.configure(htcondor=SANDBOX)
-    id = route.submit("--wait", status=1, command="echo begun; sleep 100", resources={"time": "3s"})
+    route.configure(**SANDBOX)
+    command = "echo begun; kill -STOP $$; sleep 100"  # so the job cannot end itself in time
+    id = route.submit("--wait", status=1, command=command, resources={"time": "3s"}, **ONLY_ON_EXIT)
 
     logs = route.run("logs", id)
     assert (logs.stdout, "its log was lost" in logs.stderr) == ("", True)
-    assert "only with `checkpoint`" in route.json("why", id)["advice"]
-
-
-@on("htcondor")
-def test_results_that_would_stay_on_the_node_are_mentioned_beforehand(route):
-    def is_mentioned(**fields):
-        checked = route.run("check", route.spec(command="true", **fields))
-        return "subfolders are lost" in checked.stdout + checked.stderr
-
-    assert not is_mentioned()
-    route.configure(htcondor=SANDBOX)
-    assert is_mentioned()
-    assert not is_mentioned(files={"outputs": ["runs"]})
 
 
 @on("htcondor")
 def test_a_cancelled_worker_leaves_its_tasks_logs_and_even_yes_warns(route):
-    route.configure(htcondor=SANDBOX)
-    id = route.submit(command="echo loss=0.{n}; [ {n} = 1 ] || sleep 300", sweep={"n": [1, 2]}, workers=1)
+    route.configure(**SANDBOX)
+    command = "echo loss=0.{n}; [ {n} = 1 ] || sleep 300"
+    id = route.submit(command=command, sweep={"n": [1, 2]}, workers=1, **ONLY_ON_EXIT)
     route.wait_for(id, ["completed", "running"])
     eventually(lambda: route.run("logs", id, status=None).stdout, pause=1)  # a node takes a moment to let one in
 

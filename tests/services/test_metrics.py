@@ -128,7 +128,7 @@ def test_a_missing_file_or_goal_is_named(tmp_path):
     sweep.log(0, "loss=1\n")
     sweep.become("completed")
     sweep.last("loss")
-    assert "no metric file at" in sweep.said[0] and "no task has given val_loss" in sweep.said[1]
+    assert "no metric file that a task wrote at" in sweep.said[0] and "no task has given val_loss" in sweep.said[1]
 
 
 def test_of_too_many_tasks_a_screen_reads_those_in_view_and_calls_none_the_best(tmp_path):

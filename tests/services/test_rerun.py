@@ -23,7 +23,11 @@ def test_the_tasks_that_a_stop_kept_from_starting_run_too(route):
 @on(*CLUSTERS)
 def test_more_memory_for_the_step_that_failed_takes_none_from_the_others(route):
     steps = [
-        {"name": "small", "command": "[ -e mended ] || exit 137", "resources": {"memory": "100M"}},
+        {
+            "name": "small",
+            "command": "[ -e mended ] || { echo MemoryError >&2; exit 137; }",
+            "resources": {"memory": "100M"},
+        },
         {"name": "own", "after": "small", "resources": {"memory": "4G"}},
         {"name": "inherits", "after": "small"},
     ]

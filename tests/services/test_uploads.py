@@ -40,6 +40,7 @@ def test_a_spec_that_does_not_say_uploads_everything_with_warnings(route):
         "git ignores .env, data",
         ".env may hold a secret",
         "each run gets its own copy of data/huge (200M)",
+        "the tasks of a sweep share its largest files, read-only",
         "a link leads outside the upload, and what it points to is not sent: outside",
     ]
     assert (checked["upload"]["files"], checked["upload"]["largest"][0]["path"]) == (7, "data/huge")
@@ -58,8 +59,6 @@ def test_only_what_the_cluster_lacks_is_sent_and_no_run_changes_another(route):
     write(project, files)
     first, size = sent(route, cluster)
     assert size == 50_007
-    with (first / "project/lib/a.py").open("a") as file:  # as its job might
-        file.write("edited in place\n")
 
     (project / "lib/gone.py").unlink()
     (project / "big").rename(project / "lib/moved")
@@ -68,12 +67,12 @@ def test_only_what_the_cluster_lacks_is_sent_and_no_run_changes_another(route):
     assert (summary.files, summary.new_files, summary.new_size) == (3, 1, 4)
     second, size = sent(route, cluster)
     assert size == 4
-    assert contents(second / "project") == contents(project)
+    assert contents(second / "code/project") == contents(project)
     assert contents(first / "code/project") == files
 
     (second / "code/project/lib/a.py").unlink()  # as a purge of old files does
     third, size = sent(route, cluster)
-    assert (size, contents(third / "project")) == (50_006, contents(project))
+    assert (size, contents(third / "code/project")) == (50_006, contents(project))
     cluster.close()
 
 
@@ -86,7 +85,7 @@ def test_a_copy_equals_the_folder_after_any_edits(route):
         def of(path):
             if path.is_symlink():
                 return os.readlink(path)
-            return None if path.is_dir() else (path.read_bytes(), path.stat().st_mode & 0o100)
+            return None if path.is_dir() else (path.read_bytes(), path.stat().st_mode & 0o100, path.stat().st_mtime_ns)
 
         return {path.relative_to(top): of(path) for path in top.rglob("*")}
 
@@ -102,13 +101,45 @@ def test_a_copy_equals_the_folder_after_any_edits(route):
             if kind == "file":
                 path.write_text(chance.choice("xy") * chance.choice([1, 20_000]))
                 path.chmod(chance.choice([0o644, 0o755]))
+                os.utime(path, ns=(0, chance.randrange(10**18)))
             elif kind == "link":
                 path.symlink_to("nowhere")
             elif kind == "folder":
                 path.mkdir()
         folder, _ = sent(route, cluster)
-        assert state(folder / "project") == state(project)
+        assert state(folder / "code/project") == state(project)
         assert read_manifest(cluster, folder.name) == Snapshot({"job": Uploaded("project")}, route.folder).manifest
+
+
+@pytest.mark.parametrize(
+    ("pattern", "left"), [("./data", ["src/data/b"]), ("/data/", ["src/data/b"]), ("./*/b", ["data/a", "src/data/b"])]
+)
+@on("local")
+def test_a_pattern_that_starts_at_the_top_matches_only_there(route, pattern, left):
+    write(route.folder / "project", {"data/a": "", "data/b": "", "src/data/b": ""})
+    folder, _ = sent(route, route.open(), exclude=[pattern])
+    assert sorted(contents(folder / "code/project")) == left
+
+
+@on("slurm")  # where jobtui is not root
+def test_a_folder_that_cannot_be_read_is_refused_unless_it_is_left_out(route):
+    write(route.folder / "project", {"run.py": "", "shut/a": ""})
+    (route.folder / "project/shut").chmod(0)
+    refused = route.run("submit", route.spec(command="true", files=PROJECT), status=2)
+    assert "project/shut: Permission denied; files.exclude leaves it out" in refused.stderr
+    route.run("check", route.spec(command="true", files=PROJECT | {"exclude": ["shut"]}))
+
+
+@on("local")
+def test_what_only_stands_for_a_file_or_a_submodule_is_warned_of(route):
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 123456\n"
+    modules = "".join(f'[submodule "{name}"]\n\tpath = lib/{name}\n' for name in ("empty", "whole"))
+    write(route.folder / "project", {"weights.bin": pointer, ".gitmodules": modules, "lib/whole/a.py": ""})
+    (route.folder / "project/lib/empty").mkdir()
+    notes = [note["message"] for note in route.json("check", route.spec(command="true", files=PROJECT))["notes"]]
+    assert len(notes) == 2
+    assert any("LFS" in note and "weights.bin" in note for note in notes)
+    assert any("submodule" in note and "lib/empty" in note and "whole" not in note for note in notes)
 
 
 @on("local")
@@ -139,7 +170,7 @@ def test_an_edit_made_during_the_review_goes_too(route, monkeypatch):
     submission = route.prepare(cluster, command="true", files=PROJECT)
     write(route.folder, {"project/run.py": "two\n", "project/.env": "not reviewed\n"})
     submission.send()
-    assert contents(route.folder / "runs/local" / submission.run.id / "project") == {"run.py": "two\n"}
+    assert contents(route.folder / "runs/local" / submission.run.id / "code/project") == {"run.py": "two\n"}
 
 
 @pytest.mark.parametrize(

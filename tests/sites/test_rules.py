@@ -13,7 +13,7 @@ from tests.cluster.access import eventually
 from tests.routes import NEVER
 from tests.sites.user import at
 
-OUT_OF_MEMORY_ONCE = "[ -e tried.$SLURM_JOB_NAME ] || { touch tried.$SLURM_JOB_NAME; exit 137; }"
+OUT_OF_MEMORY_ONCE = "[ -e tried.$SLURM_JOB_NAME ] || { touch tried.$SLURM_JOB_NAME; echo MemoryError >&2; exit 137; }"
 SAVES_WHEN_ASKED = "[ $JOBTUI_PART = 2 ] && exit; trap 'echo saved; exit 85' USR1; echo ready; sleep 600 & wait"
 
 

@@ -1,4 +1,4 @@
-"""Runs that the first release submitted are followed to their end, and rerun, by this one."""
+"""Runs that earlier releases submitted are followed to their end, and rerun, by this one."""
 
 import os
 import subprocess
@@ -8,19 +8,24 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.routes import on, until_file
+from tests.routes import SANDBOX, on, until_file
+from tests.services.projects import write
 
 FIRST_RELEASE = "9926936"
+LAST_WITH_ONE_WORKING_COPY = "bb03e16"
 PROJECT = Path(__file__).parents[2]
-ARCHIVE = subprocess.run(["git", "-C", PROJECT, "archive", FIRST_RELEASE, "src"], capture_output=True)
-if ARCHIVE.returncode:
-    pytest.skip("needs a git checkout with its history", allow_module_level=True)
 
 
 @pytest.fixture
 def first_release(tmp_path):
-    """Runs that release's command line."""
-    subprocess.run(["tar", "-xC", tmp_path], input=ARCHIVE.stdout, check=True)
+    return command_line_of(FIRST_RELEASE, tmp_path)
+
+
+def command_line_of(commit, tmp_path):
+    archive = subprocess.run(["git", "-C", PROJECT, "archive", commit, "src"], capture_output=True)
+    if archive.returncode:
+        pytest.skip("needs a git checkout with its history")
+    subprocess.run(["tar", "-xC", tmp_path], input=archive.stdout, check=True)
 
     def run(route, *words):
         argv, env = [sys.executable, "-m", "jobtui", *map(str, words)], os.environ | {"PYTHONPATH": f"{tmp_path}/src"}
@@ -46,6 +51,28 @@ def test_a_workflow_finishes_and_is_rerun(route, first_release):
     (route.folder / "mended").touch()
     again = route.json("rerun", id, "--failed", "--wait")["id"]
     assert route.log(again, "--step", "merge") == "merged\n"
+
+
+@pytest.mark.parametrize(
+    ("route", "site"),
+    [("slurm-openssh", {}), ("htcondor-paramiko", {}), ("htcondor-paramiko", SANDBOX)],
+    indirect=["route"],
+)
+def test_a_sweep_in_an_upload_finishes_is_fetched_and_is_rerun(route, site, tmp_path):
+    route.configure(**site)
+    waits = until_file(route.folder / "go")
+    write(route.folder, {"code/run.sh": f"{waits}; echo $1 >out$1; [ $1 = 1 ] || [ -e {route.folder}/mended ]\n"})
+    spec = route.spec(command="sh run.sh {n}", sweep={"n": "1..2"}, files={"upload": "code", "outputs": "out{n}"})
+    id = command_line_of(LAST_WITH_ONE_WORKING_COPY, tmp_path)(route, "submit", spec).strip()
+    route.submitted.append(id)
+    route.wait_for(id, ["running", "running"])
+    (route.folder / "go").touch()
+    route.wait_for(id, ["completed", "failed"])
+    assert route.outputs(id)["0/out1"] == "1\n"
+
+    (route.folder / "mended").touch()
+    again = route.json("rerun", id, "--failed", "--code", "same", "--wait")["id"]
+    assert route.outputs(again) == {"1/out2": "2\n"}
 
 
 @on("slurm-openssh", "htcondor-paramiko")

@@ -129,7 +129,9 @@ def test_why_finds_the_clause_that_no_machine_matches_and_mends_it(route, start)
 
 @on("local")
 def test_the_fix_key_acts_on_the_row_under_the_cursor_without_waiting_for_why(route, start):
-    route.submit("--wait", status=1, name="greedy", command="exit 137", resources={"memory": "128M"})
+    route.submit(
+        "--wait", status=1, name="greedy", command="echo MemoryError >&2; exit 137", resources={"memory": "128M"}
+    )
     route.submit("--wait", name="fine", command="true")
     screen = start(route)
     only(screen, "fine")

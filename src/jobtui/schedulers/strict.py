@@ -10,8 +10,9 @@ from collections.abc import Iterator
 
 from jobtui.schedulers.shell_syntax import Command, commands_in
 
-# formats/jobscript takes these out again.
-_AS_WRITER = ("{ jobtui_pipe; (jobtui_write; ", "); jobtui_piped; }")
+# formats/jobscript takes these out again, and knows a writer's end by its idle redirection.
+# No command follows the writer, since in $(...) bash 5.2 drops the ; after one that has a here-document.
+_AS_WRITER = (" (jobtui_pipe; (jobtui_write; ", ") 2>&2)")
 _AS_FOREIGN = ("{ jobtui_relax; ", "; jobtui_resume; }")
 # They run other people's shell code in this shell, and it is not written for those options.
 _FOREIGN = re.compile(r"\.|source|module|ml|(micro)?mamba|conda|spack|workon|deactivate|pyenv|nvm|use|lsetup")

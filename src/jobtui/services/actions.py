@@ -38,9 +38,10 @@ class Order(NamedTuple):
 
     @property
     def text(self) -> str:
-        lines = [shlex.join(command) for command in (*self.holds_first, *self.commands)]
+        lines = [shlex.join(command) for command in self.holds_first]
         if self.holds_first:
-            lines.append("# in between, the files of the stopped jobs are brought from their nodes")
+            lines.append("# the files of the stopped jobs are brought from their nodes")
+        lines += [shlex.join(command) for command in self.commands]
         if self.ends_packed:
             lines.append(f"# workers are told to drop {' '.join(task.id for task in self.ends_packed[:20])}")
         return "\n".join([*lines, *(f"# {warning}" for warning in self.warnings)])

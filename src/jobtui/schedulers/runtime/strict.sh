@@ -58,7 +58,7 @@ jobtui_resume() {
 } 2>/dev/null
 
 # The two shells around a pipe's writer. Each outlasts a SIGTERM for as long as the writer does.
-jobtui_pipe() { jobtui_relax; trap 'exit 143' TERM; } 2>/dev/null
+jobtui_pipe() { jobtui_relax; trap jobtui_piped EXIT; trap 'exit 143' TERM; } 2>/dev/null
 jobtui_write() { jobtui_resume; trap 'exit 143' TERM; } 2>/dev/null
 
 jobtui_piped() {
