@@ -17,6 +17,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks import queues
+from benchmarks.folders import write_project
 from benchmarks.probe import LIVE, ROW, Probe
 from benchmarks.table import in_turns, report
 
@@ -198,16 +199,19 @@ def packing() -> None:
     """Each sweep is timed from the submit until jobtui has seen its last task complete."""
     cores = os.cpu_count() or 1
 
-    def seconds_of_sweep(profile: str, tasks: int, limit: str) -> float:
-        Path("empty.yaml").write_text(f"command: /bin/true\nsweep: {{n: 1..{tasks}}}\n{limit}: {cores}\n")
+    def seconds_of_sweep(profile: str, tasks: int, limit: str, more: str = "") -> float:
+        Path("empty.yaml").write_text(f"command: /bin/true\nsweep: {{n: 1..{tasks}}}\n{limit}: {cores}\n{more}")
         return queues.seconds_of(f"jobtui -p {profile} submit empty.yaml --wait")
 
+    write_project(Path("project"))
     Path("numbers").write_text("".join(f"{n}\n" for n in range(10_000)))
     xargs = median(queues.seconds_of(f"xargs -a numbers -n 1 -P {cores} /bin/true") for _ in range(LAUNCHES))
     for profile, title in (("slurm", "Slurm"), ("htcondor", "HTCondor")):
         small, large = (seconds_of_sweep(profile, tasks, "workers") for tasks in (1_000, 10_000))
         separate = seconds_of_sweep(profile, 10, "throttle")
         report(f"10,000 empty tasks packed, {title}", large, "`xargs`", xargs)
+        uploaded = seconds_of_sweep(profile, 10_000, "workers", "files: {upload: project}\n")
+        report(f"The same in an upload of 200 files, {title}", uploaded, "`xargs`", xargs)
         report(f"One of those tasks, {title}", large / 10_000, "one of 1,000", small / 1_000)
         report(f"One of those tasks, {title}", large / 10_000, "a job of its own", separate / 10)
 

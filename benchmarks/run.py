@@ -19,6 +19,7 @@ TABLES = {
     "From a laptop 100 ms away": ["commands", "transfers", "results", "inside", "when"],
     "With many runs on record": ["records"],
     "Packed tasks": ["packing"],
+    "A task's own folder": ["folders"],
     "Sampling usage": ["usage"],
     "On the login node": ["logs", "submit", "htcondor", "slurm"],
     "A very long queue": ["huge"],

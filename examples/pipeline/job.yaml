@@ -1,4 +1,4 @@
-# Prepare, fan out, merge. What a step keeps is in $JOBTUI_OUTPUTS/<step>/ for the steps after it,
+# Prepare, fan out, merge. A step starts with the files of the steps before it,
 # with or without a shared file system.
 name: pipeline
 resources: {memory: 500M, time: 10m}
@@ -9,10 +9,10 @@ steps:
     files: {outputs: ["part.*"]}
   - name: count
     after: [prepare]
-    command: sh count.sh "$JOBTUI_OUTPUTS/prepare/part.{part}" >sum.{part}
+    command: sh count.sh part.{part} >sum.{part}
     sweep: {part: 0..3}
     files: {outputs: ["sum.{part}"]}
   - name: merge
     after: [count]
-    command: sh count.sh "$JOBTUI_OUTPUTS"/count/*/sum.* | tee total
+    command: sh count.sh sum.* | tee total
     files: {outputs: [total]}

@@ -122,11 +122,11 @@ class JobScript:
     def _plain_rules(self) -> list[str]:
         if self.spec.stop_on_error is False:
             return []
-        if not any(map(strict.needs_functions, self.texts.values())):
-            return ["set -e"]
+        if not self.has_pipes:
+            return [strict.RELAXING_ALONE if any(map(strict.relaxes, self.texts.values())) else "", "set -e"]
         return [
             f"{runtime.BEGINS}{runtime.shell_file('runtime/strict.sh')}{runtime.ENDS}".rstrip(),
-            f'jobtui_fit_shell {shlex.quote(self.shell)} "$@"' if self.has_pipes else "",
+            f'jobtui_fit_shell {shlex.quote(self.shell)} "$@"',
             "jobtui_restore_flags e+",
         ]
 

@@ -14,6 +14,13 @@ from jobtui.schedulers.shell_syntax import Command, commands_in
 # No command follows the writer, since in $(...) bash 5.2 drops the ; after one that has a here-document.
 _AS_WRITER = (" (jobtui_pipe; (jobtui_write; ", ") 2>&2)")
 _AS_FOREIGN = ("{ jobtui_relax; ", "; jobtui_resume; }")
+# All that a script without pipes needs of strict.sh.
+RELAXING_ALONE = """\
+jobtui_relax() { jobtui_relaxed=$-:${jobtui_relaxed:-}; set +e; } # for shell code that is not written for set -e
+jobtui_resume() {
+  set -- "$?" "${jobtui_relaxed%%:*}"; jobtui_relaxed=${jobtui_relaxed#*:}
+  case $2 in *e*) set -e ;; esac; return "$1"
+}"""
 # They run other people's shell code in this shell, and it is not written for those options.
 _FOREIGN = re.compile(r"\.|source|module|ml|(micro)?mamba|conda|spack|workon|deactivate|pyenv|nvm|use|lsetup")
 _NEEDS_ITS_SHELL = re.compile(r"jobs\b|[^;\n]*(\$\?|PIPESTATUS)")  # a wrapper would hide its jobs or its status
@@ -32,8 +39,8 @@ def has_pipe(strict_text: str) -> bool:
     return _AS_WRITER[0] in strict_text
 
 
-def needs_functions(strict_text: str) -> bool:
-    return has_pipe(strict_text) or _AS_FOREIGN[0] in strict_text
+def relaxes(strict_text: str) -> bool:
+    return _AS_FOREIGN[0] in strict_text
 
 
 def _insertions(command: Command, text: str) -> Iterator[tuple[int, int, str]]:

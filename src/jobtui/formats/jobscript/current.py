@@ -15,7 +15,7 @@ from jobtui.model.units import Duration
 
 _COMMENTS = r"(?:#.*\n|\n)*"
 _PLAIN_START = re.compile(
-    rf"{_COMMENTS}(?P<rules>set -e\n|(?s:jobtui_knows_pipefail.*?)jobtui_restore_flags e\+\n)?"
+    rf"{_COMMENTS}(?P<rules>(?:jobtui_relax\(\)(?:.*\n){{5}})?set -e\n|(?s:jobtui_knows_pipefail.*?)jobtui_restore_flags e\+\n)?"
     r'(?:export PATH HOME=.*\n)?export JOBTUI_JOB=".*"\n(?:export JOBTUI_INDEX=\d+\n|case .* in\n)'
 )
 _RUNTIME_START = re.compile(
