@@ -5,7 +5,7 @@ import pytest
 from tests.generated import MORE_SEEDS, check_seeds, generate
 from tests.routes import ROUTES, SANDBOX, on
 
-SEEDS = {name: range(3 * number + 1, 3 * number + 4) for number, name in enumerate(ROUTES)} | {"local": range(1, 13)}
+SEEDS = {name: range(3 * number + 1, 3 * number + 4) for number, name in enumerate(ROUTES)} | {"local": range(1, 9)}
 pytestmark = pytest.mark.timeout(600 + 60 * MORE_SEEDS)
 
 

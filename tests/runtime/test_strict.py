@@ -105,8 +105,9 @@ def test_an_imported_script_keeps_its_own_rules(node, first_line, status, printe
 
 @FORMS
 @pytest.mark.parametrize("rules", [{}, {"stop_on_error": "false"}])
-def test_a_rendered_script_is_read_back_as_it_was_written(node, more, rules):
-    texts = {"setup": "module load x", "command": "yes '\\{index}' {index} | head; true"}
+@pytest.mark.parametrize("command", ["yes '\\{index}' {index} | head; true", "true"])
+def test_a_rendered_script_is_read_back_as_it_was_written(node, more, rules, command):
+    texts = {"setup": "module load x", "command": command}
     node.render("slurm", **texts, **more, **rules)
     spec = import_file(Path("job.sbatch")).spec
     assert (spec.setup, spec.command, spec.stop_on_error) == (*texts.values(), False if rules else None)

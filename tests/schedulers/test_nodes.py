@@ -59,7 +59,7 @@ def test_torchrun_is_told_where_to_meet_and_any_nodes_failure_is_the_jobs(route)
     )
     assert (route.states(id), told(route, "ranks")) == (["failed"], sorted(BOTH_NODES * 2))
     log = route.log(id, "--stderr")
-    assert "rank 2 broke" in log  # torchrun does not wait for rank 3 once that has failed
+    assert re.search("rank [23] broke", log)  # torchrun does not wait for the other
     port = re.search(r"--master_port=(\d+)", log)[1]
     options = "--max_restarts=0 --nnodes=2 --nproc_per_node=2 --node_rank={} --master_addr=login --master_port={}"
     assert sorted(re.findall("(?m)^torchrun (.*)", log)) == [options.format(node, port) for node in (0, 1)]

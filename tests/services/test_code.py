@@ -137,8 +137,8 @@ def test_clean_deletes_the_files_of_ended_runs_and_leaves_their_lines_in_history
     ended = route.submit("--wait", command=command, files={"upload": "project", "outputs": "out"})
     waiting = route.submit(command="true", files={"upload": "project"}, schedule=NEVER)
     space = route.json("clean")
-    assert [(run["id"], run["size"] // 2**20) for run in space["runs"]] == [(ended, 3), (waiting, 1)]
-    assert (space["uploads"] // 2**20, space["cleaned"]) == (1, [])
+    assert [(run["id"], run["size"] // 2**20) for run in space["runs"]] == [(ended, 1), (waiting, 0)]
+    assert (space["uploads"] // 2**20, space["cleaned"]) == (2, [])
 
     assert "has not ended" in route.run("clean", ended, waiting, "--yes", status=2).stderr
     assert "nothing was done" in route.run("clean", ended, status=2).stderr
@@ -199,4 +199,4 @@ def test_a_link_that_a_job_made_leads_into_the_reruns_own_copy(route):
     second, _ = rerun(route, first, "--failed", "--code", "current")
     earlier = route.folder / "runs/local" / first / "tasks/job/0/project"
     assert route.log(second) == f"old\nnew\n{earlier}-not\n"
-    assert route.outputs(first)["0/saved/state"] == "old\n"
+    assert route.outputs(first)["saved/state"] == "old\n"

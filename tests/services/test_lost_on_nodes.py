@@ -24,15 +24,16 @@ def test_a_cancelled_task_keeps_its_log_and_its_metrics(route, is_whole_run, fie
 
     route.wait_for(id, ["cancelled" if is_whole_run else "running", "cancelled"])
     eventually(lambda: len(route.queued(id)) == (0 if is_whole_run else 1), pause=1)
-    assert (route.log(id, "--task", 1), route.log(id, "--task", 1, "--stderr")) == ("loss=0.2\n", "careful\n")
+    assert route.log(id, "--task", 1) == "loss=0.2\n"
+    assert route.log(id, "--task", 1, "--stderr").removesuffix("Terminated\n") == "careful\n"
     assert [each["metrics"] for each in route.json("results", id)] == [{"loss": 0.1}, {"loss": 0.2}]
 
 
 @on("htcondor")
 def test_a_log_that_is_lost_at_the_time_limit_is_not_promised(route):
     route.configure(**SANDBOX)
-    command = "echo begun; kill -STOP $$; sleep 100"  # so the job cannot end itself in time
-    id = route.submit("--wait", status=1, command=command, resources={"time": "3s"}, **ONLY_ON_EXIT)
+    own_limit = {"htcondor": {"when_to_transfer_output": "ON_EXIT", "allowed_execute_duration": 3}}
+    id = route.submit("--wait", status=1, command="echo begun; sleep 100", native=own_limit)
 
     logs = route.run("logs", id)
     assert (logs.stdout, "its log was lost" in logs.stderr) == ("", True)

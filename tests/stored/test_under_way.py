@@ -72,7 +72,7 @@ def test_a_sweep_in_an_upload_finishes_is_fetched_and_is_rerun(route, site, tmp_
 
     (route.folder / "mended").touch()
     again = route.json("rerun", id, "--failed", "--code", "same", "--wait")["id"]
-    assert route.outputs(again) == {"1/out2": "2\n"}
+    assert route.outputs(again) == {"0/out1": "1\n", "1/out2": "2\n"}
 
 
 @on("slurm-openssh", "htcondor-paramiko")

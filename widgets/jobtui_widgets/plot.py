@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from textual.content import Content
+from textual.geometry import Size
 from textual.widget import Widget
 
 from jobtui_widgets.chart import SHAPES, Chart, draw, tone_of
@@ -24,12 +25,14 @@ class Plot(Widget):
         super().__init__()
         self.charts: Sequence[Chart] = ()
         self.drawn: list[list[str]] = []
+        self._drawn_for = Size()
 
     def show(self, charts: Sequence[Chart]) -> None:
         self.charts = charts
-        self.on_resize()
+        self._draw_soon()
 
-    def on_resize(self) -> None:
+    def _draw_soon(self) -> None:
+        self._drawn_for = self.size
         self.run_worker(self._draw, exclusive=True)  # type: ignore[arg-type]
 
     async def _draw(self) -> None:
@@ -41,6 +44,8 @@ class Plot(Widget):
         self.refresh()
 
     def render(self) -> Content:
+        if self.size != self._drawn_for:  # a Resize event does not come for every change of size
+            self._draw_soon()
         return Content("\n").join(
             content([("".join(run), tone) for tone, run in groupby(line, tone_of if number else _title_tone)])
             for lines in self.drawn

@@ -14,8 +14,9 @@ from jobtui.model.errors import InputError
 from jobtui.model.units import Duration
 
 _COMMENTS = r"(?:#.*\n|\n)*"
+_RULES = r"(?:jobtui_relax\(\)(?:.*\n){5})?set -e\n|(?s:jobtui_knows_pipefail.*?)jobtui_restore_flags e\+\n"
 _PLAIN_START = re.compile(
-    rf"{_COMMENTS}(?P<rules>(?:jobtui_relax\(\)(?:.*\n){{5}})?set -e\n|(?s:jobtui_knows_pipefail.*?)jobtui_restore_flags e\+\n)?"
+    rf"{_COMMENTS}(?P<rules>{_RULES})?"
     r'(?:export PATH HOME=.*\n)?export JOBTUI_JOB=".*"\n(?:export JOBTUI_INDEX=\d+\n|case .* in\n)'
 )
 _RUNTIME_START = re.compile(
