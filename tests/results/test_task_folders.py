@@ -143,23 +143,37 @@ def test_an_ended_task_leaves_only_what_it_wrote(route, code, packing):
 
 
 @on("local")
-def test_a_worker_hands_no_change_on_to_its_next_task(route, code):
+@pytest.mark.parametrize("more", [{}, {"metrics": {"files": "m"}}], ids=["named-late", "named-at-once"])
+def test_a_worker_hands_no_change_on_to_its_next_task(route, code, more):
     write(code, {"a": "1", "b": "2"})
     for name in "ab":
         os.utime(code / name, (1e9, 1e9))
-    changes = [
-        "cp -p a b",
-        "mv a b",
-        "chmod +x b",
-        "rm b",
-        "mkdir ../beside",
-        "rm -rf $PWD",
-        "ln a c; echo 3 >c",
-        "true",
-    ]
+    changes = ["cp -p a b", "mv a b", "chmod +x b", "rm b", "mkdir ../beside", "rm -r $PWD/*", "ln a c; echo 3 >c"]
+    changes = [each for change in changes for each in ("true", "true", change)] + ["true"]
     command = "cat a b; [ ! -x b ]; [ ! -e ../beside ]; eval {change}"
-    id = route.submit("--wait", command=command, sweep={"change": changes}, workers=1, files=UPLOAD)
-    assert [route.log(id, "--task", n) for n in range(len(changes))] == ["12"] * len(changes)
+    spec = {"command": command, "sweep": {"n,change": list(map(list, enumerate(changes)))}, "workers": 1}
+    id = route.submit("--wait", files=UPLOAD, **spec, **more)
+    logs = sorted(route.run_folder(id).glob("logs/*_*.out"))
+    assert [log.read_text() for log in logs if ".job_" in log.name] == ["12"] * len(changes)
+    assert route.outputs(id) == {"2/b": "1", "5/b": "1", "8/b": "2", "20/a": "3\n", "20/c": "3\n"}
+
+
+@on("local", "slurm")
+def test_a_task_whose_worker_is_killed_goes_on_with_its_files(route, code):
+    saves = 'mkdir sub; echo {n} >sub/saved; ln -s "$PWD/sub" latest; kill -9 $$; sleep 600'
+    command = f"[ {{n}} != 2 ] || [ -e latest/saved ] || {{ {saves}; }}"
+    id = route.submit("--wait", command=command, sweep={"n": "0..3"}, workers=1, files=UPLOAD)
+    assert route.outputs(id) == {"2/sub/saved": "2\n"}
+
+
+@on("local")
+def test_the_files_of_a_packed_task_that_is_never_started_again_are_fetched(route, code):
+    command = f"[ {{n}} = 0 ] || {{ echo {{n}} >saved; kill -STOP $$; echo $$ >{route.folder}/pid; sleep 600; }}"
+    id = route.submit(command=command, sweep={"n": "0..1"}, workers=1, files=UPLOAD)
+    worker = int(eventually(lambda: (route.folder / "pid").exists() and (route.folder / "pid").read_text()))
+    route.run("cancel", id, "--yes")
+    eventually(lambda: not os.path.exists(f"/proc/{worker}") and not route.queued(id), pause=1)
+    assert route.outputs(id) == {"1/saved": "1\n"}
 
 
 @on("slurm")

@@ -33,7 +33,7 @@ def test_a_cancelled_task_keeps_its_log_and_its_metrics(route, is_whole_run, fie
 def test_a_log_that_is_lost_at_the_time_limit_is_not_promised(route):
     route.configure(**SANDBOX)
     own_limit = {"htcondor": {"when_to_transfer_output": "ON_EXIT", "allowed_execute_duration": 3}}
-    id = route.submit("--wait", status=1, command="echo begun; sleep 100", native=own_limit)
+    id = route.submit("--wait", status=1, command="echo begun; sleep 100", resources={"time": "3s"}, native=own_limit)
 
     logs = route.run("logs", id)
     assert (logs.stdout, "its log was lost" in logs.stderr) == ("", True)

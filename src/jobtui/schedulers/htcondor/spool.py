@@ -14,7 +14,8 @@ from jobtui.schedulers.queries import in_chunks
 
 PATIENCE = 120  # seconds for jobs to stop and to send their files
 _SUBFOLDERS = 10_000  # HTCondor spreads the jobs over this many, by cluster and again by process
-_CAN_BE_RESCUED = f'JobStatus == 5 && NumJobStarts > 0 && regexp("{HOME}", TransferOutput)'
+# The schedd may learn of a start, in NumJobStarts, only once the job has left its node.
+_CAN_BE_RESCUED = f'JobStatus == 5 && NumShadowStarts > 0 && regexp("{HOME}", TransferOutput)'
 
 
 def _held(client: Client, targets: Sequence[Job], condition: str) -> list[Job]:

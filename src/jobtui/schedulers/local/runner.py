@@ -183,7 +183,8 @@ class Runner:
     def end_packed_task(self, worker: Job) -> None:
         """It has a process group of its own, which the worker notes for as long as the task runs."""
         with contextlib.suppress(OSError, ValueError, IndexError):
-            os.killpg(int((self.folder / f".jobtui.{worker.id}.task").read_text().split()[0]), signal.SIGKILL)
+            note = (self.folder / f".jobtui.{worker.id}.task").read_text().splitlines()[0]
+            os.killpg(int(note.split()[0]), signal.SIGKILL)
 
     def goes_on(self, key: tuple[str, int], code: int) -> bool:
         step = self.steps[key[0]]

@@ -18,7 +18,7 @@ jobtui_know_tools() {
 } >/dev/null 2>&1
 
 # jobtui_become_lister FIND-ARGUMENTS...: prints `MODE SIZE INODE MODIFIED CHANGED PATH` for each entry.
-# It takes this shell's place, which spares a packed task a process, so call it in a subshell.
+# It takes this shell's place, which saves a process, so call it in a subshell.
 jobtui_become_lister() {
   case $jobtui_lister in
     gnu) exec find "$@" -printf '%M %s %i %T@ %C@ %p\n' ;;

@@ -10,7 +10,6 @@ jobtui_is_waited_for= # by a later step
 jobtui_repeats=
 jobtui_names_outputs= # else all that it writes is kept
 jobtui_has_parcels=   # some step's nodes cannot see this folder, so the steps pass their files on in archives
-jobtui_spare='' jobtui_given='' # a worker's copy that is as it was given, and its listing
 
 # What a scheduler's part may override.
 jobtui_entered_folder() { :; }
@@ -36,16 +35,12 @@ jobtui_become_folder_lister() {
 jobtui_open_folder() {
   jobtui_know_tools
   [ ! -e "$JOBTUI_RUN/tasks/spoilt" ] || { cat "$JOBTUI_RUN/tasks/spoilt" >&2; return 1; }
-  if [ -n "$jobtui_spare" ] && [ ! -e "$jobtui_own" ] && mv "$jobtui_spare" "$jobtui_own"; then
-    jobtui_spare=
-    [ -n "$jobtui_given" ] || jobtui_given=$(jobtui_become_folder_lister)
-    return
-  fi
+  [ "${jobtui_turn:-1}" = 1 ] || jobtui_recover_spares "$JOBTUI_INDEX" || return
+  jobtui_use_spare && return
   jobtui_drop_spare
-  jobtui_given=
   if [ ! -e "$jobtui_own/given" ]; then
-    jobtui_make_folder && jobtui_given=$(jobtui_become_folder_lister) || return
-    printf '%s\n' "$jobtui_given" >"$jobtui_own/given.new" && mv "$jobtui_own/given.new" "$jobtui_own/given" || return
+    jobtui_make_folder && (jobtui_become_folder_lister) >"$jobtui_own/given.new" || return
+    mv "$jobtui_own/given.new" "$jobtui_own/given" || return
   fi
   [ -n "$jobtui_repeats" ] || jobtui_unpublish
   jobtui_take_back_written
@@ -76,11 +71,6 @@ jobtui_take_back_written() {
   )
 }
 
-jobtui_drop_spare() {
-  [ -z "$jobtui_spare" ] || { rm -f "$jobtui_spare/given"; rm -rf "$jobtui_spare"; }
-  jobtui_spare=
-}
-
 # jobtui_note_input NAME: it is in the working folder, but the task did not write it.
 jobtui_note_input() {
   [ -n "$jobtui_has_folder" ] && ! jobtui_stays_whole || return 0
@@ -96,34 +86,31 @@ jobtui_has_completed() { [ "$jobtui_status$jobtui_cause$jobtui_stopped${jobtui_e
 jobtui_is_needed_later() { [ -n "$jobtui_is_waited_for$jobtui_repeats" ] || ! jobtui_has_completed; }
 
 jobtui_close_folder() {
-  [ ! -L "$JOBTUI_PROJECT" ] || rm "$JOBTUI_PROJECT"
-  [ -d "$JOBTUI_PROJECT" ] || mkdir -p "$JOBTUI_PROJECT" # the task has removed it
   # Opening a file makes NFS look again at what another node has written.
   [ "${JOBTUI_NODES:-1}" = 1 ] || find "$JOBTUI_PROJECT" -type f -exec wc -c {} + >/dev/null 2>&1
-  jobtui_take_back_written && jobtui_found=$(trap '' TERM; jobtui_become_folder_lister) || return
-  set -- "$jobtui_own"/*
-  if [ -n "$jobtui_workers" ] && [ $# = 2 ] && [ "$jobtui_found" = "$jobtui_given" ] && jobtui_has_completed; then
-    jobtui_spare=$jobtui_own
-    return
+  jobtui_hand_back_spare && return
+  if [ "$jobtui_own" = "$jobtui_spare" ]; then
+    jobtui_spare=
+    (trap '' TERM; jobtui_give_to_holder "$jobtui_own") && jobtui_locate_task || return
   fi
-  jobtui_given='' jobtui_spare=${jobtui_workers:+${jobtui_own%/*}/.spare.$jobtui_id}
+  [ ! -L "$JOBTUI_PROJECT" ] || rm "$JOBTUI_PROJECT"
+  [ -d "$JOBTUI_PROJECT" ] || mkdir -p "$JOBTUI_PROJECT" # the task has removed it
+  jobtui_take_back_written || return
+  jobtui_name_of_spare
   (trap '' TERM; jobtui_set_written_apart && jobtui_publish && jobtui_leave_folder)
   set -- $?
-  [ -e "$jobtui_spare/given" ] || jobtui_spare=
+  [ -e "$jobtui_spare/stamp" ] || jobtui_spare=
   return "$1"
 }
 
 jobtui_set_written_apart() {
-  cd "$jobtui_own" && printf '%s\n' "$jobtui_found" >found || return
+  cd "$jobtui_own" && (jobtui_become_folder_lister) >found || return
   has_links=
   jobtui_act "$jobtui_awk_to_close" || return
   [ -z "$has_links" ] || jobtui_loosen_links written "$JOBTUI_PROJECT" "$(cd project && pwd -P)" || return
   [ ! -e removed.new ] || mv removed.new removed || return
-  if [ -n "$jobtui_spare" ] && [ ! -e removed ]; then
-    [ ! -e "$jobtui_spare" ] || rm -rf "$jobtui_spare"
-    mkdir "$jobtui_spare" && jobtui_move_to "$jobtui_spare" given project || return
-  fi
-  rm -f given found staged && { [ ! -d project ] || rm -rf project || :; }
+  [ -z "$jobtui_spare" ] || [ -e removed ] || [ -e "$jobtui_spare" ] || jobtui_make_spare || return
+  rm -f given found staged holder stamp && { [ ! -d project ] || rm -rf project || :; }
 }
 
 # jobtui_loosen_links FOLDER TOP...: a link that leads by a whole path to below a TOP then leads within FOLDER.
@@ -187,6 +174,7 @@ jobtui_earlier_names() { for jobtui_name in $jobtui_earlier; do printf '%s,' "${
 
 # jobtui_salvage INDEX...: for a login node. It finishes for tasks that were killed, or whose files came in a parcel.
 jobtui_salvage() {
+  jobtui_recover_spares || return
   for JOBTUI_INDEX; do
     jobtui_locate_task
     set -- "$JOBTUI_RUN/$jobtui_parcel"

@@ -190,6 +190,10 @@ jobtui_task() {
     [ "$jobtui_status" = 0 ] || exit "$jobtui_status"
   fi
   jobtui_meet_nodes
+  if jobtui_ends_with_command; then
+    jobtui_start_command
+    exit
+  fi
   jobtui_attempt
   while jobtui_may_retry "$jobtui_retries"; do
     jobtui_say "attempt $JOBTUI_ATTEMPT ended with exit code $jobtui_status; trying again"
@@ -198,6 +202,12 @@ jobtui_task() {
     jobtui_attempt
   done
   exit "$jobtui_status"
+}
+
+# Such a packed task needs no further shell around its command, which would take a fifth of a short one's time.
+jobtui_ends_with_command() {
+  [ -n "$jobtui_workers" ] && [ "$jobtui_retries$JOBTUI_NODES" = 01 ] &&
+    [ -z "$jobtui_cleanup$jobtui_traps$jobtui_names_outputs$jobtui_has_metric_files$jobtui_memory_pattern" ]
 }
 
 # An EXIT trap that setup has set is noted, and runs after cleanup.

@@ -52,7 +52,7 @@ jobtui_kill_below() {
 # Sets root, task and mark to the first process, the id and the jobtui_mark of the task that runs now.
 jobtui_find_task() {
   if [ -n "$jobtui_workers" ]; then
-    read -r root position _ <"$jobtui_notes.task" || return
+    read -r root position _ <"$jobtui_notes.task" && [ -n "$root" ] || return
     task=${jobtui_group}_$position
   else
     root=$jobtui_task_pid position=$jobtui_position task=$jobtui_id

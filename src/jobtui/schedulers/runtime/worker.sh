@@ -3,6 +3,7 @@
 #   claims/POSITION.TURN   made exclusively by the worker that runs the task; holds its id, then "done"
 #   workers/ID             the claim that a worker holds or is about to make, then "gone" if it was stopped
 #   jobtui-cancelled/POSITION   made by jobtui
+# A note that changes with each task is written over with <>, since emptying a file costs ten times as much.
 
 jobtui_workers=
 jobtui_tasks=
@@ -35,7 +36,8 @@ jobtui_report_completed() { jobtui_report completed "$1"; }
 # jobtui_claim POSITION TURN: of all the workers that try, one succeeds.
 jobtui_claim() {
   [ ! -e "$jobtui_pack/claims/$1.$2" ] || return 1
-  echo "$1 $2" >"$jobtui_pack/workers/$jobtui_id" || exit 70
+  [ "$jobtui_done" != 0 ] || true >"$jobtui_pack/workers/$jobtui_id" # an earlier start may have marked it as gone
+  echo "$1 $2" 1<>"$jobtui_pack/workers/$jobtui_id" || exit 70
   set -C
   jobtui_claimed=0
   { echo "$jobtui_id" >"$jobtui_pack/claims/$1.$2"; } 2>/dev/null || jobtui_claimed=1
@@ -118,6 +120,7 @@ jobtui_leave_for_now() {
 # The watcher ends the present task when it is cancelled or a time is up, and notes why.
 jobtui_mind_task() {
   { read -r jobtui_task_pid jobtui_position jobtui_task_started jobtui_done <"$jobtui_notes.task"; } 2>/dev/null || return 0
+  [ -n "$jobtui_task_pid" ] || return 0
   jobtui_clock
   if [ "$jobtui_task_pid" = "${jobtui_ended_pid:-}" ]; then
     [ "$jobtui_now" -lt "$jobtui_kill_at" ] || jobtui_signal_tree KILL "$jobtui_task_pid"
@@ -141,7 +144,7 @@ jobtui_find_ending() {
 }
 
 jobtui_end_orphan() {
-  read -r jobtui_task_pid _ <"$jobtui_notes.task" && jobtui_signal_tree KILL "$jobtui_task_pid"
+  read -r jobtui_task_pid _ <"$jobtui_notes.task" && [ -n "$jobtui_task_pid" ] && jobtui_signal_tree KILL "$jobtui_task_pid"
 }
 
 # In a process group of its own. Without a terminal only bash can make one, so another shell starts the script again.
@@ -186,11 +189,11 @@ jobtui_run_in_folder() {
   jobtui_start_packed_task
   jobtui_task_pid=$!
   jobtui_last_pid=$jobtui_task_pid
-  echo "$jobtui_task_pid $jobtui_position $jobtui_task_started $jobtui_done" >"$jobtui_notes.task"
+  echo "$jobtui_task_pid $jobtui_position $jobtui_task_started $jobtui_done" 1<>"$jobtui_notes.task"
   [ -z "$jobtui_stopped" ] || jobtui_signal_tree TERM "$jobtui_task_pid" # it came before there was a task to stop
   jobtui_await_task
   jobtui_end_leftovers "$jobtui_last_pid"
-  : >"$jobtui_notes.task"
+  echo 1<>"$jobtui_notes.task"
   if [ -e "$jobtui_notes.ending" ]; then
     read -r jobtui_pid jobtui_ending <"$jobtui_notes.ending"
     [ "$jobtui_pid" = "$jobtui_last_pid" ] || jobtui_ending=
