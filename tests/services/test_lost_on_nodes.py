@@ -51,3 +51,11 @@ def test_a_cancelled_worker_leaves_its_tasks_logs_and_even_yes_warns(route):
 
     eventually(lambda: not route.queued(id), pause=1)
     assert route.log(id, "--task", 0) == "loss=0.1\n"
+
+
+@on("htcondor-paramiko")
+def test_a_node_that_does_not_answer_yet_is_no_lost_connection(route):
+    route.configure(tools={"commands": route.stand_in("condor_tail", "exec sleep 60")}, **SANDBOX)
+    id = route.submit(command="echo begun; sleep 300")
+    route.wait_for(id, ["running"])
+    assert route.log(id) == ""

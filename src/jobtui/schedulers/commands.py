@@ -13,6 +13,7 @@ from jobtui.schedulers.shell import function
 from jobtui.transport.base import TIMEOUT, Result, Transport
 
 NOT_FOUND = 127
+BRIEFLY = 15  # seconds
 
 
 class Commands:
@@ -62,3 +63,7 @@ class Commands:
 
     def run(self, *argv: str, stdin: bytes = b"", timeout: float = TIMEOUT) -> Result:
         return self.attempt(*argv, stdin=stdin, timeout=timeout).checked()
+
+    def run_briefly(self, *argv: str) -> Result:
+        """For a tool that waits until a node answers. Its silence is its own failure, and not the connection's."""
+        return self.transport.run(f"{self.preamble}timeout {BRIEFLY} {self.line(argv)}", (), 2 * BRIEFLY).checked()

@@ -156,7 +156,7 @@ class HTCondorQueries(Queries):
             if job.is_packed:
                 return self._packed_output(job, stderr, size)
             arguments = [*schedd_option(job.schedd), "-maxbytes", str(size), *stream, f"{job.group}.{job.index}"]
-            return self.commands.run("condor_tail", *arguments, timeout=20).stdout
+            return self.commands.run_briefly("condor_tail", *arguments).stdout
         except (ConnectionLost, LoginFailed):
             raise
         except ClusterError:  # not transferred, or not there yet
@@ -167,7 +167,7 @@ class HTCondorQueries(Queries):
         if worker not in self.sandboxed_workers(task.run, task.group, task.schedd):
             return None
         tail = f"tail -c {size} {PACKED_LOGS}/{task.id}.{'err' if stderr else 'out'}"
-        return self.commands.run("condor_ssh_to_job", *schedd_option(task.schedd), worker, tail, timeout=20).stdout
+        return self.commands.run_briefly("condor_ssh_to_job", *schedd_option(task.schedd), worker, tail).stdout
 
     def sandboxed_workers(self, run: str, packed_group: str, schedd: str) -> list[str]:
         """The ids of those that run now, without shared files."""
@@ -190,7 +190,7 @@ class HTCondorQueries(Queries):
         visit = ["condor_ssh_to_job", *there, id, running.READ_SAMPLES]
         for argv in [visit] if job.is_packed else [tail, visit]:
             try:
-                return self.commands.run(*argv, timeout=20).text
+                return self.commands.run_briefly(*argv).text
             except (ConnectionLost, LoginFailed):
                 raise
             except ClusterError:
