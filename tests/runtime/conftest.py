@@ -51,9 +51,10 @@ class Node:
         return Path(f"out.{position}").read_text()
 
 
-@pytest.fixture(params=["dash", "bash"])
+@pytest.fixture(params=["dash", "bash", "old-bash"])
 def node(request):
-    made = Node(shutil.which(request.param) or pytest.skip(f"needs {request.param}"))
+    shell = os.environ.get("JOBTUI_TESTS_OLDEST_BASH") if request.param == "old-bash" else shutil.which(request.param)
+    made = Node(shell or pytest.skip("needs dash, bash, and the path of bash 4.4 in JOBTUI_TESTS_OLDEST_BASH"))
     yield made
     for process in made.started:
         with contextlib.suppress(ProcessLookupError):

@@ -109,3 +109,10 @@ def test_the_parts_together_use_no_variable_that_none_of_them_sets(parts):
     argv = [shellcheck, "--norc", "--shell=sh", "--include=SC2154", "--format=gcc", "-"]
     done = subprocess.run(argv, input=runtime.node_runtime(*parts), capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "")
+
+
+def test_a_failed_task_keeps_what_is_due_and_cleans_up(node):
+    outputs = [{"path": "log", "when": "always"}, {"path": "model"}]
+    node.render(command="touch log model; exit 3", cleanup="echo cleaned", files={"outputs": outputs})
+    assert node.run() == (3, "cleaned\n")
+    assert [path.name for path in Path("jobtui-outputs").iterdir()] == ["log"]

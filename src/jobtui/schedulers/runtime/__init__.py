@@ -17,6 +17,8 @@ TASK_PARTS = (
 BEGINS, ENDS = "# jobtui's runtime begins here.\n", "# jobtui's runtime ends here.\n"  # where it is inside a script
 
 _SCHEDULERS = Path(__file__).parent.parent
+# In a trap, as when a task ends, older versions of bash give these the status from before the trap.
+_BARE_ENDING = re.compile(r"(?m)(\|\||&&|;|then|^) +(return|exit)(?=;| +;;| +#|$)")
 _MACHINERY = re.compile(
     r"jobtui(-\w+)?\.sh|.*\.tasks\.\d+|helper-\d+\.sbatch|local\.json|(carry|packs|parcels)/.*|notice\.url"
 )
@@ -30,7 +32,7 @@ def shell_file(*paths: str) -> str:
 
 
 def node_runtime(*own_parts: str) -> str:
-    return shell_file(*(f"runtime/{part}" for part in TASK_PARTS), *own_parts)
+    return _BARE_ENDING.sub(r"\g<0> $?", shell_file(*(f"runtime/{part}" for part in TASK_PARTS), *own_parts))
 
 
 def folder_functions(run_folder: str, *own_parts: str) -> str:

@@ -150,9 +150,18 @@ jobtui_finish() {
   fi
   jobtui_is_between_parts && jobtui_leave_task "$jobtui_checkpoint_code"
   [ -z "$jobtui_cleanup" ] || (eval "$jobtui_cleanup")
-  [ -z "$jobtui_traps" ] || (eval "$jobtui_traps"; exit "$jobtui_status")
+  [ -z "$jobtui_traps" ] || (jobtui_run_exit_trap)
   [ "$jobtui_status" != 0 ] || ! jobtui_is_cut_short || [ -n "$jobtui_cause" ] || jobtui_status=$jobtui_checkpoint_code
   jobtui_leave_task "$jobtui_status"
+}
+
+# jobtui_traps is what `trap` printed. Inside an EXIT trap, older versions of bash run no second one.
+jobtui_run_exit_trap() {
+  [ -n "${BASH_VERSION:-}" ] || { eval "$jobtui_traps"; exit "$jobtui_status"; }
+  eval "set -- $jobtui_traps"
+  shift $(($# - 2))
+  (exit "$jobtui_status")
+  eval "$1"
 }
 
 # jobtui_leave_task STATUS. The note is for a script whose `wait` a signal has cut short, or that needs the cause.
