@@ -158,8 +158,10 @@ class Model:
         for (name, task), own in self.written.items():
             step = self.steps[name]
             if "files" in step.fields:
-                whole = self.given(name) | own if self.states[name, task] == "completed" else {}
-                own = {path: text for path, text in whole.items() if path.partition("/")[0] in NAMED}
+                is_completed = self.states[name, task] == "completed"
+                named = {path: text for path, text in own.items() if text and path.partition("/")[0] in NAMED}
+                is_last = not any(name in other.after for other in self.steps.values())
+                own = {} if not is_completed else own if is_last and not named else named
             folder = (f"{name}/" if len(self.steps) > 1 else "") + (f"{task}/" if step.size else "")
             files |= {folder + path: text for path, text in own.items() if text is not None}
         return files

@@ -61,6 +61,11 @@ def test_a_parameter_is_never_the_goal(route, axis):
         (["loss=2.0 acc=0.5", "loss=2.0 acc=0.6"], "", "max acc"),
         (["reward=1.0 f1=0.5", "reward=2.0 f1=0.6"], "reward", "max f1"),
         (["Loss=1.0"], "loss", None),
+        ([f"aux_loss: 0.{n}\nepoch 1 acc=0.{n}\nepoch 2 acc=0.{n}5" for n in (1, 2)], "", "max acc"),
+        (["config: lr=0.1 label_smoothing_loss=0.1"], "", None),
+        (["[INFO] Namespace(epochs=3, aux_loss=0.4)\nf1=0.5"], "", "max f1"),
+        (["val_loss=0.9\nloss=0.5\nloss=0.4"], "", "min val_loss"),
+        (["acc=0.5\nacc=0.6\nloss=0.3"], "", "min loss"),
         (["val_loss_epoch=0.3"], "", "min val_loss_epoch"),
         (["test/acc_top1: 0.3"], "", "max test/acc_top1"),
         (["loss_box=0.3\nloss_box=0.2"], "", "min loss_box"),
@@ -77,6 +82,9 @@ def test_settings_crowd_out_no_metric():
     assert (board.names[:2], board.measures) == (["loss", "gap"], ["loss", "gap"])
 
 
+UNCLEAR = r"1.134,5|1.0-100|3.2m|10⁻³|2.5\times10^{-1}|2.5*1e-3|0.000 012|1.2 M|1.2(3)e-4|-1.#IND".split("|")  # noqa: SIM905
+
+
 @pytest.mark.parametrize(
     ("text", "wanted"),
     [
@@ -90,6 +98,10 @@ def test_settings_crowd_out_no_metric():
         ("mAP@.5 mAP@.5:.95: 100%", {}),
         ("Set the environment variable HYDRA_FULL_ERROR=1 for a complete stack trace.", {}),
         ('loss=0.5\nTraceback:\n  File "a.py", line 3, in f\n    loss = 0\nValueError', {"loss": 0.5}),
+        ("TOP1_ACC=99.5\nTOP1_ACC=100", {"TOP1_ACC": 100}),
+        ("loss: \u20130.5", {"loss": -0.5}),
+        *((f"loss=0.9\nloss: {number}", {}) for number in UNCLEAR),
+        *((f"loss=0.9\n{line}", {}) for line in ('{"loss": "1,234.5"}', '{"loss": 0,25}', "| loss | 1,234.5 |")),
         ("VAL_LOSS=1", {"VAL_LOSS": 1}),
     ],
 )
@@ -125,3 +137,20 @@ def test_however_a_number_is_spelt_no_other_is_read(seed):
     ]
     line = draw.choice(["loss: %s", "epoch 3 loss=%s acc=0.5", "step 7 | loss = %s | lr 0.1"]) % draw.choice(spellings)
     assert last_values(f"loss: 77\n{line}").get("loss", value) == pytest.approx(value), line
+
+
+@on("htcondor")
+def test_nor_is_a_task_that_is_held_for_its_time(route):
+    command = "echo val_loss=0.{n}; [ {n} = 5 ] || sleep 600"
+    id = route.submit("--wait", status=1, command=command, sweep={"n": [0, 5]}, resources={"time": "5s"})
+    route.wait_for(id, ["held", "completed"])
+    assert [line.endswith("best") for line in route.run("results", id).stdout.splitlines()[1:]] == [False, True]
+
+
+@on("local")
+def test_the_last_of_many_files_counts_and_no_older_row_stands_in(route):
+    files = {"v9/m.csv": "loss\n9", "v10/m.csv": "loss\n10", "acc.csv": "step,acc\n1,0.9\n2,tensor(0.3)"}
+    command = "mkdir v9 v10\n" + "\n".join(f"echo '{text}' >{path}" for path, text in files.items())
+    metrics = {"files": ["v*/m.csv", "acc.csv", "late"]}
+    id = route.submit("--wait", command=command, cleanup="echo f1=0.5 >late", metrics=metrics)
+    assert route.json("results", id)[0]["metrics"] == {"loss": 10, "step": 2, "f1": 0.5}

@@ -146,3 +146,29 @@ def test_an_interrupted_move_names_both_runs_and_how_to_settle_it(route):
     new = re.search(rf"{id} may be held .* as (\S+)\.\nTo settle that: jobtui move", said)[1]
     other.wait_for(new, ["completed"])
     assert route.json("move", id, "--to", other.name, "--yes")["id"] == new
+
+
+@on("local")
+def test_a_pipe_does_not_answer_the_signal_for_its_program(route):
+    limits = {"resources": {"time": "60s"}, "checkpoint": {"before": "59s"}}
+    id = route.submit("--wait", command="sleep 4 | cat; echo finished", **limits)
+    assert (route.log(id), route.log(id, "--stderr")) == ("finished\n", "")
+
+
+@on("local")
+def test_nothing_more_runs_in_a_part_whose_program_has_saved(route):
+    (route.folder / "train.sh").write_text(
+        "[ ! -e model ] || { echo whole >model; exit; }\n"
+        "trap 'echo half >model; exit 0' USR1; while sleep 0.2; do :; done\n"
+    )
+    command = "trap 'echo leaving' EXIT; [ ! -e final ] || exit 0; sh train.sh; cp model final"
+    id = route.submit("--wait", command=command, resources={"time": "60s"}, checkpoint={"before": "57s"})
+    assert ((route.folder / "final").read_text(), route.log(id)) == ("whole\n", "leaving\n" * 2)
+
+
+@pytest.mark.parametrize("packing", [{}, {"workers": 1}], ids=["alone", "packed"])
+@on("local")
+def test_a_task_ends_only_when_its_process_substitutions_have(route, packing):
+    (route.folder / "conf").touch()
+    spec = {"command": "echo {n} > >(sleep 2; cat >out)", "sweep": {"n": [1]}, "files": {"upload": "conf"}}
+    assert route.outputs(route.submit("--wait", **spec, **packing)) == {"0/out": "1\n"}

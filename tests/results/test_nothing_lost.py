@@ -7,7 +7,7 @@ import pytest
 
 import jobtui
 from tests.cluster.access import eventually
-from tests.routes import NEVER, SCHEDULERS, on, until_file
+from tests.routes import NEVER, SCHEDULERS, everywhere, on, until_file
 from tests.services.projects import write
 
 
@@ -119,3 +119,26 @@ def test_clean_spares_what_another_run_needs_and_says_what_was_never_fetched(rou
     assert f"{first} was never fetched" in route.run("clean", first, status=2).stderr
     route.outputs(first)
     assert "fetch" not in route.run("clean", first, status=2).stderr
+
+
+@everywhere
+def test_an_uploaded_file_is_no_output_and_a_slip_in_a_name_loses_nothing(route, site):
+    route.configure(**site)
+    write(route.folder, {"code/model.pt": "old\n", "code/out/old": "old\n"})
+    commands = ["echo new | tee model.pt out/new >scratch", "echo new >model.pth; ln -s model.pth best"]
+    files = {"upload": "code", "outputs": ["model.pt", "out"]}
+    id = route.submit("--wait", command="eval {run}", sweep={"run": commands}, files=files)
+    assert route.outputs(id) == dict.fromkeys(["0/model.pt", "0/out/new", "1/model.pth", "1/best"], "new\n")
+
+
+@on("local")
+def test_a_reruns_files_replace_only_those_of_the_tasks_that_had_failed(route):
+    write(route.folder, {"code/conf": "x"})
+    command = "echo $JOBTUI_JOB >>model; [ $(wc -l <model) -gt {n} ]"
+    first = route.submit("--wait", status=1, command=command, sweep={"n": "0..1"}, files={"upload": "code"})
+    route.run("fetch", first, "--out", "results")
+    second = route.json("rerun", first, "--failed", "--wait")["id"]
+    route.run("fetch", second, "--out", "results")
+    assert (route.folder / "results/outputs/1/model").read_text().split() == [first, second]
+    third = route.json("rerun", second, "--wait", status=1)["id"]
+    assert "exists and differs" in route.run("fetch", third, "--out", "results", status=2).stderr

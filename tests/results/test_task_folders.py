@@ -149,8 +149,9 @@ def test_a_worker_hands_no_change_on_to_its_next_task(route, code, more):
     for name in "ab":
         os.utime(code / name, (1e9, 1e9))
     changes = ["cp -p a b", "mv a b", "chmod +x b", "rm b", "mkdir ../beside", "rm -r $PWD/*", "ln a c; echo 3 >c"]
+    changes.append("chmod 700 .")
     changes = [each for change in changes for each in ("true", "true", change)] + ["true"]
-    command = "cat a b; [ ! -x b ]; [ ! -e ../beside ]; eval {change}"
+    command = "cat a b; [ ! -x b ]; [ ! -e ../beside ]; [ $(stat -c %a .) != 700 ]; eval {change}"
     spec = {"command": command, "sweep": {"n,change": list(map(list, enumerate(changes)))}, "workers": 1}
     id = route.submit("--wait", files=UPLOAD, **spec, **more)
     logs = sorted(route.run_folder(id).glob("logs/*_*.out"))
@@ -310,3 +311,27 @@ def test_a_running_task_shows_its_own_metric_file_and_a_rerun_leaves_the_first_a
     again = route.json("rerun", id, "--code", "same", "--wait")["id"]
     assert [route.json("results", each)[0]["metrics"] for each in (id, again)] == [{"loss": 1}, {"loss": 2}]
     assert route.outputs(id) == {"m.json": '{"loss": 1}\n'}
+
+
+@everywhere
+def test_what_a_task_writes_among_the_outputs_is_kept_and_no_rerun_changes_it(route, site, code):
+    route.configure(**site)
+    adds = 'echo $JOBTUI_JOB | tee -a "$JOBTUI_OUTPUTS/notes" >>"$JOBTUI_OUTPUTS/a/merged"; exit 1'
+    steps = [{"name": "a", "command": "echo a >a"}, {"name": "b", "after": "a", "command": adds}]
+    first = route.submit("--wait", status=1, steps=steps, files=UPLOAD)
+    kept = route.outputs(first)
+    assert sorted(kept) == ["a/a", "a/merged", "notes"]
+    route.run("rerun", first, "--failed", "--wait", status=1)
+    assert route.outputs(first) == kept
+
+
+@on("slurm")
+def test_a_write_into_an_earlier_steps_folder_changes_neither_its_outputs_nor_the_upload(route, code):
+    steps = [
+        {"name": "a", "command": "echo $PWD >where; echo first >out"},
+        {"name": "b", "after": "a", "command": 'cd "$(cat where)"; echo b | tee -a out >>conf.txt'},
+        {"name": "c", "after": "b", "command": "cat out conf.txt", "files": {"outputs": "out"}},
+    ]
+    id = route.submit("--wait", steps=steps, files=UPLOAD)
+    assert route.log(id, "--step", "c") == "first\nuploaded\n"
+    assert {path: text for path, text in route.outputs(id).items() if "out" in path} == {"a/out": "first\n"}

@@ -32,6 +32,7 @@ conda() { false; active=$2; }
         ("{ echo a; false; echo b; } | cat; echo done", 1, "a\n"),
         ("f() { false; echo b; }; f | cat", 1, ""),
         ("x=$(false | cat); echo done", 1, ""),
+        ("sh -c 'exit 141' | cat >log; echo done", 141, ""),
         ("yes | head -n 1; echo done", 0, "y\ndone\n"),
         ("while :; do echo y; done | cat | head -n 1", 0, "y\n"),
         ("x=$(yes | head -n 1) y=`yes n | head -n 1`; echo $x $y", 0, "y n\n"),
@@ -88,6 +89,19 @@ def test_an_exported_function_keeps_working(node):
         command="first() { yes $1 | head -n 1; }; export -f first; echo a | xargs bash -c 'first $0'", cleanup=":"
     )
     assert node.run() == (0, "a\n")
+
+
+@pytest.mark.parametrize(
+    ("command", "printed"),
+    [
+        ('f() { . /dev/null; echo a | cat; }; bash -ec "$(declare -f f); f"', "a\n"),
+        ("f() { echo $1 | tr a b; }; declare -xf f; bash -ec 'f a'", "b\n"),
+        ("time -p echo a | cat", "a\n"),
+    ],
+)
+def test_the_rules_break_no_text_of_bash(node, command, printed):
+    node.render(profile={"shell": "/bin/bash"}, command=command, cleanup=":")
+    assert node.run() == (0, printed)
 
 
 def test_a_rank_stops_at_its_first_failure(node):

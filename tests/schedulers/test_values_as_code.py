@@ -22,6 +22,16 @@ READ_AGAIN = [
     "bash <<END\nprintf %s. {x}\nEND",
     "cat <<'END' | sh\nprintf %s. \"{x}\"\nEND",
     "bash <<<'printf %s. {x}'",
+    'cmd="printf %s. {x}"; eval "$cmd"',
+    "a={x}; cmd='printf %s. '$a; bash -c \"${cmd}\"",
+    'sh -c "printf %s. $PARAM_x"',
+    "f() { sh -c \"$1\"; }; f 'printf %s. {x}'",
+    "echo {x} | xargs -I@ sh -c 'printf %s. @'",
+    "timeout 9 flock lock --command 'printf %s. {x}'",
+    "bash --rcfile /dev/null -c 'printf %s. {x}'",
+    "bash <(echo printf %s. {x})",
+    "bash /dev/stdin <<END\nprintf %s. {x}\nEND",
+    "echo 'printf %s. {x}' | tee commands | sh",
     "sh -c \"sh -c 'printf %s. {x}'\"",
 ]
 
@@ -47,7 +57,7 @@ def test_in_text_for_a_second_shell(command, value):
     "command",
     ["echo $(( {x} + 1 ))", 'echo "$(( "{x}" ))"', "(( n = {x} ))", "[[ {x} -eq 1 ]]", "n={x}; echo $((n))",
      "let n={x}", "a=(1); echo ${a[{x}]}", "s=abc; echo ${s:{x}}", "declare -i n={x}", "echo $((PARAM_x))",
-     "bash -c 'echo $(( {x} ))'"],
+     "RANDOM={x}", "echo ${@:{x}}", "bash -c 'echo $(( {x} ))'"],
 )  # fmt: skip
 def test_in_arithmetic(command):
     with pytest.raises(InputError, match="as code"):
@@ -62,6 +72,9 @@ def test_in_arithmetic(command):
         ("""bash -c 'echo "$PARAM_x"'""", "a b;touch p", "a b;touch p"),
         ("""bash -c 'echo "{x}"'""", "a b; it's", "a b; it's"),
         ("echo 'echo $2' >s; sh s -c {x}", "a;b", "a;b"),
+        ('cmd={x}; eval "$cmd"', "echo a; echo b", "a\nb"),
+        ("""v={x}; export v; eval "$(echo :)"; sh -c 'echo "$v"'""", "a b;touch p", "a b;touch p"),
+        ("""echo {x} | xargs -I@ sh -c 'echo "$1"' sh @""", "a b;touch p", "a b;touch p"),
         ("eval {x}", "echo a; echo b", "a\nb"),
         ("echo $((1 + 1)) {x}", "a b", "2 a b"),
     ],

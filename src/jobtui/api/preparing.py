@@ -15,7 +15,8 @@ from jobtui.model.errors import InputError, Problem
 from jobtui.model.spec import Spec
 from jobtui.services import axes, compose
 from jobtui.services.cluster import Cluster
-from jobtui.services.submit import Submission, native_submission
+from jobtui.services.native import native_submission
+from jobtui.services.submit import Submission
 from jobtui.services.trial import settle
 
 if TYPE_CHECKING:

@@ -84,6 +84,10 @@ def usual_direction(name: str) -> str:
 
 
 @lru_cache(maxsize=4096)
+def is_held_out(name: str) -> bool:
+    return not set(words_of(name)).isdisjoint(_HELD_OUT)
+
+
 def names_a_setting(name: str) -> bool:
     """Whether a name with a measure in it may be that of a setting: iou_t, loss_gain, target_acc, a bare l2."""
     words = words_of(name)

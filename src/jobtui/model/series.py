@@ -18,6 +18,7 @@ class Series(NamedTuple):
 
     numbers: Sequence[float] = ()  # the points, end to end
     counter: str = ""  # what the program calls its steps
+    is_setting: bool = False  # by where it stands in its log
 
     @property
     def last(self) -> float:

@@ -197,7 +197,7 @@ class Spec(Section, frozen=True):
     )
     cleanup: Annotated[str, about("Cleanup", "Runs after each task, whatever its outcome", text=True)] = ""
     stop_on_error: Annotated[
-        bool | None, about("Stop early", "Setup and command end at their first failure, unless this is false")
+        bool | None, about("Stop on error", "End setup and command at their first failure; on if not set")
     ] = None
     workdir: Annotated[
         str, about("Folder", "Where the command runs: on the cluster, or inside the code", "~/project")

@@ -27,6 +27,10 @@ _NEXT_TRY = re.compile(r"jobtui: (attempt|start|part) \d")  # as in task.sh
 _SIGKILL = 9
 _HELPER_LINES = 8  # of its log, that are quoted
 _TROUBLE = re.compile(r"\berror\b|\bfailed to\b", re.IGNORECASE)  # the lines to pick from a longer one
+_SILENT_FAILURE = (
+    "Read its log, mend the cause, and rerun it. A task stops at its first failed command, also a silent one such as "
+    "a grep that finds nothing; `|| true` after it lets the task go on."
+)
 _EXIT_CODES = {
     126: ("Its program could not be run (exit code 126).", "Make the file executable with chmod +x."),
     127: (
@@ -247,7 +251,7 @@ def _line_with(pattern: str, lines: Sequence[str]) -> str:
 
 def _failed(job: Job, evidence: Evidence) -> Diagnosis:
     by_log = _by_log(job, evidence) if job.cause in ("", "out-of-memory") else None
-    diagnosis = _out_of_parts(job, evidence) or by_log or _by_cause(job) or _by_exit(job)
+    diagnosis = _out_of_parts(job, evidence) or by_log or _by_cause(job) or _by_exit(job, evidence)
     last_words = _last_words(evidence)
     is_quoted = last_words.replace("ends", "says", 1) in diagnosis.details
     return _with(diagnosis, job.node and f"It ran on {job.node}.", "" if is_quoted else last_words)
@@ -323,7 +327,7 @@ def _by_log(job: Job, evidence: Evidence) -> Diagnosis | None:
     return None
 
 
-def _by_exit(job: Job) -> Diagnosis:
+def _by_exit(job: Job, evidence: Evidence) -> Diagnosis:
     code = job.exit_code or 0
     signal = job.signal or (code - 128 if code - 128 in SIGNALS else 0)  # a shell reports signal N as 128 + N
     if job.lacked_memory:
@@ -335,7 +339,9 @@ def _by_exit(job: Job) -> Diagnosis:
         headline = f"It was ended by {SIGNALS.get(signal, f'signal {signal}')}."
         return _with(Diagnosis(headline, remedy="rerun"), f"Exit code {code}" if code else "")
     general = f"It failed with exit code {code}." if code else "It failed, and the scheduler gives no exit code."
-    headline, advice = _EXIT_CODES.get(code, (general, "Read its log, mend the cause, and rerun it."))
+    is_silent = job.run and code == 1 and not evidence.stderr.strip()
+    usual = _SILENT_FAILURE if is_silent else "Read its log, mend the cause, and rerun it."
+    headline, advice = _EXIT_CODES.get(code, (general, usual))
     return _with(Diagnosis(headline, advice=advice, remedy="rerun"), "" if code else job.reason)
 
 

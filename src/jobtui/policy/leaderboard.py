@@ -89,6 +89,8 @@ class Board:
 
     def _is_setting(self, name: str, is_swept: bool) -> bool:
         """A swept name is one unless a task's own values move, as those of a decaying learning rate do."""
+        if all(own[name].is_setting for own in self.metrics.values() if name in own):
+            return True
         if not (is_swept or names_a_setting(name)):
             return name.lower() == "precision" and self._all_values(name) <= _BIT_WIDTHS
         if is_swept and usual_direction(name):

@@ -18,6 +18,7 @@ from jobtui.schedulers.shell import function, or_exit, paragraphs, text_setting
 DEFAULT_SHELL = "/bin/bash"
 MOST_COPIED_ALONE = 4096  # MiB of large files, for a step of one task; runtime/given.sh has that of a sweep
 _RUNTIME_VARIABLE = re.compile(r"JOBTUI_(?!INDEX\b|JOB\b)")
+_FEED = re.compile(r"(?m)^(?!\s*(exec\b|#)).*>\(")  # after exec, it ends only with the shell
 _Subject = dict[str, object]  # variables that share a line; one with a false value is left out
 
 
@@ -167,6 +168,7 @@ class JobScript:
                 "jobtui_table": reads_table and self.table,
                 "jobtui_flags": spec.stop_on_error is False and "-",
                 "jobtui_has_pipes": int(self.has_pipes),
+                "jobtui_has_feeds": int(bool(_FEED.search(spec.command))),
                 "jobtui_shell": self.shell != DEFAULT_SHELL and self.shell,
             },
             self._folder_settings(),

@@ -28,6 +28,7 @@ class Command:
     stdin: list[str] = field(default_factory=list)  # here-strings as they are written
     documents: list[str] = field(default_factory=list)  # the bodies of its here-documents
     reader: Command | None = None  # the next command of its pipe
+    function: str = ""  # whose body it is
 
 
 class _Document(NamedTuple):
@@ -101,6 +102,8 @@ class _Parser:
         while (token := self._peek()) not in closers:
             if token in _BETWEEN_COMMANDS:
                 self._skip(token)
+                if token == "time" and self._peek() == "-p":
+                    self._skip("-p")
             else:
                 self._read_pipe()
         self._skip(token)
@@ -128,16 +131,17 @@ class _Parser:
                 command.words.append(self._read_word())
             command.end = self.at
         if len(command.words) == 1 and self._take(_EMPTY_BRACKETS):
-            return self._read_body()
+            return self._read_body(command.words[0])
         if command.end == command.start:
             raise _Unreadable
         self.commands.append(command)
         return command
 
-    def _read_body(self) -> Command:
-        """Of a function."""
+    def _read_body(self, function: str) -> Command:
         self._skip_line_breaks()
-        return self._read_command()
+        body = self._read_command()
+        body.function = function
+        return body
 
     def _read_target(self, command: Command, redirection: str) -> None:
         self._peek()
@@ -164,10 +168,10 @@ class _Parser:
             self._read_until("]]")
         elif token == "function":
             self._skip(token)
-            self._skip(self._peek())
+            self._skip(name := self._peek())
             self._peek()
             self._take(_EMPTY_BRACKETS)
-            self._read_body()
+            self._read_body(name)
         else:
             return False
         return True

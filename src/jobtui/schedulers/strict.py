@@ -10,19 +10,19 @@ from collections.abc import Iterator
 
 from jobtui.schedulers.shell_syntax import Command, commands_in
 
-# formats/jobscript takes these out again, and knows a writer's end by its idle redirection.
-# No command follows the writer, since in $(...) bash 5.2 drops the ; after one that has a here-document.
-_AS_WRITER = (" (jobtui_pipe; (jobtui_write; ", ") 2>&2)")
-_AS_FOREIGN = ("{ jobtui_relax; ", "; jobtui_resume; }")
+# formats/jobscript takes these out again.
+_AS_WRITER = ("{ ${jobtui_pipe-}; (${jobtui_write-}; ", "); ${jobtui_piped-}; }")
+_AS_FOREIGN = ("{ ${jobtui_relax-}; ", "; ${jobtui_resume-}; }")
 # All that a script without pipes needs of strict.sh.
 RELAXING_ALONE = """\
 jobtui_relax() { jobtui_relaxed=$-:${jobtui_relaxed:-}; set +e; } # for shell code that is not written for set -e
 jobtui_resume() {
   set -- "$?" "${jobtui_relaxed%%:*}"; jobtui_relaxed=${jobtui_relaxed#*:}
   case $2 in *e*) set -e ;; esac; return "$1"
-}"""
+}; jobtui_relax=jobtui_relax jobtui_resume=jobtui_resume"""
 # They run other people's shell code in this shell, and it is not written for those options.
 _FOREIGN = re.compile(r"\.|source|module|ml|(micro)?mamba|conda|spack|workon|deactivate|pyenv|nvm|use|lsetup")
+_DOCUMENT = re.compile(r"(?<!<)<<(?!<)")
 _NEEDS_ITS_SHELL = re.compile(r"jobs\b|[^;\n]*(\$\?|PIPESTATUS)")  # a wrapper would hide its jobs or its status
 
 
@@ -36,7 +36,7 @@ def with_strict_rules(text: str) -> str:
 
 
 def has_pipe(strict_text: str) -> bool:
-    return _AS_WRITER[0] in strict_text
+    return any(command.reader for command in commands_in(strict_text))
 
 
 def relaxes(strict_text: str) -> bool:
@@ -45,7 +45,9 @@ def relaxes(strict_text: str) -> bool:
 
 def _insertions(command: Command, text: str) -> Iterator[tuple[int, int, str]]:
     """Each with its place in the text, and its order among those at one place."""
-    if command.reader and not _NEEDS_ITS_SHELL.match(text, command.start, command.end):
+    # Inside $(...) or a function, bash 5.2 drops the ; after a here-document.
+    is_fragile = "(" in text[: command.start] and _DOCUMENT.search(text, command.start, command.end)
+    if command.reader and not (is_fragile or _NEEDS_ITS_SHELL.match(text, command.start, command.end)):
         yield command.start, 0, _AS_WRITER[0]
         yield command.end, 1, _AS_WRITER[1]
     if _is_foreign(command.words):

@@ -57,11 +57,19 @@ class _Fetch:
     def __init__(self, cluster: Cluster, group: Group, folder: Path, force: bool, yes: bool) -> None:
         self._cluster, self._group, self._folder, self._force, self._yes = cluster, group, folder, force, yes
         self._elsewhere = _logs_elsewhere(cluster, group)
-        self._record = fetched.read(folder).of_run(group.id)
+        self._earlier = fetched.read(folder)
+        self._record = self._earlier.of_run(group.id)
         self._stamps_now = {name: fetched.stamp(f"{folder}/{name}") for name in self._record.here}
 
     def _is_as_left(self, name: str) -> bool:
         return name in self._stamps_now and self._stamps_now[name] == self._record.here[name]
+
+    def _is_superseded(self, name: str) -> bool:
+        """Whether it is what a task had left when it failed, as it was fetched, and this run is a rerun of that."""
+        run, earlier = self._group.run, self._earlier
+        is_rerun = run and earlier.run in (run.rerun_of, run.first_run)
+        is_unedited = earlier.here.get(name) == fetched.stamp(f"{self._folder}/{name}")
+        return bool(is_rerun and is_unedited and name.startswith(earlier.unfinished))
 
     def _name_here(self, path: str) -> str:
         top, _, rest = path.partition("/")
@@ -87,7 +95,9 @@ class _Fetch:
         written = self._move_in(ready, staged)
         here = self._stamps_left(staged, written)
         there = known | {path: stamps_there[path] for path, name in expected.items() if name in staged}
-        fetched.write(self._folder, self._record._replace(here=here, there=there), staging)
+        fetched.write(
+            self._folder, self._record._replace(here=here, there=there, unfinished=_unfinished(self._group)), staging
+        )
         if unread := [name for name in expected.values() if name not in staged]:
             raise ClusterError(f"{counted(len(unread), 'file')} could not be read, such as {unread[0]}; the rest came")
         if self._group.run and self._group.is_done and FETCHED not in stamps_there:
@@ -160,7 +170,7 @@ class _Fetch:
             elif os.path.isdir(target) and not os.path.islink(target):
                 raise InputError(f"{target} is a folder, and the run has a file of that name; nothing was fetched")
             elif not (os.path.isfile(target) and filecmp.cmp(target, entry.path, shallow=False)):
-                if not (self._force or self._is_as_left(name)):
+                if not (self._force or self._is_as_left(name) or self._is_superseded(name)):
                     raise AlreadyExists(f"{target} exists and differs; --force replaces it")
                 yield name
 
@@ -169,6 +179,18 @@ class _Fetch:
             raise InputError(f"{target} is a link that leads out of {self._folder}; nothing was fetched")
         if not target.is_dir():
             raise InputError(f"{target} is a file, and the run has a folder of that name; nothing was fetched")
+
+
+def _unfinished(group: Group) -> tuple[str, ...]:
+    if not group.run:
+        return ()
+    has_steps = "steps" in group.run.spec
+    return tuple(
+        "outputs/" + f"{step.name}/" * has_steps + f"{task.number}/" * step.is_sweep
+        for step in group.run.steps
+        for task in group.tasks(step.name)
+        if task.job.state in ("failed", "cancelled", "held")
+    )
 
 
 def _files_in(folder: str, prefix: str = "") -> Iterator[tuple[str, str]]:

@@ -11,8 +11,7 @@ import posixpath
 import re
 import shlex
 import socket
-import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -24,13 +23,13 @@ from msgspec.structs import replace
 
 from jobtui.model.code import Code
 from jobtui.model.errors import ClusterError, ConnectionLost, InputError, JobtuiError, Problem
-from jobtui.model.fields import Plain, to_plain
+from jobtui.model.fields import to_plain
 from jobtui.model.job import ACTIVE, Job
 from jobtui.model.lineage import first_run_of
 from jobtui.model.profile import Profile
 from jobtui.model.run import CODE, HELPER, OUTPUTS, RECORD_VERSION, USAGE, Graph, Plan, Run, Step, StepRecord
 from jobtui.model.run_id import new_run_id
-from jobtui.model.spec import Files, Spec
+from jobtui.model.spec import Files
 from jobtui.model.sweep import PLACEHOLDER
 from jobtui.policy.packing import Demand, pack, queue_limit
 from jobtui.schedulers.base import names_files_natively
@@ -378,24 +377,3 @@ def _before_submitting(call: Callable[[], T]) -> T:
         return _again(call)
     except ClusterError as error:
         raise type(error)(f"not submitted: {error}") from None
-
-
-def native_submission(cluster: Cluster, path: Path, kind: str, changes: Mapping[str, Plain] = {}) -> Submission:
-    """A submit file, DAG or sbatch script, sent as it is. Only where it runs and what is uploaded can be set."""
-    from jobtui.formats.text import read_text
-    from jobtui.formats.yamlfile import Document
-
-    if other := [key for key in changes if not re.match(r"workdir|name|files\.(upload|include|exclude)|labels\.", key)]:
-        raise InputError(f"{other[0]} cannot be set in a file that is submitted as it is; run `jobtui import` first")
-    spec = Document({"name": path.stem}).read(Spec, changes)
-    plan = Plan(spec.name, cluster.profile, spec, (), created=int(time.time()))
-    submission = Submission(cluster, plan, Source(spec, path.absolute().parent, file=str(path.absolute())))
-    copy = f"native/{path.name}"
-    target = f"{submission.plan.folder}/{copy}"
-    if kind == "dag":  # its nodes' files lie beside it
-        if not (cluster.transport.is_local or submission.uploads):
-            raise InputError("a DAG needs the files beside it: add --set files.upload=.")
-        target = f"{submission.run.base}/{path.name}" if submission.uploads else os.path.abspath(path)
-    submission.files = {copy: read_text(path)} | cluster.scheduler.render_native(submission.plan, target, kind)
-    submission.run = replace(submission.run, native_file=copy)
-    return submission

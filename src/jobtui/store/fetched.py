@@ -16,6 +16,7 @@ class Record(NamedTuple):
     here: dict[str, str]  # by the name in the folder: the file's stamp as it was left
     there: dict[str, str]  # by the path on the cluster: its stamp there
     others: list[str]  # the names that fetches of other runs left
+    unfinished: tuple[str, ...] = ()  # the folders of the tasks that had not completed, which a rerun may replace
 
     def of_run(self, run: str) -> Record:
         return self if run == self.run else Record(run, {}, {}, sorted({*self.others, *self.here}))
@@ -34,7 +35,13 @@ def read(folder: Path) -> Record:
     """A missing or damaged one says that nothing was fetched, which only makes the next fetch more careful."""
     try:
         plain = json.loads((folder / RECORD).read_bytes())
-        return Record(str(plain["run"]), dict(plain["here"]), dict(plain["there"]), list(map(str, plain["others"])))
+        return Record(
+            str(plain["run"]),
+            dict(plain["here"]),
+            dict(plain["there"]),
+            list(map(str, plain["others"])),
+            tuple(map(str, plain.get("unfinished", ()))),
+        )
     except (OSError, ValueError, KeyError, TypeError):
         return Record("", {}, {}, [])
 

@@ -29,7 +29,12 @@ _WORKDIR = re.compile(rf"(?:  )?cd -- ({WORD}) \|\| exit\n")
 _SETUP = re.compile(rf"\neval ({WORD}); jobtui_status=.*\n")
 _TEXT = re.compile(r"jobtui_(\w+)='([^']*)'\n|jobtui_text jobtui_(\w+) <<'(END_*)' \|\| exit\n(.*?)\n\4\n", re.DOTALL)
 _SETTINGS = re.compile(rf"(?:(?:jobtui|JOBTUI)_\w+=(?:{WORD})?[ \n])+")
-_STRICT_WRAPPERS = (" (jobtui_pipe; (jobtui_write; ", ") 2>&2)", "{ jobtui_relax; ", "; jobtui_resume; }")
+_STRICT_WRAPPERS = (
+    "{ ${jobtui_pipe-}; (${jobtui_write-}; ",
+    "); ${jobtui_piped-}; }",
+    "{ ${jobtui_relax-}; ",
+    "; ${jobtui_resume-}; }",
+)
 _FIELDS = {"setup": "setup", "node_setup": "mpi.node_setup", "command": "command", "cleanup": "cleanup"}
 
 

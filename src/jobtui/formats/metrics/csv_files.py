@@ -90,6 +90,8 @@ class CsvParser(Parser):
                 numbers[name] = UNREADABLE
             elif name and (number := _number(cell)) is not None:
                 numbers[name] = number
+            elif name and kind_of(name) == "measure" and re.search(r"\d", cell):
+                numbers[name] = UNREADABLE
         return numbers
 
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from jobtui.formats.metrics.base import UNREADABLE, Parser, Record
 from jobtui.formats.metrics.lines import NUMBER
 from jobtui.formats.metrics.log import sample
+from jobtui.formats.metrics.names import kind_of
 
 LARGEST_DOCUMENT = 2**20  # bytes
 _IS_NUMBER = re.compile(NUMBER).fullmatch
@@ -100,6 +101,8 @@ def _numbers(row: object, prefix: str = "") -> dict[str, float]:
     found: dict[str, float] = {}
     for key, value in row.items() if isinstance(row, dict) else ():
         number = _number(value)
+        if number is None and isinstance(value, str) and kind_of(key) == "measure" and re.search(r"\d", value):
+            number = UNREADABLE
         found |= _numbers(value, f"{prefix}{key}/") if number is None else {prefix + key: number}
     return found
 

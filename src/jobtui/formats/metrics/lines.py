@@ -21,7 +21,7 @@ _PAIR = re.compile(
 )
 _KEY = re.compile(
     rf"""(?P<quote>["'])(?P<name>[^"'\n]{{1,64}})(?P=quote)\s*:\s*
-    (?:(?P<opens>\{{)|["']?{_WRAPPER}(?P<value>{NUMBER})(?=["']?\s*(?:[,}})\]]|$)))|[{{}}]""",
+    (?:(?P<opens>\{{)|["']?{_WRAPPER}(?P<value>{NUMBER})(?=["']?\s*(?:,(?!\d)|[}})\]]|$)))|[{{}}]""",
     re.VERBOSE,
 )
 _TABLE_ROW = re.compile(rf"\s*[|│]\s*({_NAME})\s*[|│]\s*({NUMBER})\s*[|│]\s*")
@@ -36,11 +36,21 @@ _UNIT = re.compile(
 _THOUSANDS = re.compile(r"(?<![\w.,])[1-9]\d{0,2}(?:,\d{3}){1,5}\.\d")
 _MORE_OF_A_COUNT = re.compile(r"(?:,\d{3})+(?!,?\d)")
 _POWER = re.compile(r"(?<=\d) ?[×x*·⋅] ?10(?:(?:\^|\*\*)[({]?([-+]?\d{1,3})[)}]?|([⁺⁻]?[⁰¹²³⁴⁵⁶⁷⁸⁹]{1,3}))(?!\.?\d)")
+_DASH = re.compile(r"\u2212|(?<=[=:] )\u2013(?=\d)")
 _RAISED = str.maketrans("⁺⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "+-0123456789")
 # The number goes on in a way that is not read: as a product, as a power, or in groups of digits.
-_GOES_ON = re.compile(r" ?[×·⋅^]| ?[x*]{1,2} ?10|['’_\u00a0\u2009\u202f]\d| [eE][-+]?\d")
+_GOES_ON = re.compile(
+    r" ?[×·⋅^⁺⁻#]| ?\\(?:times|cdot)| ?[x*]{1,2} ?1[0e]|['’_\u00a0\u2009\u202f]\d"
+    r"|(?: |\(\d+\))[eE][-+]?\d| [kKMB](?:$|[,;|])"
+)
+_IN_GROUPS = re.compile(r"[-+]?\d{1,3}(?:\.\d{3},\d+(?![\d.])|\.\d{3} \d{3}(?![\d/:.]))")  # 1.134,5 and 0.000 012
 _MORE_GROUPS = re.compile(r" \d{3}(?![\d/:])|,\d")
-_UNREAD = re.compile(rf"(?<![\w@./^$?&\\-])({_NAME}) ?[=:] ?[-+]?\d[\d.]*(?:[kKMGBdD][-+\d]*|_\d[\d_.]*)(?![\w.])")
+_UNREAD = re.compile(
+    rf"""(?<![\w@./^$?&\\-])({_NAME})(?:
+    \ ?[=:]\ ?[-+]?\d[\d.]*(?:[kKmMGBdD][-+\d]*|_\d[\d_.]*|[¹²³⁴-⁹]+|(?<=\.\d)-\d+)(?![\w.])
+    |["']\ ?:\ ?["']?[-+]?\d[\d.]*,\d|\ {{0,40}}[|│]\ {{0,40}}[-+]?\d[\d.]*,\d)""",
+    re.VERBOSE,
+)
 _SHARE = re.compile(r"/\d+ \((\d+\.?\d*)%\)")  # 9900/10000 (99%)
 _MEAN = re.compile(rf" +\( *({NUMBER})\)")  # 0.31 (0.35)
 _PHASE = re.compile(rf"(?<![\w./=-])({'|'.join(PHASES)})(?![\w./=-])", re.IGNORECASE)
@@ -91,10 +101,10 @@ def _from_mapping(line: str) -> dict[str, float]:
 
 
 def _from_text(line: str) -> dict[str, float]:
-    line = _POWER.sub(lambda power: f"e{power[1] or power[2].translate(_RAISED)}", line.replace("\u2212", "-"))
-    line = _name_last(_THOUSANDS.sub(lambda number: number[0].replace(",", ""), line))
+    line = _POWER.sub(lambda power: f"e{power[1] or power[2].translate(_RAISED)}", _DASH.sub("-", line))
+    written, line = line, _name_last(_THOUSANDS.sub(lambda number: number[0].replace(",", ""), line))
     found: list[tuple[str, str, float]] = []  # the name, one with the word before it, and the value
-    unread = {name: UNREADABLE for name in _UNREAD.findall(line) if kind_of(name) == "measure"}
+    unread = {name: UNREADABLE for name in _UNREAD.findall(written) if kind_of(name) == "measure"}
     phase, end, follows_pair = "", 0, False
     for pair in _PAIR.finditer(line):
         before, after = line[end : pair.start()][-200:], line[pair.end() : pair.end() + 100]
@@ -143,10 +153,10 @@ def _value(pair: re.Match[str], name: str, before: str, after: str, is_held_out:
     is_whole = text.lstrip("+-").isdecimal()
     if more := kind == "counter" and is_whole and _MORE_OF_A_COUNT.match(after):
         return float(text + more[0].replace(",", ""))
-    if kind == "noise" or (is_whole and _is_a_switch(name)):
+    if kind == "noise" or (text in ("0", "1") and _is_a_switch(name)):
         return None
     is_grouped = is_whole and _MORE_GROUPS.match(after) and (len(text.lstrip("+-")) <= 3 or after[0] == ",")
-    if kind != "counter" and (is_grouped or _GOES_ON.match(after)):
+    if kind != "counter" and (is_grouped or _GOES_ON.match(after) or _IN_GROUPS.match(text + after)):
         return UNREADABLE if kind == "measure" else None
     if _UNIT.match(after) or (is_whole and re.match(r",\d|-\w", after)):
         return None

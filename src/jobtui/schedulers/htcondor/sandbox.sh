@@ -62,7 +62,7 @@ jobtui_enter_sandbox() {
   (
     cd "$jobtui_sandbox" && jobtui_make_outputs && mkdir -p "$JOBTUI_OUTPUTS" || exit
     for archive in jobtui-code.*.tar jobtui-step.*/*.tar; do jobtui_unpack "$archive" "$JOBTUI_RUN" || exit; done
-    rm -rf jobtui-code.*.tar jobtui-step.* "$JOBTUI_RUN/state"
+    rm -rf jobtui-code.*.tar jobtui-step.* "$JOBTUI_RUN/state" && true >"$JOBTUI_RUN/unpacked"
     carried=${jobtui_carry##*/}
     spooled_start=$(jobtui_start_of "jobtui-home/$jobtui_carry")
     if [ "$spooled_start" != 0 ] && [ "$spooled_start" -ge "$(jobtui_start_of "$carried")" ]; then
@@ -92,6 +92,7 @@ jobtui_take_inputs() (
     if [ ! -e "$path" ] || [ "$path" -ef /tmp ] || [ "$path/tmp" -ef /var/tmp ] || [ "$path" -ef "${X509_USER_PROXY:-}" ]; then
       continue
     elif [ -n "$jobtui_workers" ]; then
+      chmod -R a-w "$path" 2>/dev/null # its tasks share it, and nothing of it goes home
       jobtui_stage "$path" || exit
     elif [ ! -e "$name" ] || [ "$jobtui_start" = 1 ]; then
       rm -rf "./$name" && mv -- "$path" . && jobtui_note_input "$name" || exit
@@ -173,7 +174,11 @@ jobtui_leave_sandbox() (
     jobtui_note_start
     jobtui_archive "$jobtui_carry" state "tasks/${jobtui_step:-job}" || exit
   fi
-  for step in $jobtui_earlier; do rm -rf "jobtui-outputs/${step%:*}" "metrics/${step%:*}"; done
+  for step in $jobtui_earlier; do
+    rm -rf "metrics/${step%:*}"
+    find "jobtui-outputs/${step%:*}" ! -type d ! -newer unpacked -exec rm -f {} +
+    find "jobtui-outputs/${step%:*}" -depth -type d -exec rmdir {} +
+  done 2>/dev/null
   cd "$jobtui_sandbox" && jobtui_make_outputs || exit
   for part in $jobtui_home_parts; do [ ! -d "$JOBTUI_RUN/$part" ] || mv "$JOBTUI_RUN/$part" jobtui-home || exit; done
   chmod -R u+rwX jobtui-home && find jobtui-home ! -type f ! -type d -exec rm -f {} +

@@ -71,6 +71,17 @@ jobtui_ask_program() {
   return 0
 }
 
+# Before each command of the user's text. What follows a program that has saved and exited with 0 would take its work
+# for finished. A text that handles the signal or the failure itself goes on. The argument only keeps $_ as it is.
+# shellcheck disable=SC3045,SC3047
+jobtui_stop_if_saved() {
+  set -- "$?"
+  [ -e "$jobtui_notes.sent" ] && [ -z "$(jobs -pr)$jobtui_text_goes_on" ] || return 0
+  jobtui_text_goes_on=1
+  case $1:$(trap -p "$jobtui_checkpoint_signal") in 0: | "0:trap -- 'exit 143' SIGTERM") exit "$jobtui_checkpoint_code" ;; esac
+} 2>/dev/null
+jobtui_text_goes_on=
+
 # In a rank or a container: passes the request on when its note appears.
 jobtui_pass_on_request() {
   [ -z "$jobtui_was_asked" ] && [ -e "$jobtui_notes.asked" ] || return 0

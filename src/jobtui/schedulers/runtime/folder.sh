@@ -1,7 +1,7 @@
 # shellcheck shell=sh
 # A task's own folder, tasks/STEP/INDEX. It is open while it has `given`, and each step here may be done again.
 #   project/   where the task runs                   given     the listing of what it started with
-#   staged     the listing of its inputs
+#   staged     the listing of its inputs             missed    it did not write one of its named outputs
 # Closing it leaves only what the task changed:
 #   written/   its new and changed files             removed   the given paths that it changed or removed
 
@@ -135,13 +135,31 @@ jobtui_spoil() {
 
 # Where no outputs are named, all that the task wrote is its output.
 jobtui_publish() {
-  [ -z "$jobtui_names_outputs" ] && [ -d written ] || return 0
+  { [ -z "$jobtui_names_outputs" ] || jobtui_missed_all_outputs; } && [ -d written ] || return 0
+  [ -z "$jobtui_names_outputs" ] || jobtui_say "none of files.outputs was written, so all that the task wrote is kept"
   set -- "$JOBTUI_RUN/$jobtui_kept"
   if [ ! -e "$1" ] && ! jobtui_is_needed_later; then
     { [ -d "${1%/*}" ] || mkdir -p "${1%/*}"; } && mv written "$1"
   else
     mkdir -p "$1" && jobtui_link_to "$1" written/. && { jobtui_is_needed_later || rm -rf written; }
-  fi
+  fi && { [ -z "$has_links" ] || jobtui_fill_links "$1"; }
+}
+
+# A slip in a name must not cost the results. A step that others wait for may only have inherited the names.
+jobtui_missed_all_outputs() {
+  [ -e missed ] && rm missed && ! jobtui_is_needed_later && [ -z "$(find "$JOBTUI_RUN/$jobtui_kept" -type f 2>/dev/null)" ]
+}
+
+# jobtui_fill_links FOLDER. Links are not fetched, so one to a file in there, such as best.pt, becomes that file.
+jobtui_fill_links() {
+  # shellcheck disable=SC2016
+  find "$1" -type l -exec sh -c '
+    for link; do
+      file=${link%/*}/$(readlink "$link")
+      [ -f "$file" ] && [ ! -L "$file" ] || continue
+      case $(cd -P "${file%/*}" && pwd)/ in "$0"/*) ;; *) continue ;; esac
+      rm "$link" && { ln "$file" "$link" 2>/dev/null || cp "$file" "$link"; } || exit
+    done' "$(cd -P "$1" && pwd)" {} +
 }
 
 # Only what came from there, since a task may also write to $JOBTUI_OUTPUTS itself.
@@ -154,12 +172,9 @@ jobtui_unpublish() {
   printf '%s\0' "$@" | xargs -0 rm -rf
 }
 
-# shellcheck disable=SC2317
 jobtui_leave_folder() {
-  if jobtui_stays_whole; then # in links, which take no room
-    jobtui_give() { jobtui_folder_there=$JOBTUI_PROJECT/$1; shift; jobtui_link_to "$jobtui_folder_there" "$@"; }
-    jobtui_unlock() { :; }
-    jobtui_most_copied=1000000000
+  if jobtui_stays_whole; then # as a copy, so that a write by such a path changes neither the upload nor the outputs
+    jobtui_most_copied=100
     cd "$JOBTUI_RUN" && jobtui_fill_folder tasks "$jobtui_earlier $jobtui_step:$(jobtui_earlier_names)" 2>/dev/null
   elif [ -n "$jobtui_is_waited_for" ] && [ -d written ]; then
     ln -s written project
@@ -199,6 +214,7 @@ jobtui_awk_to_close='
       plan_line(1, "jobtui_spoil " quoted(substr(path[entry], 3)))
     return now[3] == then[3] && now[4] "" == then[4] ""
   }
+  function mode_of(entry) { return substr(stamp[entry], 1, 10) }
   function keep(name,   folder) {
     folder = "written/" parent_of(name)
     if (!(folder in is_made)) { is_made[folder]; plan(2, "mkdir -p", folder) }
@@ -212,6 +228,7 @@ jobtui_awk_to_close='
     read_listing("found")
     for (n = first; n <= entries; n++) {
       name = path[n]; parent = parent_of(name)
+      if (kind[n] == "d" && name in given && mode_of(n) != mode_of(given[name])) is_altered = 1
       if (name in given && is_same(n, given[name])) { stays[name]; continue }
       if (kind[n] == "d" && name in staged) { is_opened[name]; plan_line(4, "rm -rf " quoted("project/" name)); continue }
       is_top = parent in stays || parent in is_opened
@@ -222,6 +239,7 @@ jobtui_awk_to_close='
     }
     for (n = 1; n <= given_count; n++) if (!(path[n] in stays)) print "- 0 0 0 0 " path[n] >"removed.new"
     if (has_links) print "has_links=1"
+    if (is_altered) print "jobtui_spare="
     print_plan()
   }
 '

@@ -139,3 +139,12 @@ jobtui_may_have_strays() {
   done
   return 1
 }
+
+# Waits for the task's other processes. One may be a server that never ends, so it waits for a minute at most.
+jobtui_await_feeds() (
+  PATH=$jobtui_path mark=$jobtui_mark turns=300
+  unset jobtui_mark
+  while sleep 0.2 && [ $((turns -= 1)) -gt 0 ] && [ -z "$jobtui_stopped" ]; do
+    grep -qszxF "jobtui_mark=$mark" /proc/[0-9]*/environ || exit 0
+  done
+)

@@ -79,8 +79,7 @@ jobtui_start_command() {
   elif [ -n "$jobtui_is_contained" ]; then
     jobtui_again jobtui_contain /bin/sh --contained
   else
-    jobtui_restore_flags "$jobtui_flags"
-    eval "$jobtui_command"
+    jobtui_eval_command
   fi
 }
 
@@ -127,6 +126,13 @@ jobtui_start_program() {
 
 jobtui_run_program() (
   trap 'exit 143' TERM
-  jobtui_restore_flags "$jobtui_flags"
-  eval "$jobtui_command"
+  jobtui_eval_command
 )
+
+jobtui_eval_command() {
+  jobtui_restore_flags "$jobtui_flags"
+  case ${BASH_VERSION:+bash}:$jobtui_flags:$jobtui_checkpoint_signal in
+    bash:*e*:?*) eval "trap 'jobtui_stop_if_saved \"\$_\"' DEBUG; $jobtui_command$jobtui_newline${jobtui_newline}exit" ;;
+    *) eval "$jobtui_command" ;;
+  esac
+}

@@ -48,6 +48,12 @@ jobtui_keep_results() {
   )
 }
 
+# After cleanup, which may have written one.
+jobtui_keep_metrics() {
+  [ -z "$jobtui_has_metric_files" ] || [ -z "$jobtui_workdir" ] ||
+    (PATH=$jobtui_path jobtui_action=jobtui_fix_metrics; cd -- "$jobtui_workdir" && jobtui_metric_files) 2>/dev/null
+}
+
 jobtui_is_due() { case $jobtui_when:$JOBTUI_EXIT_CODE in always:* | success:0 | failure:[1-9]*) ;; *) return 1 ;; esac; }
 
 jobtui_is_outside() { case /$1/ in //* | */../*) ;; *) return 1 ;; esac; }
@@ -79,7 +85,7 @@ jobtui_add_name() {
 
 jobtui_copy_output() {
   jobtui_is_due || return 0
-  [ -e "$1" ] || { [ "$JOBTUI_EXIT_CODE" != 0 ] || jobtui_say "no output $1"; return; }
+  [ -e "$1" ] || { [ "$JOBTUI_EXIT_CODE" != 0 ] || jobtui_miss "no output $1"; return; }
   if [ "$JOBTUI_EXIT_CODE" != 0 ] && [ -n "$jobtui_old_outputs" ]; then
     case $jobtui_old_outputs in *"$(jobtui_listing_of "$1" | cksum) $1."*) jobtui_say "$1 is from before this task"; return ;; esac
   fi
@@ -92,17 +98,47 @@ jobtui_copy_output() {
   fi
   target=$JOBTUI_RUN/$jobtui_kept/$folder
   jobtui_know_tools
+  jobtui_find_given_files
   # shellcheck disable=SC2086
   if ! { mkdir -p "$target" && { jobtui_link_output || cp -RLf $jobtui_copy_options -- "$path" "$target/"; }; } && ! jobtui_is_copied; then
     jobtui_say "the output $1 could not be kept whole, so cleanup is skipped and it stays where it is"
     is_whole=
     case $name in . | ..) ;; *) rm -rf "${target:?}/$name" ;; esac
+  elif [ -n "$given_files" ]; then
+    eval "$given_files"
+    [ -e "$target/$name" ] || jobtui_miss "$1 is from before this task, so it is no output"
   fi
+}
+
+jobtui_miss() {
+  jobtui_say "$1"
+  [ -z "$jobtui_has_folder" ] || true >"$jobtui_own/missed"
+}
+
+# Sets `given_files` to the commands that take those files out of the kept output which the task was given and has left
+# as they were. A shared file has a new time of change.
+# shellcheck disable=SC2016
+jobtui_find_given_files() {
+  given_files=
+  [ -n "$jobtui_has_folder" ] && top=$(cd -P "$JOBTUI_PROJECT" && pwd) && inside=$(cd -P -- "${folder:-.}" && pwd) || return 0
+  case $inside/$name in "$top"/*) inside=.${inside#"$top"}/$name && inside=${inside%/.} ;; *) return 0 ;; esac
+  grep -qF -e " $inside" "$jobtui_own/given" || return 0
+  given_files=$(cd "$top" && jobtui_become_lister "$inside" | env LC_ALL=C "given=$jobtui_own/given" "inside=$inside" \
+    "kept=$target/$name" awk "$jobtui_awk_library"'
+    function mark(entry,   field) { split(stamp[entry], field, " "); return field[2] " " field[4] " " (is_large(entry) ? "" : field[5]) }
+    BEGIN {
+      read_listing(ENVIRON["given"]); first = entries + 1
+      for (n = 1; n <= entries; n++) before[path[n]] = mark(n)
+      read_listing("/dev/stdin")
+      for (n = first; n <= entries; n++)
+        if (kind[n] == "-" && before[path[n]] == mark(n)) plan(1, "rm -f", ENVIRON["kept"] substr(path[n], length(ENVIRON["inside"]) + 1))
+      print_plan()
+    }')
 }
 
 # A link takes no room, but suits only a file that nothing will write to again.
 jobtui_link_output() {
-  [ -n "$jobtui_has_folder" ] && [ "$JOBTUI_EXIT_CODE$jobtui_cleanup$jobtui_repeats$jobtui_workers" = 0 ] || return 1
+  [ -n "$jobtui_has_folder" ] && [ "$JOBTUI_EXIT_CODE$jobtui_cleanup$jobtui_repeats$jobtui_workers$given_files" = 0 ] || return 1
   case $(cd -P -- "./${path%"$name"}" && pwd)/ in "$(cd -P "$JOBTUI_PROJECT" && pwd)"/*) ;; *) return 1 ;; esac
   [ -z "$(find "./$path" -type l)" ] && cp -Rlf -- "$path" "$target/"
 } 2>/dev/null

@@ -58,16 +58,15 @@ jobtui_resume() {
 } 2>/dev/null
 
 # The two shells around a pipe's writer. Each outlasts a SIGTERM for as long as the writer does.
-jobtui_pipe() { jobtui_relax; trap jobtui_piped EXIT; trap 'exit 143' TERM; } 2>/dev/null
+jobtui_pipe() { jobtui_relax; trap 'exit 143' TERM; } 2>/dev/null
 jobtui_write() { jobtui_resume; trap 'exit 143' TERM; } 2>/dev/null
 
+# SIGPIPE is no failure if this pipe's reader has gone, which only a write can tell.
 jobtui_piped() {
   set -- "$?"
-  [ "$1" != 141 ] || exit 0 # its reader had read enough
+  [ "$1" != 141 ] || { trap '' PIPE; echo || exit 0; }
   exit "$1"
 } 2>/dev/null
 
-# A function that the user exports takes these calls along.
-jobtui_export_strict_functions() {
-  [ -z "${BASH_VERSION:-}" ] || export -f jobtui_read_flags jobtui_relax jobtui_resume jobtui_pipe jobtui_write jobtui_piped
-}
+# The calls go by these variables, so a function of the user's that is handed to another shell does without them.
+jobtui_relax=jobtui_relax jobtui_resume=jobtui_resume jobtui_pipe=jobtui_pipe jobtui_write=jobtui_write jobtui_piped=jobtui_piped

@@ -14,6 +14,7 @@ jobtui_command=
 jobtui_cleanup=
 jobtui_flags=e+       # the shell's options for the user's text, as strict.sh writes them
 jobtui_has_pipes=
+jobtui_has_feeds=     # the command writes into >(...), which no shell waits for
 jobtui_row() { export JOBTUI_INDEX=0; }
 jobtui_variables() { :; }
 jobtui_prepare() { :; }
@@ -115,6 +116,7 @@ jobtui_attempt() {
   trap jobtui_stopped=1 TERM
   (jobtui_start_command)
   jobtui_status=$?
+  [ -z "$jobtui_has_feeds" ] || jobtui_await_feeds
   jobtui_has_run=1
   jobtui_judge_command
   jobtui_is_between_parts && return
@@ -149,7 +151,7 @@ jobtui_finish() {
     [ "$JOBTUI_EXIT_CODE" != 0 ] || jobtui_cause=outputs-not-kept
   fi
   jobtui_is_between_parts && jobtui_leave_task "$jobtui_checkpoint_code"
-  [ -z "$jobtui_cleanup" ] || (eval "$jobtui_cleanup")
+  [ -z "$jobtui_cleanup" ] || { (eval "$jobtui_cleanup"); jobtui_keep_metrics; }
   [ -z "$jobtui_traps" ] || (jobtui_run_exit_trap)
   [ "$jobtui_status" != 0 ] || ! jobtui_is_cut_short || [ -n "$jobtui_cause" ] || jobtui_status=$jobtui_checkpoint_code
   jobtui_leave_task "$jobtui_status"
@@ -216,7 +218,7 @@ jobtui_task() {
 # Such a packed task needs no further shell around its command, which would take a fifth of a short one's time.
 jobtui_ends_with_command() {
   [ -n "$jobtui_workers" ] && [ "$jobtui_retries$JOBTUI_NODES" = 01 ] &&
-    [ -z "$jobtui_cleanup$jobtui_traps$jobtui_names_outputs$jobtui_has_metric_files$jobtui_memory_pattern" ]
+    [ -z "$jobtui_cleanup$jobtui_traps$jobtui_names_outputs$jobtui_has_metric_files$jobtui_memory_pattern$jobtui_has_feeds" ]
 }
 
 # An EXIT trap that setup has set is noted, and runs after cleanup.
@@ -362,7 +364,6 @@ jobtui_main() {
   export JOBTUI_RUN JOBTUI_OUTPUTS="$JOBTUI_RUN/jobtui-outputs"
   [ "${1:-}" != --contained ] || jobtui_shell=/bin/sh
   [ -z "$jobtui_has_pipes" ] || jobtui_fit_shell "$jobtui_shell" "$@"
-  case $jobtui_setup$jobtui_command in *'export -f'* | *'declare -fx'* | *'set -a'*) jobtui_export_strict_functions ;; esac
   jobtui_find_kills_file
   case ${1:-} in
     --rank | --program | --contained | --node) jobtui_enter "$@" ;;

@@ -8,6 +8,10 @@ from=${from:?}
 link_outputs() {
   [ ! -e jobtui-outputs/labels.json ] || mv jobtui-outputs/labels.json . || exit
   jobtui_link_to jobtui-outputs "$from/jobtui-outputs/." 2>/dev/null
+  # A task may write to $JOBTUI_OUTPUTS itself, so only large files in the tasks' own folders stay links.
+  find jobtui-outputs -type f -links +1 \( -size -2048 -o ! -path "jobtui-outputs/*/*" \) -print0 >.shared
+  [ ! -s .shared ] || { mkdir .own && tar --null -T .shared -cf - | tar -xf - -C .own && jobtui_link_to . .own/.; } || exit
+  rm -rf .shared .own
   [ ! -e labels.json ] || mv -f labels.json jobtui-outputs || exit
 }
 

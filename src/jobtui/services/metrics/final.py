@@ -14,11 +14,13 @@ POINTS_KEPT = 16  # of each curve, the last among them
 
 
 def final_text(board: Board) -> str:
-    """A JSON line for each task: its step, its position, and for each metric the counter's name and the points."""
+    """A JSON line for each task: its step, its position, and for each metric the fields of its Series."""
     lines = []
     for (step, position), own in board.metrics.items():
-        short = {name: Series().extended(each.points, each.counter, POINTS_KEPT) for name, each in own.items()}
-        curves = {name: [series.counter, list(series.numbers)] for name, series in short.items()}
+        curves = {
+            name: [list(Series().extended(each.points, "", POINTS_KEPT).numbers), each.counter, each.is_setting]
+            for name, each in own.items()
+        }
         lines.append(json.dumps([step, position, curves], separators=(",", ":")) + "\n")
     return "".join(lines)
 
@@ -33,5 +35,5 @@ class FinalParser(Parser):
             with suppress(ValueError, TypeError, AttributeError):  # a damaged line tells of no task
                 step, position, curves = json.loads(line)
                 self.tasks[step, position] = {
-                    name: Series(array("d", numbers), counter) for name, (counter, numbers) in curves.items()
+                    name: Series(array("d", numbers), *more) for name, (numbers, *more) in curves.items()
                 }

@@ -32,7 +32,6 @@ READ_WHOLE = 16 * 2**20  # a run's logs, where they come to no more bytes than t
 SAMPLE_TASKS, SAMPLE_REACH = 3, 4 * 2**20  # of a larger run, to learn which metrics there are
 POINTS_A_METRIC = 128_000  # over all of a run's tasks
 LATE_WRITES = 90  # seconds after a task's end in which its files may still show more, as over NFS
-_NEVER_BEST = ("failed", "cancelled", "unknown")
 _FURTHER = 16  # times, for each try at finding a metric that a log's end lacks
 
 
@@ -72,6 +71,11 @@ class TaskSources:
             for name, series in file.parser.series.items():
                 written[name] = written[name].followed_by(series) if name in written else series
         return printed | written
+
+
+def _is_unfit(job: Job) -> bool:
+    """HTCondor holds a job that another scheduler would fail."""
+    return job.state in ("failed", "cancelled", "unknown") or (job.state == "held" and job.cause != "held-by-user")
 
 
 class RunMetrics:
@@ -212,7 +216,7 @@ class RunMetrics:
         metrics = {key: found for key, own in self.tasks.items() if (found := own.metrics())}
         for file in self._sources.at(self._final):
             metrics |= file.parser.tasks if isinstance(file.parser, FinalParser) else {}
-        unfit = frozenset(key for key, own in self.tasks.items() if own.task.job.state in _NEVER_BEST)
+        unfit = frozenset(key for key, own in self.tasks.items() if _is_unfit(own.task.job))
         goal = next((section.goal for section in reversed(self._sections) if section.goal), None)
         problems = tuple(dict.fromkeys(self._problems()))
         board = self.board

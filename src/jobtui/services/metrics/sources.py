@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 
 from jobtui.formats.metrics.base import Parser
@@ -86,7 +87,8 @@ class Sources:
         found: list[Source] = []
         for place in places:
             first, end = (bisect.bisect_left(self.files, start) for start in (place.start, place.start + "\U0010ffff"))
-            found += [self.by_path[path] for path in self.files[first:end] if place.matches(path)]
+            paths = sorted(filter(place.matches, self.files[first:end]), key=_by_numbers)
+            found += [self.by_path[path] for path in paths]
         return found
 
     def stamp(self, path: str) -> tuple[int, float]:
@@ -150,3 +152,8 @@ class Sources:
             source.reach = 1  # a wildcard has caught a checkpoint or the like, which must not be downloaded
         bisect.insort(self.files, path)
         return source
+
+
+def _by_numbers(path: str) -> str:
+    """So that version_10 comes after version_9."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path)
