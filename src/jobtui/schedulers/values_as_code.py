@@ -133,7 +133,8 @@ def _code_given_to(command: Command, variables: Mapping[str, str]) -> Iterator[s
     if _reads_code(command) or is_read_as_code:
         yield from [*command.documents, *(_expanded(word, variables) for word in command.stdin)]
     if is_read_as_code and words[:1] in (["echo"], ["printf"]):
-        yield " ".join(words[1:])
+        is_whole = not any(reader.words[:1] == ["xargs"] for reader in _readers(command))
+        yield " ".join(words[1:] if is_whole else words)
 
 
 def _readers(command: Command) -> Iterator[Command]:

@@ -78,7 +78,7 @@ jobtui_stop_if_saved() {
   set -- "$?"
   [ -e "$jobtui_notes.sent" ] && [ -z "$(jobs -pr)$jobtui_text_goes_on" ] || return 0
   jobtui_text_goes_on=1
-  case $1:$(trap -p "$jobtui_checkpoint_signal") in 0: | "0:trap -- 'exit 143' SIGTERM") exit "$jobtui_checkpoint_code" ;; esac
+  case $1:$(trap -p "$jobtui_checkpoint_signal") in 0: | "0:trap -- 'exit 143' SIGTERM") exit 0 ;; esac
 } 2>/dev/null
 jobtui_text_goes_on=
 

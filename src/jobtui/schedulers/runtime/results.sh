@@ -98,7 +98,7 @@ jobtui_copy_output() {
   fi
   target=$JOBTUI_RUN/$jobtui_kept/$folder
   jobtui_know_tools
-  jobtui_find_given_files
+  jobtui_find_given_files || is_whole=
   # shellcheck disable=SC2086
   if ! { mkdir -p "$target" && { jobtui_link_output || cp -RLf $jobtui_copy_options -- "$path" "$target/"; }; } && ! jobtui_is_copied; then
     jobtui_say "the output $1 could not be kept whole, so cleanup is skipped and it stays where it is"
@@ -123,17 +123,21 @@ jobtui_find_given_files() {
   [ -n "$jobtui_has_folder" ] && top=$(cd -P "$JOBTUI_PROJECT" && pwd) && inside=$(cd -P -- "${folder:-.}" && pwd) || return 0
   case $inside/$name in "$top"/*) inside=.${inside#"$top"}/$name && inside=${inside%/.} ;; *) return 0 ;; esac
   grep -qF -e " $inside" "$jobtui_own/given" || return 0
-  given_files=$(cd "$top" && jobtui_become_lister "$inside" | env LC_ALL=C "given=$jobtui_own/given" "inside=$inside" \
-    "kept=$target/$name" awk "$jobtui_awk_library"'
-    function mark(entry,   field) { split(stamp[entry], field, " "); return field[2] " " field[4] " " (is_large(entry) ? "" : field[5]) }
-    BEGIN {
-      read_listing(ENVIRON["given"]); first = entries + 1
-      for (n = 1; n <= entries; n++) before[path[n]] = mark(n)
-      read_listing("/dev/stdin")
-      for (n = first; n <= entries; n++)
-        if (kind[n] == "-" && before[path[n]] == mark(n)) plan(1, "rm -f", ENVIRON["kept"] substr(path[n], length(ENVIRON["inside"]) + 1))
-      print_plan()
-    }')
+  (cd "$top" && jobtui_become_lister "$inside") >"$jobtui_own/found" &&
+    given_files=$(env LC_ALL=C "own=$jobtui_own" "inside=$inside" "kept=$target/$name" awk "$jobtui_awk_library"'
+      function version(entry,   field) {
+        split(stamp[entry], field, " ")
+        return field[2] " " field[4] " " (is_large(entry) ? "" : field[5])
+      }
+      BEGIN {
+        read_listing(ENVIRON["own"] "/given"); first = entries + 1
+        for (n = 1; n <= entries; n++) before[path[n]] = version(n)
+        read_listing(ENVIRON["own"] "/found")
+        for (n = first; n <= entries; n++)
+          if (kind[n] == "-" && before[path[n]] == version(n))
+            plan(1, "rm -f", ENVIRON["kept"] substr(path[n], length(ENVIRON["inside"]) + 1))
+        print_plan()
+      }')
 }
 
 # A link takes no room, but suits only a file that nothing will write to again.
