@@ -204,6 +204,16 @@ def test_htcondor_starts_a_plain_container_itself(route):
 
 
 @on(*CLUSTERS)
+@pytest.mark.parametrize("packing", [{}, {"workers": 1}], ids=["alone", "packed"])
+def test_a_task_in_a_container_has_its_own_folder_and_stops_at_a_failure(route, packing):
+    (route.folder / "conf").write_text("uploaded\n")
+    command = "yes {n} | head -n 1 >>conf; [ {n} = 0 ] | cat; touch done"
+    fields = {"command": command, "container": IMAGE, "sweep": {"n": "0..1"}, "files": {"upload": "conf"}}
+    id = route.submit("--wait", status=1, **fields, **packing)
+    assert route.outputs(id) == {"0/conf": "uploaded\n0\n", "0/done": "", "1/conf": "uploaded\n1\n"}
+
+
+@on(*CLUSTERS)
 @pytest.mark.parametrize("options", ["", "--cleanenv"])
 def test_a_step_in_a_container_reads_what_the_step_before_it_kept(route, options):
     reads = {"command": 'cat /etc/image-name "$JOBTUI_OUTPUTS/a/x"', "container": {"image": IMAGE, "options": options}}
