@@ -1,6 +1,7 @@
 """Every way to reach a scheduler, behind the command line, so that one test body serves them all."""
 
 import json
+import posixpath
 import shlex
 import subprocess
 import sys
@@ -12,7 +13,7 @@ import yaml
 from jobtui.services import cluster as services
 from jobtui.services import compose
 from jobtui.services.submit import Submission
-from tests.cluster.access import Cluster, eventually
+from tests.cluster.access import HAS_JOBTUI, Cluster, eventually
 from tests.services.projects import contents
 
 
@@ -33,6 +34,9 @@ ROUTES = {
     "htcondor-paramiko": {"scheduler": "htcondor", "ssh": _ssh("alice", "paramiko")},
     "htcondor-openssh": {"scheduler": "htcondor", "ssh": _ssh("carol", "openssh")},
 }
+if not HAS_JOBTUI:
+    for name in ("slurm", "slurm-no-accounting", "htcondor"):
+        ROUTES[name]["ssh"] = _ssh("alice", "openssh")
 SCHEDULERS = ["local", "slurm", "htcondor"]
 CLUSTERS = ["slurm", "htcondor"]
 # HTCondor 23.9's schedd can crash when a parallel job starts while another waits.
@@ -56,8 +60,8 @@ def everywhere(test):
 
 
 def until_file(name):
-    """Shell text that waits for the test to make a file."""
-    return f"until [ -e {name} ]; do sleep 0.2; done"
+    """Shell text that waits for the test to make a file. On NFS, it is seen only once its folder has been opened."""
+    return f"until [ -e {name} ]; do sleep 0.2; true <{posixpath.dirname(str(name)) or '.'}; done"
 
 
 def own_profile(name, **fields):

@@ -10,9 +10,14 @@ from pathlib import Path
 SCRIPT = Path(__file__).with_name("cluster")
 ENVIRONMENT = dict(os.environ)  # from before any test moves HOME
 
+RIG = os.environ.get("CLUSTER_RIG", "current")  # one of rigs/
+HAS_HTCONDOR = not RIG.startswith("slurm-")
+HAS_JOBTUI = RIG not in ("slurm-20.11", "guest")  # else every route comes over SSH
+PATIENCE = 6 if RIG == "guest" else 1  # times as long as on the others
+
 
 class Cluster:
-    folder = Path(os.environ.get("CLUSTER_DIR", "/var/tmp/jobtui-cluster"))
+    folder = Path(os.environ.get("CLUSTER_DIR") or f"/var/tmp/jobtui-cluster-{RIG}".removesuffix("-current"))
     ssh_config = folder / "ssh_config"
     shared = folder / "shared"  # the same path inside and outside
 
@@ -55,8 +60,8 @@ def _output(argv):
 
 def eventually(probe, timeout=60, pause=0.3):
     """The first true value that `probe` gives."""
-    deadline = time.monotonic() + timeout
+    deadline = time.monotonic() + timeout * PATIENCE
     while not (value := probe()):
-        assert time.monotonic() < deadline, f"still {value!r} after {timeout} s"
+        assert time.monotonic() < deadline, f"still {value!r} after {timeout * PATIENCE} s"
         time.sleep(pause)
     return value
