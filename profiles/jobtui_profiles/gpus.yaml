@@ -90,9 +90,14 @@ gpus:
   - {name: B200, memory: 180G, capability: "10.0"}
   - {name: GB200, memory: 186G, capability: "10.0"}
   - {name: B300, memory: 270G, capability: "10.3"}
+  - {name: GB300, memory: 279G, capability: "10.3"}
   - {name: RTX 5080, aliases: ["5080"], memory: 16G, capability: "12.0"}
   - {name: RTX 5090, aliases: ["5090"], memory: 32G, capability: "12.0"}
-  - {name: RTX PRO 6000, memory: 96G, capability: "12.0"}
+  - {name: RTX PRO 2000, aliases: [PRO 2000, 2000 PRO, 2000 Blackwell], memory: 16G, capability: "12.0"}
+  - {name: RTX PRO 4000, aliases: [PRO 4000, 4000 PRO, 4000 Blackwell], memory: 24G, capability: "12.0"}
+  - {name: RTX PRO 4500, aliases: [PRO 4500, 4500 PRO, 4500 Blackwell], memory: 32G, capability: "12.0"}
+  - {name: RTX PRO 5000, aliases: [PRO 5000, 5000 PRO, 5000 Blackwell], memory: 48G, capability: "12.0"}
+  - {name: RTX PRO 6000, aliases: [PRO 6000, 6000 PRO, 6000 Blackwell], memory: 96G, capability: "12.0"}
   # AMD, which has no compute capability. Each half of an MI250 is one GPU to a scheduler.
   - {name: MI50, memory: 16G}
   - {name: MI60, memory: 32G}
@@ -103,6 +108,7 @@ gpus:
   - {name: MI300A, memory: 128G}
   - {name: MI300X, memory: 192G}
   - {name: MI325X, memory: 256G}
+  - {name: MI350X, memory: 288G}
   - {name: MI355X, memory: 288G}
   # Intel, which has none either. PVC is either of the two.
   - {name: PVC, aliases: [Ponte Vecchio], memory: 48G}

@@ -59,3 +59,17 @@ def test_a_lost_node_is_named_as_the_cause(route, node):
     assert route.json("why", id)["headline"] == "Its node failed."
     waiting = route.submit(command="true", native=there)
     assert "down or drained" in why_once(route, waiting, "ReqNodeNotAvail")["headline"]
+
+
+@on("slurm")
+def test_a_sweep_is_split_at_a_small_limit_that_the_profile_does_not_know(route):
+    def limit(size):
+        route.cluster.root(f"sed -i 's/^MaxArraySize=.*/MaxArraySize={size}/' {CONFIG} && scontrol reconfigure")
+        eventually(lambda: f"= {size}\n" in route.cluster.root("scontrol show config | grep MaxArraySize || true"))
+
+    limit(11)
+    try:
+        id = route.submit("--wait", command="echo {n}", sweep={"n": "0..24"})
+    finally:
+        limit(10001)
+    assert (route.states(id), route.log(id, "--task", 24)) == (["completed"] * 25, "24\n")

@@ -122,3 +122,25 @@ def test_ssh_and_rsync_reach_the_job_and_trust_only_its_key(route, home):
     [known] = home.glob(".local/state/jobtui/job-keys/*/known_hosts")
     known.write_text(f"jobtui-job {(known.parent / 'user.pub').read_text()}\n")
     assert "Host key verification failed" in run(*ssh, host, "true").stderr
+
+
+@pytest.mark.disruptive  # beside the cluster, the node has an address of its own
+@on("slurm-openssh")
+@pytest.mark.parametrize("address", ["::1", "192.0.2.1"])
+def test_a_server_is_found_at_any_address_of_its_node(route, address):
+    id, port = start_server(route, address)
+    with forwarding(route, id, port) as (_, url):
+        assert get(url.removesuffix("page.txt") + "page.txt") == b"a page"
+
+
+@pytest.mark.also_on("slurm-20.11", "slurm-22.05", "newest")
+@on("slurm-openssh")
+def test_a_job_that_is_submitted_from_inside_another_has_only_its_own_request(route, home):
+    id = route.submit(command=until_file("never"), resources={"memory": "300M", "cpus": 2}, sweep={"n": [1]})
+    route.wait_for(id, ["running"])
+    (home / "config").write_text(route.run("ssh-config", id).stdout)
+    submit = "sbatch -W -o {} --mem-per-cpu=50M {} --wrap 'srun echo ran $SLURM_ARRAY_TASK_ID'"
+    subprocess.run(["ssh", "-F", home / "config", f"jobtui-{id}", submit.format("by-ssh", "")], check=True)
+    route.run("attach", id, "--", submit.format("attached", "-c1"))
+    assert (route.folder / "by-ssh").read_text() == "ran\n"
+    assert (route.folder / "attached").read_text().startswith("ran")

@@ -46,3 +46,12 @@ def test_a_field_that_native_overrules_is_a_problem_at_that_field(scheduler, nat
     _, verdict = compose.checked_plan(compose.Source(yamlfile.parse(text).read(Spec)), Cluster.named(scheduler))
     [problem] = [problem for problem in verdict.problems if problem.field == "resources.memory"]
     assert (problem.level, f"native.{scheduler}" in problem.message) == ("warning", True)
+
+
+@pytest.mark.parametrize(
+    ("site", "line"),
+    [("archer2", "singularity exec --bind"), ("nersc", "shifter --image=docker:python:3.12 --volume=/a:/b")],
+)
+def test_a_container_runs_with_the_sites_own_program(site, line):
+    spec = "container: {image: 'python:3.12', mounts: ['/a:/b']}\nplacement: {account: m1}"
+    assert f"  {line}" in rendered(shipped(site), spec)

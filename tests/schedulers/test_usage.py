@@ -116,3 +116,20 @@ def test_another_tools_job_is_asked_of_the_scheduler(route):
     route.submitted.append(id)
     tasks = once(route, id, lambda task: is_working(task) and task["cpu"] is not None and task["last_output"])
     assert [(task["index"], task["gpu"]) for task in tasks] == [(0, None), (1, None)]
+
+
+@on("slurm")
+@pytest.mark.not_on("guest", reason="its sites count by cgroup")
+def test_a_sweeps_memory_is_counted_as_a_polling_site_enforces_it(route):
+    forks = "import os, time; data = b'x' * 60 * 2**20; os.fork(); os.fork(); time.sleep(600)"
+    id = route.submit(command=f'python3 -c "{forks}"', sweep={"n": [1, 2]}, resources={"memory": "600M"})
+    assert all(task["memory"] < 330 for task in once(route, id, lambda task: (task["memory"] or 0) >= 240))
+
+
+@pytest.mark.only_on("guest")
+@on("slurm")
+def test_a_peak_that_may_be_page_cache_is_not_taken_from_the_accounts(route):
+    reads = f"head -c 300M /dev/zero >/var/tmp/{route.folder.name}; rm /var/tmp/{route.folder.name}"
+    id = route.shell(f"sbatch -W --parsable --mem=100M --wrap '{reads}'").strip()
+    assert int(eventually(lambda: route.shell(f"sacct -nP --noconvert -j {id}.batch -o MaxRSS").strip("K\n"))) > 90_000
+    assert route.json("usage", id)[0]["memory"] is None

@@ -351,3 +351,27 @@ def test_priority_disk_and_exclusive_reach_the_scheduler(route):
         assert {"Nice=5", "OverSubscribe=NO"} <= set(route.shell(f"scontrol show job {job}").split())
         too_much = route.spec(command="true", resources={"disk": "9999G"})
         assert "disk" in route.run("submit", too_much, status=1).stderr
+
+
+@pytest.mark.also_on("newest")
+@on("htcondor")
+def test_a_time_attribute_that_reads_as_a_request_keeps_nothing_waiting(route):
+    route.configure(htcondor={"client": "tools", "time_attributes": {"RequestRuntime": "1s"}})
+    steps = [
+        {"name": "a", "command": "grep ^RequestRuntime $_CONDOR_JOB_AD"},
+        {"name": "b", "after": "a", "command": "true"},
+    ]
+    assert (
+        route.log(route.submit("--wait", steps=steps, resources={"time": "5m"}), "--step", "a")
+        == "RequestRuntime = 300\n"
+    )
+
+    # As an earlier release left it.
+    drops = (
+        'for word; do shift; [ "$word" = "+Requirements = true" ] && word=x=1; set -- "$@" "$word"; done; "$tool" "$@"'
+    )
+    route.configure(**route.fields, tools={"commands": route.stand_in("condor_submit", drops)})
+    id = route.submit(steps=steps, resources={"time": "5m"})
+    assert route.json("why", id)["waiting_helps"] is False
+    route.run("why", id, "--fix", "--yes")
+    route.run("wait", id)

@@ -12,7 +12,6 @@ from jobtui.services.outlining import OutliningMonitor
 from jobtui.services.watch import Snapshot
 from jobtui.store import last_rows, runs
 from jobtui.store.recent import RecentRuns
-from jobtui.transport.local import LocalTransport
 from tests.records import ended_job, ended_run, record
 
 
@@ -53,7 +52,7 @@ def test_the_folder_of_runs_is_searched_again_only_when_one_comes_or_is_submitte
     recent = RecentRuns(limit=50, days=7)
 
     def ids(**options):
-        return set(recent.ids(LocalTransport(), str(root), **options))
+        return set(recent.ids(Cluster.named("local").runs, **options))
 
     assert ids() == {first.id}
     (root / old.id / "submitted").touch()

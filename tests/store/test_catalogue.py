@@ -51,6 +51,15 @@ def filled(*models):
         ("nvidia_gh200_120gb", 96, "9.0"),
         ("NVIDIA GH200 144G HBM3e", 144, "9.0"),
         ("a100mig", None, "8.0"),
+        ("rtx_6000_pro", 96, "12.0"),
+        ("rtx6000_blackwell", 96, "12.0"),
+        ("rtx6000pro", 96, "12.0"),
+        ("rtxpro6000", 96, "12.0"),
+        ("pro6000", 96, "12.0"),
+        ("NVIDIA RTX PRO 4000 Blackwell", 24, "12.0"),
+        ("rtx_pro_5000", 48, "12.0"),
+        ("NVIDIA GB300", 279, "10.3"),
+        ("AMD Instinct MI350X", 288, None),
         ("homemade", None, None),
     ],
 )
@@ -116,3 +125,9 @@ def test_a_name_with_a_size_finds_the_card_of_that_size():
     site = filled(GpuModel("v100"), GpuModel("v100l"), GpuModel("h100"), GpuModel("nvidia_h100_80gb_hbm3_1g.10gb"))
     found = [matching(name, site) for name in ("V100 16GB", "V100 32GB", "H100 80GB", "H100 94GB", "H100 1g.10gb")]
     assert found == [[site[0]], [site[1]], [site[2]], [], [site[3]]]
+
+
+@pytest.mark.parametrize("name", ["rtx_6000_pro", "rtx6000_blackwell", "NVIDIA RTX PRO 6000 Blackwell Server Edition"])
+def test_an_rtx_pro_and_the_older_card_of_its_number_are_never_taken_for_each_other(name):
+    new, old = models = filled(GpuModel(name), GpuModel("Quadro RTX 6000 Passive"))
+    assert (matching("RTX PRO 6000", models), matching("RTX 6000", models)) == ([new], [old])

@@ -37,6 +37,16 @@ def bob(lab, connect, link, person):
     return lambda: connect(host="bob@testcluster", config=link.ssh_config)
 
 
+def test_a_runtime_folder_too_long_for_a_socket_is_passed_over(lab, sockets, monkeypatch):
+    (long := sockets / ("x" * (89 - len(str(sockets))))).mkdir()
+    monkeypatch.setenv("XDG_RUNTIME_DIR", str(long))
+    with Terminal([*JOBTUI, "login"]) as terminal:
+        terminal.wait_for("Password")
+        terminal.type("bob-password\r")
+        terminal.wait_for("logged in to lab")
+    assert run("queue").returncode == 0
+
+
 def test_one_answer_serves_commands_python_and_the_tui_until_logout(lab, link, home, sockets):
     with Terminal([*JOBTUI, "login"]) as terminal:
         terminal.wait_for("Password")

@@ -1,6 +1,7 @@
 """Logging in with both SSH clients, against the real sshd."""
 
 import os
+import shutil
 import socket
 import subprocess
 import threading
@@ -37,6 +38,22 @@ def test_a_password(connect, person, method):
     person.answer = "alice-password"
     assert whoami(connect(f"PreferredAuthentications {method}")) == "alice"
     assert (len(person.questions), person.shown) == (1, [])
+
+
+def test_a_server_that_asks_twice(connect, person):
+    person.answer = "dave-password"
+    assert whoami(connect("User dave")) == "dave"
+    assert person.questions == ["(dave@127.0.0.1) Password:"] * 2
+
+
+def test_a_warning_of_ssh_itself_is_no_part_of_the_question(connect, person, home, monkeypatch):
+    warning = "** WARNING: connection is not using a post-quantum key exchange algorithm."
+    (home / "ssh").write_text(f'#!/bin/sh\necho "{warning}" >&2\nexec {shutil.which("ssh")} "$@"\n')
+    (home / "ssh").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{home}:{os.environ['PATH']}")
+    person.answer = "bob-password"
+    assert whoami(connect("User bob", client="openssh")) == "bob"
+    assert person.questions == ["(bob@127.0.0.1) Password:"]
 
 
 def test_a_wrong_password_fails_every_waiting_call_and_is_not_asked_again(connect, person, link):

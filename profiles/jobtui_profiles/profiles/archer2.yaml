@@ -1,14 +1,15 @@
 # From docs/user-guide/ of github.com/ARCHER2-HPC/archer2-docs, read in December 2026: scheduler.md at commit 027925d,
-# data.md at 082f653 and gpu.md at 000e1e1. The site may have changed since.
+# data.md at 082f653 and gpu.md at 000e1e1, and containers.md at 0893491. The site gives 21 November 2026 as its end of
+# service. The profile stays for those that extend it.
 # The profile that extends this one must set defaults.placement.account to a budget. Compute nodes have no home, so it
 # must also set work_folder and runs to folders under /work/PROJECT/PROJECT/$USER.
 version: 1
-description: ARCHER2, by its user guide as read in December 2026
+description: ARCHER2, whose service ended in November 2026
 hosts: [archer2.ac.uk, "*.archer2.ac.uk"]
 scheduler: slurm
 poll: 60s # the shortest that the site allows
 mail: false
-compute: {home: absent, modules: true}
+compute: {home: absent, modules: true, container: singularity}
 
 defaults:
   resources: {time: 1h} # the site requires a time; the value is jobtui's choice

@@ -6,6 +6,7 @@ version: 1
 description: NERSC's Perlmutter, as documented in 2025 and 2026
 hosts: [perlmutter.nersc.gov, saul.nersc.gov, "*.perlmutter.nersc.gov"]
 scheduler: slurm
+compute: {container: shifter} # called as in doc/command/shifter.rst of github.com/NERSC/shifter at commit 692d38c
 
 # The site picks the partition from the QoS and this feature.
 cpu_jobs:

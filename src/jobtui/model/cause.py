@@ -34,6 +34,11 @@ Cause = Literal[
     "matchmaking",
     "suspended",
     "brief-hold",
+    "topology",
+    "reservation-invalid",
+    "features",
+    "other-reason",  # the scheduler gives one that jobtui does not know
+    "unfamiliar-state",  # likewise for its state, so it is taken as unfinished
     # It is held
     "held-by-user",
     "held-by-staff",

@@ -24,7 +24,8 @@ _SIZED_NAME = re.compile(r"(.*[a-z0-9])[ _-]+([1-9][0-9]{0,2}) ?gb?", re.IGNOREC
 UNNAMED = "unnamed"  # the model of GPUs that Slurm has no name for, on a cluster where others have one
 # The sizes in which cards are sold, in GB.
 CARD_SIZES = (
-    4, 5, 6, 8, 10, 11, 12, 16, 20, 24, 32, 40, 48, 64, 80, 94, 96, 128, 141, 144, 180, 186, 192, 256, 270, 288,
+    4, 5, 6, 8, 10, 11, 12, 16, 20, 24, 32, 40, 48, 64, 80, 94, 96, 128, 141, 144, 180, 186, 192, 256, 270, 279,
+    288,
 )  # fmt: skip
 
 
@@ -106,8 +107,9 @@ def name_pattern(wanted: str) -> str:
         return f"(^|[^a-z0-9]){_GAP.join(card)}(.*[^0-9])?{_GAP.join(rest)}(?![a-z0-9])"
     if len(words) > 2 and words[-1] == "gb" and not {"sxm", "pcie"} & set(words):
         words.insert(-2, "(sxm[0-9]?|pcie)?")  # A100 80GB is also A100-SXM4-80GB
-    # Ada, Ti and Super name other cards, where other endings only describe this one.
-    return f"(^|[^a-z0-9]|[rg]tx){_GAP.join(words)}(?![a-z0-9]|{_GAP}(ada|ti|super))"
+    # These endings name other cards, where the rest only describe this one.
+    others = "ada|ti|super|pro|blackwell" if re.fullmatch("(rtx )?[2-6][05]00", text) else "ada|ti|super"
+    return f"(^|[^a-z0-9]|[rg]tx){_GAP.join(words)}(?![a-z0-9]|{_GAP}({others}))"
 
 
 def matching(wanted: str, models: Sequence[GpuModel]) -> list[GpuModel]:

@@ -73,6 +73,7 @@ class Job(Struct, frozen=True, gc=False, omit_defaults=True):
     parts: int | None = None  # the most that it may take
     unanswered_part: int | None = None  # the last in which nothing answered the request to save
     worker: str | None = None  # of a packed task: the job that runs it or that it waits for, or "" if none does
+    has_left_node: bool = False  # of an ended packed task: any files that it had on its node have come home
     is_doomed: bool = False  # held, but its scheduler is about to remove it
     cause: Cause = ""  # what the native state, the reason and the hold codes come to
     waiting: tuple[tuple[int, int, int], ...] = ()  # (start, stop, step) ranges, if it stands for many array tasks
@@ -164,3 +165,7 @@ class Job(Struct, frozen=True, gc=False, omit_defaults=True):
         if self.started is None or (self.ended is None and self.state != "running"):
             return None
         return max(0, (self.stopped or self.ended or int(now)) - self.started)
+
+
+def unfamiliar(native_state: str) -> str:
+    return f"the scheduler gives the state {native_state}, which jobtui does not know"

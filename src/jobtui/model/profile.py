@@ -39,7 +39,8 @@ class Compute(Section, frozen=True):
     home: Annotated[Literal["writable", "read-only", "absent"] | None, about("Home", "The home folder there")] = None
     modules: Annotated[bool | None, about("Modules", "Whether `module` works there")] = None
     container: Annotated[
-        Literal["apptainer", "singularity", "none"] | None, about("Container", "The program that runs images")
+        Literal["apptainer", "singularity", "shifter", "none"] | None,
+        about("Container", "The program that runs images"),
     ] = None
     container_module: Annotated[str, about("Container module", "The module that gives that program", "apptainer")] = ""
     submit: Annotated[bool | None, about("Submit", "Whether a job may submit another")] = None

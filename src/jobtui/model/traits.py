@@ -7,6 +7,7 @@ from msgspec import Struct
 
 class Traits(Struct, frozen=True, kw_only=True):
     title: str
+    tested: tuple[str, ...] = ()  # the releases that tests/cluster/rigs has, oldest first
     is_cluster: bool = True  # False where jobs run on this machine, so that asking about them costs nothing
     telltale: str = ""  # a command whose presence on a host shows that it has this scheduler
     telltale_variable: str = ""  # or a variable

@@ -31,6 +31,12 @@ class Sample(Struct, frozen=True, gc=False, array_like=True):
     gpu_work: int  # how much of `gpu_span` the GPUs were busy
     gpu_span: int  # the time for which their use is known
     gpu_idle: str | None  # the seconds that each has been idle, with commas
+    counting: str = ""  # of memory: "rss" as a polling site does, "pss", or "cgroup"; empty from an earlier release
+
+    @property
+    def trusts_scheduler(self) -> bool:
+        """Whether the scheduler's own peak counts too. Under cgroups that may hold the page cache."""
+        return self.counting in ("rss", "pss")
 
 
 class Use(Struct, frozen=True, kw_only=True):
@@ -49,9 +55,10 @@ class Use(Struct, frozen=True, kw_only=True):
 
 def read_samples(text: str) -> Iterator[Sample]:
     """A line that a full disk has cut or joined to the next is left out."""
+    columns = len(Sample.__struct_fields__)
     for line in text.splitlines():
         words = [None if word == "-" else word for word in line.split()]
-        if len(words) == len(Sample.__struct_fields__):
+        if len(words) == columns - 1 or (len(words) == columns and words[-1] in ("rss", "pss", "cgroup")):
             try:
                 yield msgspec.convert(words, Sample, strict=False)
             except msgspec.ValidationError:

@@ -169,7 +169,7 @@ def _matched(job: Job, analysis: Analysis) -> Diagnosis:
 
 def _unmatched(job: Job, analysis: Analysis) -> Diagnosis:
     if old := analysis.outdated:
-        headline = f"It asks about {old.attribute}, which no machine of this pool has, so it will never start."
+        headline = f"It asks about {old.attribute}, which no machine that could run it has, so it will never start."
         diagnosis = Diagnosis(headline, waiting_helps=False, advice=one_line(old.advice))
         return replace(diagnosis, fix=old.fix, remedy="edit", suits=old.alike) if old.fix else diagnosis
     unmet = "; ".join(one_line(clause.text) for clause in analysis.clauses if not clause.machines)

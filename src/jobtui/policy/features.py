@@ -54,6 +54,14 @@ def _on_any_node(spec: Spec, site: Site) -> Iterator[Problem]:
     if compute.container == "none" and spec.container.image and not site.profile.htcondor.containers:
         message = f"the trial job found no Apptainer or Singularity on the nodes of {name}; `setup` may load one"
         yield Problem("container.image", message, "warning")
+    if compute.container == "shifter" and spec.container.image:
+        image = spec.container.address.replace("docker://", "docker:", 1)
+        if image == spec.container.address:
+            yield Problem("container.image", f"{name} runs images with Shifter, which takes only Docker images")
+        else:
+            yield Problem(
+                "container.image", f"{name} runs it with Shifter; pull it once: shifterimg pull {image}", "note"
+            )
     if compute.internet is False and any("://" in source for source in spec.files.inputs):
         yield Problem(
             "files.inputs", f"the nodes of {name} cannot reach the internet, so a download may fail", "warning"

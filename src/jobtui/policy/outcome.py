@@ -2,6 +2,7 @@
 
 A report is a `Job`. It is the scheduler's if it has a native state; otherwise it is the task's own word, or jobtui's
 note that it cancelled the task. The latest attempt counts, and of one attempt the scheduler knows best.
+schedulers/runtime/outcome.sh is the same rule for the cluster's side.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import astuple, replace
 
-from jobtui.model.job import ACTIVE, FINAL, Job
+from jobtui.model.job import ACTIVE, FINAL, Job, unfamiliar
 from jobtui.model.remark import Remark
 
 CLOCK_SKEW = 2  # seconds by which a node's clock may differ from the scheduler's
@@ -66,16 +67,22 @@ def _latest_attempt(accounts: Sequence[Job], words: Sequence[Job]) -> Job:
     if not words:
         return account
     last_word = words[-1]
-    if _has_run_again(words, account):
+    if _has_run_again(words, account) or (account.state not in FINAL and _has_ended_since(last_word, account)):
         return replace(last_word, submitted=account.submitted)
-    account = _unless_finished_first(account, last_word)
+    account = _unless_got_over(account, last_word)
     return _with_whole_code(account, last_word)
 
 
-def _unless_finished_first(account: Job, word: Job) -> Job:
-    """A job that finishes within the grace time of a preemption is still booked as preempted."""
+def _has_ended_since(word: Job, account: Job) -> bool:
+    """The scheduler's accounts may lag behind a job that they still call running."""
+    return word.state in FINAL and account.state == "running" and not is_earlier(word, account)
+
+
+def _unless_got_over(account: Job, word: Job) -> Job:
+    """The scheduler also books against a job what it has got over: a grace time, or a try that lacked memory."""
     is_same_attempt = word.started is not None and word.started >= (account.started or 0) - CLOCK_SKEW
-    if (account.state, account.cause) == ("failed", "preempted") and word.state == "completed" and is_same_attempt:
+    is_behind_it = account.cause == "preempted" or (account.cause == "out-of-memory" and (word.attempts or 0) > 1)
+    if (account.state, word.state) == ("failed", "completed") and is_same_attempt and is_behind_it:
         return replace(account, state="completed", cause="", exit_code=0, signal=None)
     return account
 
@@ -176,6 +183,8 @@ def as_remarked(job: Job, remarks: Sequence[Remark]) -> Job:
 
 def missing(job: Job, is_settled: bool) -> Job:
     """A job that is nowhere to be found. It has ended only once no witness can still tell of it."""
+    if job.cause == "unfamiliar-state":
+        return replace(job, state="unknown", native_state="", reason=unfamiliar(job.native_state), cause="lost")
     if is_settled:
         return replace(job, state="unknown", native_state="", reason=LOST, cause="lost")
     return replace(job, state="unknown", native_state="", reason=NOT_FOUND, cause="not-found")

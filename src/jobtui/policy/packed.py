@@ -54,6 +54,8 @@ def _untaken(blank: Job, workers: Sequence[Job], situation: Situation, awaits_he
         return replace(blank, state="pending", reason="waits for a free worker", cause="awaits-worker")
     if waiting := [worker for worker in workers if worker.state in ACTIVE]:
         worker = min(waiting, key=lambda worker: worker.state == "held")
+        if worker.cause == "brief-hold":  # its reason is about another task
+            return replace(blank, state="pending", reason="waits for a free worker", cause="awaits-worker")
         return replace(_as_worker(blank, worker), worker=worker.id, expected_start=worker.expected_start)
     return _left_over(blank, workers, situation, awaits_helper)
 
@@ -86,6 +88,8 @@ def _taken(task: Job, line: TaskLine, worker: Job | None, untaken: Job) -> Job:
         is_open = untaken.state in ACTIVE or untaken.cause == "not-found"
         return untaken if is_open else replace(task, state="failed", ended=line.ended, cause="results-lost")
     if line.state in FINAL:
+        has_left = (line.state == "completed" and not line.on_node) or bool(worker and _has_exited(worker))
+        task = replace(task, has_left_node=has_left)
         return replace(task, state=line.state, ended=line.ended, exit_code=line.exit_code, cause=line.cause)
     if line.state == "running" and _is_still_at_it(worker, line, untaken):
         return replace(task, state="running")
@@ -101,8 +105,11 @@ def _has_kept_results(worker: Job | None, since: int, untaken: Job) -> bool:
     """Whether the worker still has what it held at this time, or has brought it home by ending of its own accord."""
     if worker is None:
         return untaken.state in ACTIVE
-    has_exited = worker.state in ("completed", "failed") and worker.exit_code in (0, 1) and not worker.cause
-    return (worker.state == "running" or has_exited) and (worker.started or 0) <= since + CLOCK_SKEW
+    return (worker.state == "running" or _has_exited(worker)) and (worker.started or 0) <= since + CLOCK_SKEW
+
+
+def _has_exited(worker: Job) -> bool:
+    return worker.state in ("completed", "failed") and worker.exit_code in (0, 1) and not worker.cause
 
 
 def _is_still_at_it(worker: Job | None, line: TaskLine, untaken: Job) -> bool:

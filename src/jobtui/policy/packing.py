@@ -123,7 +123,9 @@ def _helpers(demands: Sequence[Demand], site: Site) -> int:
     count = any(spec.notify.tells_of_end for spec in specs) + 2 * any(spec.schedule.every for spec in specs)
     if not site.traits.helpers_on_nodes:
         return count + (len(specs) > 1)
-    gates = sum(bool(spec.memory_ladder() or spec.on_failure == "stop" or (spec.sweep and specs[1:])) for spec in specs)
+    may_hide_tries = [bool((spec.sweep or spec.retry.attempts) and specs[1:]) for spec in specs]
+    judged = [bool(spec.memory_ladder()) or spec.on_failure == "stop" for spec in specs]
+    gates = sum(map(max, may_hide_tries, judged))
     return count + gates + any(spec.memory_ladder() for spec in specs)
 
 

@@ -17,6 +17,7 @@ class Meaning(NamedTuple):
 _SMALLER = "A job that asks for less time, memory or GPUs often starts sooner."
 _ASK = "If it lasts, ask the cluster's staff."
 _CHANGE = "Cancel it and submit it again with a request that fits; `jobtui check --live` tests one."
+_VERSIONS = "`jobtui doctor` says whether this version of the scheduler has been tested."
 
 WAITS: dict[Cause, Meaning] = {
     "priority": Meaning("Jobs with a higher priority are ahead of it.", True, _SMALLER),
@@ -64,6 +65,10 @@ WAITS: dict[Cause, Meaning] = {
     "matchmaking": Meaning("It waits for its turn.", None),
     "suspended": Meaning("It is suspended while other work uses its node.", True),
     "brief-hold": Meaning("It is held for a moment, and goes on by itself.", True),
+    "topology": Meaning("No set of nodes that lie close enough on the network is free for it.", None, _SMALLER),
+    "reservation-invalid": Meaning("Its reservation is not valid for it.", False, _CHANGE),
+    "features": Meaning("No node has the features that it asks for at present.", None, _ASK),
+    "unfamiliar-state": Meaning("The scheduler gives it a state that jobtui does not know.", None, _VERSIONS),
 }
 
 

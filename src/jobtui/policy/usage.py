@@ -120,8 +120,13 @@ def use_of(job: Job, samples: Sequence[Sample], now: float) -> Use:
         return Use(cpus=busy, memory=job.memory_used)
     if job.state == "running":
         return present_use(samples)
-    use = whole_use(samples)
-    return replace(use, memory=max(use.memory or 0, job.memory_used or 0))  # either may have missed the peak
+    return replace(whole_use(samples), memory=_peak_memory(job, samples))
+
+
+def _peak_memory(job: Job, samples: Sequence[Sample]) -> int:
+    """Samples may miss the peak. A job that was killed for its memory had reached its limit."""
+    is_told = samples[-1].trusts_scheduler or job.ran_out_of_memory
+    return max((job.memory_used or 0) if is_told else 0, *(sample.memory_peak for sample in samples))
 
 
 def with_samples(job: Job, samples: Sequence[Sample]) -> Job:
@@ -132,7 +137,7 @@ def with_samples(job: Job, samples: Sequence[Sample]) -> Job:
     use = whole_use(latest)
     return replace(
         job,
-        memory_used=max(job.memory_used or 0, *(sample.memory_peak for sample in samples)),
+        memory_used=_peak_memory(job, samples),
         cpu_seconds=job.cpu_seconds or (use.cpus or 0) * (run_time(job) or 0),
         cpus_used=max(sample.cpu_peak for sample in samples) / 100,
         gpu_use=use.gpu,

@@ -10,6 +10,8 @@ from jobtui.model.spec import Spec
 from jobtui.schedulers.placeholders import as_word, variables_for
 
 MPI_LAUNCHERS = ("openmpi", "mpich", "intelmpi", "mvapich")
+# These two would bind each rank to one core, however many the job has.
+UNBOUND = {"openmpi": "--bind-to none", "mvapich": "-genv MV2_ENABLE_AFFINITY 0 -genv MVP_ENABLE_AFFINITY 0"}
 _AMD = re.compile(r"(?<![a-z0-9])(mi[ _-]?\d{2,3}|amd|radeon|instinct)", re.IGNORECASE)
 
 
@@ -25,12 +27,18 @@ def mpirun(spec: Spec, on_one_node: bool = False) -> str:
     per_node = ranks if on_one_node else ranks_per_node(spec)
     layouts = {"openmpi": f"--map-by ppr:{per_node}:node", "intelmpi": f"-perhost {per_node}"}
     layout = layouts.get(spec.mpi.launcher or "", f"-ppn {per_node}")
-    return f"mpirun -np {ranks} {layout} {spec.mpi.options}".strip()
+    is_placed = re.search(r"bind-to|cpu-(set|list)|rankfile|:pe=|AFFINITY", spec.mpi.options, re.IGNORECASE)
+    unbound = "" if is_placed else UNBOUND.get(spec.mpi.launcher or "", "")
+    return " ".join(filter(None, [f"mpirun -np {ranks}", layout, unbound, spec.mpi.options]))
 
 
 def container_line(plan: Plan, step: Step) -> str:
     """It runs "$@" in the image. The script is run again there, so its folder is mounted."""
     container, variables = step.spec.container, variables_for(step.tasks.names)
+    if plan.profile.compute.container == "shifter":  # it has the site's file systems and GPUs by itself
+        volumes = [f"--volume={as_word(mount, variables, path=True)}" for mount in container.mounts]
+        image = as_word(container.address.replace("docker://", "docker:", 1), variables)
+        return " ".join(filter(None, ["shifter", f"--image={image}", *volumes, container.options, '"$@"']))
     program = "singularity" if plan.profile.compute.container == "singularity" else "apptainer"
     words = [program, "exec", _gpu_option(plan, step), container.options, '--bind "$jobtui_folder"']
     words += [f"--bind {as_word(mount, variables, path=True)}" for mount in container.mounts]

@@ -12,10 +12,11 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from jobtui.model.analysis import Analysis
-from jobtui.model.job import Job, JobId
+from jobtui.model.job import Job, JobId, unfamiliar
 from jobtui.model.profile import Profile
 from jobtui.model.run_id import is_run_id
 from jobtui.model.spec import Spec
+from jobtui.model.text import one_line
 from jobtui.model.usage import Use
 from jobtui.schedulers import traits_of
 from jobtui.schedulers.commands import Commands
@@ -29,6 +30,18 @@ class Listing(NamedTuple):
     jobs: list[Job]
     warnings: tuple[str, ...] = ()  # each means that jobs may be missing
     asked: float = 0  # when, by this machine's clock; whoever keeps a listing for later sets it
+
+
+def doubts(tool: str, jobs: Sequence[Job], malformed: int, rest: str) -> tuple[str, ...]:
+    """Warnings of what could not be read. `rest` is the text after the last record."""
+    states = dict.fromkeys(job.native_state for job in jobs if job.cause == "unfamiliar-state")
+    is_unread = rest.strip() and not jobs  # beside records it is a site's remark
+    warnings = [
+        f"{malformed} of {tool}'s records could not be read" if malformed else "",
+        f"{tool} printed what jobtui cannot read: {one_line(rest.strip())[:80]}" if is_unread else "",
+        *map(unfamiliar, states),
+    ]
+    return tuple(filter(None, warnings))
 
 
 class Queries(ABC):
@@ -82,6 +95,10 @@ class Queries(ABC):
     @abstractmethod
     def queue(self, fresh: bool = False) -> Listing:
         """This user's jobs, in one query. `fresh` trusts nothing from an earlier one."""
+
+    def version(self) -> str:
+        """Its release, such as 24.11.5; empty if it has none."""
+        return ""
 
     def lookup(self, groups: Sequence[Job], since: int) -> list[Job]:
         """What became of the jobs of these groups, which were still queued at `since`, with their usage."""

@@ -21,6 +21,7 @@ from jobtui.services.metrics.results import read_board
 from jobtui.services.monitor import Monitor
 from jobtui.services.selection import Selection
 from jobtui.transport.base import Result
+from jobtui.transport.fresh import FUNCTIONS
 
 PATIENCE = 1800  # seconds for one run; a file server is slow over a million files
 
@@ -52,8 +53,8 @@ class Space(NamedTuple):
 
 def _call(cluster: Cluster, script: str, stdin: bytes = b"") -> Result:
     functions = Path(__file__).with_suffix(".sh").read_text()
-    whole = f"{functions}\ncd {shlex.quote(cluster.runs.root)} 2>/dev/null || exit 0\n{script}"
-    return cluster.transport.run(whole, [stdin], timeout=PATIENCE)
+    enter = f'root={shlex.quote(cluster.runs.root)}; jobtui_exists "$root" || exit 0; cd "$root" || exit'
+    return cluster.transport.run(f"{FUNCTIONS}{functions}\n{enter}\n{script}", [stdin], timeout=PATIENCE)
 
 
 class Runs:
@@ -95,7 +96,7 @@ class Runs:
         if not (under_way and ended):
             return {}
         paths = "".join(f"/{id}\n" for id in ended).encode()
-        found = _call(self._cluster, f"mentions {' '.join(under_way)}", paths).text
+        found = _call(self._cluster, f"mentions {' '.join(under_way)}", paths).checked().text
         pairs = {
             (under_way[user], ended[id]) for user, id in re.findall(r"(?m)^([^/]+)/.*:/(.*)$", found) if id in ended
         }

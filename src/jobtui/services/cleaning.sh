@@ -14,12 +14,16 @@ list_runs() {
 
 # mentions ID...: a line `FILE:TEXT` for each text on stdin that these runs' specs or parameters hold.
 mentions() {
-  for id; do shift && set -- "$@" "$id/run.json" "$id"/params/*; done
-  grep -soHFf - "$@" | sort -u
+  for id; do
+    shift
+    for file in "$id/run.json" "$id"/params/*; do [ ! -f "$file" ] || set -- "$@" "$file"; done
+  done
+  found=$(grep -oHFf - "$@" /dev/null) || [ $? = 1 ] || return
+  printf '%s\n' "$found" | sort -u
 }
 
 # measure ID...: a line `KIB PATH` for each upload, for each run without that, and for the rest.
-measure() { du -sk ./*/code "$@" . 2>/dev/null; }
+measure() { du -skH ./*/code "$@" . 2>/dev/null; }
 
 keep_metrics() { [ -z "$1" ] || [ -e metrics.jsonl ] || { printf %s "$1" >metrics.new && mv metrics.new metrics.jsonl; }; }
 

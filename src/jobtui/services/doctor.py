@@ -45,6 +45,19 @@ def _queue(cluster: Cluster) -> str:
     return f"{cluster.scheduler.title} answers, and lists {counted(sum(job.count for job in listing.jobs), 'job')}"
 
 
+def _version(cluster: Cluster) -> str:
+    title, tested, version = cluster.scheduler.title, cluster.scheduler.traits.tested, cluster.scheduler.version()
+    if not tested:
+        return "it is a part of jobtui"
+    known = f"jobtui has been tested with {title} {', '.join(tested[:-1])} and {tested[-1]}"
+    if not version:
+        raise _Amiss(f"{title} does not tell its version; {known}")
+    oldest, own, newest = ([*map(int, each.split(".")[:2])] for each in (tested[0], version, tested[-1]))
+    if not oldest <= own <= newest:
+        raise _Amiss(f"{title} {version} is {'older' if own < oldest else 'newer'} than those tested; {known}")
+    return f"{title} {version}; {known}"
+
+
 def _records(cluster: Cluster) -> str:
     root = shlex.quote(cluster.runs.root)
     script = f"""umask 077; mkdir -p {root} && file=$(mktemp {root}/.doctor.XXXXXX) || exit
@@ -103,6 +116,7 @@ _CHECKS: tuple[tuple[str, Callable[[Cluster], str], bool, str], ...] = (
     ("route", lambda cluster: cluster.transport.description, True, "Correct `ssh` in the profile, or your ssh_config."),
     ("login", _login, True, "See whether plain ssh gets in; if it does, set ssh.client to openssh."),
     ("scheduler", _queue, True, "If its commands work in your login shell, set tools.folder or tools.setup."),
+    ("version", _version, False, "Try a small job first. jobtui warns of an answer that it cannot read."),
     ("records", _records, True, "Free some space, or set `runs` to a folder that you and the nodes can write."),
     ("shell", _shell, True, "Set `shell` to the path of bash on the cluster."),
     ("clock", _clock, False, "Set this machine's clock; run times and schedules rely on it."),

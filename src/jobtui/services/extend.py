@@ -40,7 +40,7 @@ class Extension(Submission):
 
     def __init__(self, cluster: Cluster, plan: Plan, source: compose.Source, first: Run, listed: bytes) -> None:
         """`listed` is what the first run's list of extensions held when the new tasks were numbered."""
-        super().__init__(cluster, plan, source, first)
+        super().__init__(cluster, plan, source, first, joins=first.id)
         self.first, self._listed = first, listed
         self.run = replace(self.run, extends=first.id, rerun_of="")
 

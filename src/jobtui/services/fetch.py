@@ -16,7 +16,7 @@ from jobtui.model.group import Group
 from jobtui.model.run import CLEANED, FETCHED, OUTPUTS
 from jobtui.model.units import counted
 from jobtui.services.cluster import Cluster
-from jobtui.services.fetch_stream import Request, receive
+from jobtui.services.fetch_stream import Received, Request, receive
 from jobtui.services.left_files import rescue_held, salvage_script
 from jobtui.services.logs import log_path, with_log_paths
 from jobtui.services.task_table import TABLE_FILE, task_table
@@ -83,14 +83,19 @@ class _Fetch:
     def bring(self, staging: Path, progress: Progress | None) -> Brought:
         known = self._known()
         arrived, ready = staging / "arrived", staging / "ready"
-        stamps_there = self._receive(arrived, known, progress)
+        stamps_there, trouble = self._receive(arrived, known, progress)
         self._arrange(arrived, ready)
         expected = {path: name for path in stamps_there if (name := self._name_here(path))}
         staged = dict(_files_in(str(ready)))
         if not (staged or expected or known):
+            if trouble:
+                raise ClusterError(f"nothing was fetched: {trouble}")
             if CLEANED in stamps_there:
                 raise InputError(f"{self._group.id} was cleaned, so its outputs and logs are gone")
-            raise InputError(f"{self._group.id} has no outputs or logs yet")
+            if not any(
+                job.is_packed and job.state == "completed" for job in self._group.jobs()
+            ):  # a silent one has none
+                raise InputError(f"{self._group.id} has no outputs or logs yet")
         staged |= self._stage_table(arrived, ready)
         written = self._move_in(ready, staged)
         here = self._stamps_left(staged, written)
@@ -100,13 +105,14 @@ class _Fetch:
         )
         if unread := [name for name in expected.values() if name not in staged]:
             raise ClusterError(f"{counted(len(unread), 'file')} could not be read, such as {unread[0]}; the rest came")
+        if trouble:
+            raise ClusterError(f"files may be missing: {trouble}; the rest came")
         if self._group.run and self._group.is_done and FETCHED not in stamps_there:
             with suppress(ClusterError):  # `clean` then only warns more than it must
                 self._cluster.runs.mark(self._group.id, FETCHED)
         return Brought(files=sorted(here), written=sorted(written))
 
-    def _receive(self, arrived: Path, known: dict[str, str], progress: Progress | None) -> dict[str, str]:
-        """The stamp on the cluster of each path that was to come."""
+    def _receive(self, arrived: Path, known: dict[str, str], progress: Progress | None) -> Received:
         arrived.mkdir()
         run_folder = self._group.folder
         request = Request(

@@ -6,6 +6,7 @@
 # number on stderr; has_linked_files, where a file's time of change tells nothing.
 
 tops=${tops-}
+export LC_ALL=C
 work=$(mktemp -d) || exit
 trap 'rm -rf "$work"' EXIT
 trap 'exit 1' HUP TERM PIPE
@@ -15,17 +16,20 @@ if stat -c %s / >/dev/null 2>&1; then set -- -c "%s:$gnu %n"; else set -- -f "%z
 with_line_break='*
 *'
 now=$(date +%s)
+present=
+for top in $tops; do ! jobtui_exists "$PWD/$top" || present="$present $top"; done
+# shellcheck disable=SC2086
+[ -z "$present" ] || jobtui_refresh_below $present
 
 # A file that changed just now could change again and keep its stamp, so it gets none.
 # shellcheck disable=SC2086
 {
   sed '/^$/,$d' "$work/request" && echo
-  [ -z "$tops" ] || find $tops -type f \( -path "$with_line_break" -exec sh -c 'printf "%s\0" "$@" >>"$0"' \
-    "$work/names" {} + -o -exec stat "$@" {} + \)
-  sed -n '/^$/,$p' "$work/request" | while IFS= read -r path; do
-    [ ! -f "$path" ] || printf '%s\0' "$path"
-  done | xargs -0 stat -L "$@"
-} 2>/dev/null | LC_ALL=C awk -v now="$now" -v listing="$work/listing" '
+  [ -z "$present" ] || find $present -type f \( -path "$with_line_break" -exec sh -c 'printf "%s\0" "$@" >>"$0"' \
+    "$work/names" {} + -o -exec stat "$@" {} + \) || [ $? = 1 ] || echo "find failed" >&2
+  elsewhere=$(jobtui_files_in "$(sed -n '/^$/,$p' "$work/request")")
+  [ -z "$elsewhere" ] || printf '%s\n' "$elsewhere" | tr '\n' '\0' | xargs -0 stat -L "$@"
+} | awk -v now="$now" -v listing="$work/listing" '
   BEGIN { printf "" >listing }
   !NF { is_listing = 1; next }
   !is_listing { known[$0] = 1; next }

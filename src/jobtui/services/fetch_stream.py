@@ -16,6 +16,7 @@ from jobtui.model.errors import ClusterError, InputError
 from jobtui.model.units import byte_size
 from jobtui.transport.base import Transport
 from jobtui.transport.files import Progress
+from jobtui.transport.fresh import FUNCTIONS, troubles
 
 SILENCE = 300  # seconds; listing many files on a busy file server is slow
 _TOO_MUCH = 75  # the exit status of fetch.sh
@@ -36,22 +37,29 @@ class Request(NamedTuple):
     has_linked_files: bool = False  # later steps and reruns link them, which moves their time of change
 
 
-def receive(transport: Transport, wanted: Request, staging: Path, progress: Progress | None) -> dict[str, str]:
-    """Unpack what differs from the known stamps. Returns the stamp of each path that was to come."""
-    script = f"({wanted.first}\n) </dev/null >&2 || exit\n" if wanted.first else ""
+class Received(NamedTuple):
+    stamps: dict[str, str]  # of each path that was to come
+    trouble: str  # what a tool there complained of; files may then be missing
+
+
+def receive(transport: Transport, wanted: Request, staging: Path, progress: Progress | None) -> Received:
+    """Unpack what differs from the known stamps."""
+    script = FUNCTIONS
+    if wanted.first:
+        script += f'first() (\n{wanted.first}\n)\nwords=$(first </dev/null 2>&1) || {{ echo "$words" >&2; exit 1; }}\n'
     script += f"cd {shlex.quote(wanted.folder)} || exit\ntops='{' '.join(wanted.tops)}' most={wanted.most_bytes}\n"
     script += f"has_linked_files={'1' if wanted.has_linked_files else ''}\n"
     script += Path(__file__).with_name("fetch.sh").read_text()
     lines = [*(f"{stamp} {path}" for path, stamp in wanted.known.items()), "", *wanted.elsewhere]
     request = os.fsencode("".join(f"{line}\n" for line in lines if "\n" not in line))
     with tempfile.TemporaryFile() as complaints:
-        unpacker = _Unpacker(staging, complaints, progress)
+        unpacker, trouble = _Unpacker(staging, complaints, progress), ""
         try:
             result = transport.run(script, [request], SILENCE, on_output=unpacker.take)
             if result.status == _TOO_MUCH:
                 size = byte_size(int(result.stderr.split()[-1]))
                 raise Huge(f"This downloads {size}. In a spec, files.outputs narrows what is kept. Fetch it all?")
-            result.checked()
+            trouble = "".join(troubles(result.checked())[:1])
         except ClusterError as error:
             raise type(error)(f"nothing was fetched: {error}") from None
         except BrokenPipeError:  # tar has given up, and says why below
@@ -63,7 +71,7 @@ def receive(transport: Transport, wanted: Request, staging: Path, progress: Prog
             raise InputError(f"nothing was fetched: {complaints.read(500).decode(errors='replace').strip()}")
     listing = staging / os.path.normpath(f"/{unpacker.listing}").lstrip("/")
     stamped = (line.partition(" ") for line in os.fsdecode(listing.read_bytes()).split("\n")[:-1])
-    return {path: stamp for stamp, _, path in stamped}
+    return Received({path: stamp for stamp, _, path in stamped}, trouble)
 
 
 class _Unpacker:

@@ -12,6 +12,7 @@ from jobtui.model.group import Group, Task
 from jobtui.model.units import counted
 from jobtui.services import logs
 from jobtui.services.cluster import Cluster
+from jobtui.transport.fresh import look
 
 MOST_LOGS = 1000  # with a match, that are read for their lines
 MOST_NODE_LOGS = 40  # each is a call to the scheduler
@@ -71,7 +72,7 @@ def search(cluster: Cluster, wanted: Sequence[Log], text: str, lines_per_log: in
     """For plain text, in either case, in one round trip."""
     if not text or not text.isprintable() or len(text) > LONGEST_TEXT:
         raise InputError(f"search for 1 to {LONGEST_TEXT} characters on one line")
-    answer = cluster.transport.run(_script(wanted, text, lines_per_log), timeout=PATIENCE).checked()
+    answer = look(cluster.transport, _script(wanted, text, lines_per_log), timeout=PATIENCE)
     by_path, matches, lines, read = {log.path: log for log in wanted}, list[Match](), 0, 0
     with_output: set[str] = set()
     for line in answer.stdout.decode(errors="replace").split("\n"):

@@ -16,6 +16,7 @@ from jobtui.policy.outcome import filled, is_earlier, is_same_job
 from jobtui.services.cluster import Cluster
 from jobtui.services.left_files import rescue_held
 from jobtui.transport.files import read_ranges
+from jobtui.transport.fresh import look
 
 WINDOW = 128 * 1024
 SANDBOX_PAUSES = (2.0, 60.0)  # between looks at a log that is still on its node: that asks the scheduler
@@ -34,6 +35,11 @@ def was_lost_on_node(cluster: Cluster, job: Job) -> bool:
     is_self_stopped = job.is_packed or bool(job.which_part)
     is_stopped = job.ran_out_of_time or (job.state == "held" and job.ran_out_of_memory)
     return cluster.scheduler.keeps_files_on_nodes and is_stopped and not is_self_stopped
+
+
+def may_be_with_worker(cluster: Cluster, job: Job) -> bool:
+    """For a packed task that has no log. Without shared files, one stays on the node until the worker leaves."""
+    return bool(job.worker and job.started) and not job.has_left_node and cluster.scheduler.keeps_files_on_nodes
 
 
 def with_details(cluster: Cluster, job: Job) -> Job:
@@ -96,14 +102,15 @@ class LogReader:
     def read(self) -> Chunk:
         """What is new since the last call."""
         window = WINDOW * 32 if self.from_start else WINDOW
-        script = f"""f={shlex.quote(self.path)}; [ -f "$f" ] || exit 3
-size=$(wc -c <"$f") || exit; size=$((size)) at={self.offset}
+        script = f"""f={shlex.quote(self.path)}; jobtui_refresh "$f"
+[ -f "$f" ] || {{ [ ! -d "${{f%/*}}" ] || echo; exit 0; }}
+size=$(wc -c <"$f") || exit 0; size=$((size)) at={self.offset}
 [ $size -ge $at ] || at=0
 [ {int(self.from_start)} = 1 ] || [ $((size - at)) -le {window} ] || at=$((size - {window}))
 echo $at $size; [ $at = $size ] || tail -c +$((at + 1)) "$f" | head -c {window}"""
-        result = self.cluster.transport.run(script)
-        header, _, data = (b"0 0\n" if result.status == 3 else result.checked().stdout).partition(b"\n")
-        self._is_missing = result.status == 3
+        answer = look(self.cluster.transport, script).stdout
+        self._is_missing = not answer.strip()
+        header, _, data = (b"0 0\n" if self._is_missing else answer).partition(b"\n")
         at, self.size = map(int, header.split())
         if not self.size and self._may_be_on_its_node and (chunk := self._read_sandbox()):
             return chunk
@@ -117,12 +124,13 @@ echo $at $size; [ $at = $size ] || tail -c +$((at + 1)) "$f" | head -c {window}"
             skipped = data.find(b"\n", 0, 4096) + 1 if at else 0
             self.start, at, data = at + skipped, at + skipped, data[skipped:]
         self.offset = at + len(data)
-        return Chunk(self._decoder.decode(data), restarts, result.status != 3 or bool(self._sandbox))
+        # A packed task that prints nothing keeps no file. A cleaned run keeps no folder either.
+        is_silent = bool(answer and self.job.is_packed and self.job.started) and not self._may_be_on_its_node
+        return Chunk(self._decoder.decode(data), restarts, not self._is_missing or bool(self._sandbox) or is_silent)
 
     @property
     def _may_be_on_its_node(self) -> bool:
-        """A packed task's log may stay there until its worker leaves."""
-        return self.job.state == "running" or (bool(self.job.worker and self.job.started) and self._is_missing)
+        return self.job.state == "running" or (self._is_missing and may_be_with_worker(self.cluster, self.job))
 
     def _read_sandbox(self) -> Chunk | None:
         if time.monotonic() < self._sandbox_due:
@@ -156,8 +164,6 @@ def _overlap(seen: bytes, data: bytes) -> int:
 
 def tails(cluster: Cluster, paths: Sequence[str], size: int) -> list[str]:
     """The last bytes of each file, in one round trip; empty for one that is not there."""
-    script = "".join(
-        f'[ -f {shlex.quote(path)} ] && tail -c {size} {shlex.quote(path)} | tr -d "\\0"; printf "\\0"\n'
-        for path in paths
-    )
-    return cluster.transport.run(script).text.split("\0")[:-1] if paths else []
+    script = f"""set -- {shlex.join(paths)}; jobtui_refresh "$@"
+for file; do [ ! -f "$file" ] || tail -c {size} "$file" | tr -d '\\0'; printf '\\0'; done"""
+    return look(cluster.transport, script).text.split("\0")[:-1] if paths else []

@@ -110,7 +110,7 @@ class Monitor:
 
     def _list_and_track(self, fresh: bool, listing: Listing | None, also: Sequence[str]) -> Listing:
         # Listed before the query, so that a run submitted meanwhile does not look as if it had vanished.
-        recent = self._recent.ids(self.cluster.transport, self.cluster.runs.root, fresh) if self._recent else []
+        recent = self._recent.ids(self.cluster.runs, fresh) if self._recent else []
         recent = [id for id in recent if id not in self.cleaned]
         listing = listing or self._ask_queue(fresh)
         self._just_read = set()

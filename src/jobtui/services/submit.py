@@ -43,6 +43,7 @@ from jobtui.services.code.heritage import Heritage
 from jobtui.services.code.run_code import Upload, uploads_in
 from jobtui.services.code.uploads import SHARED_COPY
 from jobtui.services.compose import Source, dry_run
+from jobtui.services.run_place import move_script, place_run
 from jobtui.store import run_homes
 from jobtui.store.runs import record_files
 from jobtui.transport.files import Progress, Secret, create_folder
@@ -50,12 +51,12 @@ from jobtui.transport.files import Source as Entry
 
 T = TypeVar("T")
 RETRY_PAUSES = (0.2, 1, 3)
-ALWAYS_ALLOWED_BATCH = 1000  # no need to ask a site about its limit below this
 # The schedulers' own words for a lost answer. A failed commit that gives a reason after it is a refusal.
 _MAY_HAVE_WORKED = re.compile(
     r"Socket timed out|timed out waiting for the scheduler|Zero Bytes|Connection reset|CEDAR|Failed to commit.*\Z"
 )
 _SUBMITTING_LINE = re.compile(r"^(?:\[ .* \] \|\| )?queue\w*\b", re.MULTILINE)
+MOVE_PATIENCE = 600  # seconds
 MOST_WORDS = 20_000  # characters of what a site says
 
 
@@ -78,8 +79,12 @@ class Submission:
         parent: Run | None = None,
         upload: Upload | None = None,
         heritage: Heritage | None = None,
+        joins: str = "",
     ) -> None:
-        """`parent` is the run that this one repeats or extends. It gives its code, unless there is an `upload`."""
+        """`parent` is the run that this one repeats or extends. It gives its code, unless there is an `upload`.
+
+        `joins` is the run whose folder takes its tasks' files.
+        """
         self.cluster, self.parent, self._heritage = cluster, parent, heritage
         if not (parent or upload) and (uploads := uploads_in(plan)):
             upload = _before_submitting(lambda: Upload.of(cluster, uploads, source.origin))
@@ -93,7 +98,9 @@ class Submission:
         if parent and self._has_same_code:
             own_copies = {step.name: posixpath.basename(step.base) for step in parent.steps if step.base}
         id = new_run_id(plan.name)
-        folder = cluster.runs.folder(id)
+        steps = self._repacked(plan)
+        folder, notes = _before_submitting(lambda: place_run(cluster, id, steps, joins))
+        self.notes += notes
         has_code = self.uploads or self._has_same_code
         base = f"{folder}/{SHARED_COPY}" if has_code else parent.base if parent else cluster.base_folder()
         self._own_bases = {step: f"{folder}/{copy}" for step, copy in own_copies.items()}
@@ -102,9 +109,9 @@ class Submission:
             id=id,
             folder=folder,
             base=base,
-            steps=tuple(self._anchored(step, base) for step in self._repacked(plan)),
+            steps=tuple(self._anchored(step, base) for step in steps),
             created=plan.created + login.clock_offset,
-            max_batch=self._batch_limit(plan),
+            max_batch=plan.max_batch or self._batch_limit(steps),
             resumes=bool(parent and "steps" in parent.spec and _keeps_outputs(parent, cluster.profile)),
             graph=_graph_of(parent) if parent else {},
             has_old_copy=bool(heritage and heritage.takes_old_copy),
@@ -162,7 +169,7 @@ class Submission:
 
     def _checkout_in_place(self) -> provenance.Provenance | None:
         """Of a folder that the run uses as it is. A home is no project, even where git keeps its dot files."""
-        is_a_copy = self.upload or self.start.startswith(self.cluster.runs.root)
+        is_a_copy = self.upload or self._has_same_code or self.start.startswith(self.cluster.runs.root)
         if is_a_copy or self.start == self.cluster.transport.login.home:
             return None
         return provenance.of_folder(self.cluster.transport, self.start)
@@ -202,9 +209,9 @@ class Submission:
         spec = replace(step.spec, workdir=self.cluster.absolute(step.spec.workdir, base))
         return replace(step, spec=spec, project=base if self.uploads or self._has_same_code else "")
 
-    def _batch_limit(self, plan: Plan) -> int | None:
-        is_large = any(step.count > ALWAYS_ALLOWED_BATCH for step in plan.steps)
-        return plan.max_batch or (_before_submitting(self.cluster.scheduler.batch_limit) if is_large else None)
+    def _batch_limit(self, steps: Sequence[Step]) -> int | None:
+        has_array = any(step.jobs > 1 for step in steps)
+        return _before_submitting(self.cluster.scheduler.batch_limit) if has_array else None
 
     def _start_folder(self, workdir: str, base: str) -> str:
         """Where the scheduler's submit runs. A working folder that the first steps need must exist by now."""
@@ -265,7 +272,7 @@ class Submission:
         return words
 
     def _create_folder(self, progress: Progress | None) -> None:
-        folder, finish = self.plan.folder, self._finish()
+        folder, finish = self.cluster.runs.folder(self.plan.id), self._finish()
         if self.upload:
             self.upload.take_in_edits()
             self.run = replace(self.run, code=self._code())
@@ -273,6 +280,8 @@ class Submission:
         else:
             script = delivery_functions() + finish if finish else ":"
             create_folder(self.cluster.transport, folder, self._entries(self._checkout), progress, script)
+        if folder != self.plan.folder:
+            self.cluster.transport.run(move_script(folder, self.plan.folder), timeout=MOVE_PATIENCE).checked()
 
     def _finish(self) -> str:
         """sh text that completes the new folder, once any upload is in it."""
@@ -343,7 +352,9 @@ class Submission:
         except ClusterError:
             raise self._uncertain(words) from None
         with suppress(ClusterError):  # a folder that was never submitted is listed nowhere
-            self.cluster.transport.run(f"rm -rf {shlex.quote(self.plan.folder)}")
+            self.cluster.transport.run(
+                shlex.join(["rm", "-rf", self.plan.folder, self.cluster.runs.folder(self.run.id)])
+            )
         raise Refused(f"not submitted: {words}")
 
     def _in_queue(self) -> list[Job]:

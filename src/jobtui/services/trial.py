@@ -27,6 +27,7 @@ from jobtui.services.fitting import helper_spec
 from jobtui.services.submit import Refused
 from jobtui.store import profiles
 from jobtui.transport.files import create_folder
+from jobtui.transport.fresh import look
 
 NAME, TIME = "jobtui-trial", Duration(300)
 PATIENCE = 60  # seconds that adding a cluster waits for the report
@@ -113,7 +114,8 @@ class Trial:
 
     def report(self) -> NodeReport | None:
         """None until it has come."""
-        text = self.cluster.transport.run(self._for_each_place(f'cat "$place/{TRIAL_REPORT}"')).text
+        file = f'"$place/{TRIAL_REPORT}"'
+        text = look(self.cluster.transport, self._for_each_place(f"! jobtui_exists {file} || cat {file}")).text
         if "\nend\n" not in text:
             return None
         folders, facts = {}, {}
@@ -155,7 +157,6 @@ class Trial:
         while not (report := self.report()):
             is_late = time.monotonic() >= deadline
             if (is_late or pause > 3) and not self.is_queued():
-                time.sleep(2)  # a shared file system may be slow to show a new file
                 return self.report(), True
             if is_late:
                 return None, False

@@ -19,7 +19,7 @@ has_module() {
 }
 
 container_program() {
-  for program in apptainer singularity; do
+  for program in apptainer singularity shifter; do
     command -v "$program" >/dev/null && echo "$program" && return
   done
   return 1

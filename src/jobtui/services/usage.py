@@ -17,6 +17,7 @@ from jobtui.policy import usage, verdict
 from jobtui.services import logs
 from jobtui.services.cluster import Cluster
 from jobtui.store.samples import SampleReader, last_samples, task_id
+from jobtui.transport.fresh import look
 
 T = TypeVar("T")
 TASKS_PER_READ = 1000
@@ -141,10 +142,10 @@ def _times_of_output(cluster: Cluster, group: Group, jobs: Sequence[Job]) -> lis
         [logs.log_path(cluster, job, group.folder, stderr) for stderr in (False, True)] if job.started else []
         for job in jobs
     ]
-    names = "".join(f"{path}\0" for path in {path for pair in paths for path in pair if path.startswith("/")})
+    names = "".join(f"{path}\n" for path in {path for pair in paths for path in pair if path.startswith("/")})
     script = """if stat -c %s / >/dev/null 2>&1; then set -- -c '%Y %s %n'; else set -- -f '%m %z %N'; fi
-xargs -0 stat -L "$@" --"""
-    listed = cluster.transport.run(script, [names.encode(errors="surrogateescape")]).text if names else ""
+jobtui_files_in "$(cat)" | tr '\\n' '\\0' | xargs -0 stat -L "$@" /dev/null || [ $? = 123 ]"""
+    listed = look(cluster.transport, script, [names.encode(errors="surrogateescape")]).text if names else ""
     rows = [line.split(" ", 2) for line in listed.splitlines()]
     times = {row[2]: int(row[0]) for row in rows if len(row) == 3 and row[0].isdecimal() and row[1] != "0"}
     return [max((times[path] for path in pair if path in times), default=None) for pair in paths]

@@ -44,7 +44,8 @@ def subject(group: Group, among: Sequence[Task] = ()) -> Task:
         return Task(HELPER, 0, 0, group.failed_helper)
     helpers = [job for job in group.queued if job.step == HELPER]
     task = min(among or group.tasks(), key=rank, default=Task("", 0, 0, group.lead))
-    steers = helpers and (helpers[0].state == "held" or task.job.state == "completed")
+    has_not_begun = helpers and helpers[0].state == "pending" and not any(job.id for job in group.jobs())
+    steers = helpers and (helpers[0].state == "held" or task.job.state == "completed" or has_not_begun)
     return Task(HELPER, 0, 0, helpers[0]) if steers else task
 
 

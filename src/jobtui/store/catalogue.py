@@ -15,6 +15,7 @@ from jobtui.model.profile import Profile
 from jobtui.model.units import Size
 
 _JOINED_ENDING = re.compile(r"(?<=00)([0-9]{2}gb?|mig)")  # a10080gb, a100mig
+_RTX_PRO = re.compile(r"rtx[ _-]?([2-6][05]00)[ _-]?(?:pro|blackwell)(?![a-z])")  # other orders of its words
 _CAN_BE_SLICED = {"A30", "A100", "A100L", "A800", "H20", "H100", "H100 NVL", "H800", "H200", "GH200", "B200", "GB200"}
 
 
@@ -37,7 +38,7 @@ def _spellings() -> list[tuple[str, GpuModel]]:
 
 def _card(name: str) -> GpuModel | None:
     """The card whose name is a run of whole words in `name`. No regular expression is compiled for each card."""
-    words = re.findall(r"[a-z0-9]+", _JOINED_ENDING.sub(" ", name.lower()))[:12]
+    words = re.findall(r"[a-z0-9]+", _JOINED_ENDING.sub(" ", _RTX_PRO.sub(r"rtx pro \1", name.lower())))[:12]
     runs = {bare_name(" ".join(words[start:end])) for end in range(len(words) + 1) for start in range(end)}
     candidates = (card for spelling, card in _spellings() if spelling in runs)
     other_card = {"ada", "ti", "super"} & set(words)

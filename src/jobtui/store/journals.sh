@@ -2,19 +2,19 @@
 # Prints what has been appended to the journals of some runs, from the folder that holds them.
 # stdin: a line `OFFSET PATH` for each file that has been read before.
 # Given: mark, ids, and of those the ones that are `optional`, which are read only as far as `room` bytes go.
-# Each run's frame has the size of all its files; each file's frame has its new bytes. wc opens a file, so on NFS
-# its size is the present one.
+# Each run's frame has the size of all its files; each file's frame has its new bytes.
 
 {
     cat
     echo
     for id in ${ids:?}; do
+        jobtui_refresh "./$id/journal"
         for file in "$id"/ids "$id"/claimed "$id"/cancelled "$id"/accounted "$id"/journal/*.jsonl "$id"/journal/*.log \
             "$id"/journal/*.tasks "$id"/journal/*.remarks; do
             [ -f "$file" ] && printf '%s\0' "$file"
         done
-    done | xargs -0 wc -c /dev/null 2>/dev/null
-} | LC_ALL=C awk -v optional=" ${optional:-} " -v room="${room:-0}" '
+    done | xargs -0 wc -c /dev/null
+} | awk -v optional=" ${optional:-} " -v room="${room:-0}" '
     !NF { is_listing = 1; next }
     { path = $0; sub(/^ *[0-9]+ /, "", path) }
     !is_listing { offset[path] = $1; next }

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import shlex
+from typing import TYPE_CHECKING
 
 from jobtui.model.run_id import is_run_id
-from jobtui.transport.base import Transport
+
+if TYPE_CHECKING:
+    from jobtui.store.runs import RunStore
 
 
 class RecentRuns:
@@ -16,18 +19,17 @@ class RecentRuns:
         self._unsent: list[str] = []  # they may yet be submitted, which that folder would not show
         self.cleaned: set[str] = set()  # those of which only the record is left
 
-    def ids(self, transport: Transport, root: str, fresh: bool = False) -> list[str]:
+    def ids(self, store: RunStore, fresh: bool = False) -> list[str]:
         """Newest first. `fresh` trusts nothing from an earlier call."""
         has_news = [f'[ "$stamp" != {shlex.quote("" if fresh else self._stamp)} ]']
-        has_news += [f"[ -e {id}/submitted ]" for id in self._unsent]
+        has_news += [f"jobtui_exists ./{id}/submitted" for id in self._unsent]
         # Renaming a file to `submitted` dates the run's folder too, so an older folder need not be entered.
-        script = f"""cd {shlex.quote(root)} 2>/dev/null || {{ echo gone; exit 0; }}
-stamp="$(date -r . +%s.%N) $(ls -ld .)"
+        script = f"""stamp="$(date -r . +%s.%N) $(ls -ld .)"
 {" || ".join(has_news)} || exit 0
 echo "$stamp"
-find . -maxdepth 2 ! -name . ! -mtime -{self._days} -prune -o \\
-  \\( -name submitted -o -name unsent -o -name claimed -o -name cleaned \\) -exec ls -t {{}} + 2>/dev/null || :"""
-        if lines := transport.run(script).checked().text.splitlines():
+find -L . -maxdepth 2 ! -name . ! -mtime -{self._days} -prune -o \\
+  \\( -name submitted -o -name unsent -o -name claimed -o -name cleaned \\) -exec ls -t {{}} + || [ $? = 1 ]"""
+        if lines := store.in_root(script).text.splitlines():
             self._stamp = lines[0]
             found = [(id, name) for id, _, name in (line[2:].partition("/") for line in lines[1:]) if is_run_id(id)]
             self._submitted = [id for id, name in found if name == "submitted"][: self._limit]

@@ -29,6 +29,6 @@ def named(store: RunStore, name: str) -> list[str]:
 
 def _matching(store: RunStore, pattern: str) -> list[str]:
     """A run's claim is made as it is submitted, and dates that to a fraction of a second."""
-    script = f"cd {shlex.quote(store.root)} && ls -td -- {pattern}/claim 2>/dev/null | head -n {MOST_FOUND}"
-    found = (line.removesuffix("/claim") for line in store.transport.run(script).text.splitlines())
+    listed = store.in_root(f"ls -td -- {pattern}/claim | head -n {MOST_FOUND}").text
+    found = (line.removesuffix("/claim") for line in listed.splitlines())
     return [id for id in found if is_run_id(id)]

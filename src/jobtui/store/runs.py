@@ -25,7 +25,8 @@ from jobtui.model.sweep import Tasks
 from jobtui.store.journal import Journal, JournalReader
 from jobtui.store.recent import RecentRuns
 from jobtui.transport import files
-from jobtui.transport.base import Transport
+from jobtui.transport.base import Result, Transport
+from jobtui.transport.fresh import look
 
 ZONE_FILE = "/etc/localtime"
 _WHOLE_FILE = 2**31 - 1
@@ -35,11 +36,12 @@ _JOURNALS = Path(__file__).with_name("journals.sh").read_text()
 # One awk prints every record, where a cat for each would take longer than the round trip.
 _RECORDS = """\
 for id in $ids; do
+  jobtui_refresh "$root/$id/place"
   place=; [ -f $id/place ] && read -r place <$id/place
   [ -e $id/run.json ] && printf '%srun %s %s\\n' $mark $id "$place"
 done
 for id in $ids; do [ -f $id/run.json ] && [ -r $id/run.json ] && echo $id/run.json; done |
-  LC_ALL=C xargs awk -v mark=$mark 'FNR == 1 { print mark "record " FILENAME } 1' /dev/null
+  xargs awk -v mark=$mark 'FNR == 1 { print mark "record " FILENAME } 1' /dev/null
 """
 
 
@@ -89,17 +91,21 @@ class RunStore:
     def folder(self, id: str) -> str:
         return posixpath.join(self.root, id)
 
-    def _in_root(self, script: str) -> list[str]:
-        return self.transport.run(f"cd {shlex.quote(self.root)} 2>/dev/null || exit 0\n{script}").checked().text.split()
+    def in_root(self, script: str, stdin: str = "") -> Result:
+        """Read with sh text that starts in the folder of runs, if there is one."""
+        enter = f'root={shlex.quote(self.root)}; jobtui_exists "$root" || {{ echo; exit 0; }}; cd "$root" || exit\n'
+        return look(self.transport, enter + script, [os.fsencode(stdin)], skips_private=True)
 
     def recent(self, limit: int, days: int) -> list[str]:
         """The ids of submitted runs, newest first."""
-        return RecentRuns(limit, days).ids(self.transport, self.root)
+        return RecentRuns(limit, days).ids(self)
 
     def holding(self, group: str) -> list[str]:
         """The runs that submitted an array or cluster with this id, newest first."""
         pattern = shlex.quote(f"^{re.sub(r'[^A-Za-z0-9-]', '.', group)} ")
-        found = self._in_root(f"find . -maxdepth 2 -name ids -exec grep -l {pattern} {{}} + | xargs ls -td . ")
+        found = self.in_root(
+            f"printf '%s\\n' ./*/ids | xargs grep -l {pattern} /dev/null | xargs ls -td ."
+        ).text.split()
         return [path.split("/")[1] for path in found if path != "."]
 
     def open(
@@ -143,7 +149,7 @@ class RunStore:
         """Set when each run last submitted a batch, by the cluster's clock."""
         if journals:
             ids = " ".join(journal.folder_name for journal in journals)
-            times = self._in_root(f"for id in {ids}; do date -r $id/ids +%s 2>/dev/null || echo 0; done")
+            times = self.in_root(f"for id in {ids}; do date -r $id/ids +%s 2>/dev/null || echo 0; done").text.split()
             for journal, time in zip(journals, times, strict=False):
                 journal.last_submit = int(time) or None
 
@@ -165,8 +171,7 @@ class RunStore:
     def _frames(self, ids: Sequence[str], script: str, stdin: str = "") -> list[tuple[str, bytes]]:
         """A script's output, as the heading and the bytes after each mark."""
         mark = os.urandom(8).hex()
-        given = f"cd {shlex.quote(self.root)} 2>/dev/null || exit 0\nmark={mark} ids='{' '.join(ids)}'\n"
-        answer = self.transport.run(given + script, [os.fsencode(stdin)]).stdout
+        answer = self.in_root(f"mark={mark} ids='{' '.join(ids)}'\n{script}", stdin).stdout
         parts = (frame.partition(b"\n") for frame in answer.split(mark.encode())[1:])
         return [(os.fsdecode(heading), data) for heading, _, data in parts]
 

@@ -12,6 +12,7 @@ from jobtui.model.run import USAGE
 from jobtui.model.usage import Sample, read_samples
 from jobtui.transport.base import Transport
 from jobtui.transport.follow import Follower
+from jobtui.transport.fresh import look
 
 MOST_KEPT = 100_000  # samples; past that, a reader starts afresh
 
@@ -65,10 +66,11 @@ class SampleReader:
 def last_samples(transport: Transport, folders: Sequence[str]) -> dict[tuple[str, str], list[Sample]]:
     """By run folder and task, the last sample of each start on each node. Those hold the totals and the peaks."""
     words = " ".join(f"{shlex.quote(folder)}/{USAGE}/*" for folder in folders)
-    script = f"""for file in {words}; do [ ! -s "$file" ] || printf '%s\\0' "$file"; done |
-xargs -0 awk {shlex.quote(_LAST_LINES)} /dev/null"""
+    script = (
+        f"jobtui_files {words} | tr '\\n' '\\0' | xargs -0 awk {shlex.quote(_LAST_LINES)} /dev/null || [ $? = 123 ]"
+    )
     found: dict[tuple[str, str], list[Sample]] = defaultdict(list)
-    for line in transport.run(script).text.splitlines() if folders else ():
+    for line in look(transport, script).text.splitlines() if folders else ():
         path, _, rest = line.rpartition("\t")
         for sample in read_samples(rest):
             found[path.rpartition(f"/{USAGE}/")[0], sample.task].append(sample)

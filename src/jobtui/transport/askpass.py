@@ -44,12 +44,17 @@ _REFUSED = re.compile(
     r"Permission denied \(|Host key verification failed|Too many authentication failures|Unable to negotiate|"
     r"unix_listener|ControlPath too long"
 )
+_LONGEST_RUNTIME_FOLDER = 60  # bytes
+_FACTOR_ACCEPTED = "with partial success"
+# ssh's own remarks, such as that a key exchange is not post-quantum, are no part of a question or a failure.
+_REMARK = re.compile(r"\*\* |Authenticated (to|using|with) |Transferred: |Bytes per second: ")
 
 
 def private_folder() -> Path:
-    """A new one. It is not in $TMPDIR, which can be too long for a socket's path."""
+    """A new one. A socket's path has about 100 bytes, so it is not in $TMPDIR or in a long runtime folder."""
     runtime = os.environ.get("XDG_RUNTIME_DIR", "")
-    return Path(tempfile.mkdtemp(prefix="jobtui-", dir=runtime if os.access(runtime, os.W_OK) else "/tmp"))
+    is_usable = os.access(runtime, os.W_OK) and len(os.fsencode(runtime)) <= _LONGEST_RUNTIME_FOLDER
+    return Path(tempfile.mkdtemp(prefix="jobtui-", dir=runtime if is_usable else "/tmp"))
 
 
 class Asker:
@@ -58,6 +63,7 @@ class Asker:
     def __init__(self, prompter: Prompter, lifetime: Lifetime) -> None:
         self._prompter, self._lifetime = prompter, lifetime
         self._declined, self._shown = "", 0
+        self._questions: set[str] = set()  # since the server last accepted a factor
         self.folder = private_folder()
         lifetime.at_end(lambda: shutil.rmtree(self.folder, ignore_errors=True))
 
@@ -101,7 +107,7 @@ class Asker:
         if self._declined:
             return LoginFailed(f"{host}: {self._declined}")
         said = self.said()
-        message = f"ssh to {host} failed: " + "\n".join(line for line in said.splitlines() if line[:1] != "@")[-1000:]
+        message = f"ssh to {host} failed: " + "\n".join(line for line in _told(said) if line[:1] != "@")[-1000:]
         return LoginFailed(message) if _REFUSED.search(said) else ConnectionLost(message)
 
     def _serve(self, listener: socket.socket) -> None:
@@ -129,5 +135,16 @@ class Asker:
             return None
         # ssh prints the text that comes with a challenge, such as a menu of second factors, apart from its prompt.
         said = self.said()
-        news, self._shown = said[self._shown :].splitlines()[-12:], len(said)
-        return self._prompter.ask("\n".join([*news, question]), True)
+        news, self._shown = said[self._shown :], len(said)
+        lines = [line for line in _told(news) if not line.startswith("Permission denied, please")]
+        if _FACTOR_ACCEPTED in news:
+            self._questions.clear()
+        if question in self._questions and not lines:  # a site may lock an account after a few wrong answers
+            self._declined = "the password or code was refused"
+            return None
+        self._questions.add(question)
+        return self._prompter.ask("\n".join([*lines[-12:], question]), True)
+
+
+def _told(said: str) -> list[str]:
+    return [line for line in said.splitlines() if not _REMARK.match(line)]

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import posixpath
-import re
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from jobtui.model.errors import ClusterError, InputError
 from jobtui.transport.base import Transport
+from jobtui.transport.fresh import look
 
 CHUNK = 256 * 1024
 Progress = Callable[[int, int], None]  # bytes done, bytes in all
@@ -31,25 +31,17 @@ class CreationFailed(ClusterError):
         self.status = status
 
 
-def sizes(transport: Transport, words: Iterable[str]) -> dict[str, int]:
-    """The size of each regular file that these shell words name. They may hold wildcards."""
-    script = f'set --; for f in {" ".join(words)}; do [ -f "$f" ] && set -- "$@" "$f"; done; wc -c /dev/null "$@"'
-    lines = re.findall(r"(?m)^ *(\d+) (/.*)$", transport.run(script).text)
-    return {path: int(size) for size, path in lines[1:]}
-
-
 def read_ranges(transport: Transport, ranges: Sequence[tuple[str, int, int]]) -> list[bytes]:
     """For each (path, offset, length) its bytes, or fewer if the file is shorter or gone. tail seeks."""
     if not ranges:
         return []
     mark = os.urandom(8).hex()
-    script = "\n".join(
-        f"tail -c +{offset + 1} {shlex.quote(path)} | head -c {length}; printf {mark}"
-        if offset
-        else f"head -c {length} {shlex.quote(path)}; printf {mark}"
-        for path, offset, length in ranges
-    )
-    return transport.run(script).stdout.split(mark.encode())[:-1]
+    lines = [f"jobtui_refresh {shlex.join(path for path, _, _ in ranges)}"]
+    for path, offset, length in ranges:
+        file = shlex.quote(path)
+        read = f"tail -c +{offset + 1} {file} | head -c {length}" if offset else f"head -c {length} {file}"
+        lines.append(f"[ ! -f {file} ] || {read}; printf {mark}")
+    return look(transport, "\n".join(lines)).stdout.split(mark.encode())[:-1]
 
 
 def create_folder(

@@ -9,6 +9,7 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from jobtui.transport.base import Transport
+from jobtui.transport.fresh import look
 
 MOST = 8 * 2**20  # bytes a call
 LONGEST_LINE = 2**20  # a longer one is left out
@@ -65,13 +66,13 @@ class Follower:
         self.is_behind = False
         if not named and not wildcards:
             return {}
-        mark = f"<{os.urandom(8).hex()}>"
+        mark, words = f"<{os.urandom(8).hex()}>", " ".join(wildcards)
         script = f"""mark='{mark}' most={most} last={last and last + _OVERLAP}
-matches() {{ for path in {" ".join(wildcards)}; do [ ! -f "$path" ] || printf '%s\\n' "$path"; done; }}
+matches() {{ jobtui_refresh {words}; for path in {words}; do [ ! -f "$path" ] || printf '%s\\n' "$path"; done; }}
 {files(__package__).joinpath("follow.sh").read_text()}"""
         asked = named | dict.fromkeys(self._matched if wildcards else ())
         known = "".join(self._request(path, last_of.get(path, last)) for path in asked)
-        answer = self._transport.run(script, [os.fsencode(known)]).stdout
+        answer = look(self._transport, script, [os.fsencode(known)]).stdout
         pieces = {}
         for frame in answer.split(mark.encode())[1:]:
             heading, _, data = frame.partition(b"\n")
@@ -93,7 +94,7 @@ matches() {{ for path in {" ".join(wildcards)}; do [ ! -f "$path" ] || printf '%
         named = [path for path in paths if path.startswith("/") and "\n" not in path and path not in self._places]
         mark, last = f"<{os.urandom(8).hex()}>", last + _OVERLAP
         script = f"mark='{mark}' last={last}\n{files(__package__).joinpath('follow_ends.sh').read_text()}"
-        answer = self._transport.run(script, [os.fsencode("\n".join(named))]).stdout
+        answer = look(self._transport, script, [os.fsencode("\n".join(named))]).stdout
         before, ends, after = [*answer.split(mark.encode()), b"", b""][:3]
         held_still = set(before.split(b"\n")) & set(after.split(b"\n")) - {b""}
         stamps = {path: stamp for stamp, _, path in (os.fsdecode(line).partition(" ") for line in held_still)}

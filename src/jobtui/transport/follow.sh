@@ -4,7 +4,6 @@
 # It skips to LAST bytes before the file's end, unless that is 0.
 # Given: mark, most (bytes in all), the function `matches`, which lists more files, and last (their LAST).
 
-export LC_ALL=C # each process starts sooner
 known=$(cat)
 if stat -c %s / >/dev/null 2>&1; then
     set -- -c '%i:%s:%.9Y %n'
@@ -14,15 +13,15 @@ fi
 {
     printf '%s\n\n' "$known"
     {
-        printf '%s\n' "$known" | cut -d ' ' -f 4-
+        jobtui_files_in "$(printf '%s\n' "$known" | cut -d ' ' -f 4-)"
         matches
-    } | tr '\n' '\0' | xargs -0 stat -L "$@" 2>/dev/null
+    } | tr '\n' '\0' | xargs -0 stat -L "$@" /dev/null
 } | awk -v left="$most" -v last="$last" '
     !NF { is_listing = 1; next }
     !is_listing { path = substr($0, length($1 $2 $3) + 4); from[path] = $1; stamp[path] = $2; own[path] = $3; next }
     {
         path = substr($0, length($1) + 2)
-        if (stamp[path] == $1 || seen[path]++) next
+        if (path == "/dev/null" || stamp[path] == $1 || seen[path]++) next
         split($1, now, ":"); split(stamp[path], before, ":")
         size = now[2] + 0
         at = now[1] "" == before[1] "" && size >= before[2] + 0 ? from[path] + 0 : 0

@@ -150,9 +150,9 @@ def _login(host: Host, *options: str) -> list[str]:
     settings = [
         f"StrictHostKeyChecking={'yes' if host.is_strict else 'ask'}",
         "NoHostAuthenticationForLocalhost=no",
-        "NumberOfPasswordPrompts=1",
+        "NumberOfPasswordPrompts=3",  # for a server that asks more than once; askpass.py stops at a refusal
         "BatchMode=no",
-        "LogLevel=INFO",
+        "LogLevel=VERBOSE",  # which tells when a factor has been accepted
         "Compression=yes",
     ]
     if host["serveraliveinterval"] in ("", "0"):

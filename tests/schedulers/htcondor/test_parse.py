@@ -119,7 +119,7 @@ JUNK = st.text("0159.-e/ ²\n") | st.sampled_from(["inf", "nan", "error", "4"])
 @given(st.dictionaries(st.sampled_from(parse.ENDED_ATTRIBUTES), JUNK, min_size=10))
 def test_no_attribute_can_break_the_parser(attributes):
     listing = parse.parse_jobs(record(parse.ENDED_ATTRIBUTES, **attributes))
-    assert len(listing.jobs) + len(listing.warnings) == 1
+    assert len(listing.jobs) == 1 or listing.warnings
 
 
 @given(st.integers(0, len(EVENTS)), st.integers(0, 9), JUNK)

@@ -1,9 +1,14 @@
+import contextlib
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from jobtui.model.cause import ONLY_ITS_TURN
+from jobtui.model.errors import ClusterError
 from jobtui.model.job import Job, JobId
 from jobtui.model.profile import Profile, Tools
+from jobtui.policy.outcome import Situation, outcome
 from jobtui.schedulers.slurm import accounting, parse
 from jobtui.schedulers.slurm.parse import FIELD, RECORD
 from jobtui.services.cluster import Cluster
@@ -169,6 +174,50 @@ JUNK = st.text("019_[]-:%,.=/GKgpu²٣\n") | st.sampled_from(["COMPLETED", "cpu1
 @given(st.dictionaries(st.sampled_from([*QUEUED, *ACCOUNTED]), JUNK, min_size=8))
 def test_no_field_can_break_the_parsers(fields):
     listing = parse.parse_queue(record(**{name: fields[name] for name in fields if name in QUEUED}))
-    assert len(listing.jobs) + len(listing.warnings) == 1
+    assert len(listing.jobs) == 1 or listing.warnings
     row = {"JobID": "1", "State": "FAILED"} | {name: fields[name] for name in fields if name in ACCOUNTED}
-    assert len(accounted(row)) <= 1
+    with contextlib.suppress(ClusterError):
+        assert len(accounted(row)) == 1
+
+
+@pytest.mark.parametrize(
+    ("command", "step"),
+    [("helper-1.sbatch gate a step-a.sbatch 0 0  1 7:0:0-3", "-"), ("step-a.sbatch 1000", "a"), ("job.sbatch", "job")],
+)
+def test_a_job_is_known_by_its_script_with_or_without_arguments(command, step):
+    job = queued(command=f"/a home/runs/slurm/r-abc234/{command}")
+    assert (job.run, job.step) == ("r-abc234", step)
+
+
+@pytest.mark.parametrize(
+    ("reason", "cause"),
+    [
+        ("MaxCpuRunMinsPerUser", "usage-limit"),
+        ("MaxGRESRunMinsPerAccount", "usage-limit"),
+        ("AccountingPolicy", "usage-limit"),
+        ("Constraints", "features"),
+        ("ReservationInvalid", "reservation-invalid"),
+        ("No suitable topology unit found for segment", "topology"),
+        ("Required_nodes_do_not_fit_topology", "topology"),
+        ("SomethingNew", "other-reason"),
+    ],
+)
+def test_a_job_that_is_kept_back_is_not_ahead_in_the_queue(reason, cause):
+    assert queued(reason=reason).cause == cause not in ONLY_ITS_TURN
+
+
+def test_only_a_preemption_counts_as_one():
+    states = enumerate(["REQUEUED", "PREEMPTED", "REQUEUED", "COMPLETED"])
+    rows = [{"JobID": "7", "State": state, "Restarts": str(n), "Start": str(n + 1)} for n, state in states]
+    [job] = accounting.fold_attempts(accounted(*rows))
+    assert (job.attempts, job.preemptions) == (4, 1)
+
+
+def test_an_answer_that_cannot_be_read_is_told():
+    assert "cannot read: JOBID" in parse.parse_queue("JOBID STATE\n7 RUNNING\n").warnings[0]
+    assert parse.parse_queue("CLUSTER: b\n").warnings == ()
+    assert "state HIBERNATING, which jobtui does not" in parse.parse_queue(record(state="HIBERNATING")).warnings[0]
+    with pytest.raises(ClusterError, match="sacct printed what jobtui cannot read: 7,COMPLETED"):
+        accounting.parse_accounting("7,COMPLETED\n", list(ACCOUNTED))
+    ended = outcome(None, accounted({"JobID": "7", "State": "VANISHED"}), Situation())
+    assert (ended.state, "state VANISHED" in ended.reason) == ("unknown", True)

@@ -39,6 +39,11 @@ def literals(words: str) -> list[str]:
 
 def recover_launch(line: str, builder: SpecBuilder) -> None:
     """A launcher, a container's command line, or both."""
+    if shifter := re.fullmatch(rf"shifter --image=({WORD})((?: --volume={WORD})*) ?(.*)", line):
+        builder.put("container.image", "".join(literals(shifter[1])).replace("docker:", "docker://", 1))
+        builder.put("container.mounts", literals(shifter[2].replace(" --volume=", " ")))
+        builder.put("container.options", shifter[3])
+        return
     launcher, has_image, container = line.replace("singularity exec", "apptainer exec").partition("apptainer exec")
     if has_image and (words := re.findall(WORD, container)):
         builder.put("container.image", "".join(literals(words.pop())))
@@ -46,9 +51,12 @@ def recover_launch(line: str, builder: SpecBuilder) -> None:
         options = " ".join(word for word in words if word not in ("--nv", "--rocm"))
         builder.put("container.mounts", literals(" ".join(mounts.findall(options))))
         builder.put("container.options", mounts.sub("", options))
-    layouts = r"srun --export=ALL(?: --cpus-per-task=\d+)?|mpirun -np \d+ (?:--map-by \S+|-perhost \d+|-ppn \d+)"
+    layouts = (
+        r"srun --export=ALL(?: --cpus-per-task=\d+| \$\{SLURM_CPUS_PER_TASK:\S+)?(?: --whole --cpu-bind=none)?|"
+        r"mpirun -np \d+ (?:--map-by \S+(?: --bind-to none)?|-perhost \d+|-ppn \d+(?: -genv MV._ENABLE_AFFINITY 0)*)"
+    )
     if layout := re.match(layouts, launcher):
-        kinds = {"srun": "srun", "--map-by": "openmpi", "-perhost": "intelmpi", "-ppn": "mpich"}
+        kinds = {"srun": "srun", "--map-by": "openmpi", "-perhost": "intelmpi", "MV2_": "mvapich", "-ppn": "mpich"}
         builder.put("mpi.launcher", next(kind for sign, kind in kinds.items() if sign in layout[0]))
         builder.put("mpi.options", launcher[layout.end() :].strip())
     elif launcher.strip():

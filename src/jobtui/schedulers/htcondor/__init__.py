@@ -4,6 +4,7 @@ from jobtui.model.traits import Traits
 
 TRAITS = Traits(
     title="HTCondor",
+    tested=("23.9", "25.14"),
     telltale="condor_q",
     telltale_variable="CONDOR_CONFIG",
     file_formats=("htcondor", "dag"),

@@ -13,7 +13,7 @@ from jobtui.schedulers.htcondor.client import literal
 from jobtui.schedulers.htcondor.program import is_parallel
 from jobtui.schedulers.htcondor.render import SubmitFile
 from jobtui.schedulers.htcondor.site import helper_attributes
-from jobtui.schedulers.runtime.notice import notice_settings
+from jobtui.schedulers.runtime.notice import helper_settings
 from jobtui.schedulers.shell import paragraphs
 
 NEVER = 2**32
@@ -32,11 +32,11 @@ def _files(plan: Plan, commands: Commands, submits: list[str]) -> dict[str, str]
         "may_move=1" if plan.id and not uses_bindings else "",
         commands.site_setup.rstrip(),
         commands.dispatcher("tool", _TOOLS),
-        *notice_settings(plan),
+        *helper_settings(plan),
     ]
     return {
         "submit.sh": paragraphs(["#!/bin/sh", *opening], ['obey "$@"', *submits]),
-        runtime.SUBMIT_FILE: runtime.shell_file("runtime/notice.sh", "htcondor/submit.sh"),
+        runtime.SUBMIT_FILE: runtime.submit_runtime("htcondor/submit.sh", "htcondor/accounts.sh"),
     }
 
 

@@ -49,7 +49,7 @@ def _detail(body: str) -> str:
 
 
 def _submitted(when: int | None, body: str) -> Fields:
-    node = re.search(r"DAG Node: ([\w-]+)_(\d+)$", body, re.M)
+    node = re.search(r'(?:DAG Node: |DAGNodeName = ")([\w-]+)_(\d+)(?:"|$)', body, re.M)  # before 25, and since
     task = {"step": node[1], "offset": int(node[2])} if node else {}
     return {**_IDLE, "submitted": when, **task}
 
@@ -99,7 +99,7 @@ def _held(when: int | None, body: str) -> Fields:
 def _terminated(when: int | None, body: str) -> Fields:
     outcome = re.search(r"\((return value|signal) (\d+)\)", body)
     if not outcome:
-        return {}
+        return _IDLE | {"native_state": f'"{_detail(body)[:60]}"', "cause": "unfamiliar-state"}
     ending = {"signal" if outcome[1] == "signal" else "exit_code": int(outcome[2])}
     state = "completed" if ending.get("exit_code") == 0 else "failed"
     return {**_MOVED_ON, **ending, **_usage(body), "state": state, "native_state": "Completed", "ended": when}

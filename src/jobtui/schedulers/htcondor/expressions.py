@@ -18,6 +18,7 @@ _MEMORY_HOLDS = " + ".join(
 # The schedd can count one periodic hold twice, and a start ends in one hold at most.
 _PAST_STARTS = "(NumShadowStarts ?: 0) - ifThenElse(JobStatus == 2, 1, 0)"
 _POLICY_HOLDS = ", ".join(map(str, POLICY_HOLDS))
+_IS_MEMORY_HOLD = f'member(HoldReasonCode, {{{_POLICY_HOLDS}}}) && regexp("memory", HoldReason, "i")'
 # DAGMan waits for ever on a held job. parse.py knows this removal by the HoldReasonCode in its reason.
 HELD_FOR_GOOD = (
     f"JobStatus == 5 && member(HoldReasonCode, {{{_POLICY_HOLDS}, {OVER_TIME}}}) && PeriodicRelease =!= true"
@@ -54,7 +55,10 @@ def _after_exit(step: Step) -> dict[str, object]:
     spec = step.spec
     if step.crew:
         was_killed = f"ExitBySignal =?= true && NumJobStarts < {MOST_STARTS_AFTER_KILLS}"
-        return {"on_exit_remove": f"!(ExitCode =?= {WORKER_GOES_ON} || {was_killed})"}
+        return {
+            "on_exit_remove": f"!(ExitCode =?= {WORKER_GOES_ON} || {was_killed})",
+            "periodic_release": f"{_IS_MEMORY_HOLD} && NumHolds <= {step.count}",  # it then fails the task that it had
+        }
     if checkpoint := spec.checkpoint.settled():
         return _next_part(checkpoint, _memory_retry(spec))
     until = memory.KILLED if spec.retry.attempts and spec.memory_ladder() else None
@@ -78,11 +82,10 @@ def _memory_retry(spec: Spec) -> dict[str, object]:
         return {}
     sizes = ", ".join(f"{size:d}" for size in (spec.resources.memory or 0, *ladder))
     lacked_memory = f"ExitCode =?= {memory.KILLED}"  # the runtime lets no other end have this code
-    is_memory_hold = f'member(HoldReasonCode, {{{_POLICY_HOLDS}}}) && regexp("memory", HoldReason, "i")'
     return {
         "+MemoryHolds": f"min({{{_MEMORY_HOLDS}, {_PAST_STARTS}}})",
         "request_memory": f"{{{sizes}}}[min({{MemoryHolds, {len(ladder)}}})]",
         "on_exit_hold": f"{lacked_memory} && MemoryHolds < {len(ladder)}",
         "on_exit_hold_reason": '"Ran out of memory; trying again with more"',
-        "periodic_release": f"{is_memory_hold} && MemoryHolds <= {len(ladder)}",
+        "periodic_release": f"{_IS_MEMORY_HOLD} && MemoryHolds <= {len(ladder)}",
     }

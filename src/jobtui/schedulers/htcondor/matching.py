@@ -20,6 +20,8 @@ Ad = dict[str, str]  # expressions by lower-case attribute
 
 MAX_CLAUSES = 30  # each costs a query
 _UNMATCHED_UNIVERSES = ("7", "9", "12")  # scheduler, grid, local
+_ON_ACCESS_POINT = "7"
+_OTHER_RESOURCE = re.compile(r"TARGET\.(?!Cpus|Memory|Disk)(\w+) >= Request\1", re.IGNORECASE)
 _REFERENCE = re.compile(r'"(?:\\.|[^"\\])*"|(?<![\w.])(?:(my|target)\.)?([a-z_]\w*)\b(?!\s*\()', re.IGNORECASE)
 _SIZE = re.compile(r"TARGET\.(Cpus|Memory|GPUs) >= Request\1", re.IGNORECASE)
 _START = re.compile(r"time\(\) >= (\d+)")
@@ -51,6 +53,8 @@ def analyze(client: Client, job: Job) -> Analysis:
     selection = [*schedd_option(job.schedd), "-constraint", f"ClusterId == {job.group} && ProcId == {job.index or 0}"]
     text = client.commands.run("condor_q", "-allusers", "-long", *selection).text
     ad = {name.lower(): value for name, value in re.findall(r"(?m)^(\w+) = (.*)$", text)}
+    if ad.get("jobuniverse") == _ON_ACCESS_POINT and (request := _OTHER_RESOURCE.search(ad.get("requirements", ""))):
+        return _on_access_point(request[0], ad)
     if "requirements" not in ad or ad.get("jobuniverse") in _UNMATCHED_UNIVERSES:
         return Analysis()
     clauses = [bare(clause) for clause in operands(ad["requirements"], "&&")]
@@ -73,6 +77,13 @@ def analyze(client: Client, job: Job) -> Analysis:
     if not old or machines_meeting(client, [f"{old[0]} =!= undefined"], ad):
         return found
     return replace(found, outdated=_outdated(client, job, ad, attribute=f"CUDA{old[1]}"))
+
+
+def _on_access_point(clause: str, ad: Ad) -> Analysis:
+    """DAGMan and the other helpers run on the schedd, which offers none of a pool's own resources."""
+    advice = "It runs on the access point, and needs no requirements."
+    outdated = Outdated(clause.partition(".")[2].partition(" ")[0], advice, {"native.htcondor.Requirements": "true"})
+    return Analysis(machines=1, fitting=0, clauses=(Clause(_shown(clause, ad), 0),), outdated=outdated)
 
 
 def _outdated(client: Client, job: Job, ad: Ad, attribute: str) -> Outdated:

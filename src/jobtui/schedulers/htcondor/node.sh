@@ -7,6 +7,13 @@ export PATH HOME
 
 jobtui_job_attribute() { [ ! -r "${_CONDOR_JOB_AD:-}" ] || sed -n "s/^$1 = //p" "$_CONDOR_JOB_AD"; }
 
+jobtui_is_job_cgroup() { case $1 in *condor*slot*) ;; *) return 1 ;; esac; }
+
+# A worker that runs out of memory is held and released. The argument is its count of holds at its start before this one.
+jobtui_was_held_for_memory() {
+  [ "${jobtui_holds:-0}" = $((${1:-0} + 1)) ] && jobtui_job_attribute LastHoldReason | grep -qi memory
+}
+
 # The arguments are the job's number in its cluster, the position of the cluster's first task, and the cluster.
 jobtui_identify() {
   jobtui_position=$(($1 + $2)) JOBTUI_JOB=$3 jobtui_id=$3.$1 jobtui_job_id=$3.$1
@@ -16,6 +23,7 @@ jobtui_identify() {
     JOBTUI_ATTEMPT=$(jobtui_job_attribute NumJobCompletions)
     JOBTUI_ATTEMPT=$((${JOBTUI_ATTEMPT:-0} + 1))
   fi
+  [ -z "$jobtui_workers" ] || jobtui_holds=$(jobtui_job_attribute NumHolds)
   [ "$JOBTUI_NODES" = 1 ] || jobtui_find_nodes
 }
 

@@ -19,7 +19,7 @@ jobtui_find_nodes() {
 # shellcheck disable=SC2317
 jobtui_follow_first_node() {
   jobtui_open_folder() {
-    until [ -e "$jobtui_nodes/host.0" ] || { [ -e "$jobtui_own/given" ] && [ ! -d "$jobtui_own/written" ]; }; do
+    until jobtui_exists "$jobtui_nodes/host.0" || { jobtui_exists "$jobtui_own/given" && [ ! -d "$jobtui_own/written" ]; }; do
       [ ! -e "$jobtui_nodes/ready.0" ] && [ -z "$jobtui_stopped" ] && sleep 1 || return
     done
   }
@@ -44,11 +44,13 @@ jobtui_meet_nodes() {
   esac
 }
 
+jobtui_has_written() { jobtui_refresh "$jobtui_nodes/$1"; [ -s "$jobtui_nodes/$1" ]; }
+
 jobtui_wait_for_nodes() {
   [ -n "$jobtui_nodes" ] || { jobtui_say "the nodes meet in the run's folder, and this one cannot see it"; exit 1; }
   [ "$JOBTUI_NODE_RANK" = 0 ] || exec >>"$jobtui_nodes/out.$JOBTUI_NODE_RANK" 2>>"$jobtui_nodes/err.$JOBTUI_NODE_RANK"
   uname -n >"$jobtui_nodes/host.$JOBTUI_NODE_RANK"
-  until [ -s "$jobtui_nodes/host.0" ] || [ -s "$jobtui_nodes/ready.0" ]; do sleep 1; done
+  until jobtui_has_written host.0 || jobtui_has_written ready.0; do sleep 1; done
   JOBTUI_HEAD_NODE=$(cat "$jobtui_nodes/host.0")
   (jobtui_prepare_node)
   echo $? >"$jobtui_nodes/ready.$JOBTUI_NODE_RANK"
@@ -72,7 +74,7 @@ jobtui_run_with_others() {
 
 # Ranks would wait for ever for a node that has gone.
 jobtui_end_after_failure() {
-  [ -s "$jobtui_nodes/failure" ] || return 0
+  jobtui_has_written failure || return 0
   jobtui_signal_tree TERM "$(cat "$jobtui_nodes/pid.$JOBTUI_NODE_RANK")"
   exit
 }
@@ -88,7 +90,7 @@ jobtui_leave_nodes() {
 # Nodes allow no ssh, so mpirun's remote shell leaves each daemon's command for its node to pick up.
 jobtui_serve_mpirun() {
   jobtui_file=$jobtui_nodes/jobtui-node$JOBTUI_NODE_RANK
-  until [ -e "$jobtui_file" ]; do sleep 1; done
+  until jobtui_exists "$jobtui_file"; do sleep 1; done
   sh "$jobtui_file" &
   wait "$!"
   echo $? >"$jobtui_file.status"
@@ -101,8 +103,8 @@ jobtui_offer_remote_shell() {
 #!/bin/sh
 while [ "${1#jobtui-node}" = "$1" ]; do shift; done
 file=$(dirname "$0")/$1; shift
-echo "$*" >"$file.new" && mv "$file.new" "$file"
-until [ -s "$file.status" ]; do kill -0 "$PPID" 2>/dev/null && sleep 1 || exit; done
+: >"$file.status" && echo "$*" >"$file.new" && mv "$file.new" "$file"
+until grep -q . "$file.status"; do kill -0 "$PPID" 2>/dev/null && sleep 1 || exit; done
 exit "$(cat "$file.status")"
 END
   chmod +x "$jobtui_nodes/rsh"

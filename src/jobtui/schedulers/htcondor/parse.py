@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from jobtui.model.job import Job, State
 from jobtui.schedulers.htcondor.causes import SPOOLING, is_removal_for_hold, with_cause
 from jobtui.schedulers.htcondor.client import FIELD, RECORD
-from jobtui.schedulers.queries import Listing
+from jobtui.schedulers.queries import Listing, doubts
 
 T = TypeVar("T")
 
@@ -121,13 +121,14 @@ def _word(text: str) -> str:
 def parse_jobs(table: str, schedd: str = "", suffix: str = "") -> Listing:
     """Rows of ATTRIBUTES or ENDED_ATTRIBUTES. `suffix` tells ids apart where there are several schedds."""
     reader, jobs, malformed = _Reader(schedd, suffix), [], 0
-    for record in table.split(RECORD)[:-1]:
+    *records, rest = table.split(RECORD)
+    for record in records:
         values = record.split(FIELD)
         try:
             jobs.append(reader.job(_Ad(*values) if len(values) == len(ATTRIBUTES) else _EndedAd(*values)))
         except (TypeError, ValueError):
             malformed += 1
-    return Listing(jobs, (f"{malformed} of HTCondor's records could not be read",) if malformed else ())
+    return Listing(jobs, doubts("HTCondor", jobs, malformed, rest))
 
 
 class _Reader:
@@ -192,6 +193,7 @@ class _Reader:
             run=run,
             step=step,
             offset=offset,
+            cause="" if ad.JobStatus in _STATUS else "unfamiliar-state",
         )
         return with_cause(self._held(job, ad) if state == "held" else job)
 

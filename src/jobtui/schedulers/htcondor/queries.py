@@ -46,7 +46,10 @@ class _Schedd:
     def history(self, constraint: str, since: int, *options: str) -> list[Job]:
         bounds = ["-since", f"EnteredCurrentStatus < {since}", "-scanlimit", HISTORY_SCAN_LIMIT, *options]
         table = self.client.table("condor_history", parse.ENDED_ATTRIBUTES, *self.selection(constraint), *bounds)
-        return parse.parse_jobs(table, self.name, self.suffix).jobs
+        jobs, warnings, _ = parse.parse_jobs(table, self.name, self.suffix)
+        if warnings and not jobs:
+            raise ClusterError(warnings[0])
+        return jobs
 
     def queue(self, fresh: bool, preview: Callable[[list[Job]], None] | None) -> Listing:
         now = time.time()
@@ -83,6 +86,9 @@ class HTCondorQueries(Queries):
             return False
         self.schedds = [*self.schedds, _Schedd(self.client, place, f"@{place}")]
         return True
+
+    def version(self) -> str:
+        return self.client.version()
 
     def read_id(self, text: str) -> JobId | None:
         return ids.read_id(text)

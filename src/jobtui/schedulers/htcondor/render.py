@@ -13,7 +13,7 @@ from jobtui.model.units import Size
 from jobtui.schedulers import rows, runtime
 from jobtui.schedulers.base import names_files_natively, site_directives
 from jobtui.schedulers.htcondor import expressions, site
-from jobtui.schedulers.htcondor.client import literal
+from jobtui.schedulers.htcondor.client import literal, quoted
 from jobtui.schedulers.htcondor.gpus import gpu_conditions
 from jobtui.schedulers.htcondor.program import HOME, SANDBOX_USAGE, TOP, Program, is_parallel, parcels_of
 
@@ -210,6 +210,7 @@ class SubmitFile:
         is_old_pool = self.plan.profile.gpu_request == "CUDADeviceName"
         gpu_terms = gpu_conditions(self.step, "CUDA" if is_old_pool else "")
         requirements = list(gpu_terms) if is_old_pool else []
+        requirements += site.time_requirements(self.plan.profile, self.step.job_time)
         removals = [expressions.HELD_FOR_GOOD] if spec.on_failure else []
         if schedule.not_before:
             requirements.append(f"time() >= {schedule.not_before.epoch()}")
@@ -246,6 +247,7 @@ class SubmitFile:
             homes[SANDBOX_USAGE] = self.in_folder(USAGE if self.step.crew else f"{USAGE}/$(Cluster).$(Process)")
         return {
             "should_transfer_files": "YES",
+            "+JobtuiJournal": self.step.crew and self.plan.folder and self._journal_after_hold(),
             "when_to_transfer_output": program.outlasts_eviction and "ON_EXIT_OR_EVICT",
             "transfer_input_files": ", ".join([*inputs, *self._sandbox_files()]),
             "transfer_output_files": ", ".join([*homes, *([TOP] if program.returns_top else [])]),
@@ -258,11 +260,18 @@ class SubmitFile:
         names += map(parcels_of, self.plan.steps_before(step))
         if step.crew and self.plan.folder:
             names.append(f"{program.pack_folder}/{CANCEL_MARKS}")
+        after_hold = ["$$([JobtuiJournal])"] if step.crew and self.plan.folder else []
         if program.carries:
             is_numbered_by_position = step.crew or step.tasks.indices[-1] == step.count - 1
             number = "$INT(jobtui.position)" if is_numbered_by_position else self.with_macros("{index}")
             names.append(program.carried_name(number))
-        return [self.in_folder(name) for name in names]
+        return [*map(self.in_folder, names), *after_hold]
+
+    def _journal_after_hold(self) -> str:
+        """A worker's own, which tells what it was at. Until there is one, a file that it has no use for stands in."""
+        folder, other = (literal(quoted(f"{self.plan.folder}/{name}")) for name in ("journal/", runtime.SUBMIT_FILE))
+        journal = f'strcat({folder}, ClusterId, ".", ProcId, ".tasks")'
+        return f"ifThenElse((NumHolds ?: 0) > 0 && NumJobStarts > 0, {journal}, {other})"
 
     def _runtime_files(self) -> list[str]:
         program = self.program

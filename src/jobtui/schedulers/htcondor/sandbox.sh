@@ -205,6 +205,20 @@ jobtui_open_slice() {
   jobtui_next=$jobtui_position jobtui_failed=0
   [ ! -s "$JOBTUI_RUN/state/slice" ] || read -r jobtui_next jobtui_failed <"$JOBTUI_RUN/state/slice"
   cat "$JOBTUI_RUN"/journal/*.tasks 2>/dev/null | sed "s/}\$/,\"on_node\":$jobtui_started}/" >&8 # those from the spool
+  [ -z "$jobtui_holds" ] || jobtui_find_too_large
+  echo "holds ${jobtui_holds:-0}" >&8
+}
+
+# A worker that is killed for its memory takes its files with it, but after a hold HTCondor brings it its own journal.
+jobtui_find_too_large() {
+  set -- "$jobtui_sandbox/$jobtui_id.tasks"
+  [ -e "$1" ] || return 0
+  jobtui_too_large=$(sed -n 's/^too-large //p' "$1" | tr '\n' ' ')
+  if jobtui_was_held_for_memory "$(sed -n 's/^holds //p' "$1" | tail -n 1)"; then
+    jobtui_last=$(tail -n 1 "$1" | sed -En 's/^\{"id":"[^"]*_([0-9]+)","state":"(running|pending)".*/\1/p')
+    [ -z "$jobtui_last" ] || { jobtui_too_large="$jobtui_too_large $jobtui_last" && echo "too-large $jobtui_last" >&8; }
+  fi
+  rm -f "$1"
 }
 
 # The line that travels with the task's files proves that they have arrived. Its file is read after the streamed ones.

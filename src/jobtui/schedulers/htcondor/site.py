@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from jobtui.model.profile import Profile
 from jobtui.model.run import Plan
 from jobtui.model.spec import Spec
@@ -13,6 +15,12 @@ from jobtui.schedulers.htcondor.client import literal, quoted
 def time_attributes(profile: Profile, seconds: int | None) -> dict[str, int]:
     units = profile.htcondor.time_attributes
     return {name.lstrip("+"): -(-seconds // unit) for name, unit in units.items()} if seconds else {}
+
+
+def time_requirements(profile: Profile, seconds: int | None) -> list[str]:
+    """condor_submit takes RequestX for an amount of X that a machine must offer, unless the job speaks of X itself."""
+    requests = (name for name in time_attributes(profile, seconds) if name.lower().startswith("request"))
+    return [f"(TARGET.{name[7:]} ?: {name}) >= {name}" for name in requests]
 
 
 def attributes(profile: Profile, spec: Spec, seconds: int | None) -> dict[str, object]:
@@ -35,4 +43,6 @@ def helper_attributes(plan: Plan) -> list[str]:
     }
     longest = max(step.job_time or 0 for step in plan.steps)
     settings = site_directives(plan.profile, attributes(plan.profile, spec, longest), native)
+    if any(re.match(r"(?i)(\+|my\.)request", name) for name in settings):  # or the schedd would have to offer it
+        settings["+Requirements"] = "true"
     return [f"{name} = {value}" for name, value in settings.items()]

@@ -83,7 +83,7 @@ repeat() {
     [ "$next" -le "$3" ] || exit 0
     sleep $((next - now))
     while has_jobs 'JobtuiHelper is undefined'; do sleep $(($2 < 240 ? $2 / 4 + 1 : 60)); done
-    [ "$(date +%s)" -le "$3" ] && [ ! -e "$run/cancelled" ] || exit 0
+    [ "$(date +%s)" -le "$3" ] && ! jobtui_exists "$run/cancelled" || exit 0
     sh "$run/submit.sh" again || exit
   done
 }
@@ -97,40 +97,6 @@ await_end() {
     wait "$!"
     pause=$((${pause:-2} < 40 ? ${pause:-2} * 3 / 2 : 60))
   done
-}
-
-# Each ended job as a line: CLUSTER PROCESS RUN/STEP/OFFSET HAS-EXITED EXIT-CODE WHY-IT-WAS-REMOVED.
-# A job that was removed after it had exited, as DAGMan's last nodes may be, keeps its exit code.
-ends_in_history() {
-  first=$(head -n 1 "$run/ids" | cut -d' ' -f1)
-  at_schedd condor_history -constraint "$(of_this_run) && ClusterId >= $first" \
-    -since "EnteredCurrentStatus < ${created:-0} - 86400" -format '%v ' ClusterId -format '%v ' ProcId \
-    -format '%v ' JobtuiTasks -format '%v ' 'JobStatus == 4 || TerminationPending =?= true' \
-    -format '%v ' ExitCode -format '%v\n' RemoveReason
-}
-
-# The same lines from the event log.
-ends_in_event_log() {
-  awk '
-    FILENAME == ARGV[1] { tag[$1] = "run/" $2 "/" $3; next }
-    /^[0-9]+ \(/ { event = $1; split($2, id, /[(.]/); cluster = id[2] + 0; job = cluster " " (id[3] + 0); next }
-    event == "000" && /DAG Node: / && match($NF, /_[0-9]+$/) {
-      tag[cluster] = "run/" substr($NF, 1, RSTART - 1) "/" substr($NF, RSTART + 1)
-    }
-    job in has_ended || !(cluster in tag) || !/^\t/ { next }
-    event == "005" { has_ended[job] = 1; print job, tag[cluster], "true", (/return value/ ? $NF + 0 : "undefined") }
-    event == "009" { has_ended[job] = 1; print job, tag[cluster], "false", "undefined", $0 }
-  ' "$run/ids" "$run/journal/events.log"
-}
-
-# A busy pool's history forgets a long run's first jobs, and a job with a `log` of its own is not in the event log.
-task_states() {
-  { ends_in_history; ends_in_event_log; } | sort -n | awk '{
-    split($3, tag, "/")
-    if (tag[2] ~ /^-/) next
-    by_policy = $0 ~ /SYSTEM_PERIODIC_REMOVE|HoldReasonCode/ || $0 !~ /by user|condor_rm|Python|OtherJob|PeriodicRemove/
-    print tag[2] "/" (tag[3] + $2), ($4 == "true" ? ($5 == "0" ? "completed" : "failed") : by_policy ? "failed" : "cancelled")
-  }'
 }
 
 # obey ARGUMENTS...: does what a helper was queued for. It returns if the run, or an occurrence, is to be submitted.

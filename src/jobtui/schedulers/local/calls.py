@@ -25,7 +25,7 @@ from jobtui.schedulers.launch import MPI_LAUNCHERS, mpirun, ranks_per_node
 from jobtui.schedulers.local import runner
 from jobtui.schedulers.placeholders import as_word
 from jobtui.schedulers.runtime import WORKER_GOES_ON
-from jobtui.schedulers.runtime.notice import notice_settings
+from jobtui.schedulers.runtime.notice import helper_settings
 from jobtui.schedulers.script import JobScript, Setting
 from jobtui.schedulers.shell import paragraphs
 
@@ -74,8 +74,8 @@ class Local(Scheduler):
                 f'. "$run/{runtime.SUBMIT_FILE}" || exit',
                 f"run_id={plan.id}",
             ]
-            files[runner.NOTICE_SCRIPT] = paragraphs(["#!/bin/sh", *opening, *notice_settings(plan)], ["send_notice"])
-            files[runtime.SUBMIT_FILE] = runtime.shell_file("runtime/notice.sh", "local/submit.sh")
+            files[runner.NOTICE_SCRIPT] = paragraphs(["#!/bin/sh", *opening, *helper_settings(plan)], ["send_notice"])
+            files[runtime.SUBMIT_FILE] = runtime.submit_runtime()
         return files
 
     def interactive_script(self, plan: Plan) -> str:

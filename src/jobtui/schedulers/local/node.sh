@@ -2,6 +2,8 @@
 # The runtime's part for this machine.
 
 jobtui_is_lone= # it is no array, so its id has no index
+# shellcheck disable=SC2034
+jobtui_counting=pss
 
 # The arguments are the task's position, its group, and the number of this start.
 jobtui_identify() {

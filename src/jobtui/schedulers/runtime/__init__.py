@@ -9,7 +9,8 @@ from pathlib import Path
 NODE_FILE, SUBMIT_FILE = "jobtui.sh", "jobtui-submit.sh"
 WORKER_GOES_ON = 75  # the exit code of a worker that is to be queued again
 STOPPED_FOR_TIME = 76  # that of a job without shared files which has stopped itself just before its time limit
-FOLDER_PARTS = ("files.sh", "given.sh", "folder.sh", "spare.sh")
+FRESH = "../../transport/fresh.sh"
+FOLDER_PARTS = (FRESH, "files.sh", "given.sh", "folder.sh", "spare.sh")
 TASK_PARTS = (
     "strict.sh", "task.sh", *FOLDER_PARTS, "results.sh", "memory.sh", "processes.sh", "ranks.sh", "checkpoint.sh",
     "worker.sh", "usage.sh", "gpus.sh",
@@ -33,6 +34,11 @@ def shell_file(*paths: str) -> str:
 
 def node_runtime(*own_parts: str) -> str:
     return _BARE_ENDING.sub(r"\g<0> $?", shell_file(*(f"runtime/{part}" for part in TASK_PARTS), *own_parts))
+
+
+def submit_runtime(*own_parts: str) -> str:
+    """What submitting a run needs, and its helpers."""
+    return shell_file(*(f"runtime/{part}" for part in (FRESH, "outcome.sh", "notice.sh")), *own_parts)
 
 
 def folder_functions(run_folder: str, *own_parts: str) -> str:

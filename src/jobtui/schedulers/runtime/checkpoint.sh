@@ -84,7 +84,7 @@ jobtui_text_goes_on=
 
 # In a rank or a container: passes the request on when its note appears.
 jobtui_pass_on_request() {
-  [ -z "$jobtui_was_asked" ] && [ -e "$jobtui_notes.asked" ] || return 0
+  [ -z "$jobtui_was_asked" ] && jobtui_exists "$jobtui_notes.asked" || return 0
   jobtui_ask_program "$$" && jobtui_was_asked=1
 }
 
@@ -93,10 +93,11 @@ jobtui_pass_on_request() {
 jobtui_judge_command() {
   jobtui_is_short='' jobtui_has_next_part=''
   [ -n "$jobtui_checkpoint_signal" ] || return 0
+  jobtui_refresh "$jobtui_notes"
   if [ "$jobtui_status" = "$jobtui_checkpoint_code" ] || [ -e "$jobtui_notes.sent" ] || [ -e "$jobtui_notes.saved" ]; then
     jobtui_is_short=1
   fi
-  jobtui_has_parts_left && [ ! -e "$JOBTUI_RUN/cancelled" ] || return 0
+  jobtui_has_parts_left && ! jobtui_exists "$JOBTUI_RUN/cancelled" || return 0
   if [ -n "$jobtui_stopped" ]; then
     jobtui_is_preempted
   else # Slurm begins a grace time by ending the steps, and not the script

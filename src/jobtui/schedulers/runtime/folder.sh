@@ -34,6 +34,7 @@ jobtui_become_folder_lister() {
 
 jobtui_open_folder() {
   jobtui_know_tools
+  jobtui_refresh "$JOBTUI_RUN/tasks/spoilt" "$jobtui_own/given"
   [ ! -e "$JOBTUI_RUN/tasks/spoilt" ] || { cat "$JOBTUI_RUN/tasks/spoilt" >&2; return 1; }
   [ "${jobtui_turn:-1}" = 1 ] || jobtui_recover_spares "$JOBTUI_INDEX" || return
   jobtui_use_spare && return
@@ -86,8 +87,7 @@ jobtui_has_completed() { [ "$jobtui_status$jobtui_cause$jobtui_stopped${jobtui_e
 jobtui_is_needed_later() { [ -n "$jobtui_is_waited_for$jobtui_repeats" ] || ! jobtui_has_completed; }
 
 jobtui_close_folder() {
-  # Opening a file makes NFS look again at what another node has written.
-  [ "${JOBTUI_NODES:-1}" = 1 ] || find "$JOBTUI_PROJECT" -type f -exec wc -c {} + >/dev/null 2>&1
+  [ "${JOBTUI_NODES:-1}" = 1 ] || jobtui_refresh_below "$JOBTUI_PROJECT"
   jobtui_hand_back_spare && return
   if [ "$jobtui_own" = "$jobtui_spare" ]; then
     jobtui_spare=
@@ -193,8 +193,10 @@ jobtui_salvage() {
   for JOBTUI_INDEX; do
     jobtui_locate_task
     set -- "$JOBTUI_RUN/$jobtui_parcel"
+    jobtui_refresh "$1" "$jobtui_own/given"
     # shellcheck disable=SC3013
     if [ -e "$jobtui_own/given" ]; then
+      jobtui_refresh_below "$JOBTUI_PROJECT"
       jobtui_close_folder
     elif [ -z "$jobtui_names_outputs" ] && [ -s "$1" ] && { [ ! -e "$1.seen" ] || [ "$1" -nt "$1.seen" ]; }; then
       mkdir -p "$1.open/jobtui-outputs" && jobtui_unpack "$1" "$1.open" &&

@@ -1,4 +1,4 @@
-"""The settings of notice.sh."""
+"""The settings of notice.sh and outcome.sh."""
 
 from __future__ import annotations
 
@@ -11,7 +11,12 @@ from jobtui.model.run import Plan
 URL_FILE = "notice.url"
 
 
-def notice_settings(plan: Plan) -> list[str]:
+def helper_settings(plan: Plan) -> list[str]:
+    packed = " ".join(f"{step.name}:{step.count}" for step in plan.steps if step.crew)
+    return [packed and f"packed_steps={shlex.quote(packed)}", *_notice_settings(plan)]
+
+
+def _notice_settings(plan: Plan) -> list[str]:
     if not plan.notify.tells_of_end:
         return []
     # These would start a mention or a link in a chat.
@@ -21,7 +26,6 @@ def notice_settings(plan: Plan) -> list[str]:
         "json_name": json.dumps(plan.name)[1:-1],
         "chat_name": json.dumps(harmless_name)[1:-1],
         "task_count": str(sum(step.count for step in plan.steps)),
-        "packed_steps": " ".join(f"{step.name}:{step.count}" for step in plan.steps if step.crew),
     }
     lines = [" ".join(f"{name}={shlex.quote(value)}" for name, value in settings.items())]
     return [*lines, f"notice_command={shlex.quote(plan.notify.command)}" if plan.notify.command else ""]

@@ -1,84 +1,35 @@
 # shellcheck shell=sh
-# Telling the user that a run has ended. A scheduler's part defines task_states, which prints
-# "STEP/POSITION STATE" for each of the run's jobs. Those of a packed step are its workers.
+# Telling the user that a run has ended.
 
 run=${run:?}
 run_id='' run_name=''
 json_name=''          # run_name, escaped for a JSON string
 chat_name=''          # the same, escaped for a chat message too
 task_count=0
-packed_steps=''       # STEP:TASKS for each
 notice_command=''
 
-# "ID STATE CAUSE" for each line of these journals, oldest first.
-# A task whose results were on a node has failed, unless the line that came home with them follows.
-journal_records() {
-  cat "$@" 2>/dev/null | awk '
-    function field(name,   text) {
-      if (!match($0, "\"" name "\":\"?[^\",}]*")) return "-"
-      text = substr($0, RSTART + length(name) + 3, RLENGTH - length(name) - 3)
-      sub(/^"/, "", text)
-      return text
-    }
-    /"on_node":/ { print field("started") + 0, NR, field("id"), "failed", "results-lost"; next }
-    /}$/ { print field("started") + 0, NR, field("id"), field("state"), field("cause") }' |
-    sort -k1,1n -k2,2n | cut -d' ' -f3-
-}
-
-# Reads "ID STATE" lines and names each by its step and position, so that a task that was submitted again counts once.
-by_task() {
-  awk '
-    FILENAME != "-" { step[$1] = $2; offset[$1] = $3; age[$1] = FNR; next }
-    {
-      group = $1; index_ = 0
-      if (!(group in step) && match(group, /_[0-9]+$/)) {
-        index_ = substr(group, RSTART + 1); group = substr(group, 1, RSTART - 1)
-      }
-      if (!(group in step) || step[group] ~ /^-/) next
-      task = step[group] "/" (offset[group] + index_)
-      if (age[group] >= newest[task]) { newest[task] = age[group]; print task, $2 }
-    }' "$run/ids" -
-}
-
-# Reads the states of jobs and of packed tasks, and prints how many tasks completed and how many failed.
-# A packed task that has not ended has failed if its workers were killed and nobody cancelled them.
-count_ends() {
-  was_cancelled=0
-  [ ! -e "$run/cancelled" ] || was_cancelled=1
-  awk -v packed="$packed_steps" -v was_cancelled="$was_cancelled" '
-    BEGIN { for (n = split(packed, steps, " "); n > 0; n--) { split(steps[n], pair, ":"); left[pair[1]] = pair[2] } }
-    { state[$1] = $2 }
-    END {
-      for (id in state) {
-        step = id
-        is_job = sub(/\/.*/, "", step)
-        if (is_job && step in left) { workers[step, state[id]]++; continue }
-        count[state[id]]++
-        if (is_job || state[id] !~ /completed|failed|cancelled/) continue
-        sub(/^[^.]*\./, "", step); sub(/_[0-9]+$/, "", step) # from RUN.STEP_POSITION
-        left[step]--
-      }
-      for (step in left) {
-        were_killed = workers[step, "failed"] + workers[step, "running"] > 0
-        if (were_killed && !workers[step, "cancelled"] && !was_cancelled) count["failed"] += left[step]
-      }
-      print count["completed"] + 0, count["failed"] + 0
-    }'
-}
-
-# Sets completed, failed, cancelled, outcome and counts. Any other task that never ran counts as cancelled.
+# Sets completed, failed, cancelled, unknown, outcome and counts.
+# A task that nothing is known of was never submitted, if something before it went wrong.
 count_outcomes() {
   # shellcheck disable=SC2046
-  set -- $({ task_states; journal_records "$run"/journal/*.tasks; } | count_ends)
-  completed=$1 failed=$2 cancelled=$((task_count - $1 - $2))
-  if [ "$completed" = "$task_count" ] && [ ! -e "$run/helper-failed" ]; then
+  set -- $(outcomes | awk '
+    $1 == "task" { count[$4]++ }
+    END { print count["completed"] + 0, count["failed"] + 0, count["cancelled"] + 0, count["unknown"] + 0 }')
+  completed=$1 failed=$2 unknown=$4 has_failure=$2
+  ! jobtui_exists "$run/helper-failed" || has_failure=1
+  [ "$has_failure$3" != 00 ] || [ -e "$run/cancelled" ] || unknown=$((task_count - completed))
+  cancelled=$((task_count - completed - failed - unknown))
+  if [ "$has_failure" != 0 ]; then
+    outcome=failed
+  elif [ "$completed" = "$task_count" ]; then
     outcome=completed
-  elif [ "$failed" = 0 ] && [ ! -e "$run/helper-failed" ]; then
+  elif [ "$unknown" = 0 ]; then
     outcome=cancelled
   else
-    outcome=failed
+    outcome=unknown
   fi
-  counts="$completed completed, $failed failed, $cancelled cancelled"
+  counts="$completed completed, $failed failed, $cancelled cancelled" more_counts=
+  [ "$unknown" = 0 ] || counts="$counts, $unknown unknown" more_counts=",\"unknown\":$unknown"
 }
 
 # Slack shows `text` and Discord `content`; the two headers make ntfy show `message`.
@@ -87,8 +38,8 @@ post_notice() {
   message="$chat_name $outcome: $counts"
   printf '{"text":"%s","content":"%s","message":"%s","allowed_mentions":{"parse":[]},' "$message" "$message" "$message" \
     >"$run/noticed/body"
-  printf '"id":"%s","name":"%s","outcome":"%s","counts":{"completed":%s,"failed":%s,"cancelled":%s}}\n' \
-    "$run_id" "$json_name" "$outcome" "$completed" "$failed" "$cancelled" >>"$run/noticed/body"
+  printf '"id":"%s","name":"%s","outcome":"%s","counts":{"completed":%s,"failed":%s,"cancelled":%s%s}}\n' \
+    "$run_id" "$json_name" "$outcome" "$completed" "$failed" "$cancelled" "$more_counts" >>"$run/noticed/body"
   curl --config "$run/notice.url" --silent --show-error --fail --globoff --max-time 60 --output /dev/null \
     --location --max-redirs 0 \
     --header 'Content-Type: application/json' --header 'X-Template: yes' --header 'X-Message: {{.message}}' \

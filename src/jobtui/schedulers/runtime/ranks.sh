@@ -117,7 +117,7 @@ jobtui_start_program() {
   jobtui_status=$?
   jobtui_stop_watching
   # A launcher ends all ranks as soon as one fails, and the others may still be saving.
-  if [ -n "$jobtui_launcher" ] && { [ "$jobtui_status" = "$jobtui_checkpoint_code" ] || [ -e "$jobtui_notes.sent" ]; }; then
+  if [ -n "$jobtui_launcher" ] && { [ "$jobtui_status" = "$jobtui_checkpoint_code" ] || jobtui_exists "$jobtui_notes.sent"; }; then
     : >"$jobtui_notes.saved"
     exit 0
   fi

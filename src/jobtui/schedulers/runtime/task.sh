@@ -121,12 +121,12 @@ jobtui_attempt() {
   jobtui_judge_command
   jobtui_is_between_parts && return
   [ -z "$jobtui_stopped" ] || exit 143
-  [ "$jobtui_status" = 0 ] || jobtui_is_cut_short || ! jobtui_ran_out_of_memory || jobtui_cause=out-of-memory
+  jobtui_is_cut_short || ! jobtui_ran_out_of_memory || jobtui_cause=out-of-memory
 }
 
 # jobtui_may_retry RETRIES. A lack of memory is tried again with more instead.
 jobtui_may_retry() {
-  [ "$jobtui_status" != 0 ] && [ "$JOBTUI_ATTEMPT" -le "$1" ] && [ -z "$jobtui_stopped" ] || return 1
+  [ "$jobtui_status$jobtui_cause" != 0 ] && [ "$JOBTUI_ATTEMPT" -le "$1" ] && [ -z "$jobtui_stopped" ] || return 1
   ! jobtui_is_cut_short && { [ "$jobtui_cause" != out-of-memory ] || [ -z "$jobtui_memory_pattern" ]; }
 }
 
@@ -142,6 +142,7 @@ jobtui_finish() {
   PATH=$PATH:$jobtui_path
   export JOBTUI_EXIT_CODE="$jobtui_status"
   [ -n "${jobtui_has_run:-}" ] || jobtui_judge_command
+  [ "$jobtui_status$jobtui_cause" != 0out-of-memory ] || JOBTUI_EXIT_CODE=137
   if jobtui_is_cut_short; then
     [ "$jobtui_status" != 0 ] || JOBTUI_EXIT_CODE=$jobtui_checkpoint_code
     jobtui_has_parts_left || [ -n "$jobtui_stopped" ] || jobtui_cause=out-of-parts
@@ -168,7 +169,7 @@ jobtui_run_exit_trap() {
 
 # jobtui_leave_task STATUS. The note is for a script whose `wait` a signal has cut short, or that needs the cause.
 jobtui_leave_task() {
-  [ -n "$jobtui_workers" ] && [ -z "$jobtui_cause" ] || { echo "$1 $jobtui_cause" >"$jobtui_notes.status"; } 2>/dev/null
+  [ -n "$jobtui_workers" ] && [ "$JOBTUI_ATTEMPT$jobtui_cause" = 1 ] || { echo "$1 $jobtui_cause" >"$jobtui_notes.status"; } 2>/dev/null
   [ "$1" != 0 ] || [ -z "$jobtui_cause" ] || exit "$jobtui_unkept_code"
   exit "$1"
 }
@@ -188,6 +189,7 @@ jobtui_task() {
   jobtui_variables
   jobtui_prepare
   jobtui_workdir=$PWD
+  [ "$jobtui_step$jobtui_start" = 1 ] || jobtui_refresh "$PWD" "$JOBTUI_OUTPUTS" # other nodes have written there
   jobtui_note_old_results
   jobtui_offer_modules
   export JOBTUI_STAGE=setup # by this, `jobtui attach` tells the task's processes from the runtime's
@@ -207,7 +209,7 @@ jobtui_task() {
   fi
   jobtui_attempt
   while jobtui_may_retry "$jobtui_retries"; do
-    jobtui_say "attempt $JOBTUI_ATTEMPT ended with exit code $jobtui_status; trying again"
+    jobtui_say "attempt $JOBTUI_ATTEMPT ended with exit code $jobtui_status${jobtui_cause:+ ($jobtui_cause)}; trying again"
     JOBTUI_ATTEMPT=$((JOBTUI_ATTEMPT + 1))
     echo "$JOBTUI_ATTEMPT" >"$jobtui_notes.attempts"
     jobtui_attempt
@@ -274,7 +276,7 @@ jobtui_close_task() {
     jobtui_cause=${jobtui_cause:-outputs-not-kept}
     jobtui_pass_on
   fi
-  if [ -e "$JOBTUI_RUN/tasks/spoilt" ] && [ "$jobtui_cause" != no-folder ]; then
+  if [ -n "$jobtui_has_folder" ] && jobtui_exists "$JOBTUI_RUN/tasks/spoilt" && [ "$jobtui_cause" != no-folder ]; then
     cat "$JOBTUI_RUN/tasks/spoilt" >&2
     jobtui_cause=shared-file-changed
   fi
@@ -346,6 +348,7 @@ jobtui_run_alone() {
   [ -z "${jobtui_key:-}" ] || jobtui_close_task
   jobtui_choose_exit
   rm -f "$jobtui_notes".*
+  jobtui_flush "$jobtui_stdout" "$jobtui_stderr"
   jobtui_end
   exit "$jobtui_exit"
 }
@@ -364,7 +367,7 @@ jobtui_main() {
   export JOBTUI_RUN JOBTUI_OUTPUTS="$JOBTUI_RUN/jobtui-outputs"
   [ "${1:-}" != --contained ] || jobtui_shell=/bin/sh
   [ -z "$jobtui_has_pipes" ] || jobtui_fit_shell "$jobtui_shell" "$@"
-  jobtui_find_kills_file
+  jobtui_find_cgroup
   case ${1:-} in
     --rank | --program | --contained | --node) jobtui_enter "$@" ;;
     --packed) shift && jobtui_enter_packed_task "$@" ;;

@@ -12,6 +12,7 @@ jobtui_thin_every=100   # samples
 jobtui_node_name() { echo "$JOBTUI_NODE_RANK"; }
 jobtui_on_this_node() { cat; } # filters the names of /proc/PID/environ files
 jobtui_sample_other_nodes() { :; }
+jobtui_counting=rss # how memory is counted outside a cgroup. Polling adds up what processes share; `pss` does not.
 jobtui_usage_file() {
   if [ -d "$JOBTUI_RUN/usage" ]; then
     echo "$JOBTUI_RUN/usage/${jobtui_workers:+$jobtui_group-}$jobtui_id"
@@ -65,10 +66,12 @@ jobtui_find_task() {
 jobtui_keep_sampling() {
   trap '' HUP INT QUIT TERM USR1 USR2 XCPU XFSZ # they are meant for the task
   export PATH="$jobtui_path" LC_ALL=C
+  [ -z "$jobtui_cgroup" ] || jobtui_counting=cgroup
   node='' file='' followed='' lived=0 samples=0 nap=1
   while sleep "$nap" && kill -0 "$1"; do
     lived=$((lived + nap))
     jobtui_find_task || continue
+    jobtui_flush_task
     [ "$root" = "$followed" ] || jobtui_follow_task || continue
     age=$((age + nap))
     nap=$((age < 6 ? 1 : age < 60 ? 2 : 5))
@@ -78,6 +81,15 @@ jobtui_keep_sampling() {
       due=$((age + (pause < jobtui_longest_pause ? pause : jobtui_longest_pause)))
     fi
   done
+}
+
+# So that other hosts see what a quiet task has written to its logs and its metric files.
+# shellcheck disable=SC2034
+jobtui_flush_task() {
+  jobtui_flush "/proc/$root/fd/1" "/proc/$root/fd/2"
+  [ -n "$jobtui_has_metric_files" ] && cd "/proc/$root/cwd" || return 0
+  jobtui_position=$position jobtui_action=jobtui_flush
+  jobtui_load_task && jobtui_metric_files
 }
 
 # shellcheck disable=SC2086
@@ -111,14 +123,15 @@ jobtui_take_sample() {
   jobtui_sample_gpus $(($1 - last))
   last=$1 began=${began:-$((jobtui_now - ($1 - born) / 100))}
   [ $((samples % jobtui_thin_every)) != 0 ] || [ ! -s "$file" ] || jobtui_thin "$file"
-  echo "$task $node $began $jobtui_now $(($1 - born)) $cpu $cpu_peak $memory $peak $wrote_at $gpu_columns" >>"$file"
+  echo "$task $node $began $jobtui_now $(($1 - born)) $cpu $cpu_peak $memory $peak $wrote_at $gpu_columns $jobtui_counting" >>"$file"
   samples=$((samples + 1))
 }
 
 # Prints the time since boot, the CPU time since the last sample, the memory now and at its peak in MiB, the bytes of
 # output so far, "PID:TIME," for each tree of processes, and the pids. A parent's time takes in its ended children's.
 jobtui_measure_processes() {
-  cat /proc/[0-9]*/stat /proc/self/stat | marked=$marked awk -v root="$root" -v last="$last" -v trees="$trees" '
+  cat /proc/[0-9]*/stat /proc/self/stat | marked=$marked cgroup=$jobtui_cgroup awk -v root="$root" -v last="$last" \
+    -v trees="$trees" -v counting="$jobtui_counting" '
     function read_numbers(file,   line, words) {
       split("", number)
       while ((getline line <file) > 0) { split(line, words); number[words[1]] = words[2] }
@@ -134,17 +147,22 @@ jobtui_measure_processes() {
       for (n = 1; n <= count; n++) sum += tree_time(each[n])
       return sum + time[pid]
     }
-    # Pages of files are left out, since the kernel takes them back when memory is short.
-    function measure_memory(   pid, size, large, most) {
+    # As the site enforces it. Under a cgroup the kernel takes back the pages of files, but not those in /dev/shm.
+    function measure_memory(   pid, size, large, most, in_cgroup) {
+      if (counting == "cgroup") {
+        read_numbers(ENVIRON["cgroup"] "/memory.stat")
+        in_cgroup = ("anon" in number) ? number["anon"] + number["shmem"] : number["total_rss"] + number["total_shmem"]
+      }
       for (pid in members) {
         read_numbers("/proc/" pid "/status")
         size[pid] = ("RssAnon:" in number) ? number["RssAnon:"] + number["RssShmem:"] : number["VmRSS:"] + 0
-        most = number["VmHWM:"] - number["RssFile:"]
+        if (counting == "rss") size[pid] = number["VmRSS:"] + 0
+        most = number["VmHWM:"] - (counting == "rss" ? 0 : number["RssFile:"])
         if (most > peak) peak = most
         large += size[pid] > LARGE
       }
       for (pid in members) {
-        if (large > 1 && size[pid] > LARGE) { # they may share pages, and it takes time to find out
+        if (counting != "rss" && !in_cgroup && large > 1 && size[pid] > LARGE) { # they may share pages, and it takes time to find out
           read_numbers("/proc/" pid "/smaps_rollup")
           if ("Pss_Anon:" in number) size[pid] = number["Pss_Anon:"] + number["Pss_Shmem:"]
           else if ("Pss:" in number) size[pid] = number["Pss:"]
@@ -152,6 +170,7 @@ jobtui_measure_processes() {
         memory += size[pid]
         pids = pids pid ","
       }
+      if (in_cgroup) memory = in_cgroup / 1024
       if (memory > peak) peak = memory
     }
     BEGIN { LARGE = 16384 }

@@ -2,6 +2,7 @@
 # A job that runs many tasks, one after another. Workers share a folder:
 #   claims/POSITION.TURN   made exclusively by the worker that runs the task; holds its id, then "done"
 #   workers/ID             the claim that a worker holds or is about to make, then "gone" if it was stopped
+#   holds.ID               how often the scheduler had held a worker when it last started, if ever
 #   jobtui-cancelled/POSITION   made by jobtui
 # A note that changes with each task is written over with <>, since emptying a file costs ten times as much.
 
@@ -11,17 +12,22 @@ jobtui_group=         # what the tasks' ids start with
 jobtui_task_time=     # each task's time limit, in seconds
 jobtui_most_turns=3   # a task that has ended this many workers is taken to be the cause
 jobtui_kill_wait=10
+jobtui_empty_logs='' jobtui_dropped_at=''
 
 # What a scheduler's part may override. It must define jobtui_queue_again, which does not return.
 jobtui_live_workers() { return 1; } # prints their ids, or fails if it cannot know
 jobtui_dismiss_workers() { :; }     # those that still wait in the queue
+jobtui_was_held_for_memory() { return 1; }
+jobtui_holds=''
+jobtui_too_large=''                 # the positions of tasks that have got this worker killed for its memory
 
 jobtui_open_pack() {
   jobtui_pack=$JOBTUI_RUN/packs/$jobtui_group
   jobtui_logs=$JOBTUI_RUN/logs
-  mkdir -p "$jobtui_pack/claims" "$jobtui_pack/workers" "$jobtui_logs" "$JOBTUI_RUN/journal" || exit 70
+  mkdir -p "$jobtui_pack/claims" "$jobtui_pack/workers" "$jobtui_pack/jobtui-cancelled" "$jobtui_logs" "$JOBTUI_RUN/journal" || exit 70
   # One file a host: appending is atomic among one machine's processes, but not across NFS clients.
   exec 8>>"$JOBTUI_RUN/journal/$jobtui_host.tasks"
+  jobtui_refresh "$jobtui_pack/claims" "$jobtui_pack/workers" # a memory retry has freed some claims
   jobtui_next=0
 }
 
@@ -42,7 +48,7 @@ jobtui_claim() {
   jobtui_claimed=0
   { echo "$jobtui_id" >"$jobtui_pack/claims/$1.$2"; } 2>/dev/null || jobtui_claimed=1
   set +C
-  [ -e "$jobtui_pack/claims/$1.$2" ] || { jobtui_say "cannot write to $jobtui_pack"; exit 70; }
+  [ "$jobtui_claimed" = 0 ] || jobtui_exists "$jobtui_pack/claims/$1.$2" || { jobtui_say "cannot write to $jobtui_pack"; exit 70; }
   jobtui_position=$1 jobtui_turn=$2
   return "$jobtui_claimed"
 }
@@ -51,7 +57,7 @@ jobtui_claim() {
 jobtui_is_unfinished() {
   { read -r jobtui_held jobtui_held_turn <"$jobtui_pack/workers/$1"; } 2>/dev/null || return 1
   jobtui_file=$jobtui_pack/claims/$jobtui_held.$jobtui_held_turn
-  [ -e "$jobtui_file" ] && [ ! -e "$jobtui_pack/claims/$jobtui_held.$((jobtui_held_turn + 1))" ] || return 1
+  jobtui_exists "$jobtui_file" && [ ! -e "$jobtui_pack/claims/$jobtui_held.$((jobtui_held_turn + 1))" ] || return 1
   case $(cat "$jobtui_file") in "$1" | '') ;; *) return 1 ;; esac
 }
 
@@ -82,10 +88,19 @@ jobtui_take_over() {
   return 1
 }
 
+# The one that this job's earlier start left.
+jobtui_take_own_task() {
+  jobtui_earlier_holds=
+  ! jobtui_exists "$jobtui_pack/holds.$jobtui_id" || read -r jobtui_earlier_holds <"$jobtui_pack/holds.$jobtui_id"
+  [ -z "$jobtui_holds" ] || echo "$jobtui_holds" >"$jobtui_pack/holds.$jobtui_id"
+  jobtui_take_over_from "$jobtui_id" || return
+  ! jobtui_was_held_for_memory "$jobtui_earlier_holds" || jobtui_too_large=$jobtui_position
+}
+
 # Sets jobtui_position and jobtui_turn, or fails if there is nothing left to do.
 jobtui_take_task() {
-  if [ "$jobtui_done" = 0 ] && jobtui_take_over_from "$jobtui_id"; then # from this job's earlier start
-    return
+  if [ "$jobtui_done" = 0 ]; then
+    jobtui_take_own_task && return
   fi
   while [ "$jobtui_next" -lt "$jobtui_tasks" ]; do
     jobtui_next=$((jobtui_next + 1))
@@ -100,7 +115,8 @@ jobtui_mark_done() { echo "done" >>"$jobtui_pack/claims/$jobtui_position.$jobtui
 jobtui_mark_gone() { echo gone >>"$jobtui_pack/workers/$jobtui_id"; }
 jobtui_mark_failure() { : >"$jobtui_pack/failed.$jobtui_id"; }
 jobtui_had_failure() { [ -e "$jobtui_pack/failed.$jobtui_id" ]; }
-jobtui_is_cancelled() { [ -e "$jobtui_pack/jobtui-cancelled/$jobtui_position" ]; }
+jobtui_is_too_large() { case " $jobtui_too_large " in *" $jobtui_position "*) ;; *) return 1 ;; esac; }
+jobtui_is_cancelled() { jobtui_exists "$jobtui_pack/jobtui-cancelled/$jobtui_position"; }
 
 # A worker with too little time for another task goes back to the queue. For its first it has all there is.
 jobtui_require_time() {
@@ -109,10 +125,29 @@ jobtui_require_time() {
   [ $((jobtui_now + ${jobtui_task_time:-60} + jobtui_kill_wait)) -le "$jobtui_deadline" ] || jobtui_leave_for_now
 }
 
-jobtui_leave_for_now() {
+jobtui_stop_working() {
   jobtui_stop_watching
   jobtui_stop_sampling
   jobtui_drop_spare
+  jobtui_drop_empty_logs
+}
+
+# An empty file counts against a quota like any other. Starting rm takes longer than a short task, so a worker notes
+# the names of those that have ended, and removes them once a second.
+jobtui_note_empty_logs() {
+  [ -s "$jobtui_stdout" ] || jobtui_empty_logs="$jobtui_empty_logs ${jobtui_stdout##*/}"
+  [ -s "$jobtui_stderr" ] || jobtui_empty_logs="$jobtui_empty_logs ${jobtui_stderr##*/}"
+  [ "$jobtui_now" = "$jobtui_dropped_at" ] || jobtui_drop_empty_logs
+}
+
+jobtui_drop_empty_logs() {
+  # shellcheck disable=SC2086
+  [ -z "$jobtui_empty_logs" ] || (cd "$jobtui_logs" && PATH=$jobtui_path exec rm -f -- $jobtui_empty_logs)
+  jobtui_empty_logs='' jobtui_dropped_at=$jobtui_now
+}
+
+jobtui_leave_for_now() {
+  jobtui_stop_working
   jobtui_say "this worker has no time for another task, so it is queued again"
   jobtui_queue_again
 }
@@ -176,6 +211,8 @@ jobtui_run_packed_task() {
   jobtui_load_task || exit 70
   jobtui_report running
   jobtui_see_task_through </dev/null >>"$jobtui_stdout" 2>>"$jobtui_stderr" 8>&-
+  jobtui_clock
+  [ "$jobtui_ending" = interrupted ] || jobtui_note_empty_logs
 }
 
 jobtui_see_task_through() {
@@ -207,6 +244,8 @@ jobtui_do_task() {
   jobtui_task_started=$jobtui_now jobtui_ending='' jobtui_status=1 jobtui_cause='' jobtui_attempts=1
   if jobtui_is_cancelled; then
     jobtui_ending=cancelled
+  elif jobtui_is_too_large; then
+    jobtui_ending=out-of-memory
   elif [ "$jobtui_turn" -gt "$jobtui_most_turns" ]; then
     jobtui_ending=ends-workers
   else
@@ -243,9 +282,7 @@ jobtui_work() {
     jobtui_done=$((jobtui_done + 1))
     [ "$jobtui_ending" != interrupted ] || [ -n "$jobtui_stopped" ] || jobtui_leave_for_now
   done
-  jobtui_stop_watching
-  jobtui_stop_sampling
-  jobtui_drop_spare
+  jobtui_stop_working
   rm -f "$jobtui_notes".*
   if [ -n "$jobtui_stopped" ]; then
     jobtui_status=75

@@ -4,6 +4,7 @@ from jobtui.model.traits import Traits
 
 TRAITS = Traits(
     title="Slurm",
+    tested=("20.11", "22.05", "24.11", "26.05"),
     telltale="sbatch",
     file_formats=("sbatch",),
     names_queues=True,

@@ -8,7 +8,9 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from jobtui.model.errors import ClusterError
 from jobtui.model.job import Job
+from jobtui.model.text import one_line
 from jobtui.schedulers.slurm.causes import with_cause
 from jobtui.schedulers.slurm.ids import split_id
 from jobtui.schedulers.slurm.parse import (
@@ -31,7 +33,6 @@ NEWER_FIELDS = ("SubmitLine", "Restarts", "StdOut", "StdErr")  # an older sacct 
 
 _RECORD_START = re.compile(rf"\n(?=\d[^\n{FIELD}]*{FIELD})")  # a name or a submit line may hold line breaks
 _RUN_FILE = re.compile(r"/slurm/([\w-]+)/(?:[\w-]+\.(?:sbatch|sh)\b|native/|logs/%)")
-_TAKEN_OFF = ("PREEMPTED", "REQUEUED")
 
 Record = dict[str, str]
 
@@ -49,6 +50,8 @@ def parse_accounting(text: str, fields: Sequence[str], schedd: str = "", suffix:
             attempts.append((record, []))
         elif attempts and attempts[-1][0]["JobID"] == id:
             attempts[-1][1].append(record)
+    if text.strip() and not attempts:
+        raise ClusterError(f"sacct printed what jobtui cannot read: {one_line(text.strip())[:80]}")
     return [with_cause(_job(record, steps, schedd, suffix)) for record, steps in attempts if not _was_wiped(record)]
 
 
@@ -141,7 +144,7 @@ def fold_attempts(attempts: list[Job]) -> list[Job]:
             attempt,
             first_started=attempt.started,
             attempts=None if attempt.started is None else 1,
-            preemptions=int(attempt.native_state in _TAKEN_OFF),
+            preemptions=int(attempt.native_state == "PREEMPTED"),  # a job that requeues itself is REQUEUED
         )
         position = latest.get(job.id)
         if position is not None and _is_requeue_of(job, jobs[position]):
@@ -157,7 +160,7 @@ def _is_requeue_of(job: Job, before: Job) -> bool:
         return job.run == before.run
     if job.restart is not None:
         return job.restart > (before.restart or 0)
-    return before.native_state in (*_TAKEN_OFF, "NODE_FAIL") and job.name == before.name
+    return before.native_state in ("PREEMPTED", "REQUEUED", "NODE_FAIL") and job.name == before.name
 
 
 def _continued(before: Job, job: Job) -> Job:

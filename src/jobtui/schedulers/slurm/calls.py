@@ -135,8 +135,7 @@ class Slurm(SlurmQueries, Scheduler):
         return answers
 
     def batch_limit(self) -> int | None:
-        config = self.commands.attempt("scontrol", "show", "config").text
-        limits = re.findall(r"(?:MaxArraySize\s*= |max_array_tasks=)(\d+)", config)
+        limits = re.findall(r"(?:MaxArraySize\s*= |max_array_tasks=)(\d+)", self.config)
         return min(map(int, limits), default=None)
 
     def inventory(self) -> Inventory:

@@ -10,6 +10,19 @@ from msgspec.structs import replace
 from jobtui.model.cause import Cause
 from jobtui.model.job import Job, State
 
+STATES: dict[str, State] = {
+    **dict.fromkeys(("PENDING", "REQUEUED", "REQUEUE_FED", "EXPEDITING", "SUSPENDED"), "pending"),
+    **dict.fromkeys(
+        ("RUNNING", "COMPLETING", "CONFIGURING", "STAGE_OUT", "SIGNALING", "RESIZING", "STOPPED"), "running"
+    ),
+    **dict.fromkeys(("REQUEUE_HOLD", "SPECIAL_EXIT", "RESV_DEL_HOLD"), "held"),
+    **dict.fromkeys(
+        ("FAILED", "TIMEOUT", "OUT_OF_MEMORY", "NODE_FAIL", "BOOT_FAIL", "DEADLINE", "PREEMPTED"), "failed"
+    ),
+    "COMPLETED": "completed",
+    "CANCELLED": "cancelled",
+    "REVOKED": "cancelled",
+}
 _BY_STATE: dict[str, Cause] = {
     "TIMEOUT": "timeout",
     "OUT_OF_MEMORY": "out-of-memory",
@@ -47,13 +60,16 @@ _WAITS: dict[str, Cause] = {
     "ReqNodeNotAvail.*maintenance.*": "maintenance",
     "ReqNodeNotAvail.*|NodeDown": "node-down",
     "Reservation": "reservation",
+    "ReservationInvalid|ReservationDeleted": "reservation-invalid",
+    "Constraints": "features",
+    ".*[Tt]opology.*": "topology",
     "Licenses": "licence",
     "Invalid(Account|QOS)|(Account|QOS)NotAllowed": "account-not-allowed",
     "Job's (QOS|account) not (permitted|known).*": "account-not-allowed",
     "(QOS|Assoc)Grp(?!.*Run).*(Minutes|Wall).*|QOSUsageThreshold": "allocation-spent",
     "(QOS|Assoc)Max.*Per(Job|Node).*": "job-too-large",
     "QOSMin.*": "job-too-small",
-    "(QOS|Assoc).*|Max.*PerAccount": "usage-limit",
+    "(QOS|Assoc).*|Max.*Per(Account|User)|AccountingPolicy": "usage-limit",
     "Cleaning|Prolog|WaitingForScheduling|SchedDefer": "about-to-start",
 }
 
@@ -66,7 +82,11 @@ def cause_of(state: State, native_state: str, reason: str, signal: int | None, h
         return _matching(_HOLDS, reason) or "held-by-user"
     if state == "failed" and signal == _LOG_UNWRITABLE:
         return "log-unwritable"
-    if state == "pending" or (state == "failed" and not has_started):
+    if state == "pending" and native_state and native_state not in STATES:
+        return "unfamiliar-state"
+    if state == "pending" and reason not in ("", "None"):
+        return _matching(_WAITS, reason) or "other-reason"
+    if state == "failed" and not has_started:
         return _matching(_WAITS, reason)
     if state == "cancelled" and reason == "DependencyNeverSatisfied":  # any other is only what it last waited for
         return "dependency-failed"

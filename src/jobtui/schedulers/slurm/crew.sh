@@ -1,13 +1,9 @@
-# shellcheck shell=sh
+# shellcheck shell=sh disable=SC2154
 # A gate's care for a packed step. Slurm does not start a killed job again, so the gate queues new workers.
 
 run=${run:?}
-step='' file=''
 replaced_steps=''   # the steps whose workers may be replaced
 most_idle_crews=5   # in a row that end no task; then the workers are not what is at fault
-
-# The ids of the step's arrays of workers, oldest first.
-crews() { awk -v step="$step" '$2 "" == step "" { print $1 }' "$run/ids"; }
 
 # queue_crew GROUP COUNT: with the memory of the step's last retry, if it has had one.
 queue_crew() {
@@ -18,17 +14,6 @@ queue_crew() {
 # spare_gate GROUP ID: this gate has no other work, so the worker that ends the last task may cancel it.
 spare_gate() { mkdir -p "$run/packs/$1" && echo "$2" >"$run/packs/$1/spare-gate"; }
 
-# A cancel stands, whoever made it. So does a stop that Slurm no longer explains.
-crew_was_killed() {
-  crew=$(crews | tail -n 1)
-  { journal_records "$run"/journal/*.jsonl; slurm_states "$crew"; } | awk -v crew="${crew}_" '
-    index($1, crew) == 1 { state[$1] = $2 }
-    END {
-      for (worker in state) count[state[worker]]++
-      exit !(count["running"] + count["failed"] > 0 && count["cancelled"] + count["unknown"] == 0)
-    }'
-}
-
 # is_getting_on GROUP TASKS-LEFT
 is_getting_on() {
   echo "$2" >>"$run/packs/$1/left" || return
@@ -38,8 +23,10 @@ is_getting_on() {
 # replace_crew GROUP TASKS WORKERS: queues new workers if the old ones were killed with tasks left. Fails otherwise.
 replace_crew() {
   case " $replaced_steps " in *" $step "*) ;; *) return 1 ;; esac
-  left=$(unfinished "$1" "$2" | grep -Ec ' (blocked|pending|running) ')
-  [ "$left" -gt 0 ] && crew_was_killed && is_getting_on "$1" "$left" || return 1
+  # A cancel stands, whoever made it. So does a stop that Slurm no longer explains.
+  open=$(unfinished "$1" "$2" | grep ' open$') && ! echo "$open" | grep -Eq ' (cancelled|unknown) - ' || return 1
+  left=$(($(echo "$open" | wc -l)))
+  is_getting_on "$1" "$left" || return 1
   for worker in "$run/packs/$1"/workers/*; do
     [ ! -e "$worker" ] || grep -qx gone "$worker" || echo gone >>"$worker"
   done

@@ -7,14 +7,14 @@ import shlex
 from jobtui.model.run import ONLY_STEP, Plan, Step, packed_group
 from jobtui.schedulers import runtime
 from jobtui.schedulers.commands import Commands
-from jobtui.schedulers.runtime.notice import notice_settings
+from jobtui.schedulers.runtime.notice import helper_settings
 from jobtui.schedulers.shell import paragraphs
 from jobtui.schedulers.slurm import render
 from jobtui.schedulers.slurm.helpers import helper_scripts
 
 NEVER = 2**32
 _TOOLS = ("sbatch", "scancel", "sacct", "squeue", "scontrol")
-_SHELL_FILES = ("runtime/notice.sh", "slurm/submit.sh", "slurm/crew.sh", "slurm/environment.sh")
+_SHELL_FILES = ("slurm/submit.sh", "slurm/accounts.sh", "slurm/gate.sh", "slurm/crew.sh", "slurm/environment.sh")
 _VARIABLES = {"time": "TIMELIMIT", "mem": "MEM_PER_NODE", "array": "ARRAY_INX"}
 
 
@@ -33,7 +33,7 @@ def _files(plan: Plan, commands: Commands, settings: list[str], submits: list[st
     ]
     return {
         "submit.sh": paragraphs(["#!/bin/sh", *opening, *settings], ['obey "$@"', *submits]),
-        runtime.SUBMIT_FILE: runtime.shell_file(*_SHELL_FILES),
+        runtime.SUBMIT_FILE: runtime.submit_runtime(*_SHELL_FILES),
     }
 
 
@@ -66,7 +66,7 @@ def render_driver(plan: Plan, commands: Commands) -> dict[str, str]:
         f"helper_files={shlex.quote(' '.join(helpers))}" if helpers else "",
         f"memory_option={shlex.quote(memory_option)}" if helpers and memory_option else "",
         f"replaced_steps={shlex.quote(replaced)}" if replaced else "",
-        *notice_settings(plan),
+        *helper_settings(plan),
     ]
     return _files(plan, commands, settings, submits) | helpers
 

@@ -5,6 +5,8 @@ jobtui_keeps_journal=1
 jobtui_not_after=
 jobtui_tool() { "$@"; } # a site's wrappers take the tools' place here
 
+jobtui_is_job_cgroup() { case $1 in */step_*) ;; *) return 1 ;; esac; }
+
 # The argument is the position of the array's first task.
 jobtui_identify() {
   JOBTUI_JOB=${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}
@@ -13,6 +15,7 @@ jobtui_identify() {
   jobtui_start=$((${SLURM_RESTART_COUNT:-0} + 1))
   unset jobtui_from
   jobtui_refuse_late_start
+  jobtui_agree_on_cpus
   # So that each node knows its rank under the command's own srun too.
   if [ "$JOBTUI_NODES" -gt 1 ] && [ -z "$jobtui_launcher${SLURM_TASK_PROLOG:-}" ]; then
     export SLURM_TASK_PROLOG="$jobtui_folder/jobtui-prolog.sh"
@@ -20,13 +23,23 @@ jobtui_identify() {
   [ -z "$jobtui_checkpoint_signal" ] || jobtui_listen_for_preemption
 }
 
+# If a waiting job's CPUs are changed, some versions leave the old count here, and srun then refuses to start.
+jobtui_agree_on_cpus() {
+  case ${SLURM_CPUS_PER_TASK:+,${SLURM_TRES_PER_TASK:-},} in
+    *,cpu[=:]"${SLURM_CPUS_PER_TASK:-}",*) ;;
+    *,cpu[=:]*) SLURM_TRES_PER_TASK=$(echo "$SLURM_TRES_PER_TASK" | sed "s/\(cpu[=:]\)[0-9]*/\1$SLURM_CPUS_PER_TASK/") ;;
+  esac
+}
+
 # When a grace time begins, Slurm signals a job's steps and not its script. So an idle step listens, and nobody polls.
+# Before 22.05, only an interactive step holds nothing that the job's other steps would wait for.
 jobtui_listen_for_preemption() {
   # shellcheck disable=SC2016
   jobtui_on URG '! jobtui_is_preempted || { : >"$jobtui_grace_note"; jobtui_ask_to_save; }'
   jobtui_tool scontrol show job "$jobtui_id" 2>/dev/null | grep -q PreemptEligibleTime= || return 0
   {
-    jobtui_tool srun --overlap --mem=0 --nodes=1 --ntasks=1 --mpi=none --job-name=jobtui-listener sleep 2147483647
+    jobtui_tool srun --interactive --overlap --mem=0 --nodes=1 --ntasks=1 --mpi=none --export=ALL --job-name=jobtui-listener \
+      /bin/sleep 2147483647
     kill -s URG "$$"
   } </dev/null >/dev/null 2>&1 &
 }
@@ -60,6 +73,7 @@ jobtui_record() {
 # Slurm starts a job that left during a grace time once more after its real end. That start only repeats the outcome.
 jobtui_begin() {
   jobtui_grace_note=$jobtui_folder/.jobtui-left-in-grace.$jobtui_id
+  jobtui_refresh "$jobtui_grace_note"
   if [ -s "$jobtui_grace_note" ]; then
     read -r jobtui_exit JOBTUI_PART jobtui_attempts <"$jobtui_grace_note"
     rm -f "$jobtui_grace_note"
@@ -93,7 +107,7 @@ jobtui_record_end() {
 
 # A job that was stopped goes on only if it was preempted: requeueing a cancelled one would bring it back.
 jobtui_is_to_continue() {
-  [ -n "$jobtui_checkpoint_signal" ] && [ ! -e "$JOBTUI_RUN/cancelled" ] || return 1
+  [ -n "$jobtui_checkpoint_signal" ] && ! jobtui_exists "$JOBTUI_RUN/cancelled" || return 1
   if [ -z "$jobtui_stopped" ]; then
     [ -n "$jobtui_continues" ]
   else
@@ -132,7 +146,10 @@ jobtui_entered_folder() { export SLURM_SUBMIT_DIR="$PWD"; }
 
 jobtui_node_rank() { echo "${SLURM_NODEID:-0}"; }
 
-jobtui_on_each_node() { jobtui_tool srun --export=ALL --ntasks="$SLURM_JOB_NUM_NODES" --ntasks-per-node=1 "$@"; }
+# Once on each node, with all the CPUs that the job has there.
+jobtui_on_each_node() {
+  jobtui_tool srun --export=ALL --whole --cpu-bind=none --ntasks="$SLURM_JOB_NUM_NODES" --ntasks-per-node=1 "$@"
+}
 
 jobtui_meet_nodes() {
   [ -z "$jobtui_node_setup" ] || jobtui_again jobtui_on_each_node "$jobtui_shell" --node || exit

@@ -11,8 +11,8 @@ from msgspec import Struct
 
 from jobtui.model.job import ACTIVE, Job, State
 from jobtui.model.run import HELPER, ONLY_STEP
-from jobtui.schedulers.queries import Listing
-from jobtui.schedulers.slurm.causes import cause_of
+from jobtui.schedulers.queries import Listing, doubts
+from jobtui.schedulers.slurm.causes import STATES, cause_of
 from jobtui.schedulers.slurm.ids import split_id
 
 # A name may hold any printable character and line breaks, so control characters separate things.
@@ -48,22 +48,10 @@ class _Record(Struct, gc=False):
     name: str
 
 
-_STATES: dict[str, State] = {
-    **dict.fromkeys(("PENDING", "REQUEUED", "REQUEUE_FED", "EXPEDITING", "SUSPENDED"), "pending"),
-    **dict.fromkeys(
-        ("RUNNING", "COMPLETING", "CONFIGURING", "STAGE_OUT", "SIGNALING", "RESIZING", "STOPPED"), "running"
-    ),
-    **dict.fromkeys(("REQUEUE_HOLD", "SPECIAL_EXIT", "RESV_DEL_HOLD"), "held"),
-    **dict.fromkeys(
-        ("FAILED", "TIMEOUT", "OUT_OF_MEMORY", "NODE_FAIL", "BOOT_FAIL", "DEADLINE", "PREEMPTED"), "failed"
-    ),
-    "COMPLETED": "completed",
-    "CANCELLED": "cancelled",
-    "REVOKED": "cancelled",
-}
 _BLANK = {"", "None", "N/A", "(null)", "None assigned", "Unknown"}
+# Before 23.02 the script's arguments follow its path.
 _RUN_FILE = re.compile(
-    r"/slurm/([\w-]+)/(?:job\.sbatch|step-([\w-]+)\.sbatch|submit\.sh|helper-\d+\.sbatch|native/[^/]+)$"
+    r"/slurm/([\w-]+)/(?:job\.sbatch|step-([\w-]+)\.sbatch|(submit\.sh|helper-\d+\.sbatch)|native/[^/]+)(?: [^/]*)?$"
 )
 _CLUSTER_LINES = re.compile(r"\A(?:\s*CLUSTER: .*\n)+")  # what --clusters prints before each one's jobs
 _MEBIBYTES = {"": 2**-20, "K": 2**-10, "M": 1, "G": 2**10, "T": 2**20, "P": 2**30}
@@ -128,7 +116,7 @@ class Status(NamedTuple):
 
 @lru_cache(1024)
 def status(native: str, reason: str, exit_code: str) -> Status:
-    state = _STATES.get(native, "pending")  # an unfamiliar state is taken as unfinished
+    state = STATES.get(native, "pending")  # an unfamiliar state is taken as unfinished
     if state == "pending" and re.search("Held|held|JobHoldMaxRequeue", reason):
         return Status("held")
     code, _, signal = exit_code.partition(":")
@@ -148,22 +136,22 @@ def _run_and_step(command: str) -> tuple[str, str]:
     match = _RUN_FILE.search(command)
     if not match:
         return "", ""
-    is_helper = re.search(r"/(submit\.sh|helper-\d+\.sbatch)$", command)
-    return match[1], match[2] or (HELPER if is_helper else ONLY_STEP)
+    return match[1], match[2] or (HELPER if match[3] else ONLY_STEP)
 
 
 def parse_queue(text: str, schedd: str = "", suffix: str = "") -> Listing:
     """`schedd` names the cluster, and `suffix` tells its ids from the usual cluster's."""
     jobs, malformed = [], 0
     separators = len(_Record.__struct_fields__) - 1  # the name comes last, and may hold more
-    for record in text.split(RECORD + "\n")[:-1]:
+    *records, rest = text.split(RECORD + "\n")
+    for record in records:
         if not record[:1].isdecimal():
             record = _CLUSTER_LINES.sub("", record)
         try:
             jobs.append(_queued_job(_Record(*record.split(FIELD, separators)), schedd, suffix))
         except (TypeError, ValueError):
             malformed += 1
-    return Listing(jobs, (f"{malformed} of squeue's records could not be read",) if malformed else ())
+    return Listing(jobs, doubts("squeue", jobs, malformed, _CLUSTER_LINES.sub("", rest)))
 
 
 def _queued_job(record: _Record, schedd: str, suffix: str) -> Job:

@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections.abc import Sequence
+from functools import cached_property
+
+from msgspec.structs import replace
 
 from jobtui.model.analysis import Analysis
 from jobtui.model.errors import ClusterError, ConnectionLost, LoginFailed
 from jobtui.model.job import Job, JobId
+from jobtui.model.memory import NEARLY_FULL
 from jobtui.model.profile import Profile
 from jobtui.model.spec import Spec
 from jobtui.model.usage import Use
@@ -38,6 +43,13 @@ class SlurmQueries(Queries):
             return False
         self._other_clusters = [*self._other_clusters, place]
         return True
+
+    def version(self) -> str:
+        return "".join(re.findall(r"\d+\.\d+\.\d+", self.commands.run("squeue", "--version").text)[:1])
+
+    @cached_property
+    def config(self) -> str:
+        return self.commands.attempt("scontrol", "show", "config").text
 
     def read_id(self, text: str) -> JobId | None:
         return ids.read_id(text)
@@ -135,8 +147,16 @@ class SlurmQueries(Queries):
             elif unknown:
                 self._accounting_fields = [name for name in fields if name not in unknown]
             else:
-                return accounting.parse_accounting(result.checked().text, fields, place, self.suffix(place))
+                jobs = accounting.parse_accounting(result.checked().text, fields, place, self.suffix(place))
+                return [self._without_page_cache(job) for job in jobs]
         return []
+
+    def _without_page_cache(self, job: Job) -> Job:
+        """Files that a job reads fill its cgroup to the limit, and such a peak says nothing of what it needs."""
+        is_full = job.memory and (job.memory_used or 0) >= NEARLY_FULL * job.memory and not job.ran_out_of_memory
+        if is_full and "jobacct_gather/cgroup" in self.config and "no_file_cache" not in self.config.lower():
+            return replace(job, memory_used=None)
+        return job
 
     def analyze(self, job: Job) -> Analysis:
         is_about_dependency = job.cause in ("dependency", "dependency-failed")

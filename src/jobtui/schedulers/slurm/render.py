@@ -43,8 +43,11 @@ def replaces_workers(step: Step) -> bool:
 
 def must_be_judged(plan: Plan, step: Step) -> bool:
     """Whether the exit codes of the step's own jobs do not say enough."""
-    is_packed_parent = bool(step.crew) and plan.is_waited_for(step)
-    return bool(step.spec.memory_ladder()) or step.spec.on_failure == "stop" or is_packed_parent
+    # Slurm fails a job for a try that lacked memory, even if the next one succeeds.
+    hides_tries = bool(step.crew or (step.spec.retry.attempts and step.spec.on_failure != "continue"))
+    return (
+        bool(step.spec.memory_ladder()) or step.spec.on_failure == "stop" or (hides_tries and plan.is_waited_for(step))
+    )
 
 
 def is_array(plan: Plan, step: Step) -> bool:
@@ -184,12 +187,17 @@ def render_step(plan: Plan, step: Step, commands: Commands) -> dict[str, str]:
 
 
 def _launcher(spec: Spec) -> str:
-    cpus = spec.resources.cpus
+    """The count of CPUs is the running job's own, since a fix may have changed it in the queue."""
+    ranks, options = spec.resources.tasks_per_node or 1, spec.mpi.options
     if spec.mpi.launcher == "srun":
-        return " ".join(
-            filter(None, ["srun --export=ALL", f"--cpus-per-task={cpus}" if cpus else "", spec.mpi.options])
-        )
-    if spec.mpi.launcher == "torchrun":  # one on each node, with all of the node's CPUs
-        node_cpus = (cpus or 1) * (spec.resources.tasks_per_node or 1)
-        return f"jobtui_on_each_node --kill-on-bad-exit --cpus-per-task={node_cpus}"
+        is_alone = ranks == 1 and not any("ntasks" in name for name in spec.native.slurm)
+        whole = "--whole --cpu-bind=none" if is_alone and not re.search("cpu[-_]bind|ntasks|-n", options) else ""
+        return " ".join(filter(None, ["srun --export=ALL", _cpus_for(1), whole, options]))
+    if spec.mpi.launcher == "torchrun":
+        return f"jobtui_on_each_node --kill-on-bad-exit {_cpus_for(ranks)}"
     return mpirun(spec) if spec.mpi.launcher in MPI_LAUNCHERS else ""
+
+
+def _cpus_for(ranks: int) -> str:
+    count = "$SLURM_CPUS_PER_TASK" if ranks == 1 else f"$((SLURM_CPUS_PER_TASK * {ranks}))"
+    return f"${{SLURM_CPUS_PER_TASK:+--cpus-per-task={count}}}"

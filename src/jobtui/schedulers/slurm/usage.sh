@@ -28,6 +28,7 @@ jobtui_sample_other_nodes() {
 jobtui_sample_step() {
   step_pid=$1 step_mark=$2 step_task=$3 jobtui_gpus=${4:-} jobtui_id=$3-$SLURMD_NODENAME
   unset SLURM_JOB_GPUS # those of the first node
+  jobtui_find_cgroup
   lock=$jobtui_folder/.jobtui.$3.sampler.$SLURMD_NODENAME
   until (set -C; echo "$$" >"$lock"); do # the sampler of an earlier step may be about to end
     sleep 2 && kill -0 "$step_pid" || return

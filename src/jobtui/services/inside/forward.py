@@ -13,7 +13,7 @@ from jobtui.services.inside.job_ssh import KeyPair, Keys, start_sshd
 from jobtui.services.inside.visit import Visit
 from jobtui.transport.tunnel import Socket, Tunnel
 
-_TOKEN = '"${JUPYTER_TOKEN:-}"'
+_ADDRESSES = '"$(uname -n) $(hostname -I 2>/dev/null)"'
 
 
 def check_allowed(visit: Visit) -> None:
@@ -39,9 +39,10 @@ class Forward:
     def __init__(self, visit: Visit, served: Served, local_port: int | None = None) -> None:
         check_allowed(visit)
         self.visit, self.served = visit, served
-        self._way, token = _way_to(visit, wants_token=HIDDEN_TOKEN in served.path)
-        # A server that was given its node's name may not answer on the loopback.
-        self._hosts = [served.host] if served.host else ["localhost", visit.job.first_node]
+        self._way, printed = _way_to(visit, wants_token=HIDDEN_TOKEN in served.path)
+        addresses, _, token = printed.partition("|")
+        # A server may listen on any one of its node's addresses, whatever its log says.
+        self._hosts = list(dict.fromkeys([served.host, "127.0.0.1", "::1", *addresses.split()]))
         try:
             trial = self._connect()
             self.is_answering = trial is not None
@@ -93,13 +94,16 @@ def advice(forward: Forward) -> list[str]:
 
 
 def _way_to(visit: Visit, wants_token: bool) -> tuple[_Way, str]:
-    """With the token of the job's Jupyter, which only the job's own processes hold."""
+    """With the node's addresses, a bar, and the token of the job's Jupyter, which only its own processes hold."""
+    prints = f'{_ADDRESSES}"|"' + (
+        '"$(inside_adopt_on_host 2>/dev/null; echo "${JUPYTER_TOKEN:-}")"' if wants_token else ""
+    )
     if not visit.cluster.scheduler.traits.is_cluster:
-        return _OnThisMachine(visit), visit.ask(f"inside_adopt_on_host; echo {_TOKEN}") if wants_token else ""
+        return _OnThisMachine(visit), visit.ask(f"echo {prints}")
     from jobtui.transport.inner_ssh import InnerSsh
 
     keys = Keys(KeyPair.new(), KeyPair.new())
-    stream, user, token = start_sshd(visit, keys, forwards=True, prints=_TOKEN if wants_token else "")
+    stream, user, token = start_sshd(visit, keys, forwards=True, prints=prints)
     return InnerSsh(stream, user, keys.user.private, keys.host.public), token
 
 

@@ -59,8 +59,7 @@ def kept_keys(profile: str) -> Keys:
 def start_sshd(visit: Visit, keys: Keys, forwards: bool, prints: str = "") -> tuple[Stream, str, str]:
     """The stream that speaks SSH, the user to log in as, and what the sh words `prints` come to in the job."""
     serve = f"inside_end_with_job\ninside_serve_ssh {'yes' if forwards else 'no'}"
-    extra = f"$(inside_adopt_on_host 2>/dev/null; echo {prints})" if prints else ""
-    stream, said = visit.start(f'echo "$({_WHO}) {extra}"', serve, is_binary=True)
+    stream, said = visit.start(f'echo "$({_WHO})" {prints}', serve, is_binary=True)
     try:
         user, printed = _with_sshd(visit, said)
     except ClusterError:

@@ -73,6 +73,7 @@ inside_adopt() {
     inside_name=${inside_entry%%=*}
     case $inside_name in
       _ | PWD | OLDPWD | SHLVL | TERM | COLUMNS | LINES | SSH_* | IFS) ;;
+      SLURM_MEM_PER_* | SLURM_TRES_PER_TASK | SLURM_CPU_BIND*) ;; # in a job that is submitted from here, srun would abort
       BASH_FUNC_*)
         inside_name=${inside_name:10:${#inside_name}-12} # it ends in %% or ()
         eval "$inside_name ${inside_entry#*=}" && export -f "${inside_name?}"
@@ -151,8 +152,11 @@ END
 }
 
 # What that sshd runs for each shell, command or transfer. They stay outside a container, which may lack rsync.
+# An editor's terminal is a place to submit from too, so it knows its job but not what that job asked for.
 inside_ssh_session() {
   inside_adopt_on_host
+  unset "${!SLURM_ARRAY_@}" "${!SLURM_NTASKS@}" "${!SLURM_CPUS_PER_@}" "${!SLURM_GPUS_PER_@}" SLURM_{NPROCS,GPUS,DISTRIBUTION}
+  unset SLURM_{TASK_PROLOG,THREADS_PER_CORE,RESTART_COUNT}
   [ -n "${SSH_ORIGINAL_COMMAND:-}" ] || exec "${SHELL:-/bin/sh}"
   inside_command=$SSH_ORIGINAL_COMMAND
   unset SSH_ORIGINAL_COMMAND

@@ -10,12 +10,14 @@ from jobtui.model.job import Job
 from jobtui.model.served import Served, served_in
 from jobtui.services import logs
 from jobtui.services.cluster import Cluster
+from jobtui.transport.fresh import look
 
 WINDOW = 64 * 1024  # bytes at each end of a log; a server says where it is when it starts
 _FIND = f"""urls() {{
+  jobtui_refresh "$@"
   for file; do
     [ ! -s "$file" ] || {{ echo written; {{ head -c {WINDOW} "$file"; echo; tail -c {WINDOW} "$file"; }} |
-      LC_ALL=C grep -aoiE 'https?://[^/ ]+:[0-9]+[!-~]{{0,250}}' | awk '!seen[$0]++' | tail -n 50; }}
+      grep -aoiE 'https?://[^/ ]+:[0-9]+[!-~]{{0,250}}' | awk '!seen[$0]++' | tail -n 50; }}
   done
   printf '\\0'
 }}
@@ -26,7 +28,7 @@ def _address_lines(cluster: Cluster, jobs: Sequence[tuple[Group, Job]]) -> list[
     """Empty for a job whose logs are."""
     paths = [[logs.log_path(cluster, job, group.folder, stderr) for stderr in (False, True)] for group, job in jobs]
     script = _FIND + "".join(f"urls {shlex.join(dict.fromkeys(both))}\n" for both in paths)
-    return cluster.transport.run(script).checked().text.split("\0")[:-1] if jobs else []
+    return look(cluster.transport, script).text.split("\0")[:-1] if jobs else []
 
 
 def served_by_each(cluster: Cluster, jobs: Sequence[tuple[Group, Job]]) -> list[list[Served]]:

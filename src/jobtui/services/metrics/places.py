@@ -34,6 +34,12 @@ class Place:
         return "".join(shlex.quote(piece[1]) if at % 2 else _with_wildcards(piece) for at, piece in enumerate(pieces))
 
     @cached_property
+    def shell_words(self) -> list[str]:
+        """With the folders that a wildcard names, which must be opened before a fixed name in them can be trusted."""
+        above = re.fullmatch(r"(.*[*?\]][^/]*)/[^*?[]*", self.pattern)
+        return [Place(above[1]).shell_word + "/", self.shell_word] if above else [self.shell_word]
+
+    @cached_property
     def start(self) -> str:
         """What every match starts with."""
         return re.split(r"[*?[]", self.pattern)[0]

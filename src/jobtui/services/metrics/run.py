@@ -22,7 +22,7 @@ from jobtui.model.series import MOST_POINTS, Series
 from jobtui.model.sweep import Tasks, names_of
 from jobtui.policy.leaderboard import Board, TaskKey
 from jobtui.services.cluster import Cluster
-from jobtui.services.logs import log_path, may_name_own_logs
+from jobtui.services.logs import log_path, may_be_with_worker, may_name_own_logs
 from jobtui.services.metrics.final import FinalParser
 from jobtui.services.metrics.own_files import OLD_FILES, OldFilesParser, TaskPlaces
 from jobtui.services.metrics.places import FileFinder, Place
@@ -31,7 +31,7 @@ from jobtui.services.metrics.sources import LONGEST_REACH, Source, Sources
 READ_WHOLE = 16 * 2**20  # a run's logs, where they come to no more bytes than this
 SAMPLE_TASKS, SAMPLE_REACH = 3, 4 * 2**20  # of a larger run, to learn which metrics there are
 POINTS_A_METRIC = 128_000  # over all of a run's tasks
-LATE_WRITES = 90  # seconds after a task's end in which its files may still show more, as over NFS
+LATE_WRITES = 90  # seconds after a task's end in which its files may still come home, or be put away
 _FURTHER = 16  # times, for each try at finding a metric that a log's end lacks
 
 
@@ -45,6 +45,7 @@ class TaskSources:
     node_due: float = 0
     ended: float | None = None  # by this machine's clock
     is_settled: bool = False
+    may_be_with_worker: bool = False
 
     @property
     def sources(self) -> list[Source]:
@@ -55,7 +56,7 @@ class TaskSources:
         job = self.task.job
         if any(log.turn and log.size for log in self.logs):
             return job.state == "running" and not job.is_packed and (job.part or job.attempts or 1) > 1
-        return job.state == "running" or bool(job.worker and not any(log.turn for log in self.logs))
+        return job.state == "running" or (self.may_be_with_worker and not any(log.turn for log in self.logs))
 
     def metrics(self) -> dict[str, Series]:
         """A file's word counts for more than a log's. Of the two streams, the one that says more of a metric counts."""
@@ -128,7 +129,7 @@ class RunMetrics:
             own = self.tasks[task.key] = known or self._with_places(task)
             if again or not known or _identity(job) != _identity(known.task.job):
                 self._follow(own, job, reach)
-            own.task = task
+            own.task, own.may_be_with_worker = task, may_be_with_worker(self.cluster, job)
         self._seen = group
 
     def _follow(self, own: TaskSources, job: Job, reach: int) -> None:

@@ -127,7 +127,7 @@ class Sources:
 
     def _read_some(self, logs: Sequence[Source], places: Sequence[Place], new_parser: NewParser) -> set[str]:
         last_of = {path: self.by_path[path].last for path in (*(log.path for log in logs), *self.files)}
-        words = list(dict.fromkeys(place.shell_word for place in places))
+        words = list(dict.fromkeys(word for place in places for word in place.shell_words))
         pieces = self._follower.read([log.path for log in logs], words, BYTES_A_COMMAND, last_of=last_of)
         self.is_behind |= self._follower.is_behind
         changed = self._take(pieces, new_parser)

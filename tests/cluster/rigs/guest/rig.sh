@@ -1,8 +1,8 @@
 # The current schedulers in an emulated machine, with cgroups v2, CPU binding, and NFS that each host caches by itself.
 # The cgroups and the NFS server are the guest's own. Python is slow there, so tests come over SSH.
-# shellcheck shell=bash disable=SC2034,SC2154
+# shellcheck shell=bash disable=SC1091,SC2034,SC2154
 . "$here/rigs/current/rig.sh"
-packages+=,linux-image-cloud-amd64,tiny-initramfs,nfs-kernel-server,kmod,iproute2,qemu-system-x86,virtiofsd
+packages+=,linux-image-cloud-amd64,tiny-initramfs,nfs-kernel-server,kmod,iproute2,qemu-system-x86,sshfs,quota
 boot_seconds=400
 ssh_options=('KexAlgorithms curve25519-sha256') # the others take seconds
 
@@ -15,25 +15,26 @@ from_root() {
 start() {
   install -D -m 600 "$dir/id_ed25519.pub" "$root/root/.ssh/authorized_keys"
   echo "$dir/shared" >"$root/etc/shared-folder"
-  rm -f "$dir"/{disk,files.sock,pid} && mke2fs -q -t ext4 -O ^has_journal -d "$root" "$dir/disk" 6G
-  # The guest's NFS server gets the shared folder from here. This ends when the guest does.
-  (ulimit -n "$(ulimit -Hn)" && from_root /usr/libexec/virtiofsd --socket-path "$dir/files.sock" --shared-dir "$dir/shared" \
-    --cache never --sandbox none --seccomp none --inode-file-handles=prefer) >"$dir/files.log" 2>&1 &
-  until [[ -S $dir/files.sock ]]; do kill -0 $! && sleep 0.1; done
+  rm -f "$dir"/{disk,pid} && mke2fs -q -t ext4 -O ^has_journal -d "$root" "$dir/disk" 6G
   from_root /usr/bin/qemu-system-x86_64 -L "$root/usr/share/qemu" -L "$root/usr/share/seabios" \
-    -accel tcg,tb-size=1024 -smp 2 -m 4G -object memory-backend-memfd,id=m,size=4G,share=on -machine memory-backend=m \
+    -accel tcg,tb-size=1024 -smp 2 -m 4G \
     -nodefaults -display none -no-reboot -serial "file:$dir/boot.log" -pidfile "$dir/pid" -kernel "$root"/boot/vmlinuz-* \
     -append 'root=/dev/nvme0n1 rootwait rw console=ttyS0 quiet panic=-1 mitigations=off init_on_alloc=0 init=/usr/local/sbin/guest-init' \
     -drive "file=$dir/disk,format=raw,if=none,id=d,cache=unsafe" -device nvme,drive=d,serial=d \
-    -chardev "socket,id=f,path=$dir/files.sock" -device vhost-user-fs-pci,chardev=f,tag=shared \
     -netdev user,id=n,restrict=on,hostfwd=tcp:127.0.0.1:2222-:2222 -device virtio-net-pci,netdev=n,romfile= \
     >"$dir/qemu.log" 2>&1 &
   until [[ -s $dir/pid ]]; do kill -0 $! && sleep 0.1; done
 }
 
+# Tests see the NFS server's own disk, without a cache. The mount ends with the guest.
+share_folder() {
+  mountpoint -q "$dir/shared" || from_root /usr/bin/sshfs -F "$dir/ssh_config" root@testcluster:/export/shared "$dir/shared" \
+    -o dir_cache=no,attr_timeout=0,entry_timeout=0 >>"$dir/qemu.log" 2>&1
+}
+
 init_pid() { pgrep -F "$dir/pid" -f qemu-system 2>/dev/null; }
 
 enter() {
-  in_network ssh -F "$dir/ssh_config" -l root -o ControlMaster=auto -o ControlPersist=60 -o "ControlPath=$dir/root.sock" \
+  nsenter -t "$(init_pid)" --net ssh -F "$dir/ssh_config" -l root -o ControlMaster=auto -o ControlPersist=60 -o "ControlPath=$dir/root.sock" \
     testcluster "${*@Q}"
 }
