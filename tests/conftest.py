@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 from hypothesis import settings
 
-from tests.cluster.access import HAS_JOBTUI, Cluster
+from tests.cluster.access import Cluster
 from tests.routes import ROUTES, Route
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
@@ -29,8 +29,7 @@ def cluster():
     found = Cluster()
     if not found.is_up():
         pytest.skip("needs the test cluster; start it as root with `tests/cluster/cluster up`")
-    if HAS_JOBTUI:
-        found.install()
+    found.install()
     return found
 
 

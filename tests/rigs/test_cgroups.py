@@ -89,8 +89,9 @@ def test_no_launcher_binds_a_rank_to_fewer_cpus_than_the_job_has(route):
         {"name": name, "command": f"nproc >{name}.$JOBTUI_NODE_RANK", "mpi": {"launcher": launcher}, "resources": asked}
         for name, (launcher, asked) in requests.items()
     ]
+    steps[-2]["command"] += '; test "$SLURM_CPUS_PER_TASK" = 1'
     steps[-1]["setup"] = 'mpirun() { mpirun.mpich "$@"; }'
     setup = "export PATH=$PWD:$PATH OMP_NUM_THREADS= OMPI_MCA_btl=self"
     route.submit("--wait", steps=steps, setup=setup, resources={"nodes": 2})
     counts = {name: [(route.folder / f"{name}.{node}").read_text() for node in (0, 1)] for name in requests}
-    assert counts == dict.fromkeys(requests, ["2\n", "2\n"])
+    assert counts == {name: ["2\n", "2\n"] for name in requests}

@@ -1,6 +1,7 @@
 """What every scheduler does, by every route."""
 
 import json
+import os
 import shlex
 import subprocess
 
@@ -164,6 +165,27 @@ def test_local_runs_outlive_jobtui_and_share_the_cores(route):
         route.wait_for(id, ["completed"] * cores)
 
 
+@on("local")
+def test_local_tasks_take_turns_at_the_gpus(route, monkeypatch):
+    (route.folder / "nvidia-smi").write_text(
+        "#!/bin/sh\necho 'GPU 0: A (UUID: GPU-a)'; echo 'GPU 1: A (UUID: GPU-b)'\n"
+    )
+    (route.folder / "nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{route.folder}:{os.environ['PATH']}")
+    monkeypatch.setenv("JOBTUI_CORES", "8")
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    command = f"echo $CUDA_VISIBLE_DEVICES; {until_file('go')}"
+    sweep = route.submit(command=command, sweep={"n": "1..3"}, resources={"gpus": 1})
+    route.wait_for(sweep, ["running", "running", "pending"])
+    both = route.submit(command=command, resources={"gpus": 2})
+    assert route.log(route.submit("--wait", command="echo no GPU$CUDA_VISIBLE_DEVICES")) == "no GPU\n"
+    assert (route.states(both), [route.log(sweep, "--task", n) for n in (0, 1)]) == (["pending"], ["0\n", "1\n"])
+    (route.folder / "go").touch()
+    route.run("wait", sweep, both)
+    assert route.log(both) == "0,1\n"
+
+
+@pytest.mark.not_on("guest", reason="it has one schedd")
 @on("htcondor", "htcondor-bindings")
 def test_several_schedds_are_watched_and_told_apart(route):
     client = ROUTES[route.name]["htcondor"]

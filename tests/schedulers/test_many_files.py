@@ -1,5 +1,7 @@
 """A large packed run and a quota of files."""
 
+import subprocess
+
 import pytest
 
 from tests.cluster.access import eventually
@@ -72,9 +74,8 @@ def test_a_run_too_large_for_the_home_is_refused_or_kept_in_the_work_folder(rout
 @on("slurm")
 def test_a_quota_on_the_user_counts_too(route):
     folder = f"/var/tmp/{route.folder.name}"
-    route.cluster.root(
-        f"modprobe quota_v2 && truncate -s 64M {folder}.disk && mke2fs -qt ext4 -O quota {folder}.disk && mkdir {folder} && "
-        f"mount -o loop,usrquota {folder}.disk {folder} && chown alice {folder} && setquota -u alice 0 0 0 401 {folder}"
-    )
+    subprocess.run(["mke2fs", "-qt", "ext4", "-O", "quota", route.folder / "disk", "4M"], check=True)
+    mount = f"modprobe quota_v2 && mount -o loop,usrquota /export/shared/{route.folder.name}/disk {folder}"
+    route.cluster.root(f"mkdir {folder} && {mount} && chown alice {folder} && setquota -u alice 0 0 0 401 {folder}")
     route.configure(runs=folder)
     assert "room for 400 more" in route.run("submit", route.spec(**MANY), status=2).stderr

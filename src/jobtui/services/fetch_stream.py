@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 import subprocess
 import tempfile
@@ -59,7 +60,8 @@ def receive(transport: Transport, wanted: Request, staging: Path, progress: Prog
             if result.status == _TOO_MUCH:
                 size = byte_size(int(result.stderr.split()[-1]))
                 raise Huge(f"This downloads {size}. In a spec, files.outputs narrows what is kept. Fetch it all?")
-            trouble = "".join(troubles(result.checked())[:1])
+            # What tar could not send shows in the listing.
+            trouble = next((line for line in troubles(result.checked()) if not re.match(r"\w*tar: ", line)), "")
         except ClusterError as error:
             raise type(error)(f"nothing was fetched: {error}") from None
         except BrokenPipeError:  # tar has given up, and says why below

@@ -6,7 +6,6 @@ appends what has ended to the journal.
 
 from __future__ import annotations
 
-import contextlib
 import fcntl
 import hashlib
 import os
@@ -15,6 +14,9 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
+from itertools import islice
 from pathlib import Path
 from subprocess import DEVNULL, Popen, call
 from typing import IO, NamedTuple
@@ -23,6 +25,7 @@ import msgspec
 from msgspec.structs import replace
 
 from jobtui.model.job import Job
+from jobtui.schedulers.local.gpus import visible_gpus
 
 NOTICE_SCRIPT = "notice.sh"
 KILL_AFTER = 10  # seconds that a stopped task gets for its cleanup
@@ -80,7 +83,7 @@ def core_count() -> int:
 class Running(NamedTuple):
     job: Job
     process: Popen[bytes]
-    slot: IO[bytes]
+    locks: ExitStack  # on its core and its GPUs
     kill_at: float = 0
 
 
@@ -152,7 +155,7 @@ class Runner:
                 self.changed = True
 
     def reap(self) -> None:
-        for key, (job, process, slot, kill_at) in list(self.running.items()):
+        for key, (job, process, locks, kill_at) in list(self.running.items()):
             pid, status, usage = os.wait4(process.pid, os.WNOHANG)
             if pid or 0 < kill_at < time.time():
                 _signal(process, signal.SIGKILL)  # as on a cluster, nothing outlives its task
@@ -162,7 +165,7 @@ class Runner:
                     self.stop(key, replace(job, state="failed", native_state="TIMEOUT"))
                 continue
             process.returncode = code = os.waitstatus_to_exitcode(status)
-            slot.close()
+            locks.close()
             del self.running[key]
             if not kill_at and self.goes_on(key, code):
                 self.waiting[key[0]][key[1]], self.changed = False, True
@@ -182,7 +185,7 @@ class Runner:
 
     def end_packed_task(self, worker: Job) -> None:
         """It has a process group of its own, which the worker notes for as long as the task runs."""
-        with contextlib.suppress(OSError, ValueError, IndexError):
+        with suppress(OSError, ValueError, IndexError):
             note = (self.folder / f".jobtui.{worker.id}.task").read_text().splitlines()[0]
             os.killpg(int(note.split()[0]), signal.SIGKILL)
 
@@ -204,26 +207,42 @@ class Runner:
                 if index is None or not self.start(group, index):
                     break
 
+    def take(self, locks: ExitStack, kind: str, names: Iterable[str], count: int) -> list[str]:
+        """Up to `count` of those that no local task has."""
+        free = (
+            name for name in names if (lock := try_lock(self.folder.parent, kind + name)) and locks.enter_context(lock)
+        )
+        return list(islice(free, count))
+
     def start(self, group: str, index: int) -> bool:
-        slot = next(filter(None, (try_lock(self.folder.parent, f"slot{n}") for n in range(core_count()))), None)
-        if slot:
-            self.starts[group, index] += 1
-            start = self.starts[group, index]
-            job = replace(self.task(group, index), state="running", started=int(time.time()), node=os.uname().nodename)
-            job = replace(job, attempts=start) if start > 1 else job
-            with (
-                (self.folder / f"logs/{job.id}.out").open("ab") as out,
-                (self.folder / f"logs/{job.id}.err").open("ab") as err,
-            ):
-                script = self.folder / self.steps[group].script
-                interpreter = script.read_text().partition("\n")[0].removeprefix("#!")
-                argv = ["/bin/sh", "-c", f'exec {interpreter} "$@"', "sh", str(script), str(index), group, str(start)]
-                self.running[group, index] = Running(
-                    job, Popen(argv, stdin=DEVNULL, stdout=out, stderr=err, start_new_session=True), slot
-                )
-            del self.waiting[group][index]
-            self.changed = True
-        return bool(slot)
+        wanted = self.steps[group].job.gpus or 0
+        names = visible_gpus().names if wanted else []
+        with ExitStack() as locks:
+            if not self.take(locks, "slot", map(str, range(core_count())), 1):
+                return False
+            if len(gpus := self.take(locks, "gpu", names, wanted)) < min(wanted, len(names)):
+                return False
+            self.launch(group, index, locks.pop_all(), visible_gpus().environment(gpus) if gpus else {})
+        return True
+
+    def launch(self, group: str, index: int, locks: ExitStack, variables: dict[str, str]) -> None:
+        self.starts[group, index] += 1
+        start = self.starts[group, index]
+        job = replace(self.task(group, index), state="running", started=int(time.time()), node=os.uname().nodename)
+        job = replace(job, attempts=start) if start > 1 else job
+        script = self.folder / self.steps[group].script
+        interpreter = script.read_text().partition("\n")[0].removeprefix("#!")
+        argv = ["/bin/sh", "-c", f'exec {interpreter} "$@"', "sh", str(script), str(index), group, str(start)]
+        with (
+            (self.folder / f"logs/{job.id}.out").open("ab") as out,
+            (self.folder / f"logs/{job.id}.err").open("ab") as err,
+        ):
+            process = Popen(
+                argv, stdin=DEVNULL, stdout=out, stderr=err, env=os.environ | variables, start_new_session=True
+            )
+        self.running[group, index] = Running(job, process, locks)
+        del self.waiting[group][index]
+        self.changed = True
 
     def run(self) -> None:
         while self.running or any(self.waiting.values()):
@@ -239,7 +258,7 @@ class Runner:
 
 
 def _signal(process: Popen[bytes], number: int) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):
+    with suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, number)
 
 

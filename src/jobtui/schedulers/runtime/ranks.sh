@@ -12,6 +12,7 @@ jobtui_node_setup=
 jobtui_is_contained=
 jobtui_container_module=
 jobtui_launch() { "$@"; }
+jobtui_before_launch() { :; }
 jobtui_contain() { "$@"; }
 jobtui_torchrun() { torchrun "$@"; }
 jobtui_node_rank() { echo "$JOBTUI_NODE_RANK"; }
@@ -75,6 +76,7 @@ jobtui_start_command() {
     module load "$jobtui_container_module" || exit
   fi
   if [ -n "$jobtui_launcher" ]; then
+    jobtui_before_launch
     jobtui_again jobtui_launch "$jobtui_shell" --rank
   elif [ -n "$jobtui_is_contained" ]; then
     jobtui_again jobtui_contain /bin/sh --contained

@@ -151,6 +151,15 @@ jobtui_on_each_node() {
   jobtui_tool srun --export=ALL --whole --cpu-bind=none --ntasks="$SLURM_JOB_NUM_NODES" --ntasks-per-node=1 "$@"
 }
 
+# mpirun starts one daemon on each further node with srun, which would confine it and all its ranks to one rank's CPUs.
+jobtui_before_launch() {
+  case $jobtui_launcher in srun | torchrun) return 0 ;; esac
+  export jobtui_cpus_a_rank="${SLURM_CPUS_PER_TASK:-}"
+  unset SLURM_CPUS_PER_TASK SLURM_TRES_PER_TASK
+}
+[ -z "${jobtui_cpus_a_rank:-}" ] || export SLURM_CPUS_PER_TASK="$jobtui_cpus_a_rank" # in a rank
+unset jobtui_cpus_a_rank
+
 jobtui_meet_nodes() {
   [ -z "$jobtui_node_setup" ] || jobtui_again jobtui_on_each_node "$jobtui_shell" --node || exit
 }

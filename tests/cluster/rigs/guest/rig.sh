@@ -6,6 +6,8 @@ packages+=,linux-image-cloud-amd64,tiny-initramfs,nfs-kernel-server,kmod,iproute
 boot_seconds=400
 ssh_options=('KexAlgorithms curve25519-sha256') # the others take seconds
 
+install_jobtui() { :; }
+
 # Runs a program of the root folder, so that this machine needs no emulator of its own.
 from_root() {
   local lib=$root/usr/lib/x86_64-linux-gnu
