@@ -13,7 +13,7 @@ import yaml
 from jobtui.services import cluster as services
 from jobtui.services import compose
 from jobtui.services.submit import Submission
-from tests.cluster.access import HAS_JOBTUI, Cluster, eventually
+from tests.cluster.access import HAS_JOBTUI, RIG, Cluster, eventually
 from tests.services.projects import contents
 
 
@@ -41,8 +41,8 @@ SCHEDULERS = ["local", "slurm", "htcondor"]
 CLUSTERS = ["slurm", "htcondor"]
 # HTCondor 23.9's schedd can crash when a parallel job starts while another waits.
 MULTI_NODE = ["slurm", pytest.param("htcondor", marks=pytest.mark.disruptive)]
-# The nodes' cores are not real, and their only network is loopback.
-OPEN_MPI_OPTIONS = "--bind-to none --oversubscribe --mca btl_tcp_if_include lo"
+# The nodes' cores are not real, and their only network is loopback, which Open MPI 6 does not use.
+OPEN_MPI_OPTIONS = f"--bind-to none --oversubscribe --mca btl_tcp_if_include {'near' if RIG == 'newest' else 'lo'}"
 NEVER = {"not_before": "2037-01-01"}  # a schedule that keeps a job waiting
 SANDBOX = {"htcondor": {"shared_filesystem": False}}
 OUT_OF_MEMORY = "{ echo MemoryError >&2; exit 137; }"

@@ -152,7 +152,7 @@ def on_the_cluster(case, shell="sh"):
     Path("cancelled").touch() if case.is_cancelled else Path("cancelled").unlink(missing_ok=True)
     for name, text in files_of(case).items():
         Path(name).write_text(text)
-    Path("sacct").write_text("".join("|".join(map(str, row)) + "\n" for row in case.sacct))
+    Path("sacct").write_text("".join(f"{id}|{state}|0:0|{start}|{end}\n" for id, state, start, end in case.sacct))
     script = f"""run=$PWD
 {runtime.submit_runtime(f"{case.scheduler}/submit.sh", f"{case.scheduler}/accounts.sh")}
 tool() {{ [ "$1" != sacct ] || cat sacct; }}

@@ -5,8 +5,8 @@
 accounts() {
   (
     export SLURM_TIME_FORMAT=%s SLURM_BITSTR_LEN=0
-    tool sacct -nP --jobs="$1" --format=JobID,State,Start,End
-    tool squeue --noheader --array --states=all --jobs="$1" --Format='JobArrayID:0|,State:0|,StartTime:0|,EndTime:0|,RestartCnt:0'
+    tool sacct -nP --jobs="$1" --format=JobID,State,ExitCode,Start,End
+    tool squeue --noheader --array --states=all --jobs="$1" --Format='JobArrayID:0|,State:0|,exit_code:0|,StartTime:0|,EndTime:0|,RestartCnt:0'
   ) 2>/dev/null | awk -F '|' '
     function number(text) { return text ~ /^[0-9]+$/ ? text : "-" }
     function report(id) { print "said", id, state, cause, started, ended, restart }
@@ -19,7 +19,7 @@ accounts() {
     }
     $1 ~ /\./ { if (state == "failed" && $2 ~ /^OUT_OF_ME/) { cause = "out-of-memory"; report(id) } next }
     {
-      id = $1; started = number($3); ended = number($4); restart = number($5)
+      id = $1; started = number($4); ended = number($5); restart = number($6)
       state = $2 == "COMPLETED" ? "completed" : $2 ~ /^(CANCELLED|REVOKED)/ ? "cancelled" : "running"
       if ($2 ~ /FAIL|TIMEOUT|OUT_OF_MEMORY|DEADLINE|PREEMPTED/) state = "failed"
       cause = $2 == "OUT_OF_MEMORY" ? "out-of-memory" : $2 == "PREEMPTED" ? "preempted" : $2 ~ /TIMEOUT|_FAIL/ ? "stopped" : "-"

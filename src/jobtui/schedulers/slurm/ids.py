@@ -10,7 +10,7 @@ from jobtui.model.job import JobId
 def read_id(text: str) -> JobId | None:
     text = re.sub(r"_\[(\d+)\]", r"_\1", text)  # as squeue prints an array's last waiting task
     match = re.fullmatch(r"(\d+(?:\+\d+)?)(?:_(\d+))?(?:@(.+))?", text, re.ASCII)
-    if not match:
+    if not match or not match[1].strip("0"):  # some versions take 0 for every job, and others refuse it
         return None
     return JobId(group=match[1], index=int(match[2]) if match[2] else None, place=match[3] or "")
 
