@@ -1,5 +1,7 @@
 """A task that outlives its time limit, and the logs of a task that starts more than once."""
 
+import pytest
+
 from tests.cluster.access import eventually
 from tests.routes import CLUSTERS, OPEN_MPI_OPTIONS, SCHEDULERS, on, until_file
 from tests.savers import ASKED_AT_ONCE, NEVER_ASKED, WHOLE_LOG, put_savers
@@ -30,7 +32,8 @@ def wrapped_savers(route):
     }
     if route.scheduler != "local":
         mpi = {"launcher": "openmpi", "options": OPEN_MPI_OPTIONS}
-        layout = two_nodes if route.scheduler == "slurm" else two_ranks
+        roomy_ranks = {"resources": {"tasks_per_node": 2, "memory": "400M"}}  # Open MPI 6 outgrows the pool's default
+        layout = two_nodes if route.scheduler == "slurm" else roomy_ranks
         steps["mpirun"] = {"command": "python3 saver.py mpirun", "mpi": mpi, **layout}
         steps["container"] = {"command": "sh saver.sh container", "container": "/opt/busybox-image"}
     if route.scheduler == "slurm":
@@ -39,6 +42,7 @@ def wrapped_savers(route):
     return steps
 
 
+@pytest.mark.also_on("newest")
 @on(*SCHEDULERS)
 def test_a_program_is_asked_once_whatever_wraps_it_and_goes_on_with_jobtui_closed(route):
     put_savers(route.folder)

@@ -203,6 +203,14 @@ def test_htcondor_starts_a_plain_container_itself(route):
     assert "outputs/0/kept" in route.json("fetch", keeping)["files"]
 
 
+@pytest.mark.also_on("newest")
+@on("htcondor")
+def test_a_task_in_htcondors_own_container_counts_its_attempts_and_has_temporary_files(route):
+    command = 'mktemp >/dev/null; echo "attempt $JOBTUI_ATTEMPT"; [ "$JOBTUI_ATTEMPT" = 3 ]'
+    id = route.submit("--wait", command=command, container=IMAGE, retry={"attempts": 3})
+    assert route.log(id) == "attempt 1\nattempt 2\nattempt 3\n"
+
+
 @on(*CLUSTERS)
 @pytest.mark.parametrize("packing", [{}, {"workers": 1}], ids=["alone", "packed"])
 def test_a_task_in_a_container_has_its_own_folder_and_stops_at_a_failure(route, packing):

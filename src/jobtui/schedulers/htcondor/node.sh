@@ -4,6 +4,7 @@
 jobtui_stops_all=
 [ -n "${HOME:-}" ] || HOME=~ # a job starts with almost no environment
 export PATH HOME
+[ -d "${TMPDIR:-/}" ] || TMPDIR=${_CONDOR_SCRATCH_DIR:-/tmp} # it may name a folder that a container lacks
 
 jobtui_job_attribute() { [ ! -r "${_CONDOR_JOB_AD:-}" ] || sed -n "s/^$1 = //p" "$_CONDOR_JOB_AD"; }
 
@@ -15,12 +16,13 @@ jobtui_was_held_for_memory() {
 }
 
 # The arguments are the job's number in its cluster, the position of the cluster's first task, and the cluster.
+# A job that may not see its ad also gets its counts of starts and of completions.
 jobtui_identify() {
   jobtui_position=$(($1 + $2)) JOBTUI_JOB=$3 jobtui_id=$3.$1 jobtui_job_id=$3.$1
-  jobtui_start=$(jobtui_job_attribute NumJobStarts)
+  jobtui_start=${4:-$(jobtui_job_attribute NumJobStarts)}
   jobtui_start=$((${jobtui_start:-0} + 1))
   if [ -z "$jobtui_checkpoint_signal$jobtui_workers" ]; then # then HTCondor itself retries
-    JOBTUI_ATTEMPT=$(jobtui_job_attribute NumJobCompletions)
+    JOBTUI_ATTEMPT=${5:-$(jobtui_job_attribute NumJobCompletions)}
     JOBTUI_ATTEMPT=$((${JOBTUI_ATTEMPT:-0} + 1))
   fi
   [ -z "$jobtui_workers" ] || jobtui_holds=$(jobtui_job_attribute NumHolds)

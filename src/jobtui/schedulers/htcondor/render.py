@@ -21,8 +21,13 @@ Settings = dict[str, object]
 
 # Where the user sets one of these too, both conditions hold, or either reason counts.
 JOINED = {"requirements": "&&", "require_gpus": "&&", "periodic_remove": "||", "periodic_release": "||"}
-# From a file, so that the script can start itself again.
-_RUN_STDIN = literal('s=${_CONDOR_SCRATCH_DIR:-.}/.jobtui-script; cat >""$s"" && exec /bin/sh ""$s"" ""$@""')
+# From a file, so that the script can start itself again. On shared files, HTCondor 25 leaves the scratch folder out of
+# a container, and the job's ad with it. So the script gets another folder, and the counts as arguments.
+_RUN_STDIN = literal(
+    '[ -d ""$_CONDOR_SCRATCH_DIR"" ] || export _CONDOR_SCRATCH_DIR=""$(mktemp -d /tmp/jobtui.XXXXXX)""; '
+    's=$_CONDOR_SCRATCH_DIR/.jobtui-script; cat >""$s"" && exec /bin/sh ""$s"" ""$@""'
+)
+_COUNTS = "$$([NumJobStarts?:0]) $$([NumJobCompletions?:0])"
 # A row is split at these, and has no quoting. $Fx of a number is empty, but late, so no job factory trims the blank.
 _SEPARATORS = {
     ",": ("jobtui_comma", ","),
@@ -175,7 +180,7 @@ class SubmitFile:
         # The run's folder is not mounted in the container, so the script comes in on stdin.
         return shell | {
             "input": self.in_folder(program.bundle_name(self._table_number)),
-            "arguments": f'''"-c '{_RUN_STDIN}' job {arguments}"''',
+            "arguments": f'''"-c '{_RUN_STDIN}' job {arguments} {_COUNTS}"''',
         }
 
     def _logs(self) -> Settings:

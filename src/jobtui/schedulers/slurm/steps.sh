@@ -28,7 +28,7 @@ jobtui_step_daemons() {
   grep -lzx "SLURM_JOB_ID=$SLURM_JOB_ID" /proc/[0-9]*/environ 2>/dev/null | while read -r file; do
     variables=$(tr '\0' '\n' <"$file")
     echo "$variables" | grep -qx "SLURMD_NODENAME=$SLURMD_NODENAME" || continue
-    step=$(echo "$variables" | sed -n 's/^SLURM_STEP_ID=//p')
+    step=$(echo "$variables" | sed -n 's/^SLURM_STEP_ID=\([0-9]\)/\1/p') # the script's own is unset or negative
     task=$(echo "$variables" | sed -n 's/^SLURM_TASK_PID=//p')
     [ -z "$step" ] || [ "$step" = "$SLURM_STEP_ID" ] || sed -n 's/^PPid:[[:space:]]*//p' "/proc/$task/status"
   done 2>/dev/null | sort -u
