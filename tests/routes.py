@@ -43,7 +43,8 @@ CLUSTERS = ["slurm", "htcondor"]
 MULTI_NODE = ["slurm", pytest.param("htcondor", marks=pytest.mark.disruptive)]
 # The nodes' cores are not real, and they share one machine's addresses, among which Open MPI 6's TCP finds no route.
 _BY_UCX = "--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any"
-OPEN_MPI_OPTIONS = f"--bind-to none --oversubscribe {_BY_UCX if RIG == 'newest' else '--mca btl_tcp_if_include lo'}"
+_BY_TCP = "--mca pml ob1 --mca btl self,tcp --mca btl_tcp_if_include lo"
+OPEN_MPI_OPTIONS = f"--bind-to none --oversubscribe {_BY_UCX if RIG == 'newest' else _BY_TCP}"
 NEVER = {"not_before": "2037-01-01"}  # a schedule that keeps a job waiting
 SANDBOX = {"htcondor": {"shared_filesystem": False}}
 OUT_OF_MEMORY = "{ echo MemoryError >&2; exit 137; }"

@@ -42,6 +42,10 @@ class Case(NamedTuple):
     def count(self):
         return len(self.states.split())
 
+    def name_of(self, id):
+        """A row that has the array's own id is a placeholder."""
+        return "allocation" if id == "7" else "job"
+
 
 def word(state, started=100, id="7_0", **more):
     ended = {} if state == "running" else {"ended": started + 10, "exit_code": int(state == "failed"), "attempts": 1}
@@ -74,6 +78,9 @@ CASES = {
     "both say completed": Case("completed", [word("completed")], [said("COMPLETED")]),
     "no accounts are kept": Case("completed failed", [word("completed"), word("failed", id="7_1")]),
     "the accounts lag": Case("completed", [word("completed")], [said("RUNNING")]),
+    "the accounts lack a task's index": Case(
+        "completed failed", [word("completed"), word("failed", id="7_1")], [said("FAILED", id="7")]
+    ),
     "it ends within a grace time": Case("completed", [word("completed")], [said("PREEMPTED")]),
     "it is stopped by a preemption": Case("failed", [word("unknown")], [said("PREEMPTED")]),
     "an earlier attempt completed": Case("failed", [word("completed", 9)], [said("PREEMPTED")]),
@@ -137,7 +144,9 @@ def on_the_screen(case):
     journal.read_events("log", files["journal/events.log"], scheduler, timezone.utc)
     blank = dict.fromkeys(accounting.FIELDS, "") | {"ExitCode": "0:0"}
     rows = [
-        blank | {"JobID": id, "State": state, "Start": str(start), "End": str(end), "NodeList": "n" if start else ""}
+        blank
+        | {"JobID": id, "State": state, "Start": str(start), "End": str(end), "NodeList": "n" if start else ""}
+        | {"JobName": case.name_of(id)}
         for id, state, start, end in case.sacct
     ]
     history = accounting.parse_accounting("".join(FIELD.join(row.values()) + "\n" for row in rows), accounting.FIELDS)
@@ -152,7 +161,8 @@ def on_the_cluster(case, shell="sh"):
     Path("cancelled").touch() if case.is_cancelled else Path("cancelled").unlink(missing_ok=True)
     for name, text in files_of(case).items():
         Path(name).write_text(text)
-    Path("sacct").write_text("".join(f"{id}|{state}|0:0|{start}|{end}\n" for id, state, start, end in case.sacct))
+    rows = [f"{id}|{state}|0:0|{start}|{end}||{case.name_of(id)}\n" for id, state, start, end in case.sacct]
+    Path("sacct").write_text("".join(rows))
     script = f"""run=$PWD
 {runtime.submit_runtime(f"{case.scheduler}/submit.sh", f"{case.scheduler}/accounts.sh")}
 tool() {{ [ "$1" != sacct ] || cat sacct; }}

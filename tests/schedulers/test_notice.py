@@ -29,7 +29,7 @@ def test_a_run_posts_once_and_its_address_stays_secret(route, listener):
     notify = {"url": listener.url, "command": f'echo "$JOBTUI_EVENT: $JOBTUI_MESSAGE" >>{route.folder}/told'}
     id = route.submit(name="scan", command=f"{until_file('go')}; exit {{n}}", sweep={"n": [0, 0, 1]}, notify=notify)
     if route.cluster:
-        assert SECRET not in route.shell("condor_q -long; scontrol show job")
+        assert SECRET not in route.shell("scontrol show job" if route.scheduler == "slurm" else "condor_q -long")
     (route.folder / "go").touch()
 
     post = only_post(route, id, listener)

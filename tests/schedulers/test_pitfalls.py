@@ -119,6 +119,7 @@ def test_a_native_cluster_keeps_the_jobs_that_left_while_others_run(route):
     route.wait_for(id, ["completed"] * 2)
 
 
+@pytest.mark.also_on("slurm-20.11")
 @on("slurm", "slurm-no-accounting")
 def test_a_native_array_that_is_cancelled_while_it_waits_lists_each_task_once(route):
     (route.folder / "a.sbatch").write_text("#!/bin/sh\n#SBATCH --array=1-3 --begin=2037-01-01\ntrue\n")

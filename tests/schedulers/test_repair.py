@@ -54,10 +54,9 @@ def test_only_running_out_of_host_memory_buys_more(route):
 
 @on("slurm")
 def test_slurms_verdicts_under_cgroups_buy_more_memory(route):
-    """The test cluster has no cgroups, so sacct's answer is reworded and the step daemon's line is printed."""
-    route.configure(
-        tools={"commands": route.stand_in("sacct", '"$tool" "$@" | sed "s/FAILED|42:0/OUT_OF_MEMORY|0:125/"')}
-    )
+    """The test cluster has no cgroups, so Slurm's answers are reworded and the step daemon's line is printed."""
+    reworded = '"$tool" "$@" | sed -E "s/FAILED[|](42:0|10752)/OUT_OF_MEMORY|0:125/"'
+    route.configure(tools={"commands": route.stand_in("sacct", reworded) | route.stand_in("squeue", reworded)})
     said = "echo 'error: Detected 1 oom_kill event in StepId=1.batch' >&2"
     command = (
         f"{MEMORY}; echo $mem >>tries.{{code}}; [ $mem -gt 128 ] || {{ [ {{code}} = 42 ] || {said}; exit {{code}}; }}"

@@ -102,9 +102,8 @@ def test_a_slurm_job_lands_on_the_gpu_model_asked_for(route, site, model, shown)
 @on("slurm")
 def test_a_gpu_model_can_be_a_partition(route):
     route.configure(gpu_request="partition", gpus=[{"name": "a100", "request": "gpu"}])
-    id = route.submit(
-        "--wait", command="echo $SLURM_JOB_PARTITION $SLURM_GPUS_ON_NODE", resources={"gpus": {"models": "a100"}}
-    )
+    command = 'echo $SLURM_JOB_PARTITION "$(echo $SLURM_JOB_GPUS | tr , " " | wc -w)"'
+    id = route.submit("--wait", command=command, resources={"gpus": {"models": "a100"}})
     assert route.log(id) == "gpu 1\n"
 
 
@@ -188,6 +187,6 @@ GROWS = SWEEP | {
 )
 def test_rendered_files_run_without_jobtui(route, fields, submit):
     route.run("render", route.spec(**fields), "--out", "made")
-    route.shell(f"mv made moved; cd moved; {submit}")
+    route.shell(f"cp -r made moved; mv made gone; cd moved; {submit}")  # a copy, so that it is the user's own
     done = route.folder / "done"
     eventually(lambda: done.exists() and sorted(done.read_text().splitlines()) == ["a b", "c"])

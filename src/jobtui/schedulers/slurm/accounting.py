@@ -52,7 +52,16 @@ def parse_accounting(text: str, fields: Sequence[str], schedd: str = "", suffix:
             attempts[-1][1].append(record)
     if text.strip() and not attempts:
         raise ClusterError(f"sacct printed what jobtui cannot read: {one_line(text.strip())[:80]}")
-    return [with_cause(_job(record, steps, schedd, suffix)) for record, steps in attempts if not _was_wiped(record)]
+    return [
+        with_cause(_job(record, steps, schedd, suffix))
+        for record, steps in attempts
+        if not (_is_placeholder(record) or _was_wiped(record))
+    ]
+
+
+def _is_placeholder(record: Record) -> bool:
+    """The accounts may hear of a job's end before its start. Until then its id lacks the index in its array."""
+    return record["JobName"] == "allocation" and not record["Partition"]
 
 
 def _was_wiped(record: Record) -> bool:

@@ -5,7 +5,8 @@
 accounts() {
   (
     export SLURM_TIME_FORMAT=%s SLURM_BITSTR_LEN=0
-    tool sacct -nP --jobs="$1" --format=JobID,State,ExitCode,Start,End
+    tool sacct -nP --jobs="$1" --format=JobID,State,ExitCode,Start,End,Partition,JobName |
+      grep -v '||allocation$' | cut -d '|' -f 1-5 # without the placeholders that accounting.py describes
     tool squeue --noheader --array --states=all --jobs="$1" --Format='JobArrayID:0|,State:0|,exit_code:0|,StartTime:0|,EndTime:0|,RestartCnt:0'
   ) 2>/dev/null | awk -F '|' '
     function number(text) { return text ~ /^[0-9]+$/ ? text : "-" }
@@ -17,7 +18,7 @@ accounts() {
           report(group "_" position)
       }
     }
-    $1 ~ /\./ { if (state == "failed" && $2 ~ /^OUT_OF_ME/) { cause = "out-of-memory"; report(id) } next }
+    $1 ~ /\./ { if (index($1, id ".") == 1 && state == "failed" && $2 ~ /^OUT_OF_ME/) { cause = "out-of-memory"; report(id) } next }
     {
       id = $1; started = number($4); ended = number($5); restart = number($6)
       state = $2 == "COMPLETED" ? "completed" : $2 ~ /^(CANCELLED|REVOKED)/ ? "cancelled" : "running"
