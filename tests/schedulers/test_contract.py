@@ -129,7 +129,11 @@ NATIVE = {
 
 @pytest.mark.parametrize(
     ("route", "name"),
-    [("slurm-paramiko", "job.sbatch"), ("htcondor-bindings", "job.sub"), ("htcondor", "job.dag")],
+    [
+        ("slurm-paramiko", "job.sbatch"),
+        ("htcondor-bindings", "job.sub"),
+        pytest.param("htcondor", "job.dag", marks=pytest.mark.not_on("guest", reason="over SSH a DAG needs an upload")),
+    ],
     indirect=["route"],
 )
 def test_a_native_file_is_submitted_as_it_is_and_tracked(route, name):
