@@ -46,3 +46,11 @@ def test_what_cannot_be_read_is_not_passed_over(route):
     assert "files may be missing" in route.run("fetch", id, status=1).stderr
     next(route.run_folder(id).glob("logs/*.out")).chmod(0)
     assert "Permission denied" in route.run("logs", id, "--grep", "loss", status=1).stderr
+
+
+@on("slurm", "htcondor")
+def test_a_schedulers_tool_is_named_when_it_fails_silently_or_cannot_be_read(route):
+    queue, nodes = ("squeue", "sinfo") if route.scheduler == "slurm" else ("condor_q", "condor_status")
+    route.configure(tools={"commands": route.stand_in(queue, "exit 1") | route.stand_in(nodes, "echo Welcome")})
+    assert f"{queue} failed" in route.run("queue", status=1).stderr
+    assert "Welcome" in route.run("nodes", status=1).stderr

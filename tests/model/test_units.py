@@ -80,4 +80,5 @@ def test_any_text_is_refused_or_means_the_same_when_written_again(kind, text):
 def test_escape_codes_do_not_reach_the_terminal():
     text = "\x1b]0;title\x07\x1b[2Ja\x1b[31mb\x9b\u202e\nc\rd"
     assert (one_line(text), printable(text), last_line(text)) == ("ab   c d", "ab\ncd", "d")
+    assert last_line("no such option\n--------\n") == "no such option"
     assert printable(text, keep_colours=True) == "a\x1b[31mb\nc\rd"

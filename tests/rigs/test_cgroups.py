@@ -27,6 +27,14 @@ def test_a_kill_in_a_pipe_is_tried_again_before_the_next_step(route, is_strict):
 
 
 @on("slurm")
+def test_a_hidden_kill_before_or_after_the_command_stops_the_next_step(route):
+    steps = [{"name": stage, "command": "true", stage: f"{HOG} || true"} for stage in ("setup", "cleanup")]
+    steps += [{"name": f"after-{step['name']}", "after": step["name"], "command": "touch went-on"} for step in steps]
+    id = route.submit("--wait", status=1, steps=steps, resources=SMALL)
+    assert sorted(route.states(id)) == ["cancelled"] * 2 + ["failed"] * 2 and not (route.folder / "went-on").exists()
+
+
+@on("slurm")
 def test_a_second_try_that_has_memory_enough_completes_the_step(route):
     steps = [
         {"name": "a", "command": f"test $JOBTUI_ATTEMPT = 2 || {HOG}"},

@@ -187,6 +187,8 @@ def test_local_tasks_take_turns_at_the_gpus(route, monkeypatch):
     (route.folder / "go").touch()
     route.run("wait", sweep, both)
     assert route.log(both) == "0,1\n"
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "MIG-GPU-abc/1/0")
+    assert route.log(route.submit("--wait", command=command, resources={"gpus": 1})) == "MIG-GPU-abc/1/0\n"
 
 
 @pytest.mark.not_on("guest", reason="it has one schedd")

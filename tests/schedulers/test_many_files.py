@@ -1,6 +1,8 @@
 """A large packed run and a quota of files."""
 
+import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -29,6 +31,21 @@ def test_a_run_that_printed_nothing_is_fetched_with_its_table(route):
     for log in route.run_folder(id).glob("logs/*"):
         log.unlink()
     assert route.run("fetch", id, "--out", "got") and list(route.folder.glob("got/*.csv"))
+
+
+@on("local")
+def test_a_local_run_in_the_work_folder_is_watched_and_cancelled_and_its_purge_is_told(route, tmp_path_factory):
+    work = tmp_path_factory.mktemp("work")
+    route.configure(runs=str(Path.home() / "runs"), work_folder=str(work))
+    id = route.submit(command="sleep 600", sweep={"n": "1..3400"}, workers=1)
+    assert list(work.glob(f"jobtui/runs/*/{id}"))
+    eventually(lambda: route.states(id)[:2] == ["running", "pending"])
+    route.run("cancel", "--yes", id)
+    eventually(lambda: set(route.states(id)) == {"cancelled"} and not route.queued(id))
+    shutil.rmtree(work)
+    assert "may have purged" in route.run("fetch", id, status=1).stderr
+    [check] = [check for check in route.json("doctor")["checks"] if check["check"] == "work folder"]
+    assert check["status"] == "warning"
 
 
 @pytest.fixture

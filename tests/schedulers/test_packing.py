@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from tests.cluster.access import eventually
-from tests.routes import HOG, OUT_OF_MEMORY, SCHEDULERS, on, until_file
+from tests.routes import HOG, OUT_OF_MEMORY, SANDBOX, SCHEDULERS, on, until_file
 
 KILL_WORKER = "kill -s KILL $$; sleep 600; exit 1"  # $$ is the worker; the sleep may be killed before its shell
 EVERYWHERE = pytest.mark.parametrize(
@@ -97,6 +97,7 @@ def test_without_shared_files_cancelling_the_unfinished_tasks_keeps_the_others_l
     assert route.log(id, "--task", 0) == "out 0\n"
 
 
+@pytest.mark.not_on("guest", reason="its locks do not reach the test")
 @EVERYWHERE
 def test_a_killed_worker_loses_no_task_and_none_runs_twice_at_once(route, is_shared):
     folder = route.folder
@@ -148,6 +149,21 @@ def test_a_task_that_gets_its_worker_killed_for_memory_runs_again_with_more(rout
     fields = {"resources": {"memory": "100M"}, "retry": {"memory_multiplier": 4}}
     id = route.submit("--wait", command=command, sweep={"n": "0..1"}, workers=1, **fields)
     assert route.states(id) == ["completed"] * 2
+
+
+@pytest.mark.not_on("guest", reason="its pool does not poll")
+@pytest.mark.parametrize("site", [{}, SANDBOX], ids=["shared", "sandbox"])
+@on("htcondor")
+def test_a_hold_by_a_pool_that_polls_memory_blames_no_task(route, site):
+    route.configure(**site)
+    command = f"[ {{n}} = 1 ] || [ -e {route.folder}/mended ] || {HOG}"
+    id = route.submit(command=command, sweep={"n": "0..1"}, workers=1, resources={"memory": "128M"})
+    route.wait_for(id, ["held"] * 2)
+    assert "more memory than it requested" in route.run("why", id).stdout
+    (route.folder / "mended").touch()
+    route.shell(f"condor_qedit {route.tasks(id)[0]['worker']} RequestMemory 1024")
+    route.run("release", "--yes", id)
+    route.wait_for(id, ["completed"] * 2)
 
 
 @on("slurm")

@@ -22,4 +22,5 @@ def printable(text: str, keep_colours: bool = False) -> str:
 
 
 def last_line(text: str) -> str:
-    return one_line(next((line.strip() for line in reversed(re.split("[\r\n]", text)) if line.strip()), ""))
+    """The last that is more than a rule of dashes or the like."""
+    return one_line(next((line.strip() for line in reversed(re.split("[\r\n]", text)) if line.strip(" \t-=*_")), ""))

@@ -49,6 +49,8 @@ class Commands:
         if result.status == NOT_FOUND:
             advice = f"{argv[0]} was not found; set tools.folder or tools.setup in the profile"
             raise ClusterError(f"{advice}\n{result.stderr}".strip())
+        if result.status and not (result.stdout or result.stderr):
+            return result._replace(stderr=f"{argv[0]} failed with exit status {result.status}, and printed nothing")
         return result
 
     def attempt_each(self, scripts: Sequence[str], timeout: float = TIMEOUT) -> list[Result]:

@@ -66,6 +66,15 @@ trap 'rm -f "$file"' EXIT; echo test >"$file" """
     return f"{cluster.runs.root} can be written"
 
 
+def _work_folder(cluster: Cluster) -> str:
+    if not cluster.profile.work_folder:
+        return "none is set"
+    folder = cluster.named_folder(cluster.profile.work_folder)
+    if cluster.transport.run(f"cd {shlex.quote(folder)}").status:
+        raise _Amiss(f"{folder} is not a folder that you can enter")
+    return folder
+
+
 def _shell(cluster: Cluster) -> str:
     shell = (cluster.profile.shell or "/bin/bash").split()[0]
     if cluster.transport.run(f"test -x {shlex.quote(shell)}").status:
@@ -118,10 +127,16 @@ _CHECKS: tuple[tuple[str, Callable[[Cluster], str], bool, str], ...] = (
     ("scheduler", _queue, True, "If its commands work in your login shell, set tools.folder or tools.setup."),
     ("version", _version, False, "Try a small job first. jobtui warns of an answer that it cannot read."),
     ("records", _records, True, "Free some space, or set `runs` to a folder that you and the nodes can write."),
+    ("work folder", _work_folder, False, "Make it, or correct `work_folder` in the profile."),
     ("shell", _shell, True, "Set `shell` to the path of bash on the cluster."),
     ("clock", _clock, False, "Set this machine's clock; run times and schedules rely on it."),
     ("history", _history, False, "jobtui's own runs still show their outcome; other jobs and memory use will not."),
-    ("hardware", _hardware, False, "Edit the profile, or write it again with: jobtui profile add HOST --force"),
+    (
+        "hardware",
+        _hardware,
+        False,
+        "If it has changed, edit the profile or run: jobtui profile add HOST --force",
+    ),
     ("dry run", _dry_run, False, "If every job needs an account or a partition, set it under `defaults`."),
     ("templates", _templates, False, "Correct or delete that file."),
 )

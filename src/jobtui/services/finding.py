@@ -45,6 +45,8 @@ def find(monitor: Monitor, text: str, listing: Listing, exact: bool) -> Selectio
 def _by_id(monitor: Monitor, text: str, listing: Listing) -> Selection | None:
     if is_run_id(text):
         group = _recorded_run(monitor, text, listing) or _run_without_record(text, monitor.listing)
+        if not (group and (group.run or group.queued)):
+            _refuse_if_purged(monitor, text)
         if group and group.id != text:  # an extension's id names its tasks within the sweep
             own = {task.number for task in monitor.runs[text].tasks()}
             return Selection(group, tuple(task for task in group.tasks() if task.number in own))
@@ -74,6 +76,12 @@ def _run_without_record(id: str, listing: Listing) -> Group | None:
     """Its folder is gone, but its jobs still name it."""
     jobs = [job for job in listing.jobs if job.run == id]
     return Group.of(id, jobs) if jobs else None
+
+
+def _refuse_if_purged(monitor: Monitor, id: str) -> None:
+    """A run that is kept in the work folder leaves a link behind."""
+    if folder := monitor.cluster.runs.in_root(f"[ ! -L {id} ] || [ -e {id}/run.json ] || readlink {id}").text.strip():
+        raise ClusterError(f"{id} was kept in {folder}, and is gone from there; the site may have purged that folder")
 
 
 def _as_array_task(id: JobId, listing: Listing) -> JobId:

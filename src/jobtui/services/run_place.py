@@ -37,9 +37,10 @@ def place_run(cluster: Cluster, id: str, steps: Sequence[Step], joins: str = "")
         return RunPlace(posixpath.join(work, id), [Problem("runs", note, "note")])
     if has_room[first]:
         return RunPlace(usual)
+    rooms = " and ".join(f"{folder} has room for {count:,} more" for folder, count in free.items())
     message = (
-        f"its tasks may make {needed:,} files, and {first} has room for {free[first]:,} more. Make room with "
-        "`jobtui clean`, split the sweep, or set `work_folder` or `runs` in the profile to a folder with a larger quota"
+        f"its tasks may make {needed:,} files, but {rooms}. Make room with `jobtui clean`, split the sweep, "
+        "or set `work_folder` or `runs` in the profile to a folder with a larger quota"
     )
     raise InputError(Problem("sweep", message))
 

@@ -87,6 +87,7 @@ def client(cluster):
         yield site.scheduler.client
 
 
+@pytest.mark.not_on("guest", reason="jobtui is not installed there")
 def test_the_bindings_see_the_same_pool_as_the_tools(cluster):
     def ask(client):
         program = f"""from jobtui.model.profile import *; from jobtui.services.cluster import Cluster

@@ -45,6 +45,7 @@ def test_partitions_take_their_limits_from_nodes_settings_and_their_own_qos():
     assert debug.only_when_named and "DOWN" in debug.notice
 
 
+@pytest.mark.not_on("guest", reason="its nodes have two CPUs")
 def test_the_real_cluster_is_discovered(transport):
     profile = discover(Commands(transport, Tools()))
     assert yamlfile.parse(yamlfile.dump(profile)).read(Profile) == profile

@@ -10,7 +10,8 @@ from jobtui.model.cause import Cause
 from jobtui.model.job import Job
 
 OVER_TIME = 47  # a hold code, and the subcode of the policy hold that stands in for it
-POLICY_HOLDS = (3, 21, 26, 34)  # by the job's own policy, the node's, the site's, and for using too much
+OVER_REQUEST = 34  # for memory, the hold that follows a kill in the job's cgroup
+POLICY_HOLDS = (3, 21, 26, OVER_REQUEST)  # by the job's own policy, the node's, the site's, and for using too much
 SPOOLING = 16
 _OVER_MEMORY = 102  # a subcode of the policy holds
 
@@ -37,7 +38,7 @@ _HOLDS: dict[int, Cause] = {
     27: "site-policy",
     32: "input-too-large",
     33: "output-too-large",
-    34: "over-request",
+    OVER_REQUEST: "over-request",
     35: "container-image",
     46: "job-duration",
     OVER_TIME: "timeout",

@@ -5,7 +5,7 @@ from __future__ import annotations
 from jobtui.model import memory
 from jobtui.model.run import Step
 from jobtui.model.spec import Continuing, Spec
-from jobtui.schedulers.htcondor.causes import OVER_TIME, POLICY_HOLDS
+from jobtui.schedulers.htcondor.causes import OVER_REQUEST, OVER_TIME, POLICY_HOLDS
 from jobtui.schedulers.runtime import STOPPED_FOR_TIME, WORKER_GOES_ON
 
 MOST_STARTS_AFTER_KILLS = 100  # of a worker; something then ends it every time
@@ -19,6 +19,8 @@ _MEMORY_HOLDS = " + ".join(
 _PAST_STARTS = "(NumShadowStarts ?: 0) - ifThenElse(JobStatus == 2, 1, 0)"
 _POLICY_HOLDS = ", ".join(map(str, POLICY_HOLDS))
 _IS_MEMORY_HOLD = f'member(HoldReasonCode, {{{_POLICY_HOLDS}}}) && regexp("memory", HoldReason, "i")'
+# A policy's hold comes late, and again for the size of the start before, so it does not tell which task was too large.
+_IS_MEMORY_KILL = f'HoldReasonCode == {OVER_REQUEST} && regexp("memory", HoldReason, "i")'
 # DAGMan waits for ever on a held job. parse.py knows this removal by the HoldReasonCode in its reason.
 HELD_FOR_GOOD = (
     f"JobStatus == 5 && member(HoldReasonCode, {{{_POLICY_HOLDS}, {OVER_TIME}}}) && PeriodicRelease =!= true"
@@ -57,7 +59,7 @@ def _after_exit(step: Step) -> dict[str, object]:
         was_killed = f"ExitBySignal =?= true && NumJobStarts < {MOST_STARTS_AFTER_KILLS}"
         return {
             "on_exit_remove": f"!(ExitCode =?= {WORKER_GOES_ON} || {was_killed})",
-            "periodic_release": f"{_IS_MEMORY_HOLD} && NumHolds <= {step.count}",  # it then fails the task that it had
+            "periodic_release": f"{_IS_MEMORY_KILL} && NumHolds <= {step.count}",  # it then fails the task that it had
         }
     if checkpoint := spec.checkpoint.settled():
         return _next_part(checkpoint, _memory_retry(spec))

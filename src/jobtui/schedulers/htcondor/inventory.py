@@ -9,9 +9,11 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
+from jobtui.model.errors import ClusterError
 from jobtui.model.gpus import GpuModel
 from jobtui.model.inventory import Inventory, Node, shapes, take_stock
 from jobtui.model.profile import HTCondorSite, Profile
+from jobtui.model.text import one_line
 from jobtui.model.units import Size, Version
 
 Ad = dict[str, str]  # by lower-case attribute, with strings unquoted
@@ -91,7 +93,11 @@ def _slots(client: Pool) -> list[Ad]:
     """Slots with GPUs are read whole, since each device is an attribute whose name cannot be known beforehand."""
     rows = client.machines(_ATTRIBUTES, f"{_WHOLE_SLOTS} && {_HAS_GPUS} =!= true")
     plain = [dict(zip(map(str.lower, _ATTRIBUTES), row, strict=False)) for row in rows]
-    return plain + parse_ads(client.machine_ads(f"{_WHOLE_SLOTS} && {_HAS_GPUS}"))
+    text = client.machine_ads(f"{_WHOLE_SLOTS} && {_HAS_GPUS}")
+    slots = plain + parse_ads(text)
+    if text.strip() and not slots:
+        raise ClusterError(f"condor_status printed what jobtui cannot read: {one_line(text.strip())[:80]}")
+    return slots
 
 
 def parse_ads(text: str) -> list[Ad]:

@@ -10,9 +10,10 @@ jobtui_job_attribute() { [ ! -r "${_CONDOR_JOB_AD:-}" ] || sed -n "s/^$1 = //p" 
 
 jobtui_is_job_cgroup() { case $1 in *condor*slot*) ;; *) return 1 ;; esac; }
 
-# A worker that runs out of memory is held and released. The argument is its count of holds at its start before this one.
+# A worker is held and released after a kill in its cgroup. The argument is its count of holds at its start before this one.
 jobtui_was_held_for_memory() {
-  [ "${jobtui_holds:-0}" = $((${1:-0} + 1)) ] && jobtui_job_attribute LastHoldReason | grep -qi memory
+  [ "${jobtui_holds:-0}" = $((${1:-0} + 1)) ] && [ "$(jobtui_job_attribute LastHoldReasonCode)" = 34 ] &&
+    jobtui_job_attribute LastHoldReason | grep -qi memory
 }
 
 # The arguments are the job's number in its cluster, the position of the cluster's first task, and the cluster.

@@ -44,7 +44,7 @@ class Local(Scheduler):
             "resources.tasks_per_node": resources.tasks_per_node and not spec.mpi.launcher and "needs a launcher",
             "resources.exclusive": resources.exclusive and "other programs still run",
             "resources.preemptible": resources.preemptible and "nothing preempts a job",
-            "resources.gpus": resources.gpus.wanted and "go by count alone, and other programs may use them too",
+            "resources.gpus": resources.gpus.wanted and "only the count is used, up to as many as there are",
             "resources.nodes": (resources.nodes or 1) > 1 and "every rank runs on this machine",
             "placement": spec.placement != Spec().placement and "is not used",
             "notify.email": spec.notify.wanted and "no mail is sent",
@@ -67,7 +67,8 @@ class Local(Scheduler):
             files |= _script(plan, step).files()
         if plan.folder:
             files["local.json"] = msgspec.json.encode([_local_step(plan, step) for step in plan.steps]).decode()
-            files["submit.sh"] = f"#!/bin/sh\n{shlex.join([sys.executable, runner.__file__, plan.folder])}\n"
+            usual = str(self._runs / plan.id)  # its locks go by this path, also if it links to the work folder
+            files["submit.sh"] = f"#!/bin/sh\n{shlex.join([sys.executable, runner.__file__, usual])}\n"
         if plan.folder and plan.notify.tells_of_end:
             opening = [
                 f"run={shlex.quote(plan.folder)}",

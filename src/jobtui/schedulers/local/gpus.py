@@ -23,7 +23,7 @@ def visible_gpus() -> Gpus:
     """Those that the user has chosen in the environment, or else all that nvidia-smi lists."""
     for variable in ("CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"):
         if variable in os.environ:
-            return Gpus(re.findall(r"(?<![\w-])\w[\w-]*", os.environ[variable]), variable)
+            return Gpus(re.findall(r"(?<![\w/-])\w[\w/-]*", os.environ[variable]), variable)
     try:
         listing = subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True, timeout=30).stdout
     except (OSError, subprocess.TimeoutExpired):

@@ -64,7 +64,8 @@ def try_lock(runs: Path, name: str, temporary: str = "/tmp") -> IO[bytes] | None
     """A lock that ends with its holder."""
     folder = lock_folder(runs, temporary)
     folder.mkdir(mode=0o700, exist_ok=True)
-    lock = open(os.open(folder / name, os.O_CREAT | os.O_RDONLY | os.O_NOFOLLOW, 0o600), "rb")  # noqa: SIM115
+    path = folder / name.replace("/", "-")  # a GPU's slice may have slashes in its name
+    lock = open(os.open(path, os.O_CREAT | os.O_RDONLY | os.O_NOFOLLOW, 0o600), "rb")  # noqa: SIM115
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:

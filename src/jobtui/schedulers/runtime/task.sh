@@ -154,6 +154,7 @@ jobtui_finish() {
   jobtui_is_between_parts && jobtui_leave_task "$jobtui_checkpoint_code"
   [ -z "$jobtui_cleanup" ] || { (eval "$jobtui_cleanup"); jobtui_keep_metrics; }
   [ -z "$jobtui_traps" ] || (jobtui_run_exit_trap)
+  [ -n "$jobtui_cause$jobtui_stopped" ] || jobtui_is_cut_short || ! jobtui_was_killed_for_memory || jobtui_cause=out-of-memory
   [ "$jobtui_status" != 0 ] || ! jobtui_is_cut_short || [ -n "$jobtui_cause" ] || jobtui_status=$jobtui_checkpoint_code
   jobtui_leave_task "$jobtui_status"
 }
@@ -200,7 +201,8 @@ jobtui_task() {
     { jobtui_status=$?; jobtui_read_flags; jobtui_flags=$jobtui_now_flags; jobtui_be_lenient; } 2>/dev/null
     [ -z "${BASH_VERSION:-}" ] || case $(trap -p ERR) in *jobtui_*) trap - ERR ;; esac
     jobtui_take_back_exit
-    [ "$jobtui_status" = 0 ] || exit "$jobtui_status"
+    ! jobtui_was_killed_for_memory || jobtui_cause=out-of-memory
+    [ "$jobtui_status$jobtui_cause" = 0 ] || exit "$jobtui_status"
   fi
   jobtui_meet_nodes
   if jobtui_ends_with_command; then
