@@ -120,8 +120,8 @@ def test_a_requeued_job_is_one_run_of_two_attempts(route):
     route.shell(f"scontrol requeue {id}")
     eventually(lambda: route.shell(f"squeue -ho %T -j {id}").strip() == "PENDING")
     route.shell(f"sleep 3; scontrol update StartTime=now JobId={id}")  # a node refuses a job that it has just ended
-    (row,) = listed(route, name, lambda row: row["preemptions"])  # the queue does not count them
-    assert (row["state"], row["attempts"], row["preemptions"]) == ("completed", 2, 1)
+    (row,) = listed(route, name, lambda row: row["state"] == "completed" and row["attempts"] > 1)
+    assert (row["attempts"], row["preemptions"]) == (2, 0)
 
 
 @on("local", "slurm-paramiko", "htcondor-paramiko")

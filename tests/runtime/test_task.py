@@ -96,7 +96,7 @@ def test_the_shell_and_python_agree_on_their_constants():
     text = runtime.node_runtime()
     assert f"jobtui_rows_per_file={rows.ROWS_PER_FILE}\n" in text
     assert f"jobtui_gpu_pattern='{memory.GPU_PATTERN}'" in text
-    assert f"'{memory.SCHEDULER_PATTERN}'" in runtime.shell_file("slurm/submit.sh")
+    assert f"'{memory.SCHEDULER_PATTERN}'" in runtime.shell_file("slurm/gate.sh")
 
 
 @pytest.mark.parametrize(

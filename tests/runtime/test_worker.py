@@ -44,7 +44,6 @@ def test_a_task_is_cancelled_while_it_runs_or_waits(node):
     node.render("local", command="touch ran.{n}; [ {n} != 0 ] || sleep 600", sweep={"n": "0..2"}, workers="1")
     worker = node.start()
     eventually(Path("ran.0").exists, pause=0.05)
-    Path("packs/run.job/jobtui-cancelled").mkdir()
     for position in (1, 0):
         Path(f"packs/run.job/jobtui-cancelled/{position}").touch()
     worker.wait(30)
