@@ -31,6 +31,8 @@ def _rigs(item, marker):
 
 
 def _can_use_rig(item):
+    if RIG == "guest" and "listener" in item.fixturenames:  # it can reach nothing outside itself
+        return False
     route = item.callspec.params.get("route", "") if hasattr(item, "callspec") else ""
     if not route:
         return "cluster" in item.fixturenames and (HAS_HTCONDOR or "htcondor" not in item.nodeid)

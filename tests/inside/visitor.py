@@ -9,8 +9,8 @@ from tests.cluster.access import eventually
 # It says where it is, as servers do, and ends when the file `done` appears.
 SERVER = """python3 -u -c '
 import http.server, os, socket, threading, time
-if ":" in "ADDRESS": http.server.ThreadingHTTPServer.address_family = socket.AF_INET6
-server = http.server.ThreadingHTTPServer(("ADDRESS", 0), http.server.SimpleHTTPRequestHandler)
+if ":" in "127.0.0.1": http.server.ThreadingHTTPServer.address_family = socket.AF_INET6
+server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), http.server.SimpleHTTPRequestHandler)
 threading.Thread(target=server.serve_forever, daemon=True).start()
 print("See https://example.org:8443/docs. Serving at http://localhost:%d/page.txt" % server.server_port)
 while not os.path.exists("done"): time.sleep(0.2)
@@ -20,7 +20,7 @@ while not os.path.exists("done"): time.sleep(0.2)
 def start_server(route, address="127.0.0.1", **fields):
     """The run's id and the server's port, once it listens."""
     (route.folder / "page.txt").write_text("a page")
-    id = route.submit(command=SERVER.replace("ADDRESS", address), **fields)
+    id = route.submit(command=SERVER.replace("127.0.0.1", address), **fields)
     log = eventually(lambda: route.run("logs", id, status=None).stdout, pause=0.7)
     return id, int(log.rpartition(":")[2].partition("/")[0])
 

@@ -27,6 +27,7 @@ def test_a_workflow_completes_with_its_logs_and_its_notice(route):
     assert eventually(lambda: told.exists() and told.read_text()) == "3 completed, 0 failed, 0 cancelled\n"
 
 
+@pytest.mark.not_on("guest", reason="it cannot reach the listener")
 @on("slurm")
 def test_helpers_are_no_rows_of_their_own(route):
     command = f"{until_file('go')}; [ $SLURM_MEM_PER_NODE -gt 100 ] || [ {{n}} = 0 ] || {OUT_OF_MEMORY}"

@@ -115,6 +115,7 @@ def test_a_part_that_slurm_takes_off_its_node_leaves_cleanup_to_the_last(route):
     assert (outcomes(route, id), route.log(id)) == ([("completed", 2, 10)], "part 1\npart 2\ncleanup\n")
 
 
+@pytest.mark.not_on("guest", reason="a part takes longer than its five seconds to start there")
 @on("htcondor")
 def test_a_part_that_htcondor_holds_for_its_time_goes_on(route):
     put_savers(route.folder)

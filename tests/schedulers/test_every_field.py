@@ -105,7 +105,7 @@ def result_of(cluster, changes):
         plan, verdict = compose.checked_plan(source, cluster)
     except InputError as error:
         return None, {problem.field for problem in error.problems}
-    submission = Submission(cluster, replace(plan, created=NOW), source)
+    submission = Submission(cluster, replace(plan, created=NOW, max_batch=1000), source)
     sent = repr(
         (
             submission.files,
