@@ -26,7 +26,7 @@ from tests.tui.scripted import session
 
 
 def test_every_cause_has_words():
-    assert set(BRIEFLY) == set(get_args(Cause)) - {""}
+    assert set(BRIEFLY) == set(get_args(Cause)) - {"", "other-reason"}
 
 
 @pytest.mark.parametrize(

@@ -40,6 +40,10 @@ BRIEFLY: dict[Cause, str] = {
     "matchmaking": "waits to be matched",
     "suspended": "suspended",
     "brief-hold": "held for a moment",
+    "topology": "waits for nodes close together",
+    "reservation-invalid": "its reservation is not valid",
+    "features": "no node has its features",
+    "unfamiliar-state": "in a state unknown to jobtui",
     "held-by-user": "held by you",
     "held-by-staff": "held by the staff",
     "held-by-scheduler": "held by the scheduler",
@@ -90,7 +94,7 @@ def reason_in_words(job: Job, run: Run | None = None) -> str:
     """A reason that jobtui does not know is the scheduler's own, with its run-together words taken apart."""
     if job.cause == "matchmaking" and run and _starts_later(run):  # HTCondor's queue does not tell these apart
         return BRIEFLY["start-time"]
-    if job.cause:
+    if job.cause in BRIEFLY:
         return BRIEFLY[job.cause]
     if re.fullmatch(r"[A-Z][A-Za-z_]*", job.reason):
         return re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|_", " ", job.reason).lower()
