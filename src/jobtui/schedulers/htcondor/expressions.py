@@ -11,11 +11,12 @@ from jobtui.schedulers.runtime import STOPPED_FOR_TIME, WORKER_GOES_ON
 MOST_STARTS_AFTER_KILLS = 100  # of a worker; something then ends it every time
 
 _LATE = '"The job exceeded its allowed execute duration"'
-# Hold codes 3, 21, 26 and 34, by the names that NumHoldsByReason counts them under.
-_MEMORY_HOLDS = " + ".join(
-    f"(NumHoldsByReason.{name} ?: 0)" for name in ("JobPolicy", "StartdHeldJob", "SystemPolicy", "JobOutOfResources")
-)
-# The schedd can count one periodic hold twice, and a start ends in one hold at most.
+# Hold codes 3 and 26, then 21 and 34, by the names that NumHoldsByReason counts them under.
+_PERIODIC_HOLDS = "(NumHoldsByReason.JobPolicy ?: 0) + (NumHoldsByReason.SystemPolicy ?: 0)"
+_NODES_HOLDS = "(NumHoldsByReason.StartdHeldJob ?: 0) + (NumHoldsByReason.JobOutOfResources ?: 0)"
+# The schedd can count one periodic hold twice, and a start ends in one hold at most. Both counts of starts are needed:
+# the job's does not tell whether it includes the present one, and the shadow's includes those that a node refused.
+_MEMORY_HOLDS = f"min({{{_PERIODIC_HOLDS}, NumJobStarts ?: 0}}) + {_NODES_HOLDS}"
 _PAST_STARTS = "(NumShadowStarts ?: 0) - ifThenElse(JobStatus == 2, 1, 0)"
 _POLICY_HOLDS = ", ".join(map(str, POLICY_HOLDS))
 _IS_MEMORY_HOLD = f'member(HoldReasonCode, {{{_POLICY_HOLDS}}}) && regexp("memory", HoldReason, "i")'
