@@ -67,7 +67,11 @@ def test_memory_is_counted_with_shared_memory_and_without_the_page_cache(route):
     command = f"""head -c 200M /dev/zero >{file}; head -c 500M /dev/zero >/var/tmp/{route.folder.name}
         touch full; {until_file("go")}"""
     cleanup = f"rm {file} /var/tmp/{route.folder.name}"
-    id = route.submit(command=command, cleanup=cleanup, resources={"memory": "500M"})
+    held = {"slurm": {"hold": ""}, "htcondor": {"hold": "true"}}
+    id = route.submit(command=command, cleanup=cleanup, resources={"memory": "500M"}, native=held)
+    # Under emulation a sample costs so much that a thrifty sampler takes the second one only after many minutes.
+    route.shell(f"sed -i 's/^jobtui_thrift=125/jobtui_thrift=1/' {route.run_folder(id)}/jobtui.sh")
+    route.run("release", "--yes", id)
     eventually((route.folder / "full").exists)
     eventually(lambda: (route.json("usage", id)[0]["memory"] or 0) >= 200, pause=2)
     (route.folder / "go").touch()

@@ -92,7 +92,7 @@ def test_a_run_too_large_for_the_home_is_refused_or_kept_in_the_work_folder(rout
 def test_a_quota_on_the_user_counts_too(route):
     folder = f"/var/tmp/{route.folder.name}"
     subprocess.run(["mke2fs", "-qt", "ext4", "-O", "quota", route.folder / "disk", "4M"], check=True)
-    mount = f"modprobe quota_v2 && mount -o loop,usrquota /export/shared/{route.folder.name}/disk {folder}"
+    mount = f"modprobe -a loop quota_v2 && mount -o loop,usrquota /export/shared/{route.folder.name}/disk {folder}"
     route.cluster.root(f"mkdir {folder} && {mount} && chown alice {folder} && setquota -u alice 0 0 0 401 {folder}")
     route.configure(runs=folder)
     assert "room for 400 more" in route.run("submit", route.spec(**MANY), status=2).stderr
