@@ -13,6 +13,7 @@ from unittest.mock import patch
 from benchmarks.laptop import ROUND_TRIP, Laptop
 from benchmarks.probe import LIVE, Probe
 from benchmarks.table import in_turns, report
+from jobtui.services.metrics.reader import MetricReader
 from tests.cluster.access import Cluster
 
 TASKS, LINES = 1000, 10_000
@@ -86,7 +87,7 @@ def _refresh(laptop: Laptop, id: str) -> None:
         run.results()
         with patch.object(cluster.transport, "run", wraps=cluster.transport.run) as commands:
             started = time.perf_counter()
-            cluster.metrics.read(group)
+            cluster.shared(MetricReader).read(group)
             seconds = time.perf_counter() - started
     report("A refresh when nothing is new", commands.call_count, "the target", 1, "command")
     report("Its time", seconds, "a round trip", ROUND_TRIP)

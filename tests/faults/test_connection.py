@@ -10,6 +10,7 @@ import pytest
 
 from jobtui.model.errors import ClusterError
 from jobtui.services.fetch import fetch_run
+from jobtui.services.finding import find, find_alone
 from jobtui.services.monitor import Monitor
 from jobtui.services.submit import Uncertain
 from jobtui.services.watch import Watcher
@@ -70,7 +71,7 @@ def test_a_broken_fetch_leaves_nothing_and_can_be_done_again(route, link, opened
     submission = route.prepare(cluster, command="true", schedule=NEVER)
     submission.send()
     Path(submission.plan.folder, "jobtui-outputs/data").write_bytes(data)
-    group = Monitor(cluster, recent_runs=0).find(submission.run.id).group
+    group = find_alone(cluster, submission.run.id).group
     link.cut_after(received=2**20)
     with pytest.raises(ClusterError, match="nothing was fetched"):
         fetch_run(cluster, group, back, force=False)
@@ -123,7 +124,7 @@ def test_submits_cut_at_random_points_are_submitted_once_or_not_at_all(route, li
         except Uncertain:
             end_outage()
             monitor, id = Monitor(cluster, recent_runs=0), submission.run.id
-            eventually(lambda: "not finished" not in monitor.find(id).group.lead.reason)  # noqa: B023
+            eventually(lambda: "not finished" not in find(monitor, id).group.lead.reason)  # noqa: B023
             (unsent if monitor.runs[id].lead.reason == "never reached the queue" else sent).append(id)
         except ClusterError as error:
             assert str(error).startswith("not submitted")

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from jobtui.model.spec import Resources, Spec
-from jobtui.services.monitor import Monitor
+from jobtui.services.finding import find_alone
 from tests.cluster.access import eventually
 from tests.listener import Listener
 from tests.routes import CLUSTERS, NEVER, OUT_OF_MEMORY, on, until_file
@@ -46,7 +46,7 @@ def test_srun_works_after_the_cpus_of_a_waiting_job_are_lowered(route):
     fields = {"resources": {"cpus": 4}, "mpi": {"launcher": "srun"}, "schedule": NEVER}
     id = route.submit(command="echo $SLURM_CPUS_PER_TASK", setup="srun true", **fields)
     cluster = route.open()
-    [job] = Monitor(cluster).find(id).group.queued
+    [job] = find_alone(cluster, id).group.queued
     cluster.scheduler.apply(cluster.scheduler.edit_commands([job], Spec(resources=Resources(cpus=2))))
     cluster.close()
     route.shell(f"scontrol update JobId={job.id} StartTime=now")

@@ -4,7 +4,7 @@ import pytest
 
 from jobtui.model.spec import Resources, Spec
 from jobtui.model.units import Duration, Size
-from jobtui.services.monitor import Monitor
+from jobtui.services.finding import find_alone
 from jobtui.services.rerun import recorded_spec
 from tests.cluster.access import eventually
 from tests.routes import CLUSTERS, NEVER, on, until_file
@@ -177,10 +177,10 @@ def test_another_tools_job_can_be_changed_and_edited_as_new(route):
     route.submitted.append(route.shell(submit[route.scheduler]).partition(".")[0].strip())
     cluster = route.open()
     more = Resources(memory=Size(3072), time=Duration(7200))
-    group = Monitor(cluster, recent_runs=0).find(route.submitted[0]).group
+    group = find_alone(cluster, route.submitted[0]).group
     cluster.scheduler.apply(cluster.scheduler.edit_commands(group.queued, Spec(resources=more)))
 
-    spec = recorded_spec(cluster, Monitor(cluster, recent_runs=0).find(route.submitted[0]).group)
+    spec = recorded_spec(cluster, find_alone(cluster, route.submitted[0]).group)
     cluster.close()
     assert (spec.command.strip(), spec.workdir) == ("/bin/echo hi", str(route.folder))
     assert (spec.resources.cpus, spec.resources.memory, spec.resources.time) == (2, 3072, 7200)

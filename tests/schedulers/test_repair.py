@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from jobtui.services.finding import find_alone
 from jobtui.services.logs import WINDOW, LogReader
-from jobtui.services.monitor import Monitor
 from tests.cluster.access import eventually
 from tests.routes import CLUSTERS, HOG, NEVER, OUT_OF_MEMORY, SCHEDULERS, on, until_file
 
@@ -171,7 +171,7 @@ def test_a_5_gb_log_is_opened_by_reading_only_its_end(route):
         log.seek(5 * 2**30)
         log.write(b"\nthe end\n")
     cluster = route.open()
-    group = Monitor(cluster, recent_runs=0).find(id).group
+    group = find_alone(cluster, id).group
     reader = LogReader(cluster, group.lead, group.folder, stderr=False)
     text = reader.read().text
     assert text.endswith("\nthe end\n")

@@ -11,7 +11,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from jobtui.services.fetch import fetch_run
-from jobtui.services.monitor import Monitor
+from jobtui.services.finding import find_alone
 from tests.cluster.access import eventually
 from tests.routes import on, until_file
 from tests.services.projects import contents, write
@@ -131,7 +131,7 @@ def test_fetch_brings_only_what_changed_and_that_is_not_uploaded_again(route):
     id = route.submit("--wait", command="sh run.sh {shift}", sweep={"shift": ["-1", "=2"]}, files=files)
     back, cluster = route.folder / "project/results", route.open()
     kept = route.folder / "runs" / route.scheduler / id / "jobtui-outputs/0/out-1"
-    group = Monitor(cluster, recent_runs=0).find(id).group
+    group = find_alone(cluster, id).group
 
     def fetch(force=False):
         sizes = [0]

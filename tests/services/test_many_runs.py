@@ -7,6 +7,7 @@ import pytest
 
 from jobtui.model.outline import Outline, sketch_of
 from jobtui.services.cluster import Cluster
+from jobtui.services.finding import find
 from jobtui.services.monitor import Monitor
 from jobtui.services.outlining import OutliningMonitor
 from jobtui.services.watch import Snapshot
@@ -69,7 +70,7 @@ def test_a_run_and_its_journal_come_in_one_command(sweep, monkeypatch):
     cluster, scripts = Cluster.named("local"), []
     listing, run = cluster.scheduler.queue(), cluster.transport.run
     monkeypatch.setattr(cluster.transport, "run", lambda *arguments: scripts.append(arguments) or run(*arguments))
-    assert Monitor(cluster, recent_runs=0).find(sweep.id, listing).group.counts == sweep.counts
+    assert find(Monitor(cluster, recent_runs=0), sweep.id, listing).group.counts == sweep.counts
     assert len(scripts) == 1
 
 

@@ -12,6 +12,7 @@ from jobtui.model.profile import Profile
 from jobtui.model.run import Run, StepRecord
 from jobtui.services.cluster import Cluster
 from jobtui.services.metrics import reader, run
+from jobtui.services.metrics.reader import MetricReader
 from jobtui.services.metrics.results import read_board
 from jobtui.services.selection import Selection
 
@@ -136,6 +137,6 @@ def test_of_too_many_tasks_a_screen_reads_those_in_view_and_calls_none_the_best(
     for task in range(150):
         sweep.log(task, f"loss={task}\n")
     for task in (5, 7):
-        board = sweep.cluster.metrics.read(sweep.group, {("job", task): 0}, max_age=60, most_tasks=100)
+        board = sweep.cluster.shared(MetricReader).read(sweep.group, {("job", task): 0}, max_age=60, most_tasks=100)
     assert list(board.metrics) == [("job", 5), ("job", 7)] and board.best is None
     assert sweep.last("loss") == list(range(150)) and sweep.board.best == ("job", 0) and len(sweep.answers) == 2

@@ -6,6 +6,7 @@ import pytest
 
 from jobtui.model.errors import ClusterError
 from jobtui.services.cluster import Cluster
+from jobtui.services.finding import find
 from jobtui.services.inside.forward import Forward
 from jobtui.services.inside.urls import served_by
 from jobtui.services.inside.visit import Visit, running_task
@@ -22,8 +23,8 @@ def visiting(id):
     """The visit, and what the job serves."""
     with contextlib.closing(Cluster.named("site")) as cluster:
         monitor = Monitor(cluster, recent_runs=0)
-        eventually(lambda: monitor.find(id).state == "running", pause=1)
-        found = monitor.find(id)
+        eventually(lambda: find(monitor, id).state == "running", pause=1)
+        found = find(monitor, id)
         visit = Visit(cluster, found.group, running_task(found))
         yield visit, eventually(lambda: served_by(cluster, visit.group, visit.job), pause=1)[0]
 

@@ -8,6 +8,7 @@ import pytest
 
 from jobtui.services.cluster import Cluster
 from jobtui.services.fetch import fetch_run
+from jobtui.services.metrics.reader import MetricReader
 from tests.routes import on
 from tests.stored.files import from_its_files
 
@@ -34,13 +35,13 @@ def test_their_outcomes_metrics_and_outputs(home, scheduler):
     cluster, runs = Cluster.named(scheduler), home / ".local/state/jobtui/runs" / scheduler
     flow = from_its_files(cluster, workflow_and_rerun(runs)[0])
     assert [task.job.state for task in flow.tasks()] == ["completed", "completed", "failed", "cancelled"]
-    assert cluster.metrics.read(flow).value(("train", 0), "loss") == 0.1
+    assert cluster.shared(MetricReader).read(flow).value(("train", 0), "loss") == 0.1
     fetch_run(cluster, flow, home / "here", force=False)
     assert (home / "here/outputs/train/0/out/1.json").read_text() == '{"loss": 0.1}\n'
 
     packed = from_its_files(cluster, next(runs.glob("packed-*")).name)
     assert [task.job.state for task in packed.tasks()] == ["completed", "failed", "completed"]
-    assert cluster.metrics.read(packed).value(("job", 2), "loss") == 0.3
+    assert cluster.shared(MetricReader).read(packed).value(("job", 2), "loss") == 0.3
 
 
 @on("local")

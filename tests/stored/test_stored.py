@@ -13,7 +13,7 @@ from jobtui.model.spec import Spec
 from jobtui.services import sharing
 from jobtui.services.cluster import Cluster
 from jobtui.services.draft import Draft, Drafts
-from jobtui.services.monitor import Monitor
+from jobtui.services.finding import find_alone
 from jobtui.services.rerun import recorded_spec
 from jobtui.services.tracking import open_runs
 from jobtui.store import profiles, settings, templates
@@ -59,7 +59,7 @@ def test_settings_and_the_draft():
 
 def test_the_record_of_a_run():
     cluster, folder = Cluster.named("local"), V1 / "state/runs/local/squares-k3m9qa"
-    group = Monitor(cluster, recent_runs=0).find(folder.name).group
+    group = find_alone(cluster, folder.name).group
     assert msgspec.json.decode(msgspec.json.encode(group.run)) == json.loads((folder / "run.json").read_text())
     table = cluster.runs.tasks(group.run, "job")
     outcomes = [(table.params(task.position)["n"], task.job.state, task.job.exit_code) for task in group.tasks()]

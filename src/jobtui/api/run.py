@@ -14,6 +14,7 @@ from jobtui.api.terminal import Say, telling_of_interrupt
 from jobtui.model.errors import InputError
 from jobtui.model.job import State
 from jobtui.services.cluster import Cluster
+from jobtui.services.finding import find
 from jobtui.services.monitor import Monitor
 from jobtui.services.selection import Selection
 
@@ -54,7 +55,7 @@ class Run:
     @classmethod
     def named(cls, cluster: Cluster, text: str, say: Say, exact: bool) -> Run:
         run = cls(cluster, text, say)
-        found = run._keep(run.monitor.find(text, exact=exact))
+        found = run._keep(find(run.monitor, text, exact=exact))
         if not found.part:
             run.id = found.id  # "last" or a name may mean another run by the next call
         if run.monitor.note:
@@ -68,7 +69,7 @@ class Run:
         """What the services know of it now."""
         if self._found and time.monotonic() - self._found_at < ANSWER_LASTS:
             return self._found
-        return self._keep(self.monitor.find(self.id))
+        return self._keep(find(self.monitor, self.id))
 
     def _keep(self, found: Selection) -> Selection:
         self._found, self._found_at = found, time.monotonic()
@@ -149,7 +150,7 @@ class Run:
             return 0
         order = actions.order_for(self.cluster, "cancel", found.entries())
         actions.carry_out(self.cluster, order)
-        self._keep(self.monitor.find(self.id))  # puts the outcome on record before the scheduler forgets it
+        self._keep(find(self.monitor, self.id))  # puts the outcome on record before the scheduler forgets it
         return order.jobs
 
     def extend(self, changes: Mapping[str, object], *, yes: bool = False) -> list[int]:

@@ -24,6 +24,7 @@ from jobtui.model.units import Duration, counted
 from jobtui.policy import buffering
 from jobtui.services import actions
 from jobtui.services.cluster import Cluster
+from jobtui.services.finding import find
 from jobtui.services.monitor import Monitor
 from jobtui.services.selection import Selection
 
@@ -159,7 +160,7 @@ def _by_cluster(connection: Connection, ids: Sequence[str]) -> dict[Monitor, lis
 
     def look(id: str, cluster: Cluster) -> None:
         monitor = monitors.setdefault(cluster, Monitor(cluster, recent_runs=0))
-        selection = monitor.find(id, monitor.listing if monitor in found else None, exact=True)
+        selection = find(monitor, id, monitor.listing if monitor in found else None, exact=True)
         found.setdefault(monitor, []).append(selection)
 
     for id in dict.fromkeys(ids):

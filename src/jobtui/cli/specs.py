@@ -57,7 +57,9 @@ def check(
         if live and interactive:
             common.say("warning: --live judges it as a batch job, so --interactive has no effect")
         if live:
-            verdict = compose.check_live(source, cluster)
+            from jobtui.services.live_check import check_live
+
+            verdict = check_live(source, cluster)
         else:
             verdict = compose.check(source, cluster, interactive=interactive)
         verdict = verdict._replace(problems=[*source.notes, *verdict.problems])

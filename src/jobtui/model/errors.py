@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from typing import Literal
 
@@ -57,3 +58,16 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     if near := difflib.get_close_matches(word.lower()[:100], by_lower, n=1):
         return f"; did you mean {by_lower[near[0]]}?"
     return f"; choose from {', '.join(by_lower.values())}" if 0 < len(by_lower) <= 30 else ""
+
+
+def for_the_user(error: Exception) -> JobtuiError:
+    """A fault in jobtui itself says where it was, for the bug report."""
+    if isinstance(error, JobtuiError):
+        return error
+    if isinstance(error, OSError):
+        return JobtuiError(str(error))
+    import traceback
+
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    place = f"{os.path.basename(frame.filename)}:{frame.lineno}"
+    return JobtuiError(f"unexpected {type(error).__name__} at {place}: {error}")

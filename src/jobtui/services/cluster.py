@@ -7,8 +7,8 @@ import getpass
 import os
 import posixpath
 import time
-from functools import cached_property
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from jobtui.model.errors import InputError
 from jobtui.model.profile import Profile, folder_for
@@ -19,9 +19,7 @@ from jobtui.store.runs import RunStore
 from jobtui.transport.base import Prompter, Transport
 from jobtui.transport.connect import transport_for
 
-if TYPE_CHECKING:
-    from jobtui.services.metrics.reader import MetricReader
-
+T = TypeVar("T")
 PLACES_KEPT = 30 * 86400  # seconds
 
 
@@ -41,6 +39,7 @@ class Cluster:
     def __init__(self, profile: Profile, prompter: Prompter | None = None, transport: Transport | None = None) -> None:
         self.prompter = prompter or Nobody()
         self.transport = transport or transport_for(profile.ssh, self.prompter)
+        self._shared: dict[object, Any] = {}
         self.adopt(profile)
 
     def adopt(self, profile: Profile) -> None:
@@ -69,11 +68,10 @@ class Cluster:
         used: dict[str, float] = settings.recall(f"places/{self.profile.name}") or {}
         return {place: when for place, when in used.items() if time.time() - when < PLACES_KEPT}
 
-    @cached_property
-    def metrics(self) -> MetricReader:
-        from jobtui.services.metrics.reader import MetricReader
-
-        return MetricReader(self)
+    def shared(self, kind: Callable[[Cluster], T]) -> T:
+        """The one reader of this kind that all screens and commands use, so that nothing is fetched twice."""
+        found: T = self._shared.get(kind) or self._shared.setdefault(kind, kind(self))
+        return found
 
     @property
     def site(self) -> Site:

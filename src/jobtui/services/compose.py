@@ -208,18 +208,6 @@ def checked_plan(source: Source, cluster: Cluster, fetch: axes.Fetch | None = No
     return make_plan(source, verdict, cluster.profile), verdict
 
 
-def check_live(source: Source, cluster: Cluster) -> Verdict:
-    """`check` against what the cluster has now, and the scheduler's own dry run."""
-    from jobtui.services.discovery import with_discovered
-
-    cluster = with_discovered(cluster)
-    verdict = check(source, cluster)
-    if verdict.errors:
-        return verdict
-    plan = make_plan(source, verdict, cluster.profile, limit=1)
-    return verdict._replace(problems=verdict.problems + dry_run(plan, cluster, cluster.base_folder()))
-
-
 def dry_run(plan: Plan, cluster: Cluster, folder: str) -> list[Problem]:
     """The scheduler's verdict on each kind of job in the plan, in the site's own words."""
     problems = []

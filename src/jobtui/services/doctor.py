@@ -16,6 +16,7 @@ from jobtui.model.spec import Spec
 from jobtui.model.units import Duration, counted
 from jobtui.services import compose, trial
 from jobtui.services.cluster import Cluster
+from jobtui.services.live_check import check_live
 from jobtui.store import profiles, templates
 from jobtui.transport.base import Prompter
 
@@ -110,7 +111,7 @@ def _hardware(cluster: Cluster) -> str:
 
 
 def _dry_run(cluster: Cluster) -> str:
-    verdict = compose.check_live(compose.Source(Spec(command="true")), cluster)
+    verdict = check_live(compose.Source(Spec(command="true")), cluster)
     if verdict.errors:
         raise _Amiss("\n".join(map(str, verdict.errors)))
     return "a job with only the profile's defaults would be accepted"

@@ -9,10 +9,9 @@ import time
 from collections.abc import Callable, Container, Iterator, Sequence
 from typing import TypeVar
 
-from jobtui.model.errors import ClusterError, JobtuiError
+from jobtui.model.errors import ClusterError, JobtuiError, for_the_user
 from jobtui.model.profile import Profile
 from jobtui.services.cluster import Cluster
-from jobtui.services.watch import for_the_user
 from jobtui.transport.base import Prompter
 
 T = TypeVar("T")

@@ -24,8 +24,8 @@ from jobtui.services import axes, compose
 from jobtui.services.assemble import is_series
 from jobtui.services.cluster import Cluster
 from jobtui.services.code import rerun_code
+from jobtui.services.finding import find_alone
 from jobtui.services.fitting import runs_in_place, with_site_defaults
-from jobtui.services.monitor import Monitor
 from jobtui.services.rerun import recorded_spec, without_upload
 from jobtui.services.submit import Submission
 from jobtui.store import move_mark
@@ -67,7 +67,7 @@ echo '"{id}"' >>"$list"
 def extend(cluster: Cluster, id: str, changes: Mapping[str, Plain], fetch: axes.Fetch | None = None) -> Extension:
     """Each changed axis is crossed with the values that the other parameters have had. It asks the scheduler."""
     listed = cluster.runs.read(id, EXTENSIONS)
-    group = Monitor(cluster, recent_runs=0).find(id).group
+    group = find_alone(cluster, id).group
     run = extensible(group)
     if cluster.runs.read(run.id, CLEANED):
         raise InputError(f"{run.id} was cleaned, so its files are gone; submit its spec again, or edit it as a new job")

@@ -9,7 +9,7 @@ from concurrent.futures import Future
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
-from jobtui.model.errors import ClusterError, LoginFailed
+from jobtui.model.errors import ClusterError, LoginFailed, for_the_user
 from jobtui.model.group import Group
 from jobtui.model.job import ACTIVE, Job
 from jobtui.model.outline import Outline
@@ -19,7 +19,7 @@ from jobtui.services.cluster import Cluster
 from jobtui.services.foreign import fold
 from jobtui.services.notices import Notice, Notifier
 from jobtui.services.outlining import OutliningMonitor
-from jobtui.services.watch import Snapshot, Watcher, for_the_user
+from jobtui.services.watch import Snapshot, Watcher
 from jobtui.transport.base import Prompter
 
 if TYPE_CHECKING:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -14,21 +13,29 @@ from jobtui.model.run import HELPER
 from jobtui.model.run_id import is_run_id
 from jobtui.policy.outcome import on_record
 from jobtui.schedulers.queries import Listing
+from jobtui.services.cluster import Cluster
 from jobtui.services.foreign import with_accounts
+from jobtui.services.monitor import Monitor
 from jobtui.services.names import meant_by
 from jobtui.services.selection import Selection
 from jobtui.services.tracking import look_up
 
-if TYPE_CHECKING:
-    from jobtui.services.monitor import Monitor
-
 LONGEST_ID = 500  # characters
 
 
-def find(monitor: Monitor, text: str, listing: Listing, exact: bool) -> Selection:
+def find_alone(cluster: Cluster, text: str) -> Selection:
+    """As it is now, without reading any other run."""
+    return find(Monitor(cluster, recent_runs=0), text)
+
+
+def find(monitor: Monitor, text: str, listing: Listing | None = None, exact: bool = False) -> Selection:
+    """A run or job by its id, its name, a unique prefix or `last`. It polls.
+
+    Of several with one name it takes the newest, and says so in the monitor's `note`; with `exact` it refuses.
+    """
     if not text or not text.isprintable() or len(text) > LONGEST_ID:
         raise InputError(f"{text[:80]!r} is not a run or job id")
-    monitor.note = ""
+    listing, monitor.note = listing or monitor.ask_queue(fresh=True), ""
     found = _by_id(monitor, text, listing)
     # A job's number that is not found must not come to mean some run that starts with those digits.
     may_be_name = not (found or text.isdigit() or _job_id(monitor, text))

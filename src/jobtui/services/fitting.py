@@ -18,6 +18,7 @@ from jobtui.model.profile import Profile
 from jobtui.model.spec import Placement, Resources, Spec
 from jobtui.model.units import Duration, Size
 from jobtui.policy.features import feature_problems
+from jobtui.policy.routing import names
 from jobtui.policy.shared_paths import shared_path_problems
 from jobtui.policy.site import Placing, place
 from jobtui.policy.spec import step_problems
@@ -147,3 +148,15 @@ def _with_retries_that_fit(spec: Spec, cluster: Cluster, problems: list[Problem]
         message = f"a retry with {most} may not start: {refusals[0].message}"
         problems.append(Problem("retry.memory_max", message, "warning"))
     return spec
+
+
+def foreign_placement(spec: Spec, profile: Profile) -> dict[str, str]:
+    """The changes that clear the partition, QoS and account of another cluster."""
+    known = {"partition": names(profile.partitions), "qos": names(profile.qos), "account": profile.accounts}
+    sections = {"": spec} | {f"steps.{step.name}.": step for step in spec.steps}
+    return {
+        f"{prefix}placement.{field}": ""
+        for prefix, section in sections.items()
+        for field, listed in known.items()
+        if (value := getattr(section.placement, field)) and not set(value.replace(" ", "").split(",")) <= set(listed)
+    }

@@ -10,9 +10,7 @@ from jobtui.model.job import ACTIVE, Job
 from jobtui.schedulers.queries import Listing
 from jobtui.services.cluster import Cluster
 from jobtui.services.extensions import Extensions
-from jobtui.services.finding import find
 from jobtui.services.foreign import ForeignJobs
-from jobtui.services.selection import Selection
 from jobtui.services.tracking import TrackedRun, keep_verdicts, look_up, open_runs, read_journals, split_by_run
 from jobtui.store.journal import Journal
 from jobtui.store.recent import RecentRuns
@@ -66,13 +64,6 @@ class Monitor:
         self.tracked |= runs
         self._has_new_place |= has_new_place
 
-    def find(self, id: str, listing: Listing | None = None, exact: bool = False) -> Selection:
-        """A run or job by its id, its name, a unique prefix or `last`. It polls.
-
-        Of several with one name it takes the newest, and says so in `note`; with `exact` it refuses.
-        """
-        return find(self, id, listing or self._ask_queue(fresh=True), exact)
-
     def poll(self, fresh: bool = False, listing: Listing | None = None, also: Sequence[str] = ()) -> None:
         """One query of the queue. If it fails, the rows stay as they were. It tracks the runs in `also` too."""
         listing = self._list_and_track(fresh, listing, also)
@@ -102,7 +93,7 @@ class Monitor:
             self.wants_poll |= was_stopped or was_held or _busy_steps(group) != _busy_steps(before)
         return bool(changes)
 
-    def _ask_queue(self, fresh: bool) -> Listing:
+    def ask_queue(self, fresh: bool) -> Listing:
         asked = time.time()
         listing = self.cluster.scheduler.queue(fresh)
         self._has_new_place = False
@@ -112,7 +103,7 @@ class Monitor:
         # Listed before the query, so that a run submitted meanwhile does not look as if it had vanished.
         recent = self._recent.ids(self.cluster.runs, fresh) if self._recent else []
         recent = [id for id in recent if id not in self.cleaned]
-        listing = listing or self._ask_queue(fresh)
+        listing = listing or self.ask_queue(fresh)
         self._just_read = set()
         self._open(also)
         if self._recent:
@@ -121,7 +112,7 @@ class Monitor:
             self._without_record = tagged - self.tracked.keys()
         self._open_relatives()
         if self._has_new_place:
-            listing, self._just_read = self._ask_queue(fresh), set()
+            listing, self._just_read = self.ask_queue(fresh), set()
         return listing
 
     def _open_relatives(self) -> None:

@@ -10,6 +10,7 @@ from jobtui.model.errors import ClusterError
 from jobtui.model.group import Group, Task
 from jobtui.model.job import ACTIVE
 from jobtui.model.run import HELPER
+from jobtui.services.finding import find
 from jobtui.services.logs import LogReader, locatable
 from jobtui.services.monitor import Monitor
 from jobtui.services.selection import Selection
@@ -51,7 +52,7 @@ def _changes(watcher: Watcher, id: str, found: Selection, every_tick: bool) -> I
         if found.group.id in monitor.runs:
             found = found.within(monitor.whole(found.group.id))
         elif snapshot.asked != asked:  # another tool's job, which only the scheduler tells of
-            found = monitor.find(id, monitor.listing)
+            found = find(monitor, id, monitor.listing)
         answered, asked = time.monotonic(), snapshot.asked
         yield asked, found
 

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import random
 import threading
 import time
-import traceback
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from jobtui.model.errors import JobtuiError, LoginFailed
+from jobtui.model.errors import JobtuiError, LoginFailed, for_the_user
 from jobtui.model.group import Entry
 from jobtui.services.monitor import Monitor
 
@@ -30,17 +28,6 @@ class Snapshot(NamedTuple):
     warnings: tuple[str, ...] = ()
     is_partial: bool = False  # then nothing may act on them
     remembered: float = 0  # for the rows of an earlier start: when the queue gave them
-
-
-def for_the_user(error: Exception) -> JobtuiError:
-    """A fault in jobtui itself says where it was, for the bug report."""
-    if isinstance(error, JobtuiError):
-        return error
-    if isinstance(error, OSError):
-        return JobtuiError(str(error))
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    place = f"{os.path.basename(frame.filename)}:{frame.lineno}"
-    return JobtuiError(f"unexpected {type(error).__name__} at {place}: {error}")
 
 
 class Watcher:

@@ -9,6 +9,7 @@ from jobtui.model.run import CLEANED
 from jobtui.model.units import counted
 from jobtui.policy.leaderboard import Board, TaskKey
 from jobtui.services.cluster import Cluster
+from jobtui.services.metrics.reader import MetricReader
 from jobtui.services.metrics.sources import LONGEST_REACH
 from jobtui.services.selection import Selection
 
@@ -19,7 +20,7 @@ _MOST_WARNINGS = 5
 
 def read_board(cluster: Cluster, found: Selection, whole: bool, say: Callable[[str], object]) -> Board:
     """With `whole` it reads each log as far back as the limit, however many there are."""
-    reader, group, keys = cluster.metrics, found.group, [task.key for task in found.tasks()]
+    reader, group, keys = cluster.shared(MetricReader), found.group, [task.key for task in found.tasks()]
     reaches = dict.fromkeys(keys, LONGEST_REACH) if whole or len(keys) == 1 else {}
     _catch_up(cluster, group, reaches)
     on_nodes = reader.on_nodes(group, keys)
@@ -40,7 +41,7 @@ def read_board(cluster: Cluster, found: Selection, whole: bool, say: Callable[[s
 
 
 def _catch_up(cluster: Cluster, group: Group, reaches: Mapping[TaskKey, int]) -> None:
-    reader = cluster.metrics
+    reader = cluster.shared(MetricReader)
     for _ in range(MOST_COMMANDS):
         reader.read(group, reaches)
         if reader.must_locate(group):

@@ -58,18 +58,6 @@ def first_step(spec: Spec) -> Spec:
     return next((step for step in steps if not step.after), steps[0])
 
 
-def foreign_placement(spec: Spec, profile: Profile) -> dict[str, str]:
-    """The changes that clear the partition, QoS and account of another cluster."""
-    known = {"partition": names(profile.partitions), "qos": names(profile.qos), "account": profile.accounts}
-    sections = {"": spec} | {f"steps.{step.name}.": step for step in spec.steps}
-    return {
-        f"{prefix}placement.{field}": ""
-        for prefix, section in sections.items()
-        for field, listed in known.items()
-        if (value := getattr(section.placement, field)) and not set(value.replace(" ", "").split(",")) <= set(listed)
-    }
-
-
 def changed(spec: Spec, changes: Mapping[str, str]) -> Spec:
     return Document(to_plain(spec)).read(Spec, changes) if changes else spec
 

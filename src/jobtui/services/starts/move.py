@@ -17,6 +17,7 @@ from jobtui.model.profile import Profile
 from jobtui.services import actions, in_flight
 from jobtui.services.cluster import Cluster
 from jobtui.services.each_cluster import SeveralClusters
+from jobtui.services.finding import find
 from jobtui.services.monitor import Monitor
 from jobtui.services.starts.move_plan import movable_run
 from jobtui.services.submit import Submission, Uncertain
@@ -108,7 +109,7 @@ def _has_arrived(target: Cluster, mark: Mark) -> bool:
 
 def current(source: Cluster, id: str) -> Group:
     monitor = Monitor(source, recent_runs=0)
-    group = monitor.find(id, exact=True).group
+    group = find(monitor, id, exact=True).group
     if monitor.listing.warnings:  # some of its jobs may be missing
         raise ClusterError(monitor.listing.warnings[0])
     return group

@@ -26,7 +26,7 @@ from jobtui.services.code import provenance
 from jobtui.services.code.run_code import Upload
 from jobtui.services.code.snapshot import Snapshot
 from jobtui.services.discovery import with_discovered
-from jobtui.services.starts.candidates import foreign_placement
+from jobtui.services.fitting import foreign_placement
 from jobtui.services.submit import Submission
 
 MOST_CODE = 2**20  # KiB; it passes through this machine's memory

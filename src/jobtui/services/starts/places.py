@@ -19,8 +19,9 @@ from jobtui.policy.outlook_words import HIDDEN, moment
 from jobtui.schedulers.base import Answer
 from jobtui.services.cluster import Cluster
 from jobtui.services.discovery import with_discovered
+from jobtui.services.fitting import foreign_placement
 from jobtui.services.starts import probes
-from jobtui.services.starts.candidates import LEAST_TIME, Candidate, Candidates, changed, foreign_placement, request_of
+from jobtui.services.starts.candidates import LEAST_TIME, Candidate, Candidates, changed, request_of
 
 MOST_PROBES = 8
 TIME_STEP = 300  # a gap is cut to whole steps, less one, so that it is still there when the job is changed

@@ -12,11 +12,10 @@ from typing import Any, TypeVar, cast
 from textual.dom import DOMNode
 
 from jobtui.model import courtesy
-from jobtui.model.errors import JobtuiError
+from jobtui.model.errors import JobtuiError, for_the_user
 from jobtui.model.group import Group
 from jobtui.model.outline import Outline
 from jobtui.services.feed import Feed
-from jobtui.services.watch import for_the_user
 
 T = TypeVar("T")
 LONG_TOAST = 100  # characters, which take more than five seconds to read

@@ -319,7 +319,7 @@ class JobsPage(Page):
             if self.feed is not notes.feed:  # the cursor has moved on to another cluster
                 return
             self._follow_cursor()
-            await in_thread(lambda: (import_module(f"{__package__}.tasks_table"), notes.feed.cluster.metrics))
+            await in_thread(lambda: import_module(f"{__package__}.tasks_table"))
             from jobtui.tui.jobs.tasks_table import TasksTable  # loaded above, where it holds up no frame
 
             self.tasks = TasksTable(notes, group, await in_thread(self.detail.params, group))

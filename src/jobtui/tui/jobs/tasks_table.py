@@ -11,6 +11,7 @@ from jobtui.model.group import Group, Task
 from jobtui.model.sweep import Tasks
 from jobtui.model.text import one_line
 from jobtui.policy.leaderboard import Board
+from jobtui.services.metrics.reader import MetricReader
 from jobtui.tui.common import arrange
 from jobtui.tui.common.arranged_table import ArrangedTable
 from jobtui.tui.common.background import background, in_thread, toast
@@ -89,7 +90,7 @@ class TasksTable(ArrangedTable[Task]):
 
     @background
     async def on_mount(self) -> None:
-        self._show_board(self.cluster.metrics.board(self.group))
+        self._show_board(self.cluster.shared(MetricReader).board(self.group))
         async for board in boards(self.notes.feed, self, self._wanted):
             if board is not self.board:
                 await in_thread(_draw_ahead, board, self.rows_in_view, self._metrics or board.measures[:METRIC_COLUMNS])

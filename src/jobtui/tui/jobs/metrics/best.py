@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from jobtui.model.group import Group
 from jobtui.model.series import number_text
 from jobtui.policy.leaderboard import Board
+from jobtui.services.metrics.reader import MetricReader
 from jobtui.tui.jobs.metrics.cells import BEST
 from jobtui.tui.jobs.notes import NoteSource
 from jobtui_widgets.toned import Toned, joined
@@ -17,7 +18,7 @@ _MOST_COMMANDS = 4  # it takes more than one only where the ends of the logs lac
 
 class BestSoFar(NoteSource):
     def of_runs(self, groups: Sequence[Group]) -> Mapping[str, Toned]:
-        reader, room, unread = self.cluster.metrics, MOST_TASKS, list[Group]()
+        reader, room, unread = self.cluster.shared(MetricReader), MOST_TASKS, list[Group]()
         for group in groups:
             if 0 < (started := group.count - group.counts["pending"]) <= room and group.count <= 10 * MOST_TASKS:
                 unread.append(group)

@@ -13,6 +13,7 @@ from jobtui.model.errors import JobtuiError
 from jobtui.model.group import Group
 from jobtui.policy.leaderboard import Board, TaskKey
 from jobtui.services.feed import Feed
+from jobtui.services.metrics.reader import MetricReader
 from jobtui.tui.common.background import in_thread, in_turn
 
 PERIOD, LONGEST_PERIOD = 2, 30  # seconds between readings
@@ -25,7 +26,7 @@ Reaches = Mapping[TaskKey, int]
 
 async def boards(feed: Feed, widget: Widget, wanted: Callable[[], tuple[Group, Reaches]]) -> AsyncIterator[Board]:
     """The board after each reading. `wanted` gives the run as it is now, and the tasks whose curves are in view."""
-    reader, asked, due, shown = feed.cluster.metrics, None, 0.0, None
+    reader, asked, due, shown = feed.cluster.shared(MetricReader), None, 0.0, None
     while True:
         group, reaches = wanted()
         is_due = time.monotonic() >= due or asked != (group.counts, reaches)
@@ -51,7 +52,7 @@ async def boards(feed: Feed, widget: Widget, wanted: Callable[[], tuple[Group, R
 
 async def _ask_scheduler(feed: Feed, group: Group, keys: Iterable[TaskKey]) -> None:
     """For logs that only it can find. One question at a time, so that a poll of the queue need not wait long."""
-    reader = feed.cluster.metrics
+    reader = feed.cluster.shared(MetricReader)
     if reader.must_locate(group):
         await in_turn(feed, reader.locate, group)
     elif on_nodes := reader.on_nodes(group, keys):

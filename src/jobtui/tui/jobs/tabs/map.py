@@ -13,6 +13,7 @@ from jobtui.model.job import State
 from jobtui.model.sweep import Tasks
 from jobtui.model.text import one_line
 from jobtui.policy.leaderboard import Board
+from jobtui.services.metrics.reader import MetricReader
 from jobtui.tui.common.background import in_thread
 from jobtui.tui.common.cells import LOOKS, count_marks, progress_bar
 from jobtui.tui.jobs.metrics.following import boards
@@ -38,7 +39,7 @@ class MapTab(ReportTab):
                     await super().load(self.subject, False)
 
     async def report(self, subject: Subject) -> Content:
-        self._board = board = self.cluster.metrics.board(subject.group)
+        self._board = board = self.cluster.shared(MetricReader).board(subject.group)
         return as_lines(await in_thread(_map, subject.group, subject.task, subject.params, self._turn, board))
 
     def turn(self) -> bool:

@@ -13,6 +13,7 @@ from jobtui.model.group import Group, Task
 from jobtui.model.series import number_text
 from jobtui.model.text import one_line
 from jobtui.policy.leaderboard import Board
+from jobtui.services.metrics.reader import MetricReader
 from jobtui.tui.common.background import background, in_thread
 from jobtui.tui.common.labels import task_label
 from jobtui.tui.jobs.metrics.cells import BEST, spans_decades, title_of, value_cell
@@ -47,7 +48,7 @@ class MetricsTab(Tab, Widget, can_focus=True):
         return self._drawing.pages > 1
 
     async def load(self, subject: Subject, is_new: bool) -> None:
-        drawn = self.cluster.metrics.board(subject.group)
+        drawn = self.cluster.shared(MetricReader).board(subject.group)
         await self._draw(drawn)
         async for board in boards(self.feed, self, self._wanted):
             if board is not drawn or not board.metrics:
@@ -60,7 +61,7 @@ class MetricsTab(Tab, Widget, can_focus=True):
     @background
     async def on_resize(self) -> None:
         if hasattr(self, "subject"):
-            await self._draw(self.cluster.metrics.board(self.subject.group))
+            await self._draw(self.cluster.shared(MetricReader).board(self.subject.group))
 
     async def _draw(self, board: Board) -> None:
         subject = self.subject
@@ -68,7 +69,7 @@ class MetricsTab(Tab, Widget, can_focus=True):
         if any(task.key in board.metrics for task in self._plotted):
             self._drawing = await in_thread(_plots, subject, board, self._plotted, self._page, *self.size)
         else:
-            is_known = self.cluster.metrics.has_read(subject.group)
+            is_known = self.cluster.shared(MetricReader).has_read(subject.group)
             self._drawing = Drawing(as_lines(_no_metrics(board)) if is_known else content([("…", "muted")]), "", 1)
         self.caption([(self._drawing.caption, "muted")])
         self.refresh()
