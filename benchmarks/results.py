@@ -13,7 +13,7 @@ from unittest.mock import patch
 from benchmarks.laptop import ROUND_TRIP, Laptop
 from benchmarks.probe import LIVE, Probe
 from benchmarks.table import in_turns, report
-from jobtui.services.metrics.reader import MetricReader
+from jobtui.services.results.metrics.reader import MetricReader
 from tests.cluster.access import Cluster
 
 TASKS, LINES = 1000, 10_000
@@ -80,7 +80,7 @@ def _refresh(laptop: Laptop, id: str) -> None:
     """As if every task were still running, so that all of the logs are looked at."""
     import jobtui
 
-    still_watched = patch("jobtui.services.metrics.run.LATE_WRITES", 3600)
+    still_watched = patch("jobtui.services.results.metrics.run.LATE_WRITES", 3600)
     with patch.dict(os.environ, laptop.environment), still_watched, jobtui.connect("slurm", say=str) as connection:
         run = connection.run(id)
         group, cluster = run.selection().group, connection.cluster

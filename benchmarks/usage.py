@@ -13,8 +13,8 @@ from benchmarks.table import in_turns, report
 from jobtui.formats.yamlfile import Document
 from jobtui.model.profile import Profile
 from jobtui.model.spec import Spec
-from jobtui.services import compose
-from jobtui.services.cluster import Cluster
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.plan import compose
 
 SECONDS = 60
 # The stand-in computes for about a tenth of a second, so that the tool is not free.

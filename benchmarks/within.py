@@ -14,10 +14,10 @@ from textual.events import Key
 
 from benchmarks.probe import memory
 from jobtui.model.courtesy import take_short_turns
-from jobtui.services.cluster import Cluster
-from jobtui.services.feed import Feed
-from jobtui.services.monitor import Monitor
-from jobtui.services.outlining import OutliningMonitor
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.feed.outlining import OutliningMonitor
+from jobtui.services.feed.poller import Feed
+from jobtui.services.status.monitor import Monitor
 from jobtui.store import profiles
 from jobtui.tui.app import JobTui
 

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from jobtui.services import cluster as services
-from jobtui.services import compose
-from jobtui.services.submit import Submission
+from jobtui.services.cluster import connection as services
+from jobtui.services.plan import compose
+from jobtui.services.submit.submission import Submission
 from tests.cluster.access import HAS_JOBTUI, RIG, Cluster, eventually
 from tests.services.projects import contents
 

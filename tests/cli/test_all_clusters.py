@@ -11,8 +11,8 @@ import pytest
 import jobtui
 from jobtui.model.errors import ClusterError
 from jobtui.model.profile import Profile
-from jobtui.services.cluster import Nobody
-from jobtui.services.each_cluster import SeveralClusters
+from jobtui.services.cluster.connection import Nobody
+from jobtui.services.cluster.several import SeveralClusters
 from jobtui.store import folders, profiles, settings
 from jobtui.store.own_clusters import other_clusters
 from tests.routes import NEVER, on, own_profile

@@ -15,8 +15,8 @@ from jobtui.model.profile import Profile
 from jobtui.model.spec import Resources
 from jobtui.model.units import Duration, Size
 from jobtui.policy.insights import Insights
-from jobtui.services import history
-from jobtui.services.cluster import Cluster
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.status import history
 from tests.cluster.access import eventually
 from tests.records import LONG_AGO, ended_job, ended_run, record
 from tests.routes import on

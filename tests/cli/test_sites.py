@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from jobtui.services import compose
-from jobtui.services.cluster import Cluster
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.plan import compose
 from jobtui.store import templates
 from tests.routes import on
 

@@ -5,7 +5,12 @@ import sys
 
 import pytest
 
-FEATURES = ("jobtui.services.metrics", "jobtui.services.inside", "jobtui.services.submit", "jobtui.formats.importing")
+FEATURES = (
+    "jobtui.services.results.metrics",
+    "jobtui.services.inside",
+    "jobtui.services.submit.submission",
+    "jobtui.formats.importing",
+)
 LIBRARIES = ("paramiko", "ruamel", "urllib.request")
 
 

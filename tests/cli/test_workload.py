@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from jobtui.services.replay import MAX_JOBS
+from jobtui.services.workload.replay import MAX_JOBS
 from tests.cluster.access import eventually
 from tests.processes import running
 from tests.routes import on

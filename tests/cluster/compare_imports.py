@@ -23,8 +23,8 @@ from jobtui.formats import yamlfile
 from jobtui.formats.importing import format_of, import_file
 from jobtui.model.errors import InputError
 from jobtui.model.spec import Spec
-from jobtui.services import axes, compose, convert
-from jobtui.services.cluster import Cluster as Site
+from jobtui.services.cluster.connection import Cluster as Site
+from jobtui.services.plan import axes, compose, convert
 from tests.cluster.access import Cluster
 
 USER = "bob"

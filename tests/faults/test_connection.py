@@ -9,11 +9,11 @@ from pathlib import Path
 import pytest
 
 from jobtui.model.errors import ClusterError
-from jobtui.services.fetch import fetch_run
-from jobtui.services.finding import find, find_alone
-from jobtui.services.monitor import Monitor
-from jobtui.services.submit import Uncertain
-from jobtui.services.watch import Watcher
+from jobtui.services.results.fetch import fetch_run
+from jobtui.services.status.finding import find, find_alone
+from jobtui.services.status.monitor import Monitor
+from jobtui.services.status.polling import Watcher
+from jobtui.services.submit.submission import Uncertain
 from tests.cluster.access import eventually
 from tests.routes import NEVER, on, until_file
 

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from jobtui.services.monitor import Monitor
-from jobtui.services.watch import Watcher
+from jobtui.services.status.monitor import Monitor
+from jobtui.services.status.polling import Watcher
 from tests.cluster.access import eventually
 from tests.routes import NEVER, on
 

@@ -10,7 +10,7 @@ import threading
 
 import pytest
 
-from jobtui.services.monitor import Monitor
+from jobtui.services.status.monitor import Monitor
 from jobtui.store import settings
 from tests.cluster.access import eventually
 from tests.processes import running

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from jobtui.formats.importing import format_of, import_file
 from jobtui.model.errors import InputError
-from jobtui.services import compose
-from jobtui.services.cluster import Cluster
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.plan import compose
 from tests.formats.imported import SAMPLES, imported, noted
 
 FORMATS = {

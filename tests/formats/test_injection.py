@@ -14,8 +14,8 @@ from jobtui.model.errors import InputError
 from jobtui.model.fields import edited, fields_of, is_section
 from jobtui.model.profile import Profile, Tools
 from jobtui.model.spec import Spec
-from jobtui.services import compose
-from jobtui.services.cluster import Cluster
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.plan import compose
 
 SHELL_TEXT = {"command", "setup", "cleanup", "mpi.node_setup", "mpi.options", "container.options", "notify.command"}
 TOOLS = ("sbatch", "scontrol", "scancel", "squeue", "sacct", "condor_submit", "condor_submit_dag", "condor_q")

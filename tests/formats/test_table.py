@@ -12,7 +12,7 @@ from jobtui.formats.table.reader import parse_table
 from jobtui.model.errors import InputError
 from jobtui.model.spec import Spec
 from jobtui.model.sweep import Axis
-from jobtui.services.axes import with_rows
+from jobtui.services.plan.axes import with_rows
 
 CLEAN = "lr,batch_size,model\n0.10,007,small\n1e-3,16,large net\n"
 

@@ -12,8 +12,8 @@ from jobtui.model.fields import MAX_PROBLEMS, fields_of, is_section
 from jobtui.model.profile import Profile
 from jobtui.model.spec import Gpus, Resources, Spec
 from jobtui.model.sweep import Axis
-from jobtui.services import compose
-from jobtui.services.cluster import Cluster
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.plan import compose
 
 CLEAN = "name: train\ncommand: |\n  a\n  b\nresources:\n  memory: 16G\n  tasks_per_node: 2\n  preemptible: true\n"
 

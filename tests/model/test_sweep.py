@@ -9,7 +9,7 @@ from jobtui.model.errors import InputError
 from jobtui.model.spec import Spec
 from jobtui.model.sweep import Axis, expand, task_count
 from jobtui.policy.spec import step_problems
-from jobtui.services.axes import with_seeds
+from jobtui.services.plan.axes import with_seeds
 
 
 def spec_of(sweep, command="run"):

@@ -15,8 +15,8 @@ from jobtui.model.run import Run, StepRecord
 from jobtui.schedulers import runtime
 from jobtui.schedulers.slurm import accounting
 from jobtui.schedulers.slurm.parse import FIELD
-from jobtui.services.assemble import Witnesses, assemble
-from jobtui.services.cluster import Cluster
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.status.assemble import Witnesses, assemble
 from jobtui.store.journal import Journal
 
 RUN = "r-abc234"

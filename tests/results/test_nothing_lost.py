@@ -72,7 +72,7 @@ def test_fetch_asks_before_a_huge_download(route, monkeypatch):
     said = route.run("fetch", id, "--out", "here", status=2).stderr
     assert ("This downloads 5G" in said, "--yes" in said, (route.folder / "here").exists()) == (True, True, False)
 
-    monkeypatch.setattr("jobtui.services.fetch.HUGE", 1000)
+    monkeypatch.setattr("jobtui.services.results.fetch.HUGE", 1000)
     with jobtui.connect("local") as connection:
         run = connection.submit({"command": "seq 1000 >numbers", "files": {"upload": route.folder / "code"}})
         run.wait()

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from jobtui.model.spec import Resources, Spec
-from jobtui.services.finding import find_alone
+from jobtui.services.status.finding import find_alone
 from tests.cluster.access import eventually
 from tests.listener import Listener
 from tests.routes import CLUSTERS, NEVER, OUT_OF_MEMORY, on, until_file

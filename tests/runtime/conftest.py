@@ -10,8 +10,8 @@ import pytest
 from jobtui.formats.yamlfile import Document
 from jobtui.model.profile import Profile
 from jobtui.model.spec import Spec
-from jobtui.services import compose
-from jobtui.services.cluster import Cluster
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.plan import compose
 
 
 class Node:

@@ -3,8 +3,8 @@
 from jobtui.formats import yamlfile
 from jobtui.model.fields import merged
 from jobtui.model.spec import Spec
-from jobtui.services import compose, convert
-from jobtui.services.cluster import Cluster
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.plan import compose, convert
 
 
 def rendered(profile, fields):

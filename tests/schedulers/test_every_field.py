@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from jobtui.formats import yamlfile
 from jobtui.model.errors import InputError
 from jobtui.model.spec import Spec
-from jobtui.services import compose
-from jobtui.services.cluster import Cluster
-from jobtui.services.submit import Submission
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.plan import compose
+from jobtui.services.submit.submission import Submission
 from tests.fields import paths_in
 
 NOW = 1_800_000_000

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from jobtui.services import compose, convert
-from jobtui.services.cluster import Cluster
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.plan import compose, convert
 
 GOLDEN = Path(__file__).with_name("golden")
 SCREENFUL = 40

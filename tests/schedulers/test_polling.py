@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 from jobtui.model.group import Group
 from jobtui.schedulers.htcondor import queries
-from jobtui.services import watch
-from jobtui.services.monitor import Monitor
+from jobtui.services.status import polling
+from jobtui.services.status.monitor import Monitor
 from tests.cluster.access import eventually
 from tests.routes import NEVER, on, until_file
 
@@ -35,8 +35,8 @@ def on_our_clock(cluster, monkeypatch):
     """A watcher whose waits take no time, and the clock that they move."""
     clock = SimpleNamespace(now=0.0, time=time.time)
     clock.monotonic = lambda: clock.now
-    monkeypatch.setattr(watch, "time", clock)
-    watcher = watch.Watcher(Monitor(cluster))
+    monkeypatch.setattr(polling, "time", clock)
+    watcher = polling.Watcher(Monitor(cluster))
     monkeypatch.setattr(watcher._wake, "wait", lambda seconds: setattr(clock, "now", clock.now + seconds))
     return watcher, clock
 

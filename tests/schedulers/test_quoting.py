@@ -12,8 +12,8 @@ from jobtui.model.errors import InputError
 from jobtui.model.profile import Profile
 from jobtui.model.spec import Files, Spec
 from jobtui.model.sweep import Axis
-from jobtui.services import compose
-from jobtui.services.cluster import Cluster
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.plan import compose
 
 PIECES = [*" \t\n\r'\"`$\\,;#*?~%!&|<>(){}[]=-", "$(id)", "${HOME}", "{v}", "\\n", "\\c", "\\0", "END", "é", "日本"]
 TEXT = st.characters(exclude_categories=["Cs"], exclude_characters="\0")

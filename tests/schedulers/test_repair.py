@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from jobtui.services.finding import find_alone
-from jobtui.services.logs import WINDOW, LogReader
+from jobtui.services.status.finding import find_alone
+from jobtui.services.status.logs import WINDOW, LogReader
 from tests.cluster.access import eventually
 from tests.routes import CLUSTERS, HOG, NEVER, OUT_OF_MEMORY, SCHEDULERS, on, until_file
 

@@ -95,7 +95,7 @@ def test_a_program_extends_a_sweep_and_reads_its_results(route):
 
 @on("local")
 def test_more_draws_of_a_random_axis_and_two_extensions_at_once(route):
-    from jobtui.services.extend import extend
+    from jobtui.services.derive.extend import extend
 
     id = route.submit(command="true", sweep={"x": {"random": "uniform(0, 1)", "count": 2}}, schedule=NEVER)
     one, other = (extend(route.open(), id, {"sweep.x.count": count}) for count in ("5", "4"))

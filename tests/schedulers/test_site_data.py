@@ -4,8 +4,8 @@ import pytest
 
 from jobtui.formats import yamlfile
 from jobtui.model.spec import Spec
-from jobtui.services import compose
-from jobtui.services.cluster import Cluster
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.plan import compose
 from tests.policy.sites import profile_of, shipped
 from tests.schedulers.rendering import rendered
 

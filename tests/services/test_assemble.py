@@ -6,9 +6,9 @@ from jobtui.model.job import Job
 from jobtui.model.profile import Profile
 from jobtui.model.run import HELPER, Run, StepRecord
 from jobtui.policy.diagnose import Evidence, diagnose_helper
-from jobtui.services.assemble import Witnesses, assemble
-from jobtui.services.foreign import with_accounts
-from jobtui.services.notices import Notifier
+from jobtui.services.feed.notices import Notifier
+from jobtui.services.status.assemble import Witnesses, assemble
+from jobtui.services.status.foreign import with_accounts
 
 ONE_TASK = Run(1, "r-abc234", "r", 100, steps=(StepRecord("job", 1),))
 

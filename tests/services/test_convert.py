@@ -15,8 +15,8 @@ from jobtui.model.fields import read
 from jobtui.model.gpus import name_pattern
 from jobtui.model.spec import Spec
 from jobtui.model.sweep import expand
-from jobtui.services import compose, convert
-from jobtui.services.cluster import Cluster
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.plan import compose, convert
 
 CWLTOOL = Path(sys.executable).with_name("cwltool")
 

@@ -10,8 +10,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from jobtui.services.fetch import fetch_run
-from jobtui.services.finding import find_alone
+from jobtui.services.results.fetch import fetch_run
+from jobtui.services.status.finding import find_alone
 from tests.cluster.access import eventually
 from tests.routes import on, until_file
 from tests.services.projects import contents, write

@@ -10,8 +10,8 @@ from jobtui.model.job import ACTIVE, FINAL, Job
 from jobtui.model.profile import Profile
 from jobtui.model.run import Run, StepRecord
 from jobtui.schedulers.slurm.accounting import fold_attempts
-from jobtui.services.cluster import Cluster
-from jobtui.services.tracking import TrackedRun
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.status.tracking import TrackedRun
 from jobtui.store.journal import Journal
 
 SUBMITTED = 1_000_000

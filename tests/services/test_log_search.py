@@ -8,8 +8,8 @@ from jobtui.model.job import Job
 from jobtui.model.profile import Profile
 from jobtui.model.run import Run
 from jobtui.policy.buffering import may_hold_back_output
-from jobtui.services import log_search
-from jobtui.services.cluster import Cluster
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.results import log_search
 from tests.routes import CLUSTERS, on
 
 

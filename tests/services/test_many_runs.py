@@ -6,11 +6,11 @@ import time
 import pytest
 
 from jobtui.model.outline import Outline, sketch_of
-from jobtui.services.cluster import Cluster
-from jobtui.services.finding import find
-from jobtui.services.monitor import Monitor
-from jobtui.services.outlining import OutliningMonitor
-from jobtui.services.watch import Snapshot
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.feed.outlining import OutliningMonitor
+from jobtui.services.status.finding import find
+from jobtui.services.status.monitor import Monitor
+from jobtui.services.status.polling import Snapshot
 from jobtui.store import last_rows, runs
 from jobtui.store.recent import RecentRuns
 from tests.records import ended_job, ended_run, record

@@ -10,11 +10,11 @@ from jobtui.model.group import Group
 from jobtui.model.job import Job
 from jobtui.model.profile import Profile
 from jobtui.model.run import Run, StepRecord
-from jobtui.services.cluster import Cluster
-from jobtui.services.metrics import reader, run
-from jobtui.services.metrics.reader import MetricReader
-from jobtui.services.metrics.results import read_board
-from jobtui.services.selection import Selection
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.results.metrics import reader, run
+from jobtui.services.results.metrics.reader import MetricReader
+from jobtui.services.results.metrics.results import read_board
+from jobtui.services.status.selection import Selection
 
 
 class Sweep:

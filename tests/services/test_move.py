@@ -5,11 +5,13 @@ import contextlib
 import pytest
 
 from jobtui.model.errors import ConnectionLost, InputError
-from jobtui.services import actions, submit, why
-from jobtui.services.extend import extend
-from jobtui.services.starts import move
-from jobtui.services.starts.move_plan import plan_move
-from jobtui.services.submit import Uncertain
+from jobtui.services.control import actions
+from jobtui.services.derive import move
+from jobtui.services.derive.extend import extend
+from jobtui.services.derive.move_plan import plan_move
+from jobtui.services.explain import why
+from jobtui.services.submit import submission as submit
+from jobtui.services.submit.submission import Uncertain
 from tests.routes import NEVER, Route, on, until_file
 
 AT_ONCE = ("--set", "schedule.not_before=")

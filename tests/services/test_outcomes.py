@@ -6,8 +6,8 @@ import time
 
 import pytest
 
-from jobtui.services import tracking
-from jobtui.services.monitor import Monitor
+from jobtui.services.status import tracking
+from jobtui.services.status.monitor import Monitor
 from tests.cluster.access import eventually
 from tests.listener import Listener
 from tests.routes import CLUSTERS, NEVER, on, until_file

@@ -8,8 +8,8 @@ from jobtui.model.errors import InputError
 from jobtui.model.profile import Profile
 from jobtui.model.spec import Spec
 from jobtui.policy.privacy import impersonal
-from jobtui.services import sharing
-from jobtui.services.cluster import Cluster
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.sites import sharing
 from jobtui.store import profiles, templates
 from jobtui.store.folders import AlreadyExists
 

@@ -5,12 +5,12 @@ import contextlib
 import pytest
 
 from jobtui.model.errors import ClusterError
-from jobtui.services.cluster import Cluster
-from jobtui.services.finding import find
+from jobtui.services.cluster.connection import Cluster
 from jobtui.services.inside.forward import Forward
 from jobtui.services.inside.urls import served_by
 from jobtui.services.inside.visit import Visit, running_task
-from jobtui.services.monitor import Monitor
+from jobtui.services.status.finding import find
+from jobtui.services.status.monitor import Monitor
 from tests.cluster.access import eventually
 from tests.inside.visitor import SERVER, get
 from tests.sites.user import at

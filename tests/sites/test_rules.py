@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import yaml
 
-from jobtui.services.cluster import Cluster
-from jobtui.services.completions import Listing, look_up
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.plan.completions import Listing, look_up
 from tests.cluster.access import eventually
 from tests.routes import NEVER
 from tests.sites.user import at

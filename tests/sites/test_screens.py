@@ -10,8 +10,8 @@ import yaml
 
 from jobtui.model.fields import read
 from jobtui.model.spec import Spec
-from jobtui.services.cluster import Cluster
-from jobtui.services.mending import Refusal, lasting_mends
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.sites.profile_fixes import Refusal, lasting_mends
 from tests.form_keys import filled, tabs
 from tests.sites.user import at
 from tests.terminal import Terminal

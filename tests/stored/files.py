@@ -1,4 +1,4 @@
-from jobtui.services.tracking import open_runs, read_journals
+from jobtui.services.status.tracking import open_runs, read_journals
 
 
 def from_its_files(cluster, id):

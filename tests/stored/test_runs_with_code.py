@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from jobtui.services.cluster import Cluster
-from jobtui.services.fetch import fetch_run
-from jobtui.services.metrics.reader import MetricReader
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.results.fetch import fetch_run
+from jobtui.services.results.metrics.reader import MetricReader
 from tests.routes import on
 from tests.stored.files import from_its_files
 

@@ -10,12 +10,12 @@ import pytest
 from jobtui.formats import yamlfile
 from jobtui.model.fields import to_plain
 from jobtui.model.spec import Spec
-from jobtui.services import sharing
-from jobtui.services.cluster import Cluster
-from jobtui.services.draft import Draft, Drafts
-from jobtui.services.finding import find_alone
-from jobtui.services.rerun import recorded_spec
-from jobtui.services.tracking import open_runs
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.derive.rerun import recorded_spec
+from jobtui.services.plan.draft import Draft, Drafts
+from jobtui.services.sites import sharing
+from jobtui.services.status.finding import find_alone
+from jobtui.services.status.tracking import open_runs
 from jobtui.store import profiles, settings, templates
 from tests.stored.files import from_its_files
 

@@ -15,8 +15,8 @@ from jobtui.model.inventory import GpuStock, Inventory, PartitionStock
 from jobtui.model.load import Load
 from jobtui.model.profile import Profile
 from jobtui.schedulers.base import Listing
-from jobtui.services.cluster import Cluster
-from jobtui.services.feed import Feed
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.feed.poller import Feed
 from jobtui.store import profiles
 from jobtui.tui.app import JobTui
 from tests.terminal import PATIENCE

@@ -5,7 +5,7 @@ import threading
 from jobtui.model.errors import ClusterError
 from jobtui.model.job import Job
 from jobtui.schedulers.base import Listing
-from jobtui.services.cluster import Cluster
+from jobtui.services.cluster.connection import Cluster
 from tests.routes import own_profile
 from tests.tui.scripted import session
 

@@ -4,7 +4,7 @@ from jobtui.model.group import Group
 from jobtui.model.job import Job
 from jobtui.model.profile import Profile
 from jobtui.model.run import Run
-from jobtui.services.notices import Notifier
+from jobtui.services.feed.notices import Notifier
 from jobtui.tui.common.arrange import ROW_SORTS, arranged, facts_of
 
 SWEEP = [Job("9_0", "9", 0, state="running"), Job("9_1", "9", 1, state="failed")]

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from jobtui.services import completions
-from jobtui.services.cluster import Cluster
-from jobtui.services.completions import Listing, look_up, module_names, wanted
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.plan import completions
+from jobtui.services.plan.completions import Listing, look_up, module_names, wanted
 from jobtui.tui.compose import completer
 from tests.routes import on
 from tests.tui.scripted import session

@@ -3,7 +3,7 @@
 from jobtui.model.errors import ClusterError
 from jobtui.model.job import Job
 from jobtui.schedulers.base import Listing
-from jobtui.services.feed import Feed
+from jobtui.services.feed.poller import Feed
 from jobtui.store import profiles, runs
 from jobtui.tui.app import JobTui
 from tests.records import ended_job, ended_run, record

@@ -5,9 +5,10 @@ import pytest
 from jobtui.model.errors import Problem
 from jobtui.model.fields import read
 from jobtui.model.spec import Spec
-from jobtui.services import compose, mending
-from jobtui.services.cluster import Cluster
-from jobtui.services.mending import Mends, Refusal
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.plan import compose
+from jobtui.services.sites import profile_fixes
+from jobtui.services.sites.profile_fixes import Mends, Refusal
 from jobtui.store import profiles
 
 
@@ -16,7 +17,9 @@ def spec(**fields):
 
 
 def offered(refused, accepted):
-    return mending.lasting_mends([Refusal(spec(**refused), "no")], spec(**accepted), Cluster.named("slurm")).changes
+    return profile_fixes.lasting_mends(
+        [Refusal(spec(**refused), "no")], spec(**accepted), Cluster.named("slurm")
+    ).changes
 
 
 @pytest.mark.parametrize(
@@ -51,7 +54,7 @@ def test_each_change_is_paired_with_the_refusal_that_it_answered():
         Refusal(spec(resources={"nodes": "1"}), "give a time"),
         Refusal(spec(resources={"nodes": "1"}, placement={"qos": "a-wrong-guess"}), "give a time"),
     ]
-    mends = mending.lasting_mends(refusals, spec(resources={"nodes": "1", "time": "1h"}), Cluster.named("slurm"))
+    mends = profile_fixes.lasting_mends(refusals, spec(resources={"nodes": "1", "time": "1h"}), Cluster.named("slurm"))
     assert mends.changes.keys() == mends.words.keys()
     assert mends.words == {
         "defaults.resources.nodes": "give nodes",
@@ -62,6 +65,6 @@ def test_each_change_is_paired_with_the_refusal_that_it_answered():
 def test_a_kept_change_carries_the_sites_words_and_holds_at_once():
     cluster = Cluster.named("slurm")
     field, words = "defaults.placement.account", f"{'Welcome! ' * 20}\nPlease name\nyour project."
-    mending.keep(Mends({field: "lab"}, {field: words}), cluster)
+    profile_fixes.keep(Mends({field: "lab"}, {field: words}), cluster)
     assert cluster.profile.defaults.placement.account == "lab"
     assert "account: lab # set after: Please name your project." in profiles.user_path("slurm").read_text()

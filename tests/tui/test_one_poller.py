@@ -8,9 +8,9 @@ import pytest
 from jobtui.model.errors import ClusterError, LoginFailed
 from jobtui.model.job import Job
 from jobtui.schedulers.base import Listing
-from jobtui.services import cached
-from jobtui.services.logs import LogReader
-from jobtui.services.notices import Notifier
+from jobtui.services.feed import cached
+from jobtui.services.feed.notices import Notifier
+from jobtui.services.status.logs import LogReader
 from jobtui.store import settings
 from jobtui.tui.common import ages
 from tests.records import ended_job

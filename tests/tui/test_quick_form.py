@@ -7,7 +7,7 @@ import pytest
 from jobtui.model.errors import Problem
 from jobtui.model.spec import Spec
 from jobtui.services.code.repository_offer import repository_offer
-from jobtui.services.draft import Draft, Drafts, unfilled_names
+from jobtui.services.plan.draft import Draft, Drafts, unfilled_names
 from jobtui.store import profiles, settings
 from jobtui.tui.common.editors import problem_text
 from jobtui.tui.common.field_names import in_form_words, title_of

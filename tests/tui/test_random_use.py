@@ -14,8 +14,9 @@ from textual.widgets import Input, OptionList, TextArea
 from jobtui.model.errors import ClusterError
 from jobtui.model.job import Job
 from jobtui.schedulers.base import Listing
-from jobtui.services import axes, discovery
-from jobtui.services.submit import Submission
+from jobtui.services.plan import axes
+from jobtui.services.sites import discovery
+from jobtui.services.submit.submission import Submission
 from jobtui.store import settings
 from jobtui.tui.app import News
 from jobtui.tui.compose import actions as compose_actions

@@ -5,9 +5,9 @@ import time
 import pytest
 
 from jobtui.model.job import Job
-from jobtui.services.feed import Feed
-from jobtui.services.foreign import fold
-from jobtui.services.watch import Snapshot
+from jobtui.services.feed.poller import Feed
+from jobtui.services.status.foreign import fold
+from jobtui.services.status.polling import Snapshot
 from jobtui.store import profiles, settings
 from jobtui.tui.app import JobTui
 

@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, TypeVar
 
 from jobtui.api import terminal
 from jobtui.api.run import Run
+from jobtui.api.values import SpecLike
 from jobtui.model.errors import InputError
-from jobtui.services.cluster import Cluster
-from jobtui.services.homes import Homes
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.cluster.homes import Homes
 from jobtui.store import folders, profiles
 
 if TYPE_CHECKING:
-    from jobtui.services.submit import Submission
+    from jobtui.services.submit.submission import Submission
     from jobtui.transport.files import Progress
 
 T = TypeVar("T")
-SpecLike = Mapping[str, object] | str | os.PathLike[str]
 
 
 def connect(profile: str | os.PathLike[str] | None = None, *, say: terminal.Say = terminal.say) -> Connection:

@@ -5,22 +5,18 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from jobtui.api.terminal import Say, problem_line
-from jobtui.api.values import as_plain
+from jobtui.api.values import SpecLike, as_plain
 from jobtui.formats.importing import format_of
 from jobtui.formats.yamlfile import Document
 from jobtui.model.errors import InputError, Problem
 from jobtui.model.spec import Spec
-from jobtui.services import axes, compose
-from jobtui.services.cluster import Cluster
-from jobtui.services.native import native_submission
-from jobtui.services.submit import Submission
-from jobtui.services.trial import settle
-
-if TYPE_CHECKING:
-    from jobtui.api.connection import SpecLike
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.plan import axes, compose
+from jobtui.services.sites.trial import settle
+from jobtui.services.submit.native import native_submission
+from jobtui.services.submit.submission import Submission
 
 
 def axis_fetcher(cluster: Cluster, yes: bool) -> axes.Fetch:

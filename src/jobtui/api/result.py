@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from jobtui.api.task import tasks_in
 from jobtui.model.job import State
 from jobtui.policy.leaderboard import Board
-from jobtui.services.cluster import Cluster
-from jobtui.services.selection import Selection
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.status.selection import Selection
 
 
 @dataclass(frozen=True)

@@ -13,15 +13,15 @@ from jobtui.api.task import Task, tasks_in
 from jobtui.api.terminal import Say, telling_of_interrupt
 from jobtui.model.errors import InputError
 from jobtui.model.job import State
-from jobtui.services.cluster import Cluster
-from jobtui.services.finding import find
-from jobtui.services.monitor import Monitor
-from jobtui.services.selection import Selection
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.status.finding import find
+from jobtui.services.status.monitor import Monitor
+from jobtui.services.status.selection import Selection
 
 if TYPE_CHECKING:
     from jobtui.api.result import Result
     from jobtui.api.usage import Usage
-    from jobtui.services.submit import Submission
+    from jobtui.services.submit.submission import Submission
     from jobtui.transport.files import Progress
 
 ANSWER_LASTS = 1.0  # seconds, so that a tight loop does not become a stream of queries
@@ -95,7 +95,7 @@ class Run:
         Of a large sweep's logs it reads as much as those values need; with `whole`, every log from its start.
         """
         from jobtui.api.result import results_in
-        from jobtui.services.metrics.results import read_board
+        from jobtui.services.results.metrics.results import read_board
 
         found = self.selection()
         return results_in(self.cluster, found, read_board(self.cluster, found, whole, self._say))
@@ -108,7 +108,7 @@ class Run:
         After `timeout` seconds it raises TimeoutError, and the run goes on. `on_change` is given the number of
         tasks in each state whenever those change.
         """
-        from jobtui.services.waiting import until_done
+        from jobtui.services.status.waiting import until_done
 
         told: dict[State, int] = {}
         found = self.selection()
@@ -121,14 +121,14 @@ class Run:
 
     def logs(self, task: int | None = None, *, step: str | None = None, stderr: bool = False) -> str:
         """What a task has printed so far; the first task's if none is named."""
-        from jobtui.services.waiting import LogStream
+        from jobtui.services.status.waiting import LogStream
 
         found = self.selection()
         return "".join(LogStream(self.monitor, found.group, found.one_task(task, step), stderr).read())
 
     def follow(self, task: int | None = None, *, step: str | None = None, stderr: bool = False) -> Iterator[str]:
         """The same text in pieces as it is printed, until the task ends."""
-        from jobtui.services.waiting import LogStream, follow_logs
+        from jobtui.services.status.waiting import LogStream, follow_logs
 
         found = self.selection()
         stream = LogStream(self.monitor, found.group, found.one_task(task, step), stderr)
@@ -142,7 +142,7 @@ class Run:
 
     def cancel(self) -> int:
         """Cancel whatever of it has not ended, without asking. Returns the number of jobs, which may be 0."""
-        from jobtui.services import actions
+        from jobtui.services.control import actions
 
         self._found = None  # what is cancelled must be what is there now
         found = self.selection()
@@ -161,7 +161,7 @@ class Run:
         from jobtui.api.preparing import axis_fetcher
         from jobtui.api.terminal import problem_line
         from jobtui.api.values import as_plain
-        from jobtui.services.extend import extend, extensible
+        from jobtui.services.derive.extend import extend, extensible
 
         self.id = extensible(self.selection().group).id
         extension = extend(self.cluster, self.id, as_plain(changes), axis_fetcher(self.cluster, yes))
@@ -187,8 +187,8 @@ class Run:
 
         `yes` lets a huge download go ahead unasked.
         """
-        from jobtui.services.fetch import fetch_run
-        from jobtui.services.fetch_stream import Huge
+        from jobtui.services.results.fetch import fetch_run
+        from jobtui.services.results.fetch_stream import Huge
 
         group = self.selection().group
         target = Path(os.path.expanduser(folder or group.id))

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, fields
 
 from jobtui.model.job import State
-from jobtui.services.cluster import Cluster
-from jobtui.services.selection import Selection
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.status.selection import Selection
 
 
 @dataclass(frozen=True)

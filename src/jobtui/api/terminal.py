@@ -10,7 +10,7 @@ import click
 
 from jobtui.model.errors import Problem
 from jobtui.model.text import printable
-from jobtui.services import in_flight
+from jobtui.services.submit import in_flight
 
 Say = Callable[[str], object]
 

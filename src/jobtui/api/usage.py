@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from jobtui.services.cluster import Cluster
-from jobtui.services.selection import Selection
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.status.selection import Selection
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Usage:
 
 
 def usage_in(cluster: Cluster, found: Selection) -> list[Usage]:
-    from jobtui.services.usage import UsageReader
+    from jobtui.services.status.usage import UsageReader
 
     has_steps = bool(found.group.run and "steps" in found.group.run.spec)
     return [

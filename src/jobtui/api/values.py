@@ -11,6 +11,8 @@ from jobtui.formats.yamlfile import MAX_DEPTH, MAX_VALUES
 from jobtui.model.errors import InputError, Problem
 from jobtui.model.fields import Plain
 
+SpecLike = Mapping[str, object] | str | os.PathLike[str]
+
 
 def as_plain(values: Mapping[str, object]) -> dict[str, Plain]:
     return _Reader().mapping(values, prefix="", depth=0)

@@ -16,7 +16,7 @@ from jobtui.model.units import byte_size, counted
 
 if TYPE_CHECKING:
     from jobtui.api.run import Run
-    from jobtui.services.cleaning import Space, Stored
+    from jobtui.services.control.cleaning import Space, Stored
 
 
 @click.command()
@@ -30,7 +30,8 @@ def clean(
     ids: tuple[str, ...], profile: str | None, before: str | None, takes_all: bool, yes: bool, as_json: bool
 ) -> None:
     """Show what runs take up, and delete the files of the ended ones that you name. History keeps their lines."""
-    from jobtui.services import cleaning, history
+    from jobtui.services.control import cleaning
+    from jobtui.services.status import history
 
     if sum([bool(ids), before is not None, takes_all]) > 1:
         raise InputError("choose the runs in one way: by their ids, with --before, or with --all")
@@ -73,7 +74,7 @@ def _run_id(run: Run) -> str:
 
 
 def _named(space: Space, ids: Sequence[str]) -> list[Stored]:
-    from jobtui.services.cleaning import refusal, unfetched
+    from jobtui.services.control.cleaning import refusal, unfetched
 
     stored = {run.group.id: run for run in space.runs}
     for id in ids:

@@ -17,7 +17,7 @@ from jobtui.model.text import one_line, printable
 
 if TYPE_CHECKING:
     from jobtui.api.connection import Connection
-    from jobtui.services.cluster import Cluster
+    from jobtui.services.cluster.connection import Cluster
 
 _STATE_COLOURS = {"running": "cyan", "completed": "green", "failed": "red", "held": "magenta", "pending": "yellow"}
 

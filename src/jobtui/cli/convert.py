@@ -55,7 +55,7 @@ def export(
     """Write a spec, or another tool's job file, for HTCondor, Slurm or CWL."""
     from jobtui.api.preparing import axis_fetcher
     from jobtui.cli.specs import deliver
-    from jobtui.services import compose, convert
+    from jobtui.services.plan import compose, convert
 
     named = profile or click.get_current_context().find_root().params.get("profile")
     cluster = common.open_cluster(named or convert.plain_profile(target))

@@ -17,7 +17,7 @@ from jobtui.model.errors import InputError
 @click.command()
 def demo() -> None:
     """Try jobtui on a few real jobs on this machine. Quitting removes every trace of them."""
-    from jobtui.services.demo import NAME, playground
+    from jobtui.services.workload.demo import NAME, playground
 
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise InputError("the demo opens the TUI, which needs a terminal")

@@ -8,9 +8,9 @@ import click
 
 from jobtui.cli import common
 from jobtui.model.text import printable
-from jobtui.services import log_search
-from jobtui.services.cluster import Cluster
-from jobtui.services.selection import Selection
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.results import log_search
+from jobtui.services.status.selection import Selection
 
 LINES_PER_LOG = 200
 

@@ -25,7 +25,7 @@ _HEADER = "id name state ended tasks wait time turnaround attempts preempted cpu
 
 
 def moment(context: click.Context, parameter: click.Parameter, text: str | None) -> int | None:
-    from jobtui.services.history import time_of
+    from jobtui.services.status.history import time_of
 
     try:
         return None if text is None else time_of(text, is_end=parameter.name == "until")
@@ -69,7 +69,7 @@ def history(
 ) -> None:  # fmt: skip
     """List ended runs: their waits, and what they used of what they asked for."""
     from jobtui.formats import report
-    from jobtui.services.history import load
+    from jobtui.services.status.history import load
 
     if as_csv + as_json + bool(plot) > 1:
         raise InputError("choose one of --csv, --json and --plot")

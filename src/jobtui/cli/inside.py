@@ -24,7 +24,7 @@ wait_option = click.option("--wait", is_flag=True, help="Wait for a job that has
 def _visit(run: Run, task: int | None, step: str | None, wait: bool = False) -> Visit:
     found = run.selection()
     if wait:
-        from jobtui.services.waiting import until_done
+        from jobtui.services.status.waiting import until_done
 
         for later in until_done(run.monitor, run.id, found):
             found = later

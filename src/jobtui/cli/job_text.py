@@ -9,7 +9,7 @@ from jobtui.model.job import Job
 from jobtui.model.run import Run
 from jobtui.model.units import Duration
 from jobtui.policy.brief import reason_in_words
-from jobtui.services.cluster import Cluster
+from jobtui.services.cluster.connection import Cluster
 
 _JOB_KEYS = (
     "id name state native_state reason cause exit_code signal submitted started ended node partition cpus memory gpus"

@@ -22,14 +22,14 @@ from jobtui.model.run import CLEANED
 from jobtui.model.text import printable
 from jobtui.model.units import Duration, counted
 from jobtui.policy import buffering
-from jobtui.services import actions
-from jobtui.services.cluster import Cluster
-from jobtui.services.finding import find
-from jobtui.services.monitor import Monitor
-from jobtui.services.selection import Selection
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.control import actions
+from jobtui.services.status.finding import find
+from jobtui.services.status.monitor import Monitor
+from jobtui.services.status.selection import Selection
 
 if TYPE_CHECKING:
-    from jobtui.services.waiting import LogStream
+    from jobtui.services.status.waiting import LogStream
 
 
 @click.command()
@@ -76,7 +76,7 @@ def logs(
     grep: str | None, as_json: bool,
 ) -> None:  # fmt: skip
     """Print a task's output. Without --task: the first task's."""
-    from jobtui.services.waiting import LogStream, follow_logs
+    from jobtui.services.status.waiting import LogStream, follow_logs
 
     if grep is not None and (follow or tail):
         raise InputError("--grep reads whole logs once, so it goes with neither --follow nor --tail")
@@ -122,7 +122,7 @@ def _print_log(stream: LogStream, texts: Iterable[str], as_json: bool) -> bool:
 
 def _exit_without_log(cluster: Cluster, stream: LogStream) -> NoReturn:
     """It is no failure while the log may still come."""
-    from jobtui.services.logs import was_lost_on_node
+    from jobtui.services.status.logs import was_lost_on_node
 
     group, state = stream.group, stream.task.job.state
     if group.run and cluster.runs.read(group.id, CLEANED):

@@ -13,9 +13,9 @@ from jobtui.cli.common import json_option, open_cluster, profile_option, set_opt
 from jobtui.cli.ids import open_run
 from jobtui.model.errors import InputError
 from jobtui.model.units import counted
-from jobtui.services.cluster import Cluster
-from jobtui.services.starts import move as service
-from jobtui.services.starts.move_plan import plan_move
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.derive import move as service
+from jobtui.services.derive.move_plan import plan_move
 
 
 @click.command()

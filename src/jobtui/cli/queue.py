@@ -17,7 +17,7 @@ from jobtui.model.errors import JobtuiError
 from jobtui.model.job import ACTIVE, Job
 from jobtui.model.lineage import RERUN_MARK, first_run_of, in_families
 from jobtui.model.text import one_line
-from jobtui.services.cluster import Cluster
+from jobtui.services.cluster.connection import Cluster
 
 ROWS_WAIT = 2  # seconds
 _HEADER = ("id", "name", "state", "time", "run", "reason or node")
@@ -53,7 +53,7 @@ def _print_one(cluster: Cluster, with_ended: bool, as_json: bool) -> None:
 
 def _print_all(first: Cluster, as_json: bool) -> None:
     """Only the failure of the default cluster is the command's own, as it is when that is the only one."""
-    from jobtui.services.each_cluster import SeveralClusters
+    from jobtui.services.cluster.several import SeveralClusters
     from jobtui.store import run_homes
     from jobtui.store.own_clusters import other_clusters
 

@@ -18,7 +18,7 @@ from jobtui.model.group import Task
 
 if TYPE_CHECKING:
     from jobtui.services.code.rerun_code import Choice
-    from jobtui.services.submit import Submission
+    from jobtui.services.submit.submission import Submission
 
 
 @click.command()
@@ -38,7 +38,7 @@ def rerun(
     changes: dict[str, Any], wait: bool, as_json: bool,
 ) -> None:  # fmt: skip
     """Run ended tasks again as a new run. They keep their indices and parameters."""
-    from jobtui.services import rerun as service
+    from jobtui.services.derive import rerun as service
 
     run = open_run(id, profile)
     found = run.selection()

@@ -16,8 +16,8 @@ from jobtui.formats.report import as_cell
 from jobtui.model.errors import InputError
 from jobtui.model.series import number_text
 from jobtui.policy.leaderboard import Board
-from jobtui.services.metrics.results import read_board
-from jobtui.services.selection import Selection
+from jobtui.services.results.metrics.results import read_board
+from jobtui.services.status.selection import Selection
 
 TABLE_METRICS = 8
 

@@ -155,7 +155,7 @@ def _in_terms_of_options(error: InputError, changes: dict[str, Any]) -> InputErr
 
 def _print_output(submitted: Run) -> None:
     """Each task's stdout and stderr, one task after another."""
-    from jobtui.services.waiting import LogStream, follow_logs
+    from jobtui.services.status.waiting import LogStream, follow_logs
 
     found = submitted.selection()
     for task in found.tasks():

@@ -20,7 +20,7 @@ from jobtui.model.job import State
 from jobtui.model.units import counted
 
 if TYPE_CHECKING:
-    from jobtui.services.submit import Submission
+    from jobtui.services.submit.submission import Submission
     from jobtui.transport.files import Progress
 
 TIMED_OUT = 124  # the exit status, as timeout(1) has it

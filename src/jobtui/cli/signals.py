@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from jobtui.services import in_flight
+from jobtui.services.submit import in_flight
 
 
 @contextmanager

@@ -101,7 +101,7 @@ def add(
 
     HOST is an ssh_config alias or user@host:port. Leave it out on a login node.
     """
-    from jobtui.services.discovery import Adding, with_settings
+    from jobtui.services.sites.discovery import Adding, with_settings
 
     ssh = {"host": host, "config": ssh_config, "client": client}
     given = with_settings(
@@ -174,7 +174,7 @@ def trust(name: str, yes: bool) -> None:
 @json_option
 def export(name: str | None, profile: str | None, out: Path | None, force: bool, as_json: bool) -> None:
     """Write a profile and its templates as one file, without what is personal or secret."""
-    from jobtui.services.sharing import export_bundle
+    from jobtui.services.sites.sharing import export_bundle
 
     text = export_bundle(open_cluster(name or profile).profile)
     common.hand_over(text, out, force, as_json)
@@ -188,7 +188,7 @@ def export(name: str | None, profile: str | None, out: Path | None, force: bool,
 @json_option
 def import_(file: Path, name: str, force: bool, yes: bool, as_json: bool) -> None:
     """Show what a shared profile holds, then install it and its templates."""
-    from jobtui.services.sharing import install_bundle, read_bundle
+    from jobtui.services.sites.sharing import install_bundle, read_bundle
 
     bundle = read_bundle(file)
     common.say(bundle.describe())
@@ -205,7 +205,7 @@ def import_(file: Path, name: str, force: bool, yes: bool, as_json: bool) -> Non
 def nodes(profile: str | None, as_json: bool) -> None:
     """Show free and total GPUs by model, and CPUs and memory by partition."""
     from jobtui.model.gpus import GpuModel
-    from jobtui.services.discovery import with_discovered
+    from jobtui.services.sites.discovery import with_discovered
 
     cluster = open_cluster(profile)
     stock = cluster.scheduler.inventory()
@@ -236,7 +236,7 @@ def nodes(profile: str | None, as_json: bool) -> None:
 @json_option
 def doctor(profile: str | None, run: bool, as_json: bool) -> None:
     """Check a profile step by step, and say what to fix. It submits nothing without --run."""
-    from jobtui.services.doctor import examine
+    from jobtui.services.sites.doctor import examine
 
     findings = []
     for finding in examine(common.profile_name(profile), TerminalPrompter(), runs_trial=run):

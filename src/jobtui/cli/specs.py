@@ -14,10 +14,10 @@ from jobtui.cli.common import json_option, open_cluster, profile_option, set_opt
 from jobtui.cli.sending import announce, upload_bar, wait_for, wait_option
 from jobtui.model.errors import InputError
 from jobtui.schedulers import THIS_MACHINE
-from jobtui.services import axes, compose
-from jobtui.services.cluster import Cluster
+from jobtui.services.cluster.connection import Cluster
 from jobtui.services.code.run_code import UploadSummary, survey
 from jobtui.services.code.snapshot import uploads_of
+from jobtui.services.plan import axes, compose
 from jobtui.store.folders import AlreadyExists
 
 
@@ -57,7 +57,7 @@ def check(
         if live and interactive:
             common.say("warning: --live judges it as a batch job, so --interactive has no effect")
         if live:
-            from jobtui.services.live_check import check_live
+            from jobtui.services.sites.live_check import check_live
 
             verdict = check_live(source, cluster)
         else:
@@ -150,7 +150,7 @@ def render(
     spec: str, profile: str | None, changes: dict[str, Any], out: Path | None, force: bool, yes: bool, as_json: bool
 ) -> None:
     """Write a spec as the scheduler's own files, which run without jobtui."""
-    from jobtui.services import convert
+    from jobtui.services.plan import convert
 
     cluster = open_cluster(profile)
     source = compose.open_source(spec, cluster.profile, changes)
@@ -203,7 +203,7 @@ def shell(spec: str | None, profile: str | None, changes: dict[str, Any]) -> Non
     """Open an interactive session with a spec's resources."""
     from jobtui.formats.yamlfile import Document
     from jobtui.model.spec import Spec
-    from jobtui.services.interactive import prepare_session
+    from jobtui.services.inside.interactive import prepare_session
 
     cluster = open_cluster(profile)
     source = (

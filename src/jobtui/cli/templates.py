@@ -72,8 +72,8 @@ def show(name: str, profile: str | None, as_json: bool) -> None:
         click.echo(printable(read_text(file.path)), nl=False)
     owner = name.rpartition("/")[0]
     if owner in (each.name for each in profiles.available()):
-        from jobtui.services.cluster import Cluster
-        from jobtui.services.sharing import differences
+        from jobtui.services.cluster.connection import Cluster
+        from jobtui.services.sites.sharing import differences
 
         common.say_problems(differences(templates.load(file), Cluster(_profile(owner)), Cluster(loaded)))
 
@@ -87,7 +87,7 @@ def show(name: str, profile: str | None, as_json: bool) -> None:
 @json_option
 def save(*, name: str, spec: str, profile: str | None, changes: dict[str, Any], force: bool, as_json: bool) -> None:
     """Save a spec, another template or another tool's job file under NAME."""
-    from jobtui.services.compose import open_source
+    from jobtui.services.plan.compose import open_source
 
     loaded = _profile(profile)
     source = open_source(spec, loaded, changes)
@@ -106,7 +106,7 @@ def save(*, name: str, spec: str, profile: str | None, changes: dict[str, Any], 
 @json_option
 def export(name: str, profile: str | None, out: Path | None, force: bool, as_json: bool) -> None:
     """Write one template as a file, without what is personal or secret."""
-    from jobtui.services.template_sharing import export_template
+    from jobtui.services.sites.template_sharing import export_template
 
     loaded = profiles.load(common.profile_name(profile))  # its ssh_config is read for the user's name
     text = export_template(loaded, templates.find(loaded, name))
@@ -122,7 +122,7 @@ def export(name: str, profile: str | None, out: Path | None, force: bool, as_jso
 @json_option
 def import_(*, file: Path, profile: str | None, name: str, force: bool, yes: bool, as_json: bool) -> None:
     """Show a template that someone has shared, then save it among yours."""
-    from jobtui.services.template_sharing import read_template
+    from jobtui.services.sites.template_sharing import read_template
 
     loaded, shared = _profile(profile), read_template(file)
     name = name or shared.name

@@ -16,12 +16,12 @@ from jobtui.model.spec import Spec
 from jobtui.model.text import one_line
 from jobtui.policy import ranking
 from jobtui.policy.outlook_words import estimate_of, name_of, start_of
-from jobtui.services import compose
-from jobtui.services.cluster import Cluster
-from jobtui.services.discovery import with_discovered
-from jobtui.services.each_cluster import PATIENCE, SeveralClusters
-from jobtui.services.starts import places, probes
-from jobtui.services.starts.candidates import first_step
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.cluster.several import PATIENCE, SeveralClusters
+from jobtui.services.explain.starts import places, probes
+from jobtui.services.explain.starts.candidates import first_step
+from jobtui.services.plan import compose
+from jobtui.services.sites.discovery import with_discovered
 from jobtui.store.own_clusters import other_clusters
 
 

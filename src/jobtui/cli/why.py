@@ -12,9 +12,9 @@ from jobtui.model.group import Group, Task
 from jobtui.model.text import printable
 from jobtui.model.units import counted
 from jobtui.policy.diagnose import REMEDIES, Diagnosis
-from jobtui.services import actions
-from jobtui.services import why as service
-from jobtui.services.cluster import Cluster
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.control import actions
+from jobtui.services.explain import why as service
 
 _KEYS = ("headline", "details", "waiting_helps", "advice", "fix", "remedy")
 _WAITING = {True: "Waiting will help.", False: "Waiting will not help.", None: ""}
@@ -74,7 +74,7 @@ def _apply(cluster: Cluster, group: Group, task: Task | None, diagnosis: Diagnos
         common.say(f"asked {cluster.profile.name} to {order.verb} {counted(order.jobs, 'job')}")
         return {"fixed": order.jobs}
     from jobtui.cli.rerun import with_chosen_code
-    from jobtui.services import rerun
+    from jobtui.services.derive import rerun
 
     wanted = rerun.named_tasks(group, {task.key}) if task else rerun.failed_tasks(group)
     fix = rerun.in_step(group, (task or service.subject(group)).step, diagnosis.fix)

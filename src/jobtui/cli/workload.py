@@ -23,8 +23,8 @@ from jobtui.model.measures import as_time
 from jobtui.model.units import Duration, counted
 
 if TYPE_CHECKING:
-    from jobtui.services.cluster import Cluster
-    from jobtui.services.replay import Player
+    from jobtui.services.cluster.connection import Cluster
+    from jobtui.services.workload.replay import Player
 
 file_argument = click.argument("file", type=common.UserPath(path_type=Path))
 seed_option = click.option("--seed", type=int, default=0, help="The same seed gives the same schedule; 0 if left out.")
@@ -64,7 +64,7 @@ def fit(profile: str | None, since: int | None, name: str, as_json: bool) -> Non
     """Print a model that resembles your own history."""
     from jobtui.formats import yamlfile
     from jobtui.model import workload as models
-    from jobtui.services.history import load
+    from jobtui.services.status.history import load
 
     cluster = open_cluster(profile)
     groups = load(cluster, since, name=name, warn=warn)
@@ -88,7 +88,7 @@ def run(
 ) -> None:  # fmt: skip
     """Replay a model or a schedule as sleep jobs, then report. Interrupting it cancels them."""
     from jobtui.formats.workload import read_schedule
-    from jobtui.services.replay import Player
+    from jobtui.services.workload.replay import Player
 
     if not 0 < time_scale < math.inf:
         raise InputError("--time-scale must be more than zero")
@@ -157,7 +157,7 @@ def report(label: str | None, profile: str | None, as_json: bool) -> None:
 
 
 def _report(cluster: Cluster, label: str, as_json: bool) -> None:
-    from jobtui.services.replay import outcomes
+    from jobtui.services.workload.replay import outcomes
 
     replay, found = outcomes(cluster, label, warn)
     data = replaying.report(found)
@@ -193,7 +193,7 @@ def _number(value: float | None, digits: int = 1) -> str:
 @json_option
 def compare(baseline: str, candidate: str, profile: str | None, candidate_profile: str | None, as_json: bool) -> None:
     """Set two replays of one schedule side by side. A ratio above 1 means that the candidate is better."""
-    from jobtui.services.replay import outcomes
+    from jobtui.services.workload.replay import outcomes
 
     cluster = open_cluster(profile)
     first, old = outcomes(cluster, baseline, warn)

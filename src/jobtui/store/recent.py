@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import shlex
-from typing import TYPE_CHECKING
 
 from jobtui.model.run_id import is_run_id
-
-if TYPE_CHECKING:
-    from jobtui.store.runs import RunStore
+from jobtui.store.runs import RunStore
 
 
 class RecentRuns:

@@ -23,7 +23,6 @@ from jobtui.model.run import CANCEL_MARKS, RECORD_VERSION, Run, StepRecord
 from jobtui.model.run_id import is_run_id
 from jobtui.model.sweep import Tasks
 from jobtui.store.journal import Journal, JournalReader
-from jobtui.store.recent import RecentRuns
 from jobtui.transport import files
 from jobtui.transport.base import Result, Transport
 from jobtui.transport.fresh import look
@@ -95,10 +94,6 @@ class RunStore:
         """Read with sh text that starts in the folder of runs, if there is one."""
         enter = f'root={shlex.quote(self.root)}; jobtui_exists "$root" || {{ echo; exit 0; }}; cd "$root" || exit\n'
         return look(self.transport, enter + script, [os.fsencode(stdin)], skips_private=True)
-
-    def recent(self, limit: int, days: int) -> list[str]:
-        """The ids of submitted runs, newest first."""
-        return RecentRuns(limit, days).ids(self)
 
     def holding(self, group: str) -> list[str]:
         """The runs that submitted an array or cluster with this id, newest first."""

@@ -10,10 +10,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 
 from jobtui.model.errors import ConnectionLost
-from jobtui.transport.base import TIMEOUT
 from jobtui.transport.process import end_group
 
 CHUNK = 1 << 16
+ANSWER_WITHIN = 60.0  # seconds
 KEPT_ERRORS = 4096  # bytes
 
 
@@ -52,7 +52,7 @@ class Stream(ABC):
         mark = f"<jobtui {os.urandom(8).hex()}>"
         line = f"echo '{mark}'\n{script}".replace("\\", "\\\\").replace("\n", "\\n") + "\n"
         self.send(line.encode(errors="surrogateescape"))
-        if self.skip_to(mark.encode(), TIMEOUT) is None:
+        if self.skip_to(mark.encode(), ANSWER_WITHIN) is None:
             self.wait()
             raise ConnectionLost(f"the command did not start. {self.errors[-500:]}".strip())
         return self

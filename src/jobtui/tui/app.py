@@ -27,9 +27,9 @@ from textual.widget import AwaitMount
 from jobtui.model.errors import InputError, JobtuiError
 from jobtui.model.group import Group
 from jobtui.model.text import one_line
-from jobtui.services.cluster import Cluster
-from jobtui.services.feed import Feed
-from jobtui.services.notices import Notice
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.feed.notices import Notice
+from jobtui.services.feed.poller import Feed
 from jobtui.store import folders, profiles, settings
 from jobtui.tui.bars import PAGES, KeyBar, TopBar
 from jobtui.tui.common.background import background, in_thread, toast
@@ -44,7 +44,7 @@ from jobtui_widgets.ordered_keys import OrderedKeysApp
 if TYPE_CHECKING:
     from textual.command import Provider
 
-    from jobtui.services.compose import Source
+    from jobtui.services.plan.compose import Source
     from jobtui.tui.compose.page import ComposePage
 
 
@@ -318,7 +318,7 @@ class JobTui(OrderedKeysApp):
 
     @background
     async def open_file(self, path: str) -> None:
-        from jobtui.services.compose import open_source
+        from jobtui.services.plan.compose import open_source
 
         assert self.feed
         await self.compose_from(await in_thread(open_source, os.path.expanduser(path), self.feed.cluster.profile))

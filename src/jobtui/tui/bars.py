@@ -7,7 +7,7 @@ from textual.widget import Widget
 
 from jobtui.model.profile import Profile
 from jobtui.model.text import one_line
-from jobtui.services.watch import Snapshot
+from jobtui.services.status.polling import Snapshot
 from jobtui.tui.common.ages import freshness
 from jobtui_widgets.toned import clickable, content
 

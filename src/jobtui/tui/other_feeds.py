@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from jobtui.model.profile import Profile
-from jobtui.services.cluster import Cluster
-from jobtui.services.feed import Feed
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.feed.poller import Feed
 
 
 class OtherFeeds:

@@ -7,8 +7,8 @@ import sys
 
 from jobtui.model.courtesy import take_short_turns
 from jobtui.model.errors import InputError
-from jobtui.services import in_flight
-from jobtui.services.feed import Feed
+from jobtui.services.feed.poller import Feed
+from jobtui.services.submit import in_flight
 from jobtui.store import profiles
 
 

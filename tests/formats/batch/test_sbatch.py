@@ -5,8 +5,8 @@ import pytest
 
 from jobtui.formats.importing import import_file
 from jobtui.model.sweep import expand
-from jobtui.services import compose, convert
-from jobtui.services.cluster import Cluster
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.plan import compose, convert
 from tests.formats.imported import SAMPLES, imported, noted, plain, printed
 
 

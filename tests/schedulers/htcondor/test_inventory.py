@@ -8,7 +8,7 @@ from jobtui.model.gpus import GpuModel, name_pattern
 from jobtui.model.inventory import GpuStock, PartitionStock
 from jobtui.model.profile import HTCondorSite, Profile, Ssh
 from jobtui.schedulers.htcondor.inventory import discover, inventory
-from jobtui.services.cluster import Cluster
+from jobtui.services.cluster.connection import Cluster
 from tests.cluster.access import eventually
 from tests.policy.sites import errors, models, placed
 
@@ -90,7 +90,7 @@ def client(cluster):
 @pytest.mark.not_on("guest", reason="jobtui is not installed there")
 def test_the_bindings_see_the_same_pool_as_the_tools(cluster):
     def ask(client):
-        program = f"""from jobtui.model.profile import *; from jobtui.services.cluster import Cluster
+        program = f"""from jobtui.model.profile import *; from jobtui.services.cluster.connection import Cluster
 scheduler = Cluster(Profile(scheduler="htcondor", htcondor=HTCondorSite("{client}"))).scheduler
 stock = scheduler.inventory()
 print(scheduler.client.uses_bindings, [(gpu.name, gpu.total) for gpu in stock.gpus], stock.partitions[0].cpus)

@@ -11,7 +11,7 @@ from jobtui.model.profile import Profile, Tools
 from jobtui.policy.outcome import Situation, outcome
 from jobtui.schedulers.slurm import accounting, parse
 from jobtui.schedulers.slurm.parse import FIELD, RECORD
-from jobtui.services.cluster import Cluster
+from jobtui.services.cluster.connection import Cluster
 
 QUEUED = {
     "id": "8", "own_id": "8", "state": "PENDING", "reason": "None", "submitted": "1700000000", "start": "N/A",

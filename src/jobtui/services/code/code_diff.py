@@ -14,7 +14,7 @@ from jobtui.model.code import Code
 from jobtui.model.errors import InputError
 from jobtui.model.run import CODE
 from jobtui.policy.secrets import looks_secret
-from jobtui.services.cluster import Cluster
+from jobtui.services.cluster.connection import Cluster
 from jobtui.services.code import provenance
 from jobtui.services.code.delivery import read_manifest
 from jobtui.services.code.snapshot import Snapshot

@@ -13,11 +13,11 @@ from jobtui.model.errors import InputError
 from jobtui.model.fields import to_plain
 from jobtui.model.group import Group
 from jobtui.model.run import Run
-from jobtui.services.cluster import Cluster
+from jobtui.services.cluster.connection import Cluster
 from jobtui.services.code import code_diff, provenance
 from jobtui.services.code.code_diff import FileChange, FilesHere, SentFiles
 from jobtui.services.code.rerun_code import snapshot_now
-from jobtui.services.compose import open_source
+from jobtui.services.plan.compose import open_source
 
 NOW = "now"
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from jobtui.model.run_id import is_run_id
 from jobtui.schedulers import runtime
-from jobtui.services.cluster import Cluster
+from jobtui.services.cluster.connection import Cluster
 from jobtui.services.code.snapshot import Snapshot
 from jobtui.store import manifest
 from jobtui.store.manifest import FOLDER, Manifest

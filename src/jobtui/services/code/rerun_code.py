@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 from jobtui.model.code import Code, Uploaded
 from jobtui.model.errors import InputError
 from jobtui.model.run import Run
-from jobtui.services.cluster import Cluster
+from jobtui.services.cluster.connection import Cluster
 from jobtui.services.code import code_diff, provenance
 from jobtui.services.code.delivery import ask_held, delivery_functions, read_manifest
 from jobtui.services.code.heritage import outdated_paths

@@ -13,7 +13,7 @@ from jobtui.model.code import Checkout, Uploaded
 from jobtui.model.errors import Problem
 from jobtui.model.run import ONLY_STEP, Plan
 from jobtui.model.units import byte_size, counted
-from jobtui.services.cluster import Cluster
+from jobtui.services.cluster.connection import Cluster
 from jobtui.services.code.delivery import NOT_AS_LISTED, Delivery, Held, ask_held, delivery_functions
 from jobtui.services.code.snapshot import NAMES_SHOWN, Snapshot, project_key, shown_name, uploads_of
 from jobtui.transport.connection import in_background

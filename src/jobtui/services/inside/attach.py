@@ -7,8 +7,8 @@ import shlex
 import threading
 from collections.abc import Sequence
 
+from jobtui.services.inside.interactive import one_time_command
 from jobtui.services.inside.visit import IN_BASH, READY, Visit
-from jobtui.services.interactive import one_time_command
 from jobtui.transport.stream import CHUNK, Stream
 
 

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from jobtui.model.group import Group
 from jobtui.model.job import Job
 from jobtui.model.served import Served, served_in
-from jobtui.services import logs
-from jobtui.services.cluster import Cluster
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.status import logs
 from jobtui.transport.fresh import look
 
 WINDOW = 64 * 1024  # bytes at each end of a log; a server says where it is when it starts

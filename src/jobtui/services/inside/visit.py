@@ -11,8 +11,8 @@ from jobtui.model.errors import ClusterError, ConnectionLost
 from jobtui.model.group import Group, Task
 from jobtui.model.job import ACTIVE, Job
 from jobtui.schedulers.base import NODE_PATIENCE
-from jobtui.services.cluster import Cluster
-from jobtui.services.selection import Selection
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.status.selection import Selection
 from jobtui.transport.base import BOOTSTRAP, TIMEOUT
 from jobtui.transport.stream import Stream
 

@@ -16,8 +16,8 @@ from jobtui.model.profile import Profile
 from jobtui.model.text import printable
 from jobtui.model.units import counted
 from jobtui.schedulers import cluster_schedulers
-from jobtui.services.cluster import Cluster
-from jobtui.services.discovery import Adding
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.sites.discovery import Adding
 from jobtui.store import profiles
 from jobtui.transport.base import Prompter
 from jobtui.transport.connect import host_aliases

@@ -18,10 +18,10 @@ from jobtui.model.inventory import GpuStock, Inventory, PartitionStock
 from jobtui.model.profile import Profile
 from jobtui.model.spec import Gpus, Placement, Resources, Spec
 from jobtui.model.units import Size
-from jobtui.services.cached import Cached, Dated, Warn
-from jobtui.services.compose import Source
-from jobtui.services.feed import Feed
-from jobtui.services.starts.probes import NODES_LAST
+from jobtui.services.explain.starts.probes import NODES_LAST
+from jobtui.services.feed.cached import Cached, Dated, Warn
+from jobtui.services.feed.poller import Feed
+from jobtui.services.plan.compose import Source
 from jobtui.store import profiles
 from jobtui.store.catalogue import with_catalogue
 from jobtui.store.folders import Found

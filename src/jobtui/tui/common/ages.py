@@ -8,8 +8,8 @@ from typing import Any
 from textual.widget import Widget
 
 from jobtui.model.units import Duration
-from jobtui.services.cached import Dated
-from jobtui.services.watch import Snapshot
+from jobtui.services.feed.cached import Dated
+from jobtui.services.status.polling import Snapshot
 from jobtui_widgets.toned import Toned, content
 
 

@@ -15,7 +15,7 @@ from jobtui.model import courtesy
 from jobtui.model.errors import JobtuiError, for_the_user
 from jobtui.model.group import Group
 from jobtui.model.outline import Outline
-from jobtui.services.feed import Feed
+from jobtui.services.feed.poller import Feed
 
 T = TypeVar("T")
 LONG_TOAST = 100  # characters, which take more than five seconds to read

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from jobtui.model.errors import InputError
-from jobtui.services import logs
-from jobtui.services.selection import Selection
+from jobtui.services.status import logs
+from jobtui.services.status.selection import Selection
 from jobtui.store import run_homes
 from jobtui.tui.common.background import in_thread, in_turn, toast
 from jobtui.tui.common.page import Page

@@ -13,10 +13,10 @@ from jobtui.model.fields import merged
 from jobtui.model.group import Group
 from jobtui.model.run import Run
 from jobtui.model.spec import Spec
-from jobtui.services.cluster import Cluster
-from jobtui.services.compose import Source
-from jobtui.services.draft import relative_local_paths
-from jobtui.services.rerun import recorded_spec
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.derive.rerun import recorded_spec
+from jobtui.services.plan.compose import Source
+from jobtui.services.plan.draft import relative_local_paths
 from jobtui.tui.common.background import in_thread, in_turn
 from jobtui.tui.common.dialogs import Ask, typed_path
 from jobtui.tui.common.page import Page

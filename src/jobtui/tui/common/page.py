@@ -11,12 +11,12 @@ from textual.widget import Widget
 
 from jobtui.model.errors import InputError
 from jobtui.model.group import Group
-from jobtui.services.cluster import Cluster
-from jobtui.services.feed import Feed
-from jobtui.services.watch import Snapshot
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.feed.poller import Feed
+from jobtui.services.status.polling import Snapshot
 
 if TYPE_CHECKING:
-    from jobtui.services.compose import Source
+    from jobtui.services.plan.compose import Source
     from jobtui.transport.base import Prompter
 
 WIDE_FROM = 120  # columns

@@ -14,8 +14,8 @@ from textual.widgets import Button, Static
 from jobtui.model.errors import JobtuiError, Problem
 from jobtui.model.text import one_line, printable
 from jobtui.schedulers.runtime import worth_reading
-from jobtui.services.feed import Feed
-from jobtui.services.submit import Refused, Submission, Uncertain
+from jobtui.services.feed.poller import Feed
+from jobtui.services.submit.submission import Refused, Submission, Uncertain
 from jobtui.tui.common.background import background, in_turn, toast
 from jobtui.tui.common.dialogs import Dialog
 from jobtui.tui.common.editors import problem_text

@@ -9,7 +9,7 @@ from jobtui.model.run import Plan, Step
 from jobtui.model.spec import Gpus
 from jobtui.model.text import printable
 from jobtui.model.units import counted
-from jobtui.services.submit import Submission
+from jobtui.services.submit.submission import Submission
 from jobtui.tui.common.cells import short_path
 from jobtui_widgets.toned import Toned, joined
 

@@ -11,12 +11,12 @@ from jobtui.model.outlook import Place
 from jobtui.model.text import one_line
 from jobtui.policy import ranking
 from jobtui.policy.outlook_words import estimate_of, name_of
-from jobtui.services.cluster import Cluster
-from jobtui.services.each_cluster import SeveralClusters
-from jobtui.services.feed import Feed
-from jobtui.services.starts import places, probes
-from jobtui.services.starts.candidates import first_step
-from jobtui.services.submit import Submission
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.cluster.several import SeveralClusters
+from jobtui.services.explain.starts import places, probes
+from jobtui.services.explain.starts.candidates import first_step
+from jobtui.services.feed.poller import Feed
+from jobtui.services.submit.submission import Submission
 from jobtui.store.own_clusters import other_clusters
 from jobtui.tui.common.background import in_thread, in_turn
 from jobtui.tui.common.page import Navigator

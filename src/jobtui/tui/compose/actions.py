@@ -15,15 +15,16 @@ from jobtui.model.fields import edited
 from jobtui.model.profile import Profile
 from jobtui.model.run import Run
 from jobtui.model.spec import Spec
-from jobtui.services import axes, compose, mending, trial
-from jobtui.services.cluster import Cluster
+from jobtui.services.cluster.connection import Cluster
 from jobtui.services.code.repository_offer import RepositoryOffer
-from jobtui.services.compose import Source
-from jobtui.services.discovery import with_discovered
-from jobtui.services.draft import unfilled_warnings
-from jobtui.services.interactive import prepare_session
-from jobtui.services.mending import Refusal
-from jobtui.services.submit import Submission
+from jobtui.services.inside.interactive import prepare_session
+from jobtui.services.plan import axes, compose
+from jobtui.services.plan.compose import Source
+from jobtui.services.plan.draft import unfilled_warnings
+from jobtui.services.sites import profile_fixes, trial
+from jobtui.services.sites.discovery import with_discovered
+from jobtui.services.sites.profile_fixes import Refusal
+from jobtui.services.submit.submission import Submission
 from jobtui.tui.common.background import in_thread, in_turn, toast
 from jobtui.tui.common.cells import short_path
 from jobtui.tui.common.dialogs import Dialog
@@ -83,7 +84,7 @@ async def review(page: Page, source: Source, site: Cluster) -> Run | Refusal | N
 
 async def offer_to_keep(page: Page, refusals: Sequence[Refusal], accepted: Spec) -> None:
     """What mended a refused job can go into the profile."""
-    mends = await in_turn(page.feed, mending.lasting_mends, refusals, accepted, page.cluster)
+    mends = await in_turn(page.feed, profile_fixes.lasting_mends, refusals, accepted, page.cluster)
     if not mends.changes:
         return
     shown = yamlfile.dump_plain(edited(Profile, {}, mends.changes))
@@ -92,7 +93,7 @@ async def offer_to_keep(page: Page, refusals: Sequence[Refusal], accepted: Spec)
     if "directives" in mends.changes:
         text += " An empty directive is left out of every job."
     if await page.confirm("Keep the change in the profile?", text, shown, "Keep it"):
-        path = await in_turn(page.feed, mending.keep, mends, page.cluster)
+        path = await in_turn(page.feed, profile_fixes.keep, mends, page.cluster)
         await _renew_site(page)
         toast(page, short_path(path), title="Kept in the profile")
 

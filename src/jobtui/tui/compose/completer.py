@@ -8,8 +8,8 @@ import time
 from typing import NamedTuple
 
 from jobtui.model.errors import JobtuiError
-from jobtui.services.completions import Listing, look_up
-from jobtui.services.feed import Feed
+from jobtui.services.feed.poller import Feed
+from jobtui.services.plan.completions import Listing, look_up
 from jobtui.tui.common.background import in_thread
 
 LIFETIMES = {"modules": math.inf, "environments": 600, "cluster": 60, "here": 5}  # seconds

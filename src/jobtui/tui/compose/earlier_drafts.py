@@ -11,7 +11,7 @@ from jobtui.formats import yamlfile
 from jobtui.model.fields import read_partly
 from jobtui.model.spec import Spec
 from jobtui.model.text import one_line
-from jobtui.services.draft import Draft, Drafts, Shelved
+from jobtui.services.plan.draft import Draft, Drafts, Shelved
 from jobtui.tui.common.ages import age_of
 from jobtui.tui.common.background import background, in_thread
 from jobtui.tui.common.dialogs import MAX_SHOWN, Dialog

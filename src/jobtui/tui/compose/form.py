@@ -18,7 +18,7 @@ from jobtui.model.profile import Profile
 from jobtui.model.spec import Gpus, Spec
 from jobtui.policy.insights import Insights
 from jobtui.services.code.repository_offer import RepositoryOffer
-from jobtui.services.draft import unfilled_names
+from jobtui.services.plan.draft import unfilled_names
 from jobtui.tui.common.editors import Editor, FieldEditor, setting_text
 from jobtui.tui.common.field_names import in_form_words
 from jobtui.tui.compose import layout

@@ -15,7 +15,7 @@ from jobtui.model.spec import Gpus
 from jobtui.model.text import one_line
 from jobtui.model.units import counted
 from jobtui.policy.insights import Insights
-from jobtui.services.cached import Dated
+from jobtui.services.feed.cached import Dated
 from jobtui.tui.common.ages import as_of
 from jobtui.tui.common.cells import duration
 from jobtui.tui.common.editors import Editor, FormTable

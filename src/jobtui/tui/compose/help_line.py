@@ -7,9 +7,9 @@ from pathlib import Path
 from textual.widgets import Static
 
 from jobtui.model.text import one_line
-from jobtui.services.completions import Listing, wanted
-from jobtui.services.compose import Source
-from jobtui.services.feed import Feed
+from jobtui.services.feed.poller import Feed
+from jobtui.services.plan.completions import Listing, wanted
+from jobtui.services.plan.compose import Source
 from jobtui.tui.common.background import background
 from jobtui.tui.common.editors import Editor, FieldEditor
 from jobtui.tui.compose.completer import Completer

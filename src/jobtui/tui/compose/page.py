@@ -18,10 +18,10 @@ from jobtui.model.fields import Plain, merged, to_plain
 from jobtui.model.group import Group
 from jobtui.policy.insights import Insights
 from jobtui.services.code.repository_offer import repository_offer
-from jobtui.services.compose import Source
-from jobtui.services.draft import Assessment, Draft, Drafts, assess, relative_local_paths
-from jobtui.services.feed import Feed
-from jobtui.services.mending import Refusal
+from jobtui.services.feed.poller import Feed
+from jobtui.services.plan.compose import Source
+from jobtui.services.plan.draft import Assessment, Draft, Drafts, assess, relative_local_paths
+from jobtui.services.sites.profile_fixes import Refusal
 from jobtui.tui.common.background import background, in_thread, toast
 from jobtui.tui.common.cells import short_path
 from jobtui.tui.common.editors import Editor, FieldEditor, problem_words

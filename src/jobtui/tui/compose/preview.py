@@ -8,7 +8,7 @@ from textual.widgets import Static
 
 from jobtui.model.sweep import Tasks
 from jobtui.schedulers.runtime import worth_reading
-from jobtui.services.draft import PREVIEW_TASKS, Assessment
+from jobtui.services.plan.draft import PREVIEW_TASKS, Assessment
 from jobtui.tui.common.highlight import highlighted_files
 from jobtui_widgets.table import GAP, Column, LineTable
 from jobtui_widgets.toned import content

@@ -7,7 +7,7 @@ from textual.containers import VerticalScroll
 from textual.widgets import Static
 
 from jobtui.model.text import printable
-from jobtui.services.mending import Refusal
+from jobtui.services.sites.profile_fixes import Refusal
 from jobtui_widgets.toned import content
 
 

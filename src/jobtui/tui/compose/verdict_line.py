@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from jobtui.model.errors import Problem
 from jobtui.model.units import counted
-from jobtui.services.compose import Verdict
+from jobtui.services.plan.compose import Verdict
 from jobtui.tui.common.editors import problem_words
 from jobtui_widgets.toned import Toned, joined
 

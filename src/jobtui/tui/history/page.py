@@ -12,10 +12,10 @@ from jobtui.model.errors import InputError
 from jobtui.model.group import Group
 from jobtui.model.text import one_line
 from jobtui.model.units import counted
-from jobtui.services import history
-from jobtui.services.cached import Dated
-from jobtui.services.feed import Feed
-from jobtui.services.selection import Selection
+from jobtui.services.feed.cached import Dated
+from jobtui.services.feed.poller import Feed
+from jobtui.services.status import history
+from jobtui.services.status.selection import Selection
 from jobtui.store.folders import write_private
 from jobtui.tui.common.ages import as_of
 from jobtui.tui.common.background import background, in_thread, toast

@@ -17,12 +17,13 @@ from jobtui.model.job import Action, Job
 from jobtui.model.spec import Resources, Spec
 from jobtui.model.text import one_line
 from jobtui.model.units import counted
-from jobtui.services import actions, why
-from jobtui.services import rerun as reruns
-from jobtui.services.feed import Feed
-from jobtui.services.fetch import fetch_run
-from jobtui.services.fetch_stream import Huge
-from jobtui.services.selection import Selection
+from jobtui.services.control import actions
+from jobtui.services.derive import rerun as reruns
+from jobtui.services.explain import why
+from jobtui.services.feed.poller import Feed
+from jobtui.services.results.fetch import fetch_run
+from jobtui.services.results.fetch_stream import Huge
+from jobtui.services.status.selection import Selection
 from jobtui.store.folders import AlreadyExists
 from jobtui.tui.common.arranged_table import ArrangedTable
 from jobtui.tui.common.background import in_thread, in_turn, toast

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from jobtui.services.feed import Feed
+from jobtui.services.feed.poller import Feed
 from jobtui.tui.common.page import Navigator, Page
 
 if TYPE_CHECKING:
-    from jobtui.services.compose import Source
+    from jobtui.services.plan.compose import Source
 
 PageT = TypeVar("PageT", bound=Page)
 

@@ -12,10 +12,10 @@ from textual.widgets import Static
 from jobtui.model.errors import JobtuiError
 from jobtui.model.measures import ended_at
 from jobtui.model.units import Duration, byte_size, counted
-from jobtui.services import cleaning
-from jobtui.services.cleaning import Stored
-from jobtui.services.feed import Feed
-from jobtui.services.selection import Selection
+from jobtui.services.control import cleaning
+from jobtui.services.control.cleaning import Stored
+from jobtui.services.feed.poller import Feed
+from jobtui.services.status.selection import Selection
 from jobtui.tui.common.background import background, in_thread, in_turn, toast
 from jobtui.tui.common.cells import state_cell
 from jobtui.tui.common.dialogs import Confirm, Dialog

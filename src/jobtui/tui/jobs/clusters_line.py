@@ -9,7 +9,7 @@ from textual.containers import VerticalGroup
 from textual.widgets import Static
 
 from jobtui.model.text import one_line
-from jobtui.services.feed import Feed
+from jobtui.services.feed.poller import Feed
 from jobtui.tui.common.ages import freshness
 from jobtui_widgets.toned import Toned, content, joined
 

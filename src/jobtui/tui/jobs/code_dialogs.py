@@ -12,10 +12,10 @@ from textual.widgets import Button, Static
 from jobtui.model.errors import JobtuiError
 from jobtui.model.group import Group
 from jobtui.model.text import printable
-from jobtui.services.cluster import Cluster
+from jobtui.services.cluster.connection import Cluster
 from jobtui.services.code.comparing import compare
 from jobtui.services.code.rerun_code import Choice
-from jobtui.services.submit import Submission
+from jobtui.services.submit.submission import Submission
 from jobtui.tui.common.background import background, in_thread
 from jobtui.tui.common.dialogs import Dialog
 from jobtui.tui.common.page import Page

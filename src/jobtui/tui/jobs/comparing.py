@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from jobtui.model.errors import InputError
-from jobtui.services.selection import Selection
+from jobtui.services.status.selection import Selection
 from jobtui.tui.jobs.code_dialogs import Diff
 from jobtui.tui.jobs.page import JobsPage
 

@@ -14,8 +14,8 @@ from textual.widgets import Static
 from jobtui.model.group import Group, Task
 from jobtui.model.sweep import Tasks
 from jobtui.model.text import one_line
-from jobtui.services.feed import Feed
-from jobtui.services.selection import Selection
+from jobtui.services.feed.poller import Feed
+from jobtui.services.status.selection import Selection
 from jobtui.tui.common.background import background, in_thread
 from jobtui.tui.common.cells import count_words, outcome, state_cell
 from jobtui.tui.jobs.tabs import TABS

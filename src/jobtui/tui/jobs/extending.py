@@ -10,9 +10,9 @@ from jobtui.model.errors import InputError
 from jobtui.model.sweep import Tasks
 from jobtui.model.text import one_line
 from jobtui.model.units import counted
-from jobtui.services.extend import extend as extension_of
-from jobtui.services.extend import extensible
-from jobtui.services.selection import Selection
+from jobtui.services.derive.extend import extend as extension_of
+from jobtui.services.derive.extend import extensible
+from jobtui.services.status.selection import Selection
 from jobtui.tui.common.background import in_thread, in_turn
 from jobtui.tui.common.dialogs import Dialog
 from jobtui.tui.common.page import Page

@@ -13,12 +13,12 @@ from textual.widgets import Static
 
 from jobtui.model.errors import InputError, JobtuiError
 from jobtui.model.served import Served
-from jobtui.services.feed import Feed
+from jobtui.services.feed.poller import Feed
 from jobtui.services.inside.attach import terminal_command
 from jobtui.services.inside.forward import Forward, advice, check_allowed
 from jobtui.services.inside.urls import served_by
 from jobtui.services.inside.visit import Visit, running_task
-from jobtui.services.selection import Selection
+from jobtui.services.status.selection import Selection
 from jobtui.tui.common.background import in_thread, in_turn, toast
 from jobtui.tui.common.dialogs import Ask, Dialog
 from jobtui.tui.common.page import Page

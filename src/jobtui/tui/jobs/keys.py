@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from jobtui.services.selection import Selection
+from jobtui.services.status.selection import Selection
 
 
 def on_any_row(subject: Selection) -> bool:

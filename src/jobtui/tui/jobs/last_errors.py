@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from jobtui.model.group import Group, Task
 from jobtui.model.text import last_line
-from jobtui.services import logs
+from jobtui.services.status import logs
 from jobtui.tui.jobs.notes import NoteSource
 from jobtui_widgets.toned import Toned
 

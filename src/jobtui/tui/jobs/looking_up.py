@@ -10,10 +10,10 @@ from textual.widgets import Input
 
 from jobtui.model.errors import JobtuiError
 from jobtui.model.text import one_line
-from jobtui.services import log_search
-from jobtui.services.feed import Feed
-from jobtui.services.log_search import Match
-from jobtui.services.selection import Selection
+from jobtui.services.feed.poller import Feed
+from jobtui.services.results import log_search
+from jobtui.services.results.log_search import Match
+from jobtui.services.status.selection import Selection
 from jobtui.tui.common import copying
 from jobtui.tui.common.background import background, in_thread, in_turn
 from jobtui.tui.common.copying import copy_id as copy_id

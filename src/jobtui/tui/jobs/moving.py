@@ -15,14 +15,14 @@ from jobtui.model.group import Group
 from jobtui.model.profile import Profile
 from jobtui.model.text import one_line
 from jobtui.model.units import counted
-from jobtui.services.cluster import Cluster
-from jobtui.services.each_cluster import SeveralClusters
-from jobtui.services.feed import Feed
-from jobtui.services.rerun import split_step
-from jobtui.services.selection import Selection
-from jobtui.services.starts import move as service
-from jobtui.services.starts.move_plan import MovePlan, movable_run, plan_move
-from jobtui.services.submit import Submission
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.cluster.several import SeveralClusters
+from jobtui.services.derive import move as service
+from jobtui.services.derive.move_plan import MovePlan, movable_run, plan_move
+from jobtui.services.derive.rerun import split_step
+from jobtui.services.feed.poller import Feed
+from jobtui.services.status.selection import Selection
+from jobtui.services.submit.submission import Submission
 from jobtui.store.own_clusters import other_clusters
 from jobtui.tui.common.background import in_thread, in_turn, toast
 from jobtui.tui.common.dialogs import Dialog

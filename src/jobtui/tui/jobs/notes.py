@@ -14,8 +14,8 @@ from textual.widget import Widget
 from jobtui.model.errors import JobtuiError
 from jobtui.model.group import Group, Task
 from jobtui.model.outline import Outline
-from jobtui.services.cluster import Cluster
-from jobtui.services.feed import Feed
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.feed.poller import Feed
 from jobtui.tui.common.background import in_thread
 from jobtui_widgets.toned import Toned, joined
 

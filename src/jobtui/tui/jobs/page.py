@@ -16,9 +16,9 @@ from jobtui.model.errors import InputError
 from jobtui.model.group import Entry, Group, Task
 from jobtui.model.job import Action, State
 from jobtui.model.outline import Outline
-from jobtui.services.feed import Feed
-from jobtui.services.selection import Selection
-from jobtui.services.watch import Snapshot
+from jobtui.services.feed.poller import Feed
+from jobtui.services.status.polling import Snapshot
+from jobtui.services.status.selection import Selection
 from jobtui.tui.common.arranged_table import ArrangedTable
 from jobtui.tui.common.background import background, in_thread, start_work, whole
 from jobtui.tui.common.page import Page

@@ -15,7 +15,7 @@ from jobtui.model.job import ACTIVE, Job
 from jobtui.model.lineage import RERUN_MARK, first_run_of, in_families
 from jobtui.model.run import HELPER
 from jobtui.model.text import one_line
-from jobtui.services.feed import Feed
+from jobtui.services.feed.poller import Feed
 from jobtui.tui.common import arrange
 from jobtui.tui.common.arranged_table import ArrangedTable
 from jobtui.tui.common.cells import count_marks, duration, group_state_cell, outcome, progress_bar, state_cell

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from jobtui.model.group import Group
 from jobtui.model.job import ACTIVE, Job, State
 from jobtui.model.outline import Outline
-from jobtui.services.feed import Feed
+from jobtui.services.feed.poller import Feed
 from jobtui.tui.common.cells import count_words
 from jobtui.tui.jobs.runs_table import Row
 from jobtui_widgets.toned import Toned, joined

@@ -11,7 +11,7 @@ from jobtui.model.group import Group, Task
 from jobtui.model.sweep import Tasks
 from jobtui.model.text import one_line
 from jobtui.policy.leaderboard import Board
-from jobtui.services.metrics.reader import MetricReader
+from jobtui.services.results.metrics.reader import MetricReader
 from jobtui.tui.common import arrange
 from jobtui.tui.common.arranged_table import ArrangedTable
 from jobtui.tui.common.background import background, in_thread, toast

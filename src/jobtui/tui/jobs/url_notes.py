@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from jobtui.model.group import Group, Task
 from jobtui.model.job import Job
-from jobtui.services.cluster import Cluster
+from jobtui.services.cluster.connection import Cluster
 from jobtui.services.inside.urls import served_by_each
 from jobtui.tui.jobs.notes import NoteSource
 from jobtui_widgets.toned import Toned

@@ -8,8 +8,8 @@ from itertools import islice
 
 from jobtui.model.group import Group, Task
 from jobtui.policy.verdict import Finding
-from jobtui.services.cluster import Cluster
-from jobtui.services.usage import Report, UsageReader
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.status.usage import Report, UsageReader
 from jobtui.tui.jobs.notes import NoteSource
 from jobtui_widgets.toned import Toned
 

@@ -13,9 +13,10 @@ from textual.widgets import Static
 
 from jobtui.formats.text import read_text
 from jobtui.model.errors import InputError, JobtuiError, Problem
-from jobtui.services import compose, sharing, template_sharing
-from jobtui.services.cluster import Cluster
-from jobtui.services.feed import Feed
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.feed.poller import Feed
+from jobtui.services.plan import compose
+from jobtui.services.sites import sharing, template_sharing
 from jobtui.store import templates
 from jobtui.store.folders import AlreadyExists, Found, file_name, write_private
 from jobtui.tui.common.background import background, in_thread, toast

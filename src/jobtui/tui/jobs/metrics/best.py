@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from jobtui.model.group import Group
 from jobtui.model.series import number_text
 from jobtui.policy.leaderboard import Board
-from jobtui.services.metrics.reader import MetricReader
+from jobtui.services.results.metrics.reader import MetricReader
 from jobtui.tui.jobs.metrics.cells import BEST
 from jobtui.tui.jobs.notes import NoteSource
 from jobtui_widgets.toned import Toned, joined

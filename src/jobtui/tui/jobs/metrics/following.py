@@ -12,8 +12,8 @@ from textual.widget import Widget
 from jobtui.model.errors import JobtuiError
 from jobtui.model.group import Group
 from jobtui.policy.leaderboard import Board, TaskKey
-from jobtui.services.feed import Feed
-from jobtui.services.metrics.reader import MetricReader
+from jobtui.services.feed.poller import Feed
+from jobtui.services.results.metrics.reader import MetricReader
 from jobtui.tui.common.background import in_thread, in_turn
 
 PERIOD, LONGEST_PERIOD = 2, 30  # seconds between readings

@@ -17,8 +17,8 @@ from jobtui.model.errors import JobtuiError
 from jobtui.model.group import Group, Task
 from jobtui.model.job import Job
 from jobtui.model.sweep import Tasks
-from jobtui.services.cached import Dated
-from jobtui.services.feed import Feed
+from jobtui.services.feed.cached import Dated
+from jobtui.services.feed.poller import Feed
 from jobtui.tui.common.ages import as_of
 from jobtui_widgets.toned import Toned, content
 

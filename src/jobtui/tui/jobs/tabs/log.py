@@ -15,8 +15,8 @@ from jobtui.model.job import ACTIVE, Job
 from jobtui.model.text import one_line, printable
 from jobtui.model.units import counted
 from jobtui.policy import buffering
-from jobtui.services import logs
-from jobtui.services.feed import Feed
+from jobtui.services.feed.poller import Feed
+from jobtui.services.status import logs
 from jobtui.tui.common.background import background, in_thread, in_turn
 from jobtui.tui.jobs.tabs.base import Subject, Tab
 from jobtui_widgets.log import LogView

@@ -13,7 +13,7 @@ from jobtui.model.job import State
 from jobtui.model.sweep import Tasks
 from jobtui.model.text import one_line
 from jobtui.policy.leaderboard import Board
-from jobtui.services.metrics.reader import MetricReader
+from jobtui.services.results.metrics.reader import MetricReader
 from jobtui.tui.common.background import in_thread
 from jobtui.tui.common.cells import LOOKS, count_marks, progress_bar
 from jobtui.tui.jobs.metrics.following import boards

@@ -13,7 +13,7 @@ from jobtui.model.group import Group, Task
 from jobtui.model.series import number_text
 from jobtui.model.text import one_line
 from jobtui.policy.leaderboard import Board
-from jobtui.services.metrics.reader import MetricReader
+from jobtui.services.results.metrics.reader import MetricReader
 from jobtui.tui.common.background import background, in_thread
 from jobtui.tui.common.labels import task_label
 from jobtui.tui.jobs.metrics.cells import BEST, spans_decades, title_of, value_cell

@@ -9,8 +9,8 @@ from textual.content import Content
 from jobtui.formats import yamlfile
 from jobtui.model.group import Group
 from jobtui.schedulers.runtime import worth_reading
-from jobtui.services.cluster import Cluster
-from jobtui.services.rerun import recorded_spec
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.derive.rerun import recorded_spec
 from jobtui.tui.common.background import in_turn
 from jobtui.tui.common.highlight import highlighted_files
 from jobtui.tui.jobs.tabs.base import ReportTab, Subject

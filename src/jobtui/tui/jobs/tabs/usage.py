@@ -13,9 +13,9 @@ from jobtui.model.group import Group, Task
 from jobtui.model.job import Job
 from jobtui.policy.brief import reason_in_words
 from jobtui.policy.usage import Curves, curves_of
-from jobtui.services import logs
-from jobtui.services.feed import Feed
-from jobtui.services.usage import Report, UsageReader
+from jobtui.services.feed.poller import Feed
+from jobtui.services.status import logs
+from jobtui.services.status.usage import Report, UsageReader
 from jobtui.tui.common.background import in_turn
 from jobtui.tui.common.cells import duration, state_cell
 from jobtui.tui.jobs.tabs.base import ReportTab, Subject, as_lines

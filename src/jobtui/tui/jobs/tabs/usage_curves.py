@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from jobtui.model.units import Duration, Size
 from jobtui.policy.usage import Curves, Points
-from jobtui.services.usage import Report
+from jobtui.services.status.usage import Report
 from jobtui_widgets.curves import Curve, Line, Scale, draw_curves
 from jobtui_widgets.toned import Toned
 

@@ -8,7 +8,7 @@ import time
 from textual.content import Content
 
 from jobtui.policy.diagnose import REMEDIES, Diagnosis
-from jobtui.services import why
+from jobtui.services.explain import why
 from jobtui.tui.common.background import in_turn
 from jobtui.tui.common.field_names import in_form_words
 from jobtui.tui.jobs.tabs.base import ReportTab, Subject, as_lines

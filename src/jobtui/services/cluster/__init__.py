@@ -1,0 +1,1 @@
+"""The connection to a profile's cluster, and to several at once."""

@@ -1,0 +1,1 @@
+"""Cancelling, holding, releasing and cleaning."""

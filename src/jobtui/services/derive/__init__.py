@@ -1,0 +1,1 @@
+"""Making a submission from an earlier run: rerun, extend and move."""

@@ -1,0 +1,160 @@
+"""Moving a waiting run to another cluster, so that it never runs on both and is never lost.
+
+The run is marked with its new id and held; only then is it submitted there, and only after that cancelled here. While
+nobody knows whether the other cluster has it, it stays held, and the mark lets a later call find out.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import shlex
+from collections.abc import Iterator
+
+from jobtui.model.errors import ClusterError, InputError, JobtuiError
+from jobtui.model.group import Group
+from jobtui.model.job import Action
+from jobtui.model.profile import Profile
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.cluster.several import SeveralClusters
+from jobtui.services.control import actions
+from jobtui.services.derive.move_plan import movable_run
+from jobtui.services.status.finding import find
+from jobtui.services.status.monitor import Monitor
+from jobtui.services.submit import in_flight
+from jobtui.services.submit.submission import Submission, Uncertain
+from jobtui.store import move_mark, profiles
+from jobtui.store.move_mark import Mark
+from jobtui.transport.base import Prompter
+
+HOLD_ROUNDS = 3  # a helper may queue more while it is being held
+# Taking the claim ourselves makes sure that a submit which is still on its way will do nothing.
+_FATE = """\
+(umask 077 && mkdir -p "$run") || exit
+if mkdir "$run/claim" 2>/dev/null; then
+  echo "the move was taken back" >"$run/claim/status.1" && echo never
+elif [ -e "$run/submitted" ] || [ -n "$(ls "$run/journal" 2>/dev/null | grep -v '\\.log$')" ]; then
+  echo submitted
+else
+  set -- "$run"/claim/status.*
+  if [ -e "$1" ]; then echo failed; else echo submitting; fi
+fi"""
+
+
+def move(source: Cluster, id: str, submission: Submission) -> str:
+    """Returns what the other cluster's scheduler said beside the ids."""
+    group = current(source, id)
+    movable_run(group)
+    held = tuple(job.id for job in group.queued if job.state == "held")
+    mark = Mark(submission.cluster.profile.name, submission.run.id, submission.plan.folder, held)
+    fate = f"{id} may be held on {source.profile.name}, and may have been submitted to {mark.profile} as {mark.run}"
+    in_flight.note(id, f"{fate}.\n{mark.advice(id)}")
+    try:
+        words = _move(source, group, submission, mark)
+    except JobtuiError:  # it says where the run is
+        in_flight.settle(id)
+        raise
+    in_flight.settle(id, f"{id} was moved to {mark.profile}, where it is {mark.run}")
+    return words
+
+
+def _move(source: Cluster, group: Group, submission: Submission, mark: Mark) -> str:
+    id = group.id
+    move_mark.put(source.runs, id, mark)
+    try:
+        _hold(source, group)
+        words = submission.send()
+    except Uncertain as error:
+        reason = str(error).rpartition("\n")[0]
+        raise _unsettled(f"{reason}\nIt may have reached {mark.profile}", source, id, mark) from None
+    except JobtuiError as error:
+        with _or_unsettled(f"{error}\nIt did not reach {mark.profile}", source, id, mark):
+            _take_back(source, id, mark)
+        raise type(error)(f"{error}\n{id} stays on {source.profile.name}, as it was") from None
+    _finish(source, id, mark)
+    return words
+
+
+def settle(source: Cluster, id: str, prompter: Prompter | None = None, to: Profile | None = None) -> Mark | None:
+    """End a move that was cut off. If the other cluster has the run, this says where; else the run waits here again.
+
+    `to` is the profile that the user names now, which may be a file.
+    """
+    mark = move_mark.marks(source.runs, [id]).get(id)
+    if not mark:
+        return move_mark.marks(source.runs, [id], move_mark.MOVED).get(id)
+    profile = to if to and to.name == mark.profile else profiles.load(mark.profile)
+    with (
+        _or_unsettled(f"It may have reached {mark.profile}", source, id, mark),
+        contextlib.closing(SeveralClusters([profile], prompter or source.prompter)) as one,
+    ):
+        if not _has_arrived(one.clusters[0], mark):
+            _take_back(source, id, mark)
+            return None
+    _finish(source, id, mark)
+    return mark
+
+
+def _has_arrived(target: Cluster, mark: Mark) -> bool:
+    if target.runs.folder(mark.run) != mark.folder:  # then finding nothing there would prove nothing
+        raise ClusterError(f"the profile {mark.profile} no longer leads to {mark.folder}")
+    fate = target.transport.run(f"run={shlex.quote(mark.folder)}\n{_FATE}").checked().text.strip()
+    if fate == "submitting":
+        raise ClusterError(f"{target.profile.name} is still submitting it")
+    if fate != "failed":
+        return fate == "submitted"
+    listing = target.scheduler.queue(fresh=True)  # a submit that timed out may have worked
+    if listing.warnings:
+        raise ClusterError(listing.warnings[0])
+    return any(job.run == mark.run for job in listing.jobs)
+
+
+def current(source: Cluster, id: str) -> Group:
+    monitor = Monitor(source, recent_runs=0)
+    group = find(monitor, id, exact=True).group
+    if monitor.listing.warnings:  # some of its jobs may be missing
+        raise ClusterError(monitor.listing.warnings[0])
+    return group
+
+
+def _act(source: Cluster, action: Action, group: Group) -> None:
+    if any(job.state in source.scheduler.allowed[action] for job in group.queued):
+        actions.carry_out(source, actions.order_for(source, action, [group]))
+
+
+def _hold(source: Cluster, group: Group) -> None:
+    """Returns only if the queue shows every job held, and none has started."""
+    for _ in range(HOLD_ROUNDS):
+        _act(source, "hold", group)
+        group = current(source, group.id)
+        movable_run(group)
+        if all(job.state == "held" for job in group.queued):
+            return
+    raise InputError(f"not every job of {group.id} could be held")
+
+
+def _take_back(source: Cluster, id: str, mark: Mark) -> None:
+    group, kept = current(source, id), set(mark.held_before)
+    if not move_mark.take_back(source.runs, id, mark):
+        return
+    if not kept:
+        _act(source, "release", group)
+    elif ours := [job for job in group.queued if job.state == "held" and job.id not in kept]:
+        actions.carry_out(source, actions.order_for(source, "release", ours))
+
+
+def _finish(source: Cluster, id: str, mark: Mark) -> None:
+    with _or_unsettled(f"{mark.profile} has it as {mark.run}", source, id, mark):
+        _act(source, "cancel", current(source, id))
+        move_mark.close(source.runs, id)
+
+
+@contextlib.contextmanager
+def _or_unsettled(known: str, source: Cluster, id: str, mark: Mark) -> Iterator[None]:
+    try:
+        yield
+    except ClusterError as error:
+        raise _unsettled(f"{error}\n{known}", source, id, mark) from None
+
+
+def _unsettled(known: str, source: Cluster, id: str, mark: Mark) -> Uncertain:
+    return Uncertain(f"{known}, and {id} may still be held on {source.profile.name}.\n{mark.advice(id)}")

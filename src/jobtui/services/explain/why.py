@@ -1,0 +1,244 @@
+"""Gathering what a diagnosis needs, and turning its fix into scheduler commands."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from jobtui.formats.yamlfile import Document
+from jobtui.model.cause import ONLY_ITS_TURN
+from jobtui.model.errors import ClusterError, ConnectionLost, InputError, LoginFailed
+from jobtui.model.group import Group, Task, in_words
+from jobtui.model.job import Job, State
+from jobtui.model.run import HELPER
+from jobtui.model.spec import Checkpoint, Resources, Retry, Schedule, Spec
+from jobtui.model.text import one_line
+from jobtui.model.units import counted
+from jobtui.policy.diagnose import Diagnosis, Evidence, diagnose, diagnose_helper
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.control.actions import Order, whole_groups
+from jobtui.services.status import logs
+from jobtui.services.status.assemble import as_requested
+from jobtui.store import move_mark
+
+if TYPE_CHECKING:
+    from jobtui.services.feed.poller import Feed
+
+LOG_BYTES = 16 * 1024
+_BY_INTEREST: tuple[State, ...] = ("held", "failed", "pending", "running", "unknown", "cancelled", "completed")
+
+
+def subject(group: Group, among: Sequence[Task] = ()) -> Task:
+    """The task that most needs explaining: a cause comes before what it holds up."""
+
+    def rank(task: Task) -> tuple[bool, int, bool]:
+        job = task.job
+        is_held_up = job.state == "pending" and (not job.id or job.cause in ("dependency", "throttle"))
+        return is_held_up and bool(group.counts["running"]), _BY_INTEREST.index(job.state), is_held_up
+
+    if group.failed_helper and not among:
+        return Task(HELPER, 0, 0, group.failed_helper)
+    helpers = [job for job in group.queued if job.step == HELPER]
+    task = min(among or group.tasks(), key=rank, default=Task("", 0, 0, group.lead))
+    has_not_begun = helpers and helpers[0].state == "pending" and not any(job.id for job in group.jobs())
+    steers = helpers and (helpers[0].state == "held" or task.job.state == "completed" or has_not_begun)
+    return Task(HELPER, 0, 0, helpers[0]) if steers else task
+
+
+def _or_its_worker(group: Group, task: Task) -> Task:
+    """A packed task that waits with all the workers waits for the same reason as they do."""
+    if not task.job.worker or task.job.state not in ("pending", "held"):
+        return task
+    workers = (worker for job in group.queued for worker in job.each())
+    return task._replace(job=next((worker for worker in workers if worker.id == task.job.worker), task.job))
+
+
+def explain(
+    cluster: Cluster,
+    group: Group,
+    task: Task | None = None,
+    max_age: float | None = None,
+    feed: Feed | None = None,
+) -> Diagnosis:
+    """Without a task, of the whole group.
+
+    A screen may accept dry runs of another `max_age` than the usual, and lend what its `feed` knows.
+    """
+    is_of_group = task is None
+    chosen = _or_its_worker(group, task or subject(group))
+    if is_of_group and group.state == "completed" and chosen.job.state != "completed":
+        return Diagnosis("It completed. DAGMan retried or passed over the jobs that failed.")
+    if moved := _moved(cluster, group, chosen.job):
+        return moved
+    retry = group.run.section(Retry, "retry", chosen.step) if group.run else Retry()
+    job, evidence, notes = _investigate(cluster, group, chosen, retry)
+    if chosen.step == HELPER and job.state == "failed":
+        return _of_failed_helper(group, job, evidence)
+    diagnosis = diagnose(job, evidence)
+    if _only_waits_its_turn(job, evidence, diagnosis) and cluster.scheduler.traits.is_cluster:
+        from jobtui.services.explain.starts.sooner import with_outlook
+
+        with _noting_failure(notes):
+            diagnosis = with_outlook(cluster, group, job, diagnosis, max_age, feed)
+    diagnosis = _with_remedies_of_run(diagnosis, group, job, retry)
+    if logs.was_lost_on_node(cluster, job) and not (evidence.stderr or evidence.stdout):
+        loss = "The log and files of that start were lost with its folder on the node."
+        diagnosis = replace(diagnosis, advice=f"{diagnosis.advice} {loss}".strip())
+    if is_of_group:
+        diagnosis = _for_whole_group(diagnosis, group, chosen)
+    notes += _missed_deadline(group, job, chosen.step) + _run_notes(cluster, group, job, chosen.step)
+    return replace(diagnosis, details=(*diagnosis.details, *notes))
+
+
+def _of_failed_helper(group: Group, job: Job, evidence: Evidence) -> Diagnosis:
+    has_tasks_left = bool(group.counts["failed"] or group.counts["cancelled"])
+    return replace(diagnose_helper(job, evidence), remedy="rerun" if has_tasks_left else "")
+
+
+def _with_remedies_of_run(diagnosis: Diagnosis, group: Group, job: Job, retry: Retry) -> Diagnosis:
+    """A diagnosis knows only the job, but what can be done also depends on its run."""
+    if diagnosis.remedy == "rerun" and not group.has_slots:
+        diagnosis = replace(diagnosis, remedy="")
+    needs_more_memory = job.state != "pending" and "resources.memory" in diagnosis.fix
+    if group.run and needs_more_memory and not retry.memory_multiplier:
+        automatic = "To have this done for you, set retry.memory_multiplier."
+        diagnosis = replace(diagnosis, advice=f"{diagnosis.advice} {automatic}")
+    return diagnosis
+
+
+def _for_whole_group(diagnosis: Diagnosis, group: Group, chosen: Task) -> Diagnosis:
+    """The chosen task's diagnosis, with how the other tasks stand."""
+    if group.outcome == "partial":
+        diagnosis = replace(diagnosis, headline="Some of its tasks completed, and the rest were cancelled.")
+    if group.count > 1 and chosen.step != HELPER:
+        diagnosis = replace(diagnosis, details=(*_overview(group, chosen), *diagnosis.details))
+    return diagnosis
+
+
+def _moved(cluster: Cluster, group: Group, job: Job) -> Diagnosis | None:
+    name = {"held": move_mark.MOVING, "cancelled": move_mark.MOVED}.get(job.state)
+    mark = move_mark.marks(cluster.runs, [group.id], name).get(group.id) if name and group.run else None
+    if not mark:
+        return None
+    if name == move_mark.MOVED:
+        return Diagnosis(f"It was moved to {mark.profile}, where it is {mark.run}.")
+    headline = f"It is held for a move to {mark.profile}, which is under way or was cut off."
+    return Diagnosis(headline, waiting_helps=False, advice=mark.advice(group.id))
+
+
+def _only_waits_its_turn(job: Job, evidence: Evidence, diagnosis: Diagnosis) -> bool:
+    is_queued = job.state == "pending" and bool(job.id) and not job.is_packed and job.step != HELPER
+    is_barred = diagnosis.waiting_helps is False or diagnosis.remedy or evidence.analysis.not_before
+    return is_queued and job.cause in ONLY_ITS_TURN and not is_barred
+
+
+@contextmanager
+def _noting_failure(notes: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except (ConnectionLost, LoginFailed):
+        raise
+    except ClusterError as error:
+        notes.append(one_line(f"The scheduler could not tell more: {error}"))
+
+
+def _missed_deadline(group: Group, job: Job, step: str) -> list[str]:
+    """Such a task is cancelled, and the scheduler does not say why."""
+    if job.state != "cancelled" or not group.run:
+        return []
+    deadline = group.run.section(Schedule, "schedule", step).not_after
+    if deadline and (job.started or job.ended or 0) > deadline.epoch():
+        return [f"It had not started by {deadline}, which is its schedule.not_after."]
+    return []
+
+
+def _run_notes(cluster: Cluster, group: Group, job: Job, step: str) -> list[str]:
+    notes = []
+    if job.which_part:
+        notes.append(f"This is {job.which_part}.")
+    if job.unanswered_part and group.run:
+        checkpoint = group.run.section(Checkpoint, "checkpoint", step)
+        notes.append(
+            f"In part {job.unanswered_part} nothing answered the signal {checkpoint.signal or 'USR1'} by saving and "
+            "exiting, so a next part has only what the program saves by itself. Lightning answers only under `srun`."
+        )
+    if group.run and group.is_done and (group.run.has_notice_url or "notify" in group.run.spec):
+        notes += cluster.runs.read(group.id, "noticed/trouble").decode(errors="replace").splitlines()
+    if group.earlier_failures:
+        failed = counted(group.earlier_failures, "task")
+        notes.append(f"In earlier occurrences {failed} failed; `jobtui fetch` brings every log.")
+    return notes
+
+
+def _investigate(cluster: Cluster, group: Group, task: Task, retry: Retry) -> tuple[Job, Evidence, list[str]]:
+    """The job with its details, what else the cluster can tell of it, and notes on what it could not."""
+    job, notes = task.job, list[str]()
+    evidence = Evidence(gpus=cluster.profile.gpus, memory_pattern=retry.memory_pattern)
+    with _noting_failure(notes):
+        if job.id and job.state == "pending" and job.cause not in ("brief-hold", "suspended") and not job.is_packed:
+            evidence = replace(evidence, analysis=cluster.scheduler.analyze(job))
+        elif job.id and job.state in ("failed", "unknown", "held"):
+            job = logs.locatable(cluster, group, job)
+            paths = [logs.log_path(cluster, job, group.folder, stderr) for stderr in (True, False)]
+            stderr, stdout = logs.tails(cluster, paths, LOG_BYTES)
+            evidence = replace(evidence, stderr=stderr, stdout="" if paths[0] == paths[1] else stdout)
+            job = logs.with_details(cluster, job)
+    if job.is_packed and job.started is None and job.worker:  # then its worker's log tells why
+        [worker_log] = logs.tails(cluster, [logs.log_path(cluster, Job(job.worker), group.folder, True)], LOG_BYTES)
+        evidence = replace(evidence, stderr=worker_log)
+    if group.run and job.state == "failed":
+        job = as_requested(job, group.run.section(Resources, "resources", task.step))
+    return job, evidence, notes
+
+
+def _overview(group: Group, task: Task) -> list[str]:
+    if len(group.steps) == 1:
+        which = f"task {task.number}"
+    elif len(group.steps.get(task.step, ())) > 1:
+        which = f"task {task.number} of step {task.step}"
+    else:
+        which = f"step {task.step}"
+    lines = [f"This is {which}. In all: {in_words(group.counts)}."]
+    ends = Counter(job.failure for job in group.jobs() if job.state == "failed")
+    if len(ends) > 1:
+        lines.append("The failures differ: " + ", ".join(f"{n:,} × {end}" for end, n in ends.most_common(6)))
+    return lines
+
+
+def _trouble(job: Job, needs_edit: bool) -> tuple[object, ...]:
+    """Equal for jobs that the same remedy suits. A hold's message names the node, so its code stands for it."""
+    cause = (job.hold_code, job.hold_subcode) if job.hold_code else job.reason
+    is_in_line = job.state == "pending" and job.cause in ONLY_ITS_TURN  # the first in line has another reason
+    request = (job.step, job.cpus, job.memory, job.gpus, job.time_limit) if needs_edit else ()
+    return job.state, is_in_line or cause, job.schedd, request
+
+
+def repair_order(cluster: Cluster, group: Group, task: Task | None, diagnosis: Diagnosis) -> Order:
+    """Changes the task, or every queued job of the group that has the same trouble, and releases what is held."""
+    if diagnosis.remedy not in ("edit", "release"):
+        raise InputError("there is no change to the queued job that would help")
+    job = _or_its_worker(group, task or subject(group)).job
+    jobs = targets = [job]
+    if task is None:
+        example = next((each for each in group.queued if each.id == job.id), job)
+        suited = None if diagnosis.suits is None else {(job.group, index) for index in diagnosis.suits}
+
+        needs_edit = diagnosis.remedy == "edit"
+        trouble = _trouble(example, needs_edit)
+
+        def is_alike(each: Job) -> bool:
+            return _trouble(each, needs_edit) == trouble and (suited is None or (each.group, each.index) in suited)
+
+        jobs = list(filter(is_alike, group.queued)) or jobs
+        mixed = {each.group for each in group.queued if not is_alike(each)}
+        targets = whole_groups(j for j in jobs if j.group not in mixed) + [j for j in jobs if j.group in mixed]
+    scheduler = cluster.scheduler
+    changes = scheduler.native_spec(diagnosis.edits) if diagnosis.edits else Document({}).read(Spec, diagnosis.fix)
+    commands = scheduler.edit_commands(targets, changes) if diagnosis.fix else []
+    if job.state == "held":
+        commands += scheduler.action_commands("release", targets)
+    return Order("change" if diagnosis.fix else "release", sum(each.count for each in jobs), commands)

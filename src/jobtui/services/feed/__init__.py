@@ -1,0 +1,1 @@
+"""The one poller behind the screens, and the answers that they share."""

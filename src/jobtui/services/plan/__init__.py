@@ -1,0 +1,1 @@
+"""From a spec or a form's draft to a checked plan, offline."""

@@ -1,0 +1,224 @@
+"""From a spec to a plan, offline: what the site will do with it, and what is wrong."""
+
+from __future__ import annotations
+
+import math
+import os
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from jobtui.formats import yamlfile
+from jobtui.formats.text import STDIN, read_text
+from jobtui.model.errors import InputError, Problem
+from jobtui.model.fields import Plain, to_plain
+from jobtui.model.profile import Profile
+from jobtui.model.run import ONLY_STEP, Crew, Plan, Step
+from jobtui.model.spec import Spec
+from jobtui.model.sweep import MAX_TASKS, Tasks, axis_size, expand, task_count
+from jobtui.model.units import counted
+from jobtui.policy.packing import Demand, pack
+from jobtui.policy.shared_paths import shared_between_steps
+from jobtui.policy.site import Placing
+from jobtui.policy.spec import size_problems, step_order, workflow_problems
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.plan import axes
+from jobtui.services.plan.fitting import fit, helper_spec, runs_in_place, with_site_defaults
+from jobtui.store import templates
+
+
+class Source(NamedTuple):
+    """A spec and where it came from."""
+
+    spec: Spec
+    origin: Path = Path()  # paths on this machine are relative to it
+    document: yamlfile.Document | None = None
+    template: str = ""
+    notes: tuple[Problem, ...] = ()  # what an import did not carry over
+    file: str = ""  # the one that it was read from
+    has_upload: bool = False  # it comes from a run, so the spec need not name it
+
+
+def open_source(name: str, profile: Profile, changes: Mapping[str, Plain] = {}) -> Source:
+    """A spec file, another tool's job file, a template of this profile, or - for a spec on stdin."""
+    from jobtui.formats.importing import format_of, import_file
+
+    if Path(name) == STDIN:
+        document = yamlfile.parse(read_text(STDIN), "stdin")
+        return Source(document.read(Spec, changes), document=document)
+    path, template, shadows = Path(name), "", list[Problem]()
+    if not os.path.exists(name) and not path.suffix and name.count("/") <= 1 and not name.startswith(("/", ".")):
+        found = templates.find(profile, name)
+        path, template, shadows = found.path, name, templates.shadow_warnings(profile, found)
+    if path.is_file() and format_of(path) != "jobtui":
+        imported = import_file(path)
+        spec = yamlfile.Document(to_plain(imported.spec), name).read(Spec, changes) if changes else imported.spec
+        return Source(spec, path.absolute().parent, notes=imported.notes, file=str(path.absolute()))
+    document = yamlfile.load(path)
+    origin = Path() if template else path.absolute().parent
+    return Source(document.read(Spec, changes), origin, document, template, tuple(shadows), file=str(path.absolute()))
+
+
+class Checked(NamedTuple):
+    name: str
+    spec: Spec  # with the site's placement, and its axes as rows
+    placing: Placing
+    crew: Crew | None = None
+
+
+class Verdict(NamedTuple):
+    problems: list[Problem]
+    steps: list[Checked]  # in an order that can run; none where a fault prevents counting
+    asks_cluster: bool = False  # an axis is known only once the cluster is asked
+    helper: Spec = Spec()
+
+    @property
+    def errors(self) -> list[Problem]:
+        return [problem for problem in self.problems if problem.level == "error"]
+
+    @property
+    def tasks(self) -> int:
+        return sum(task_count(step.spec.sweep) for step in self.steps)
+
+    @property
+    def gpu_hours(self) -> float:
+        """At most: every task is taken to run for its whole time limit."""
+        needs = [(task_count(step.spec.sweep), step.spec.resources) for step in self.steps]
+        return sum(count * r.gpus.wanted * (r.nodes or 1) * (r.time or 0) for count, r in needs) / 3600
+
+    @property
+    def qos(self) -> str:
+        return ",".join(dict.fromkeys(step.placing.qos for step in self.steps if step.placing.qos))
+
+    @property
+    def partitions(self) -> list[str]:
+        return list(dict.fromkeys(name for step in self.steps for name in step.placing.partitions))
+
+    def summary(self) -> str:
+        """Like 3 x 4 = 12 tasks, 144 GPU-hours"""
+        rounded = 0 if self.asks_cluster else math.ceil(self.gpu_hours * 10) / 10
+        hours = f", {rounded:,.10g} GPU-hour{'s' * (rounded != 1)}" if rounded else ""
+        return self.task_summary() + hours
+
+    def task_summary(self) -> str:
+        if not self.steps:
+            return ""
+        if self.asks_cluster:
+            return "tasks are counted at the review"
+        sizes = [f"{axis_size(key, axis):,}" for key, axis in self.steps[0].spec.sweep.items()]
+        shape = (
+            f"{len(self.steps)} steps, " if len(self.steps) > 1 else f"{' × '.join(sizes)} = " if len(sizes) > 1 else ""
+        )
+        workers = sum(step.crew.workers for step in self.steps if step.crew)
+        crews = f" in {counted(workers, 'worker')}" if workers else ""
+        return f"{shape}{counted(self.tasks, 'task')}{crews}"
+
+
+def check(source: Source, cluster: Cluster, fetch: axes.Fetch | None = None, interactive: bool = False) -> Verdict:
+    """Offline unless `fetch` is given."""
+    spec = source.spec
+    problems = [*workflow_problems(spec), *_misplaced_notices(spec)]
+    steps: list[Checked] = []
+    uploads = (with_site_defaults(step, cluster.profile).files.upload for step in spec.resolved_steps())
+    has_upload = source.has_upload or any(uploads)
+    if not any(problem.level == "error" for problem in problems):
+        for number, resolved in enumerate(spec.resolved_steps()):
+            fitted, found = fit(resolved, cluster, source.origin, fetch, interactive, has_upload)
+            problems += [_within_step(problem, spec, number) for problem in found]
+            if fitted:
+                steps.append(Checked(resolved.name if spec.steps else ONLY_STEP, fitted.spec, fitted.placing))
+    asks_cluster = not fetch and any(
+        axis.files or axis.command for step in spec.resolved_steps() for axis in step.sweep.values()
+    )
+    verdict = Verdict([], steps if len(steps) == (len(spec.steps) or 1) else [], asks_cluster)
+    if verdict.tasks > MAX_TASKS:
+        problems.append(Problem("steps", f"{verdict.tasks:,} tasks in all; the limit is {MAX_TASKS:,}"))
+        verdict = Verdict([], [])
+    if spec.steps and (too_large := list(size_problems([step.spec for step in verdict.steps], field="steps"))):
+        problems += too_large
+        verdict = Verdict([], [])
+    if verdict.steps:
+        verdict = _packed_and_ordered(verdict, spec, cluster)
+        placed = {step.name: (step.spec, runs_in_place(step.spec, cluster, has_upload)) for step in verdict.steps}
+        numbers = {step.name: number for number, step in enumerate(spec.steps)}
+        problems += [_within_step(problem, spec, numbers[name]) for name, problem in shared_between_steps(placed)]
+    problems = list({(each.field, each.message): each for each in [*problems, *verdict.problems]}.values())
+    return verdict._replace(problems=source.document.locate(problems) if source.document else problems)
+
+
+def _misplaced_notices(spec: Spec) -> list[Problem]:
+    message = "only the whole run can tell of its end"
+    return [Problem(f"steps.{n}.notify", message) for n, step in enumerate(spec.steps) if step.notify.tells_of_end]
+
+
+def _packed_and_ordered(verdict: Verdict, spec: Spec, cluster: Cluster) -> Verdict:
+    packing = pack([Demand(step.spec, task_count(step.spec.sweep)) for step in verdict.steps], cluster.site)
+    steps = {step.name: step._replace(crew=crew) for step, crew in zip(verdict.steps, packing.crews, strict=True)}
+    return verdict._replace(
+        problems=[_within_step(problem, spec, number) for number, problem in packing.problems],
+        steps=[steps[name] for name in step_order(spec) or [ONLY_STEP]],
+        helper=helper_spec(verdict.steps[0].spec.placement.account, cluster),
+    )
+
+
+def _within_step(problem: Problem, spec: Spec, number: int) -> Problem:
+    """A problem belongs to the step if the step sets that field or must; else to the field that it inherits."""
+    if not spec.steps:
+        return problem
+    section = problem.field.partition(".")[0]
+    if section not in ("command", "sweep") and section not in to_plain(spec.steps[number]):
+        return problem
+    prefix = f"steps.{number}."
+    return replace(
+        problem, field=prefix + problem.field, fix={prefix + key: value for key, value in problem.fix.items()}
+    )
+
+
+def make_plan(
+    source: Source, verdict: Verdict, profile: Profile, limit: int = MAX_TASKS, tasks: Mapping[str, Tasks] = {}
+) -> Plan:
+    """A plan that stands alone. `limit` cuts each sweep short, for a preview; `tasks` replaces it, for a rerun."""
+    steps = tuple(
+        Step(
+            name=step.name,
+            spec=step.spec,
+            tasks=tasks.get(step.name) or expand(step.spec.sweep, limit),
+            gpu_models=step.placing.gpu_models,
+            crew=step.crew,
+        )
+        for step in verdict.steps
+    )
+    words = [word for word in source.spec.command.split() if not word.startswith(("-", "#")) and "=" not in word]
+    script = next((word for word in words[:3] if "." in word.lstrip("./")), "".join(words[:1]))
+    guess = "".join(c for c in Path(script).stem if c.isalnum() or c in "-_")[:40]
+    name = source.spec.name or source.template.rpartition("/")[2] or guess or "job"
+    return Plan(
+        name, profile, source.spec, steps, created=int(time.time()), max_batch=profile.max_batch, helper=verdict.helper
+    )
+
+
+def checked_plan(source: Source, cluster: Cluster, fetch: axes.Fetch | None = None) -> tuple[Plan, Verdict]:
+    source = source._replace(spec=axes.with_seeds(source.spec))
+    verdict = check(source, cluster, fetch)
+    if verdict.errors:
+        raise InputError(*verdict.errors)
+    return make_plan(source, verdict, cluster.profile), verdict
+
+
+def dry_run(plan: Plan, cluster: Cluster, folder: str) -> list[Problem]:
+    """The scheduler's verdict on each kind of job in the plan, in the site's own words."""
+    problems = []
+    for name, answer in cluster.scheduler.dry_run(plan, folder).items():
+        speaker = f"{name}: {cluster.scheduler.title}"
+        if answer.is_accepted:
+            where = f" in partition {answer.partition}" if answer.partition else ""
+            where += "" if answer.is_sites_own else " as a file; the site's own rules are applied only at the submit"
+            problems.append(Problem("", f"{speaker} would accept it{where}\n{answer.words}".strip(), "note"))
+        elif answer.is_certain:
+            problems.append(Problem("", f"{speaker} refuses it:\n{answer.words}"))
+        else:
+            problems.append(Problem("", f"{speaker} gave no verdict:\n{answer.words}", "warning"))
+    return problems

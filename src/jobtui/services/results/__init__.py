@@ -1,0 +1,1 @@
+"""What tasks have produced: metrics, files and lines of their logs."""

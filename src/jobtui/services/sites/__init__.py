@@ -1,0 +1,1 @@
+"""Adding a cluster, checking against it, and sharing its profile and templates."""

@@ -1,0 +1,1 @@
+"""What has become of runs and their tasks: states, logs and usage."""

@@ -1,0 +1,1 @@
+"""Runs that jobtui makes up: replays and the demo."""
