@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint screenshots benchmark
+.PHONY: run quick test lint screenshots benchmark
 
 run: .venv/installed
 	$(BIN)/jobtui
+
+quick: .venv/installed-dev
+	$(BIN)/pytest -q -n 2 --quick $(addprefix tests/,model policy formats store stored services schedulers) $(ARGS)
 
 test: .venv/installed-dev
 	tests/run $(ARGS)

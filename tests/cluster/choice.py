@@ -1,4 +1,4 @@
-"""A pytest plugin that leaves out the tests which are not for the rig that CLUSTER_RIG names."""
+"""A pytest plugin that leaves out the tests which are not for the rig that CLUSTER_RIG names, or are not quick."""
 
 import pytest
 
@@ -7,16 +7,22 @@ from tests.cluster.access import HAS_HTCONDOR, HAS_JOBTUI, PATIENCE, RIG
 
 def pytest_addoption(parser):
     parser.addoption("--chosen", action="store_true", help="only the tests that CI runs on this rig")
+    parser.addoption("--quick", action="store_true", help="only the tests that start no job and need no terminal")
 
 
 def pytest_collection_modifyitems(config, items):
     left_out = {item for item in items if not _is_for_rig(item, config.getoption("chosen"))}
+    left_out |= {item for item in items if config.getoption("quick") and not _is_quick(item)}
     config.hook.pytest_deselected(items=list(left_out))
     items[:] = [item for item in items if item not in left_out]
     for item in items if PATIENCE > 1 else ():
         own = item.get_closest_marker("timeout")
         seconds = own.args[0] if own else float(config.getini("timeout"))
         item.add_marker(pytest.mark.timeout(seconds * PATIENCE), append=False)
+
+
+def _is_quick(item):
+    return not ({"cluster", "route"} & set(item.fixturenames) or item.get_closest_marker("slow"))
 
 
 def _is_for_rig(item, only_chosen):

@@ -131,6 +131,7 @@ def test_every_line_is_the_header_or_a_row_or_reported(lines):
     assert 1 + len(table.rows) + sum(len(numbers.split(",")) for numbers in reported) == len(lines)
 
 
+@pytest.mark.slow
 def test_a_table_of_too_many_values_is_refused_before_they_are_kept():
     text = ",".join(f"c{n}" for n in range(100)) + "\n" + (",".join(["12"] * 100) + "\n") * 31_000
     tracemalloc.start()

@@ -205,6 +205,7 @@ def drawn(seed):
     return case._replace(states="? " * 4, lines=lines, workers=jobs)
 
 
+@pytest.mark.slow
 def test_they_agree_on_seeded_cases():
     for seed in range(400):
         states = on_the_screen(case := drawn(seed))

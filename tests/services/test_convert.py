@@ -86,6 +86,7 @@ def without_spelling(spec):
 @pytest.mark.parametrize("target", ["htcondor", "slurm"])
 @settings(max_examples=40)
 @given(spec=SPECS)
+@pytest.mark.slow
 def test_a_native_file_imports_as_the_spec_that_it_came_from(target, spec):
     with tempfile.TemporaryDirectory() as folder:
         first = exported(spec, target, Path(folder, "first"))
@@ -142,6 +143,7 @@ def test_the_other_fields_come_back_too(target, fields, home):
     assert import_file(exported(spec, target, home)).spec == spec
 
 
+@pytest.mark.slow
 def test_cwltool_validates_and_runs_an_exported_tool(home):
     Path("given.txt").write_text("given\n")
     spec = {

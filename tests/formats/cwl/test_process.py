@@ -13,6 +13,7 @@ def tool(rest, inputs="{}"):
     return f"cwlVersion: v1.2\nclass: CommandLineTool\nbaseCommand: echo\ninputs: {inputs}\noutputs: []\n{rest}\n"
 
 
+@pytest.mark.slow
 def test_the_command_line_is_the_one_that_cwltool_runs():
     files = [SAMPLES / "tool.cwl", SAMPLES / "tool-inputs.yaml"]
     subprocess.run([Path(sys.executable).with_name("cwltool"), "--quiet", "--outdir", "real", *files], check=True)
