@@ -6,7 +6,6 @@ from jobtui.model.errors import Problem
 from jobtui.model.fields import read
 from jobtui.model.spec import Spec
 from jobtui.services.cluster.connection import Cluster
-from jobtui.services.plan import compose
 from jobtui.services.sites import profile_fixes
 from jobtui.services.sites.profile_fixes import Mends, Refusal
 from jobtui.store import profiles
@@ -44,7 +43,7 @@ def test_only_what_other_jobs_would_meet_is_offered(refused, accepted, changes):
 
 @pytest.mark.parametrize(("level", "changes"), [("error", {"directives": {"mem": ""}}), ("note", {})])
 def test_memory_is_left_out_for_everyone_only_if_the_site_refuses_even_a_little(monkeypatch, level, changes):
-    monkeypatch.setattr(compose, "dry_run", lambda *_: [Problem("", "Slurm says\nits words", level)])
+    monkeypatch.setattr(profile_fixes, "dry_run", lambda *_: [Problem("", "Slurm says", level, words="its words")])
     assert offered({"resources": {"memory": "900G"}}, {}) == changes
 
 

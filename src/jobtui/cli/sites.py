@@ -111,7 +111,7 @@ def add(
     adding = Adding(given, prompter, common.say, agree=lambda question: yes or prompter.confirm(question))
     name = adding.given.name
     if adding.path.exists() and not force:
-        raise AlreadyExists(f"you have a profile named {name}; --name gives another name, --force replaces it")
+        raise AlreadyExists(f"you have a profile named {name}", advice="--name gives another name, --force replaces it")
     cluster, path, trouble = adding.run(overwrite=True)
     cluster.close()
     profile = cluster.profile

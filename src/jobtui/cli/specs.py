@@ -77,7 +77,7 @@ def check(
 
 def _verdict_as_plain(verdict: compose.Verdict, upload: UploadSummary | None) -> dict[str, Any]:
     listed = [
-        {"field": p.field, "message": p.message, "level": p.level, "where": p.where, "fix": p.fix}
+        {"field": p.field, "message": p.text, "level": p.level, "where": p.where, "fix": p.fix}
         for p in verdict.problems
     ]
     return {
@@ -130,7 +130,7 @@ def _write_files(files: dict[str, str], folder: Path, force: bool) -> None:
     """All or none: a file that differs is replaced only by force."""
     for name, text in files.items():
         if not force and (folder / name).exists() and (folder / name).read_bytes() != text.encode():
-            raise AlreadyExists(f"{folder / name} exists and differs; --force replaces it")
+            raise AlreadyExists(f"{folder / name} exists and differs", advice="--force replaces it")
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(text.encode())

@@ -127,7 +127,9 @@ def import_(*, file: Path, profile: str | None, name: str, force: bool, yes: boo
     loaded, shared = _profile(profile), read_template(file)
     name = name or shared.name
     if templates.user_path(loaded.name, name).exists() and not force:
-        raise folders.AlreadyExists(f"you have a template named {name}; --name gives another name, --force replaces it")
+        raise folders.AlreadyExists(
+            f"you have a template named {name}", advice="--name gives another name, --force replaces it"
+        )
     common.say(shared.describe())
     common.agree(f"Import it as {name}?", yes)
     path = templates.save(loaded, name, shared.spec, force)

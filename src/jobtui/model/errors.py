@@ -8,6 +8,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+# For the problems that some code must tell from the others. No code looks at a message.
+ProblemCode = Literal["", "no-command"]
+
 
 class Problem(Struct, frozen=True, omit_defaults=True):
     """Something to tell the user about one field. Only an error stops a submission."""
@@ -17,21 +20,36 @@ class Problem(Struct, frozen=True, omit_defaults=True):
     level: Literal["error", "warning", "note"] = "error"
     fix: dict[str, str] = {}  # dotted field -> value as typed; an empty value clears the field
     where: str = ""  # file:line
+    code: ProblemCode = ""
+    words: str = ""  # the site's own, which may run over many lines
+
+    @property
+    def text(self) -> str:
+        return f"{self.message}:\n{self.words}" if self.words else self.message
 
     def __str__(self) -> str:
-        return ": ".join(part for part in (self.where, self.field, self.message) if part)
+        return ": ".join(part for part in (self.where, self.field, self.text) if part)
 
 
 class JobtuiError(Exception):
-    """Its text is fit to show to the user as it is."""
+    """Its text is fit to show to the user as it is. The advice is for a command line, and a screen may give its own."""
+
+    def __init__(self, reason: str = "", *, advice: str = "") -> None:
+        self.reason, self.advice = reason, advice
+        super().__init__(f"{reason}; {advice}" if advice else reason)
+
+    @property
+    def headline(self) -> str:
+        """For where there is room for one line. A tool's own words may follow on the others."""
+        return self.reason.partition("\n")[0]
 
 
 class InputError(JobtuiError):
     """Bad input: exit status 2."""
 
-    def __init__(self, *problems: Problem | str) -> None:
+    def __init__(self, *problems: Problem | str, advice: str = "") -> None:
         self.problems = [Problem("", problem) if isinstance(problem, str) else problem for problem in problems]
-        super().__init__("\n".join(map(str, self.problems)))
+        super().__init__("\n".join(map(str, self.problems)), advice=advice)
 
 
 class ClusterError(JobtuiError):

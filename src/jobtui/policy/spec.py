@@ -67,7 +67,7 @@ def step_order(spec: Spec) -> list[str]:
 
 def step_problems(spec: Spec, now: float, needs_command: bool = True) -> Iterator[Problem]:
     if needs_command and not spec.command.strip():
-        yield Problem("command", "a command is required")
+        yield Problem("command", "a command is required", code="no-command")
     yield from _env_problems(spec)
     yield from _mail_problems(spec)
     yield from _gpu_problems(spec)

@@ -67,6 +67,10 @@ class Scheduler(Queries):
     def render(self, plan: Plan) -> dict[str, str]:
         """The run's files by name, the main one first. submit.sh submits them and lists each batch in `ids`."""
 
+    def is_one_call(self, plan: Plan) -> bool:
+        """Whether submit.sh calls the scheduler only once, so that any job of the run shows that all are queued."""
+        return False
+
     def runs_in_sandbox(self, spec: Spec) -> bool:
         """Whether each task has a folder of its own on its node, with or without an upload."""
         return False

@@ -149,6 +149,6 @@ class AlreadyExists(InputError):
 
 def write_new(path: Path, text: str, overwrite: bool) -> Path:
     if path.exists() and not overwrite:
-        raise AlreadyExists(f"{path} exists; --force replaces it")
+        raise AlreadyExists(f"{path} exists", advice="--force replaces it")
     write_private(path, text)
     return path

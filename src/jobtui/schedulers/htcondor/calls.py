@@ -59,6 +59,9 @@ class HTCondor(HTCondorQueries, Scheduler):
         login = self.commands.transport.login
         spool.rescue(self.client, held, self.profile.runs_folder(login.home, login.user))
 
+    def is_one_call(self, plan: Plan) -> bool:
+        return driver.is_one_call(plan)
+
     def render_native(self, plan: Plan, path: str, kind: str) -> dict[str, str]:
         return driver.render_native(plan, self.commands, path, kind)
 

@@ -69,6 +69,16 @@ def needs_dag(plan: Plan) -> bool:
     return bool(plan.spec.steps) or (is_parallel(plan.steps[0].spec) and plan.steps[0].count > 1)
 
 
+def is_one_call(plan: Plan) -> bool:
+    return not plan.steps or (not helper_files(plan) and (needs_dag(plan) or len(_clusters(plan)) == 1))
+
+
+def _clusters(plan: Plan) -> list[range]:
+    """A throttled cluster makes its jobs as it goes, so no size limit applies."""
+    [step] = plan.steps
+    return [range(step.jobs)] if step.spec.throttle else plan.batches(step)
+
+
 def render_run(plan: Plan, commands: Commands) -> dict[str, str]:
     submit_files = [SubmitFile(plan, step) for step in plan.steps]
     files, submits = _as_dag(plan, submit_files) if needs_dag(plan) else _as_clusters(plan, submit_files[0])
@@ -93,8 +103,7 @@ def _as_dag(plan: Plan, submit_files: list[SubmitFile]) -> tuple[dict[str, str],
 
 def _as_clusters(plan: Plan, submit_file: SubmitFile) -> tuple[dict[str, str], list[str]]:
     step, files, submits = submit_file.step, {}, []
-    # A throttled cluster makes its jobs as it goes, so no size limit applies.
-    for batch in [range(step.jobs)] if step.spec.throttle else plan.batches(step):
+    for batch in _clusters(plan):
         name = f"job-{batch.start}.sub" if batch.start else "job.sub"
         files[name] = submit_file.text(batch)
         submits.append(f"queue {step.name} {batch.start} {name}")

@@ -50,6 +50,9 @@ class Slurm(SlurmQueries, Scheduler):
             files |= driver.render_driver(plan, self.commands)
         return files
 
+    def is_one_call(self, plan: Plan) -> bool:
+        return driver.is_one_call(plan)
+
     def render_native(self, plan: Plan, path: str, kind: str) -> dict[str, str]:
         return driver.render_native(plan, self.commands, path)
 

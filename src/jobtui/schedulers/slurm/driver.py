@@ -41,6 +41,10 @@ def render_native(plan: Plan, commands: Commands, path: str) -> dict[str, str]:
     return _files(plan, commands, [], [f"queue {ONLY_STEP} 0 {shlex.quote(path)}"])
 
 
+def is_one_call(plan: Plan) -> bool:
+    return not plan.steps or (sum(len(plan.batches(step)) for step in plan.steps) == 1 and not helper_scripts(plan))
+
+
 def render_driver(plan: Plan, commands: Commands) -> dict[str, str]:
     helpers = helper_scripts(plan)
     submits = []

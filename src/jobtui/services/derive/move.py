@@ -64,12 +64,12 @@ def _move(source: Cluster, group: Group, submission: Submission, mark: Mark) -> 
         _hold(source, group)
         words = submission.send()
     except Uncertain as error:
-        reason = str(error).rpartition("\n")[0]
-        raise _unsettled(f"{reason}\nIt may have reached {mark.profile}", source, id, mark) from None
+        raise _unsettled(f"{error.reason}\nIt may have reached {mark.profile}", source, id, mark) from None
     except JobtuiError as error:
         with _or_unsettled(f"{error}\nIt did not reach {mark.profile}", source, id, mark):
             _take_back(source, id, mark)
-        raise type(error)(f"{error}\n{id} stays on {source.profile.name}, as it was") from None
+        kind = InputError if isinstance(error, InputError) else ClusterError
+        raise kind(f"{error}\n{id} stays on {source.profile.name}, as it was") from None
     _finish(source, id, mark)
     return words
 
@@ -157,4 +157,4 @@ def _or_unsettled(known: str, source: Cluster, id: str, mark: Mark) -> Iterator[
 
 
 def _unsettled(known: str, source: Cluster, id: str, mark: Mark) -> Uncertain:
-    return Uncertain(f"{known}, and {id} may still be held on {source.profile.name}.\n{mark.advice(id)}")
+    return Uncertain(f"{known}, and {id} may still be held on {source.profile.name}.", advice=mark.advice(id))

@@ -206,19 +206,3 @@ def checked_plan(source: Source, cluster: Cluster, fetch: axes.Fetch | None = No
     if verdict.errors:
         raise InputError(*verdict.errors)
     return make_plan(source, verdict, cluster.profile), verdict
-
-
-def dry_run(plan: Plan, cluster: Cluster, folder: str) -> list[Problem]:
-    """The scheduler's verdict on each kind of job in the plan, in the site's own words."""
-    problems = []
-    for name, answer in cluster.scheduler.dry_run(plan, folder).items():
-        speaker = f"{name}: {cluster.scheduler.title}"
-        if answer.is_accepted:
-            where = f" in partition {answer.partition}" if answer.partition else ""
-            where += "" if answer.is_sites_own else " as a file; the site's own rules are applied only at the submit"
-            problems.append(Problem("", f"{speaker} would accept it{where}\n{answer.words}".strip(), "note"))
-        elif answer.is_certain:
-            problems.append(Problem("", f"{speaker} refuses it:\n{answer.words}"))
-        else:
-            problems.append(Problem("", f"{speaker} gave no verdict:\n{answer.words}", "warning"))
-    return problems

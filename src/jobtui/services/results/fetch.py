@@ -177,7 +177,7 @@ class _Fetch:
                 raise InputError(f"{target} is a folder, and the run has a file of that name; nothing was fetched")
             elif not (os.path.isfile(target) and filecmp.cmp(target, entry.path, shallow=False)):
                 if not (self._force or self._is_as_left(name) or self._is_superseded(name)):
-                    raise AlreadyExists(f"{target} exists and differs; --force replaces it")
+                    raise AlreadyExists(f"{target} exists and differs", advice="--force replaces it")
                 yield name
 
     def _check_folder(self, target: Path) -> None:

@@ -18,6 +18,7 @@ from jobtui.model.spec import Spec
 from jobtui.schedulers import cluster_schedulers, traits_of
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.plan import compose
+from jobtui.services.plan.dry_run import dry_run
 from jobtui.services.sites import trial
 from jobtui.services.submit.submission import Refused
 from jobtui.store import profiles
@@ -153,9 +154,7 @@ class Adding:
         verdict = compose.check(source, cluster)
         errors = verdict.errors
         if not errors:
-            answers = compose.dry_run(
-                compose.make_plan(source, verdict, cluster.profile), cluster, cluster.base_folder()
-            )
+            answers = dry_run(compose.make_plan(source, verdict, cluster.profile), cluster, cluster.base_folder())
             errors = [problem for problem in answers if problem.level == "error"]
         return "\n".join(map(str, errors))
 

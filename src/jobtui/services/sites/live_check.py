@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from jobtui.services.cluster.connection import Cluster
-from jobtui.services.plan.compose import Source, Verdict, check, dry_run, make_plan
+from jobtui.services.plan.compose import Source, Verdict, check, make_plan
+from jobtui.services.plan.dry_run import dry_run
 from jobtui.services.sites.discovery import with_discovered
 
 

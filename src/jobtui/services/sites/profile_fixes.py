@@ -15,6 +15,7 @@ from jobtui.model.spec import Spec
 from jobtui.model.units import Size
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.plan import compose
+from jobtui.services.plan.dry_run import dry_run
 from jobtui.services.plan.fitting import with_site_defaults
 from jobtui.store import profiles
 
@@ -88,10 +89,10 @@ def _objection(request: Spec, cluster: Cluster) -> str | None:
     """The site's words in a dry run: empty if it accepts the request, and None if it could not be asked."""
     try:
         plan = compose.checked_plan(compose.Source(request), cluster)[0]
-        answers = compose.dry_run(plan, cluster, cluster.base_folder())
+        answers = dry_run(plan, cluster, cluster.base_folder())
     except JobtuiError:
         return None
-    return next((answer.message.partition("\n")[2] for answer in answers if answer.level == "error"), "")
+    return next((answer.words for answer in answers if answer.level == "error"), "")
 
 
 def _changes(refused: Spec, accepted: Spec, cluster: Cluster) -> dict[str, Plain]:

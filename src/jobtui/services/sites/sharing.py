@@ -111,7 +111,9 @@ def install_bundle(bundle: Bundle, name: str = "", overwrite: bool = False) -> P
     files[path] = yamlfile.dump(profile)  # last, so that the profile appears only with its templates
     taken = [str(file) for file, text in files.items() if file.exists() and file.read_bytes() != text.encode()]
     if taken and not overwrite:
-        raise AlreadyExists(f"it would replace {', '.join(taken)}; --name gives it another name, --force replaces")
+        raise AlreadyExists(
+            f"it would replace {', '.join(taken)}", advice="--name gives it another name, --force replaces"
+        )
     profiles.keep_default()
     for file, text in files.items():
         write_private(file, text)

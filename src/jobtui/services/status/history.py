@@ -155,7 +155,7 @@ def _accounts(cluster: Cluster, since: int, until: int, limit: int, warn: Warn) 
     except (ConnectionLost, LoginFailed):
         raise
     except ClusterError as error:
-        ended = Listing([], (f"the scheduler's history is unavailable: {str(error).splitlines()[0]}",))
+        ended = Listing([], (f"the scheduler's history is unavailable: {error.headline}",))
     for warning in ended.warnings:
         warn(warning)
     if len(ended.jobs) >= limit:

@@ -181,5 +181,5 @@ def look_up(cluster: Cluster, groups: Sequence[Job], since: float, warnings: lis
     except (ConnectionLost, LoginFailed):
         return None
     except ClusterError as error:
-        warnings.append(f"outcomes are unavailable: {str(error).splitlines()[0]}")
+        warnings.append(f"outcomes are unavailable: {error.headline}")
         return None

@@ -133,7 +133,7 @@ def _attempt(ask: Callable[[], T], otherwise: T) -> tuple[T, str]:
     except (ConnectionLost, LoginFailed):
         raise
     except ClusterError as error:
-        return otherwise, str(error).partition("\n")[0]
+        return otherwise, error.headline
 
 
 def _times_of_output(cluster: Cluster, group: Group, jobs: Sequence[Job]) -> list[int | None]:

@@ -41,7 +41,8 @@ from jobtui.services.code.delivery import delivery_functions
 from jobtui.services.code.heritage import Heritage
 from jobtui.services.code.run_code import Upload, uploads_in
 from jobtui.services.code.uploads import SHARED_COPY
-from jobtui.services.plan.compose import Source, dry_run
+from jobtui.services.plan.compose import Source
+from jobtui.services.plan.dry_run import dry_run
 from jobtui.services.submit import in_flight
 from jobtui.services.submit.run_place import move_script, place_run
 from jobtui.store import run_homes
@@ -55,7 +56,6 @@ RETRY_PAUSES = (0.2, 1, 3)
 _MAY_HAVE_WORKED = re.compile(
     r"Socket timed out|timed out waiting for the scheduler|Zero Bytes|Connection reset|CEDAR|Failed to commit.*\Z"
 )
-_SUBMITTING_LINE = re.compile(r"^(?:\[ .* \] \|\| )?queue\w*\b", re.MULTILINE)
 MOVE_PATIENCE = 600  # seconds
 MOST_WORDS = 20_000  # characters of what a site says
 
@@ -63,9 +63,16 @@ MOST_WORDS = 20_000  # characters of what a site says
 class Refused(ClusterError):
     """The site said no, and nothing is queued."""
 
+    def __init__(self, words: str) -> None:
+        super().__init__(f"not submitted: {words}")
+        self.words = words
+
 
 class Uncertain(ClusterError):
     """The scheduler may or may not have the run. Sending the same Submission again cannot submit it twice."""
+
+    def __str__(self) -> str:
+        return f"{self.reason}\n{self.advice}"
 
 
 class Submission:
@@ -330,9 +337,8 @@ class Submission:
         )
 
     def _uncertain(self, reason: str) -> Uncertain:
-        return Uncertain(
-            f"{reason}\nIt may have been submitted. Before submitting again, see: jobtui tasks {self.run.id}"
-        )
+        advice = f"It may have been submitted. Before submitting again, see: jobtui tasks {self.run.id}"
+        return Uncertain(reason, advice=advice)
 
     def _after_failure(self, words: str) -> None:
         """Returns only if the run is whole in the queue after all; else nothing of it is left."""
@@ -340,7 +346,7 @@ class Submission:
         found = self._in_queue()  # a wrapper may have submitted, and hidden the id
         if may_have_worked and not found:  # a scheduler that is slow to answer may be slow to act
             raise self._uncertain(words)
-        if may_have_worked and len(_SUBMITTING_LINE.findall(self.files["submit.sh"])) == 1:
+        if may_have_worked and self.cluster.scheduler.is_one_call(self.plan):
             note = f"echo '{found[0].group} {found[0].step or HELPER} 0' >>ids && mv unsent submitted"
             with suppress(ClusterError):  # the job itself names its run
                 self.cluster.transport.run(f"cd {shlex.quote(self.plan.folder)} && {note}")
@@ -355,7 +361,7 @@ class Submission:
             self.cluster.transport.run(
                 shlex.join(["rm", "-rf", self.plan.folder, self.cluster.runs.folder(self.run.id)])
             )
-        raise Refused(f"not submitted: {words}")
+        raise Refused(words)
 
     def _in_queue(self) -> list[Job]:
         try:

@@ -44,7 +44,7 @@ def problem_text(problem: Problem, with_field: bool = False) -> list[tuple[str, 
 
 def problem_words(problem: Problem, with_field: bool) -> str:
     places = (problem.where, title_of(problem.field)) if with_field else ()
-    return one_line(": ".join(filter(None, (*places, in_form_words(problem.message)))))
+    return one_line(": ".join(filter(None, (*places, in_form_words(problem.text)))))
 
 
 def setting_text(path: str, value: str) -> str:

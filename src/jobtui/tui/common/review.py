@@ -148,19 +148,17 @@ class Review(Dialog[bool]):
         try:
             answers = await in_turn(self._feed, self._submission.dry_run)
         except JobtuiError as error:
-            answers = [Problem("", f"The dry run failed:\n{error}", "warning")]
+            answers = [Problem("", "The dry run failed", "warning", words=str(error))]
         if not self._is_sending:
             self._show_answers(answers)
 
     def _show_answers(self, answers: list[Problem]) -> None:
         worst = min(answers, key=lambda answer: ("error", "warning", "note").index(answer.level))
-        headline, _, words = worst.message.partition("\n")
-        headline = headline.removeprefix(f"{self._submission.plan.name}: ")  # the title has that
         if worst.level == "error":
-            self._show_refusal(headline.removesuffix(":"), words)
+            self._show_refusal(worst.message, worst.words)
         else:
-            self._show_words(words, "muted")
-            self.say([(one_line(headline.removesuffix(":")), "good" if worst.level == "note" else "warn")])
+            self._show_words(worst.words, "muted")
+            self.say([(one_line(worst.message), "good" if worst.level == "note" else "warn")])
 
     def _show_refusal(self, headline: str, words: str) -> None:
         self.refusal = words
@@ -204,12 +202,12 @@ class Review(Dialog[bool]):
             warnings = await in_turn(self._feed, self._submission.send, self._show_progress)
         except Refused as error:
             self._is_sending = False
-            self.call_later(self._show_refusal, "Not submitted", str(error).removeprefix("not submitted: "))
+            self.call_later(self._show_refusal, "Not submitted", error.words)
             return
         except JobtuiError as error:
             reason = printable(str(error))
             if isinstance(error, Uncertain):
-                reason = reason.rpartition("\n")[0]
+                reason = printable(error.reason)
                 reason += "\nIt may have been submitted. Enter finds out, and cannot submit it twice."
             self._is_sending = False
             self.call_later(self.say, [(reason, "bad")])

@@ -231,7 +231,7 @@ class ComposePage(Page):
     def _problems_to_show(self, assessment: Assessment) -> list[Problem]:
         spec, problems = assessment.source.spec, assessment.verdict.problems
         if not self._wants_everything:
-            problems = [problem for problem in problems if problem.message != "a command is required"]
+            problems = [problem for problem in problems if problem.code != "no-command"]
         hint = None if spec.steps else self._insights.suggest(spec.name, self.draft.template, spec.resources)
         return [*problems, hint] if hint else problems
 

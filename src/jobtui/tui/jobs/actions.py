@@ -194,7 +194,7 @@ async def _download(page: Page, group: Group) -> str:
         try:
             brought = await in_thread(fetch_run, page.cluster, group, folder, replaces, None, takes_all)
         except AlreadyExists as error:
-            if not (replaces := await page.confirm("Replace files?", str(error).partition(";")[0], accept="Replace")):
+            if not (replaces := await page.confirm("Replace files?", error.reason, accept="Replace")):
                 return ""
         except Huge as question:
             if not (takes_all := await page.confirm("A large download", str(question), accept="Download")):

@@ -192,7 +192,7 @@ class TemplatesPage(Page):
         try:
             await in_thread(sharing.install_bundle, bundle)
         except AlreadyExists as error:
-            if not await self.confirm("Replace what you have?", str(error).partition(";")[0], accept="Replace"):
+            if not await self.confirm("Replace what you have?", error.reason, accept="Replace"):
                 return
             await in_thread(sharing.install_bundle, bundle, "", True)
         toast(self, f"Switch to {bundle.profile.name} on the Cluster screen (4).", title="Imported")
