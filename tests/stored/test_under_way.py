@@ -6,7 +6,6 @@ import sys
 from pathlib import Path
 
 import pytest
-import yaml
 
 from tests.routes import SANDBOX, on, until_file
 from tests.services.projects import write
@@ -73,13 +72,3 @@ def test_a_sweep_in_an_upload_finishes_is_fetched_and_is_rerun(route, site, tmp_
     (route.folder / "mended").touch()
     again = route.json("rerun", id, "--failed", "--code", "same", "--wait")["id"]
     assert route.outputs(again) == {"0/out1": "1\n", "1/out2": "2\n"}
-
-
-@on("slurm-openssh", "htcondor-paramiko")
-def test_a_file_that_it_rendered_is_imported(route, first_release):
-    fields = {"command": "echo {n}", "setup": "module load x", "sweep": {"n": "1..3"}, "retry": {"attempts": 2}}
-    first_release(route, "render", route.spec(**fields), "--out", route.folder / "old")
-    [main] = route.folder.glob("old/job.s[bu]*")
-    spec = yaml.safe_load(route.run("import", main).stdout)
-    assert (spec["command"], spec["setup"], spec["retry"]) == ("echo {n}", "module load x", {"attempts": 2})
-    assert len(route.json("sweep", main)) == 3

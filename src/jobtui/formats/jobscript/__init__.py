@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 
 from jobtui.formats.builder import SpecBuilder
-from jobtui.formats.jobscript import current, first
+from jobtui.formats.jobscript import current
 from jobtui.formats.jobscript.words import Script
 from jobtui.formats.text import read_text
 from jobtui.model.errors import InputError
@@ -25,4 +25,4 @@ def beside(folder: Path, name: str) -> Script | None:
 def recover(script: Script, builder: SpecBuilder) -> bool:
     """Whether the script is one of ours. If so, what it holds is now in the builder."""
     builder.limits.work.add(len(script.text) // 200, builder.where)
-    return current.recover(script, builder) or first.recover(script, builder)
+    return current.recover(script, builder)

@@ -11,7 +11,6 @@ import hashlib
 import os
 import signal
 import sys
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterable
@@ -46,23 +45,21 @@ class LocalStep(msgspec.Struct):
     is_crew: bool = False  # its jobs are workers, which are started again if they are killed
 
 
-def lock_folder(runs: Path, temporary: str = "/tmp") -> Path:
+def lock_folder(runs: Path) -> Path:
     """Homes may be on NFS, so locks live in a local folder, and in one that no variable moves."""
-    return Path(temporary, f"jobtui-{os.getuid()}-{hashlib.sha256(bytes(runs)).hexdigest()[:12]}")
+    return Path("/tmp", f"jobtui-{os.getuid()}-{hashlib.sha256(bytes(runs)).hexdigest()[:12]}")
 
 
 def is_under_way(run: Path) -> bool:
-    """Whether its runner lives. That of release 0.1 holds its lock wherever TMPDIR pointed."""
-    for temporary in dict.fromkeys(("/tmp", tempfile.gettempdir())):
-        if not (lock := try_lock(run.parent, run.name, temporary)):
-            return True
+    """Whether its runner lives."""
+    if lock := try_lock(run.parent, run.name):
         lock.close()
-    return False
+    return not lock
 
 
-def try_lock(runs: Path, name: str, temporary: str = "/tmp") -> IO[bytes] | None:
+def try_lock(runs: Path, name: str) -> IO[bytes] | None:
     """A lock that ends with its holder."""
-    folder = lock_folder(runs, temporary)
+    folder = lock_folder(runs)
     folder.mkdir(mode=0o700, exist_ok=True)
     path = folder / name.replace("/", "-")  # a GPU's slice may have slashes in its name
     lock = open(os.open(path, os.O_CREAT | os.O_RDONLY | os.O_NOFOLLOW, 0o600), "rb")  # noqa: SIM115
