@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jobtui.formats import yamlfile
-from jobtui.model.run import Crew
+from jobtui.model.plan import Crew
 from jobtui.model.spec import Spec
 from jobtui.policy.packing import Demand, pack
 from jobtui.policy.site import Site

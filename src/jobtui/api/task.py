@@ -48,7 +48,7 @@ _FROM_JOB = [field.name for field in fields(Task) if field.name not in ("index",
 def tasks_in(cluster: Cluster, found: Selection) -> list[Task]:
     record = found.group.run
     tables = {step.name: cluster.runs.tasks(record, step.name) for step in record.steps} if record else {}
-    has_steps = bool(record and "steps" in record.spec)
+    has_steps = bool(record and record.is_workflow)
     return [
         Task(
             index=task.number,

@@ -29,7 +29,7 @@ class Usage:
 def usage_in(cluster: Cluster, found: Selection) -> list[Usage]:
     from jobtui.services.status.usage import UsageReader
 
-    has_steps = bool(found.group.run and "steps" in found.group.run.spec)
+    has_steps = bool(found.group.run and found.group.run.is_workflow)
     return [
         Usage(
             index=report.task.number,

@@ -20,7 +20,7 @@ def print_matches(cluster: Cluster, selection: Selection, text: str, only_stderr
     wanted = log_search.logs_of(cluster, selection.group, list(selection.tasks()), only_stderr)
     found = log_search.search(cluster, wanted, text, LINES_PER_LOG)
     found = log_search.with_node_logs(cluster, found, text, LINES_PER_LOG)
-    has_steps = bool(selection.group.run and "steps" in selection.group.run.spec)
+    has_steps = bool(selection.group.run and selection.group.run.is_workflow)
     listed = [
         {
             "index": log.task.number,

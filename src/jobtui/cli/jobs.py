@@ -18,7 +18,7 @@ from jobtui.cli.ids import open_run, step_option, task_option
 from jobtui.cli.job_text import elapsed_text, reason_text
 from jobtui.model.errors import InputError
 from jobtui.model.job import ACTIVE, Action
-from jobtui.model.run import CLEANED
+from jobtui.model.run_folder import CLEANED
 from jobtui.model.text import printable
 from jobtui.model.units import Duration, counted
 from jobtui.policy import buffering

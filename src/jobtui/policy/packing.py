@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from jobtui.model.errors import Problem
-from jobtui.model.run import Crew
+from jobtui.model.plan import Crew
 from jobtui.model.spec import Spec
 from jobtui.model.units import Duration, counted
 from jobtui.policy.site import Site, place

@@ -13,8 +13,9 @@ from msgspec import Struct
 from jobtui.model.errors import InputError, Problem, Withheld
 from jobtui.model.fields import read
 from jobtui.model.job import ACTIVE, Action, Job, State
+from jobtui.model.plan import Plan, Step
 from jobtui.model.profile import Profile
-from jobtui.model.run import Keeping, Plan, Step
+from jobtui.model.run import Keeping
 from jobtui.model.spec import Spec
 from jobtui.schedulers.queries import Listing as Listing
 from jobtui.schedulers.queries import Queries

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from jobtui.model.gpus import GpuModel, matching
-from jobtui.model.run import Plan, Step
+from jobtui.model.plan import Plan, Step
 from jobtui.model.spec import Spec
 from jobtui.schedulers.placeholders import as_word, variables_for
 

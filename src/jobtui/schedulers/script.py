@@ -9,7 +9,9 @@ import shlex
 from msgspec import Struct
 
 from jobtui.model import memory
-from jobtui.model.run import CODE, Plan, Step, packed_group
+from jobtui.model.plan import Plan, Step
+from jobtui.model.run import packed_group
+from jobtui.model.run_folder import CODE
 from jobtui.schedulers import rows, runtime, strict
 from jobtui.schedulers.launch import container_line, ranks_per_node
 from jobtui.schedulers.placeholders import as_word, in_shell_text, variables_for

@@ -14,7 +14,8 @@ from msgspec.structs import replace
 from jobtui.model.job import Job
 from jobtui.model.packed import PackedTasks, TaskLine
 from jobtui.model.remark import Remark
-from jobtui.model.run import EXTENSIONS, Run
+from jobtui.model.run import Run
+from jobtui.model.run_folder import EXTENSIONS
 
 T = TypeVar("T")
 _END_OF_EVENT = b"\n...\n"

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 import msgspec
 
 from jobtui.model.errors import InputError
+from jobtui.model.run_folder import MOVED, MOVING
 from jobtui.store.runs import RunStore
 from jobtui.transport.files import read_ranges
 
-MOVING, MOVED = "moving", "moved"
 _WHOLE_FILE = 2**31 - 1
 
 

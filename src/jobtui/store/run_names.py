@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 
+from jobtui.model.run_folder import CLAIM
 from jobtui.model.run_id import is_run_id, slug_of
 from jobtui.store.runs import RunStore
 
@@ -29,6 +30,6 @@ def named(store: RunStore, name: str) -> list[str]:
 
 def _matching(store: RunStore, pattern: str) -> list[str]:
     """A run's claim is made as it is submitted, and dates that to a fraction of a second."""
-    listed = store.in_root(f"ls -td -- {pattern}/claim | head -n {MOST_FOUND}").text
-    found = (line.removesuffix("/claim") for line in listed.splitlines())
+    listed = store.in_root(f"ls -td -- {pattern}/{CLAIM} | head -n {MOST_FOUND}").text
+    found = (line.removesuffix(f"/{CLAIM}") for line in listed.splitlines())
     return [id for id in found if is_run_id(id)]

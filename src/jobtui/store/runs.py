@@ -19,7 +19,8 @@ from jobtui.model.errors import InputError
 from jobtui.model.job import Job
 from jobtui.model.packed import TaskLine
 from jobtui.model.profile import Profile
-from jobtui.model.run import CANCEL_MARKS, RECORD_VERSION, Run, StepRecord
+from jobtui.model.run import RECORD_VERSION, Run, StepRecord
+from jobtui.model.run_folder import CANCEL_MARKS, IDS, JOURNAL, PACKS, RECORD, params_file
 from jobtui.model.run_id import is_run_id
 from jobtui.model.sweep import Tasks
 from jobtui.store.journal import Journal, JournalReader
@@ -50,11 +51,9 @@ class _Versioned(msgspec.Struct):
 
 def record_files(run: Run, tasks: dict[str, Tasks]) -> dict[str, str]:
     tables = {
-        f"params/{step}.json": {"names": table.names, "rows": table.rows}
-        for step, table in tasks.items()
-        if table.names
+        params_file(step): {"names": table.names, "rows": table.rows} for step, table in tasks.items() if table.names
     }
-    return {name: msgspec.json.encode(value).decode() + "\n" for name, value in ({"run.json": run} | tables).items()}
+    return {name: msgspec.json.encode(value).decode() + "\n" for name, value in ({RECORD: run} | tables).items()}
 
 
 def tasks_from(record: StepRecord, data: bytes, file: str) -> Tasks:
@@ -99,7 +98,7 @@ class RunStore:
         """The runs that submitted an array or cluster with this id, newest first."""
         pattern = shlex.quote(f"^{re.sub(r'[^A-Za-z0-9-]', '.', group)} ")
         found = self.in_root(
-            f"printf '%s\\n' ./*/ids | xargs grep -l {pattern} /dev/null | xargs ls -td ."
+            f"printf '%s\\n' ./*/{IDS} | xargs grep -l {pattern} /dev/null | xargs ls -td ."
         ).text.split()
         return [path.split("/")[1] for path in found if path != "."]
 
@@ -120,7 +119,7 @@ class RunStore:
         for heading, _ in frames:
             if heading.startswith("run "):
                 id, _, place = heading[4:].partition(" ")
-                journals.append(self._journal(id, records.get(f"{id}/run.json", b""), place))
+                journals.append(self._journal(id, records.get(f"{id}/{RECORD}", b""), place))
         if dialect:
             self._read(journals, frames, dialect)
         unreadable = [journal for journal in journals if journal.problem]
@@ -144,7 +143,7 @@ class RunStore:
         """Set when each run last submitted a batch, by the cluster's clock."""
         if journals:
             ids = " ".join(journal.folder_name for journal in journals)
-            times = self.in_root(f"for id in {ids}; do date -r $id/ids +%s 2>/dev/null || echo 0; done").text.split()
+            times = self.in_root(f"for id in {ids}; do date -r $id/{IDS} +%s 2>/dev/null || echo 0; done").text.split()
             for journal, time in zip(journals, times, strict=False):
                 journal.last_submit = int(time) or None
 
@@ -198,7 +197,7 @@ class RunStore:
             journal.read_tasks(path, data)
         elif name.endswith(".remarks"):
             journal.read_remarks(path, data)
-        elif name == "ids":
+        elif name == IDS:
             journal.read_ids(path, data)
         elif name in journal.marks:
             return None
@@ -221,21 +220,21 @@ class RunStore:
         """A worker looks for a task's mark before it starts the task, and each second while it runs it."""
         for id, group in {(task.run, task.group) for task in tasks}:
             own = [task for task in tasks if task.group == group]
-            marks = shlex.quote(f"{self.folder(id)}/packs/{group}/{CANCEL_MARKS}")
+            marks = shlex.quote(f"{self.folder(id)}/{PACKS}/{group}/{CANCEL_MARKS}")
             positions = "".join(f"{task.index}\n" for task in own).encode()
             self.transport.run(f"mkdir -p {marks} && cd {marks} && xargs touch", [positions]).checked()
             self._append(id, [TaskLine(task.id, "cancelled") for task in own], ending="tasks")
 
     def _append(self, id: str, records: Sequence[Job | TaskLine], ending: str = "jsonl") -> None:
         lines = b"\n" + msgspec.json.Encoder().encode_lines(records)  # the writer before may have died in mid-line
-        self.transport.run(f'cat >>{shlex.quote(self.folder(id))}/journal/seen."$(uname -n)".{ending}', [lines])
+        self.transport.run(f'cat >>{shlex.quote(self.folder(id))}/{JOURNAL}/seen."$(uname -n)".{ending}', [lines])
 
     def mark(self, id: str, name: str) -> None:
         self.transport.run(f": >{shlex.quote(self.folder(id))}/{name}")
 
     def tasks(self, run: Run, step: str) -> Tasks:
         record = next(record for record in run.steps if record.name == step)
-        name = f"params/{step}.json"
+        name = params_file(step)
         paths = [f"{self.folder(id)}/{name}" for id in (run.id, *run.extensions)]
         if not record.is_sweep:
             return tasks_from(record, b"", paths[0])

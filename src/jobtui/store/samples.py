@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from jobtui.model.group import Group
 from jobtui.model.job import Job
-from jobtui.model.run import USAGE
+from jobtui.model.run_folder import USAGE
 from jobtui.model.usage import Sample, read_samples
 from jobtui.transport.base import Transport
 from jobtui.transport.follow import Follower

@@ -12,8 +12,10 @@ from msgspec.structs import replace
 
 from jobtui.model.errors import Problem
 from jobtui.model.job import ACTIVE, Action, Job
+from jobtui.model.plan import Plan, Step
 from jobtui.model.profile import Profile
-from jobtui.model.run import CANCEL_MARKS, FolderKind, Keeping, Plan, Step
+from jobtui.model.run import FolderKind, Keeping
+from jobtui.model.run_folder import CANCEL_MARKS
 from jobtui.model.spec import Spec
 from jobtui.schedulers.base import NODE_PATIENCE, TRIAL_REPORT, Answer, Scheduler, Wiring
 from jobtui.schedulers.htcondor import caveats, driver, parcels, render, spool

@@ -6,7 +6,8 @@ import posixpath
 import re
 import shlex
 
-from jobtui.model.run import HELPER, NOTICE, ONLY_STEP, Plan, Step
+from jobtui.model.plan import Plan, Step
+from jobtui.model.run import HELPER, NOTICE, ONLY_STEP
 from jobtui.schedulers import runtime
 from jobtui.schedulers.commands import Commands
 from jobtui.schedulers.htcondor.client import literal

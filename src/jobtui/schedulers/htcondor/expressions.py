@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from jobtui.model import memory
-from jobtui.model.run import Step
+from jobtui.model.plan import Step
 from jobtui.model.spec import Continuing, Spec
 from jobtui.schedulers.htcondor.causes import OVER_REQUEST, OVER_TIME, POLICY_HOLDS
 from jobtui.schedulers.runtime import STOPPED_FOR_TIME, WORKER_GOES_ON

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from jobtui.model.gpus import card_and_size, least_reported, name_pattern, names_a_slice
-from jobtui.model.run import Step
+from jobtui.model.plan import Step
 from jobtui.schedulers.htcondor.client import literal, quoted
 
 

@@ -6,7 +6,8 @@ import posixpath
 import shlex
 from collections.abc import Iterator
 
-from jobtui.model.run import CODE, TASKS, Plan, Step
+from jobtui.model.plan import Plan, Step
+from jobtui.model.run_folder import CODE, TASKS
 from jobtui.schedulers.htcondor.program import Program, parcels_of, step_is_in_sandbox
 from jobtui.schedulers.runtime import shell_file
 

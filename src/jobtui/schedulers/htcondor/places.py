@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from jobtui.model.inventory import Node
-from jobtui.model.run import Plan
+from jobtui.model.plan import Plan
 from jobtui.schedulers.htcondor.client import Client
 from jobtui.schedulers.htcondor.gpus import gpu_conditions
 from jobtui.schedulers.htcondor.matching import ENOUGH_GPUS, machines_meeting

@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 import shlex
 
+from jobtui.model.plan import Plan, Step
 from jobtui.model.profile import Profile
-from jobtui.model.run import CANCEL_MARKS, Plan, Step, packed_group
+from jobtui.model.run import packed_group
+from jobtui.model.run_folder import CANCEL_MARKS
 from jobtui.model.spec import Spec
 from jobtui.schedulers import rows
 from jobtui.schedulers.launch import MPI_LAUNCHERS, mpirun, ranks_per_node

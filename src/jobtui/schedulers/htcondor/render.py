@@ -6,7 +6,8 @@ import posixpath
 import re
 
 from jobtui.model.errors import InputError, Problem
-from jobtui.model.run import CANCEL_MARKS, USAGE, Plan, Step
+from jobtui.model.plan import Plan, Step
+from jobtui.model.run_folder import CANCEL_MARKS, USAGE
 from jobtui.model.spec import Spec
 from jobtui.model.sweep import PLACEHOLDER
 from jobtui.model.units import Size

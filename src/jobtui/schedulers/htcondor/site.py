@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
+from jobtui.model.plan import Plan
 from jobtui.model.profile import Profile
-from jobtui.model.run import Plan
 from jobtui.model.spec import Spec
 from jobtui.model.sweep import PLACEHOLDER
 from jobtui.schedulers.base import site_directives

@@ -16,8 +16,8 @@ from msgspec.structs import replace
 from jobtui.model.errors import Problem
 from jobtui.model.inventory import Inventory, Node, take_stock
 from jobtui.model.job import Action, Job
+from jobtui.model.plan import Plan, Step
 from jobtui.model.profile import Profile
-from jobtui.model.run import Plan, Step
 from jobtui.model.spec import Retry, Spec
 from jobtui.schedulers import runtime
 from jobtui.schedulers.base import Listing, Scheduler, Wiring, session_shell

@@ -24,6 +24,7 @@ import msgspec
 from msgspec.structs import replace
 
 from jobtui.model.job import Job
+from jobtui.model.run_folder import IDS
 from jobtui.schedulers.local.gpus import visible_gpus
 
 NOTICE_SCRIPT = "notice.sh"
@@ -271,7 +272,7 @@ def main(folder: Path) -> None:
     runner = Runner(folder)
     with try_lock(folder.parent, folder.name) or sys.exit("this run is under way already"):
         runner.publish()
-        (folder / "ids").write_text("".join(f"{group} {step.job.step} 0\n" for group, step in runner.steps.items()))
+        (folder / IDS).write_text("".join(f"{group} {step.job.step} 0\n" for group, step in runner.steps.items()))
         if os.fork():
             os._exit(0)
         os.setsid()

@@ -6,7 +6,7 @@ import json
 import re
 import shlex
 
-from jobtui.model.run import Plan
+from jobtui.model.plan import Plan
 
 URL_FILE = "notice.url"
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from jobtui.model.errors import Problem
 from jobtui.model.job import Action, Job
+from jobtui.model.plan import Plan
 from jobtui.model.profile import Profile
-from jobtui.model.run import Plan
 from jobtui.model.spec import Spec
 from jobtui.schedulers.base import Answer, Scheduler, Wiring, session_shell
 from jobtui.schedulers.commands import Commands

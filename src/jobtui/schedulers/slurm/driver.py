@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import shlex
 
-from jobtui.model.run import ONLY_STEP, Plan, Step, packed_group
+from jobtui.model.plan import Plan, Step
+from jobtui.model.run import ONLY_STEP, packed_group
 from jobtui.schedulers import runtime
 from jobtui.schedulers.commands import Commands
 from jobtui.schedulers.runtime.notice import helper_settings

@@ -6,8 +6,8 @@ import re
 from collections.abc import Sequence
 
 from jobtui.model.gpus import UNNAMED, GpuModel
+from jobtui.model.plan import Step
 from jobtui.model.profile import Profile
-from jobtui.model.run import Step
 
 
 def gpu_directives(profile: Profile, step: Step, native: dict[str, str]) -> dict[str, object]:

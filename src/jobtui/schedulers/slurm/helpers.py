@@ -6,7 +6,7 @@ import shlex
 
 from msgspec.structs import replace
 
-from jobtui.model.run import Plan, Step
+from jobtui.model.plan import Plan, Step
 from jobtui.model.sweep import Tasks
 from jobtui.schedulers.script import DEFAULT_SHELL
 from jobtui.schedulers.shell import paragraphs

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from jobtui.model.inventory import Node
 from jobtui.model.job import Job
-from jobtui.model.run import Plan
+from jobtui.model.plan import Plan
 from jobtui.schedulers.base import Answer
 from jobtui.schedulers.commands import Commands
 from jobtui.schedulers.slurm import hostlist, render

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 import shlex
 
+from jobtui.model.plan import Plan, Step
 from jobtui.model.profile import Profile
-from jobtui.model.run import Plan, Step
 from jobtui.model.spec import Resources, Spec
 from jobtui.model.sweep import PLACEHOLDER
 from jobtui.schedulers.base import names_files_natively, site_directives

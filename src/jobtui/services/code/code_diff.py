@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 
 from jobtui.model.code import Code
 from jobtui.model.errors import InputError
-from jobtui.model.run import CODE
+from jobtui.model.run_folder import CODE
 from jobtui.policy.secrets import looks_secret
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.code import provenance

@@ -9,7 +9,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from jobtui.model.run import OLD_COPY_STEP, OUTPUTS, Plan, Run, Step
+from jobtui.model.plan import Plan, Step
+from jobtui.model.run import OLD_COPY_STEP, Run
+from jobtui.model.run_folder import OUTPUTS
 from jobtui.store.manifest import FOLDER, Manifest
 from jobtui.transport.files import Source
 
@@ -27,7 +29,7 @@ class Heritage(NamedTuple):
     def takes_old_copy(self) -> bool:
         """Where tasks shared one working copy, all that is known of an unfinished one is in there."""
         parent = self.parent
-        goes_on = "steps" in parent.spec or any(self.unfinished.values())
+        goes_on = parent.is_workflow or any(self.unfinished.values())
         return parent.has_old_copy or (goes_on and parent.has_upload and not parent.has_task_folders)
 
     def entries(self) -> dict[str, Source]:

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from jobtui.model.code import Checkout, Uploaded
 from jobtui.model.errors import Problem
-from jobtui.model.run import ONLY_STEP, Plan
+from jobtui.model.plan import Plan
+from jobtui.model.run import ONLY_STEP
 from jobtui.model.units import byte_size, counted
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.code.delivery import NOT_AS_LISTED, Delivery, Held, ask_held, delivery_functions

@@ -10,6 +10,7 @@ from jobtui.model.errors import InputError
 from jobtui.model.group import Entry, Group
 from jobtui.model.job import Action, Job, State
 from jobtui.model.run import HELPER
+from jobtui.model.run_folder import CANCELLED
 from jobtui.model.units import counted
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.control.last_logs import PATIENCE, keeping_logs
@@ -171,7 +172,7 @@ def _targets(group: Group, allowed: frozenset[State]) -> list[Job]:
 
 def carry_out(cluster: Cluster, order: Order) -> None:
     for id in order.ends_runs:  # first, so that a repeat or a retry does not start meanwhile
-        cluster.runs.mark(id, "cancelled")
+        cluster.runs.mark(id, CANCELLED)
     with keeping_logs(cluster, order.on_nodes):
         try:
             if order.holds_first:

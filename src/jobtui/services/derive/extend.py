@@ -15,7 +15,9 @@ from jobtui.formats.yamlfile import Document
 from jobtui.model.errors import InputError, Problem, did_you_mean
 from jobtui.model.fields import Plain, to_plain
 from jobtui.model.group import Group
-from jobtui.model.run import CLEANED, EXTENSIONS, FETCHED, METRICS, ONLY_STEP, OUTPUTS, TASKS, USAGE, Plan, Run
+from jobtui.model.plan import Plan
+from jobtui.model.run import ONLY_STEP, Run
+from jobtui.model.run_folder import CLEANED, EXTENSIONS, FETCHED, METRICS, OUTPUTS, TASKS, USAGE
 from jobtui.model.spec import Schedule, Spec
 from jobtui.model.sweep import MAX_TASKS, Axis, Row, Tasks, axis_fault, expand, names_of, task_count
 from jobtui.model.units import counted
@@ -25,7 +27,6 @@ from jobtui.services.code import rerun_code
 from jobtui.services.derive.rerun import recorded_spec, without_upload
 from jobtui.services.plan import axes, compose
 from jobtui.services.plan.fitting import runs_in_place, with_site_defaults
-from jobtui.services.status.assemble import is_series
 from jobtui.services.status.finding import find_alone
 from jobtui.services.submit.submission import Submission
 from jobtui.store import move_mark
@@ -111,8 +112,8 @@ def extensible(group: Group) -> Run:
     run = group.run
     if not run or not run.steps:
         raise InputError(f"{group.id} was not composed in jobtui, so its parameters are not known")
-    if "steps" in run.spec or is_series(run):
-        kind = "is a workflow" if "steps" in run.spec else "repeats"
+    if run.is_workflow or run.is_series:
+        kind = "is a workflow" if run.is_workflow else "repeats"
         raise InputError(f"{group.id} {kind}, and only a plain sweep can be extended; edit it as a new job")
     if not run.steps[0].is_sweep:
         raise InputError(f"{group.id} is not a sweep; edit it as a new job")

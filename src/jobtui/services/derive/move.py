@@ -7,13 +7,13 @@ nobody knows whether the other cluster has it, it stays held, and the mark lets 
 from __future__ import annotations
 
 import contextlib
-import shlex
 from collections.abc import Iterator
 
 from jobtui.model.errors import ClusterError, InputError, JobtuiError
 from jobtui.model.group import Group
 from jobtui.model.job import Action
 from jobtui.model.profile import Profile
+from jobtui.model.run_folder import MOVED
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.cluster.several import SeveralClusters
 from jobtui.services.control import actions
@@ -22,22 +22,11 @@ from jobtui.services.status.finding import find
 from jobtui.services.status.monitor import Monitor
 from jobtui.services.submit import in_flight
 from jobtui.services.submit.submission import Submission, Uncertain
-from jobtui.store import move_mark, profiles
+from jobtui.store import claim, move_mark, profiles
 from jobtui.store.move_mark import Mark
 from jobtui.transport.base import Prompter
 
 HOLD_ROUNDS = 3  # a helper may queue more while it is being held
-# Taking the claim ourselves makes sure that a submit which is still on its way will do nothing.
-_FATE = """\
-(umask 077 && mkdir -p "$run") || exit
-if mkdir "$run/claim" 2>/dev/null; then
-  echo "the move was taken back" >"$run/claim/status.1" && echo never
-elif [ -e "$run/submitted" ] || [ -n "$(ls "$run/journal" 2>/dev/null | grep -v '\\.log$')" ]; then
-  echo submitted
-else
-  set -- "$run"/claim/status.*
-  if [ -e "$1" ]; then echo failed; else echo submitting; fi
-fi"""
 
 
 def move(source: Cluster, id: str, submission: Submission) -> str:
@@ -81,7 +70,7 @@ def settle(source: Cluster, id: str, prompter: Prompter | None = None, to: Profi
     """
     mark = move_mark.marks(source.runs, [id]).get(id)
     if not mark:
-        return move_mark.marks(source.runs, [id], move_mark.MOVED).get(id)
+        return move_mark.marks(source.runs, [id], MOVED).get(id)
     profile = to if to and to.name == mark.profile else profiles.load(mark.profile)
     with (
         _or_unsettled(f"It may have reached {mark.profile}", source, id, mark),
@@ -97,7 +86,7 @@ def settle(source: Cluster, id: str, prompter: Prompter | None = None, to: Profi
 def _has_arrived(target: Cluster, mark: Mark) -> bool:
     if target.runs.folder(mark.run) != mark.folder:  # then finding nothing there would prove nothing
         raise ClusterError(f"the profile {mark.profile} no longer leads to {mark.folder}")
-    fate = target.transport.run(f"run={shlex.quote(mark.folder)}\n{_FATE}").checked().text.strip()
+    fate = claim.settle(target.transport, mark.folder)
     if fate == "submitting":
         raise ClusterError(f"{target.profile.name} is still submitting it")
     if fate != "failed":

@@ -18,7 +18,8 @@ from jobtui.model.errors import InputError, Problem
 from jobtui.model.fields import Plain, to_plain
 from jobtui.model.group import Group, in_words
 from jobtui.model.job import Job
-from jobtui.model.run import CODE, HELPER, Run
+from jobtui.model.run import HELPER, Run
+from jobtui.model.run_folder import CODE
 from jobtui.model.spec import Spec
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.code import provenance
@@ -48,7 +49,7 @@ def movable_run(group: Group) -> Run:
     has_busy_worker = any(job.state == "running" and job.step != HELPER for job in group.queued)
     if has_busy_worker or not group.queued or not all(map(_never_started, group.jobs())):
         raise InputError(f"only a run that has not begun can be moved, and {group.id} has {in_words(group.counts)}")
-    if run.rerun_of and ("steps" in run.spec or any(step.parts for step in run.steps)):
+    if run.rerun_of and (run.is_workflow or any(step.parts for step in run.steps)):
         raise InputError(f"{group.id} goes on from what {run.rerun_of} saved on this cluster, so it cannot be moved")
     return run
 

@@ -14,7 +14,8 @@ from jobtui.model.errors import InputError, Problem
 from jobtui.model.fields import Plain, merged, to_plain
 from jobtui.model.group import Group, Task, in_words
 from jobtui.model.job import ACTIVE, Job
-from jobtui.model.run import CLEANED, ONLY_STEP, Run
+from jobtui.model.run import ONLY_STEP, Run
+from jobtui.model.run_folder import CLEANED
 from jobtui.model.spec import Files, Spec
 from jobtui.model.sweep import Axis, Tasks
 from jobtui.model.units import counted
@@ -45,7 +46,7 @@ def recorded_spec(cluster: Cluster, group: Group, changes: Mapping[str, Plain] =
 
 def failed_tasks(group: Group) -> Callable[[Task], bool]:
     """In a workflow, also whatever the failure kept from running."""
-    is_workflow = bool(group.run and "steps" in group.run.spec)
+    is_workflow = bool(group.run and group.run.is_workflow)
     resumes = (is_workflow and group.counts["failed"] > 0) or group.failed_helper is not None
     return lambda task: task.job.state == "failed" or (resumes and task.job.state == "cancelled")
 
@@ -59,7 +60,7 @@ def named_tasks(group: Group, keys: Collection[Hashable]) -> Callable[[Task], bo
 
 def in_step(group: Group, step: str, changes: Mapping[str, str]) -> dict[str, str]:
     """Changes that leave a workflow's other steps as they are."""
-    prefix = f"steps.{step}." if group.run and "steps" in group.run.spec else ""
+    prefix = f"steps.{step}." if group.run and group.run.is_workflow else ""
     return {prefix + field: value for field, value in changes.items()}
 
 

@@ -15,6 +15,7 @@ from jobtui.model.errors import ClusterError, ConnectionLost, InputError, LoginF
 from jobtui.model.group import Group, Task, in_words
 from jobtui.model.job import Job, State
 from jobtui.model.run import HELPER
+from jobtui.model.run_folder import MOVED, MOVING, NOTICE_TROUBLE
 from jobtui.model.spec import Checkpoint, Resources, Retry, Schedule, Spec
 from jobtui.model.text import one_line
 from jobtui.model.units import counted
@@ -120,11 +121,11 @@ def _for_whole_group(diagnosis: Diagnosis, group: Group, chosen: Task) -> Diagno
 
 
 def _moved(cluster: Cluster, group: Group, job: Job) -> Diagnosis | None:
-    name = {"held": move_mark.MOVING, "cancelled": move_mark.MOVED}.get(job.state)
+    name = {"held": MOVING, "cancelled": MOVED}.get(job.state)
     mark = move_mark.marks(cluster.runs, [group.id], name).get(group.id) if name and group.run else None
     if not mark:
         return None
-    if name == move_mark.MOVED:
+    if name == MOVED:
         return Diagnosis(f"It was moved to {mark.profile}, where it is {mark.run}.")
     headline = f"It is held for a move to {mark.profile}, which is under way or was cut off."
     return Diagnosis(headline, waiting_helps=False, advice=mark.advice(group.id))
@@ -167,7 +168,7 @@ def _run_notes(cluster: Cluster, group: Group, job: Job, step: str) -> list[str]
             "exiting, so a next part has only what the program saves by itself. Lightning answers only under `srun`."
         )
     if group.run and group.is_done and (group.run.has_notice_url or "notify" in group.run.spec):
-        notes += cluster.runs.read(group.id, "noticed/trouble").decode(errors="replace").splitlines()
+        notes += cluster.runs.read(group.id, NOTICE_TROUBLE).decode(errors="replace").splitlines()
     if group.earlier_failures:
         failed = counted(group.earlier_failures, "task")
         notes.append(f"In earlier occurrences {failed} failed; `jobtui fetch` brings every log.")

@@ -15,8 +15,9 @@ from jobtui.formats import yamlfile
 from jobtui.formats.text import STDIN, read_text
 from jobtui.model.errors import InputError, Problem
 from jobtui.model.fields import Plain, to_plain
+from jobtui.model.plan import Crew, Plan, Step
 from jobtui.model.profile import Profile
-from jobtui.model.run import ONLY_STEP, Crew, Plan, Step
+from jobtui.model.run import ONLY_STEP
 from jobtui.model.spec import Spec
 from jobtui.model.sweep import MAX_TASKS, Tasks, axis_size, expand, task_count
 from jobtui.model.units import counted

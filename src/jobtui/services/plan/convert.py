@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from jobtui.model.errors import InputError, Problem
-from jobtui.model.run import Plan
+from jobtui.model.plan import Plan
 from jobtui.model.sweep import PLACEHOLDER
 from jobtui.schedulers import THIS_MACHINE
 from jobtui.schedulers.placeholders import as_word, in_shell_text, variables_for

@@ -12,8 +12,8 @@ from msgspec import Struct
 
 from jobtui.model.errors import InputError, Problem
 from jobtui.model.fields import Plain, edited, merged, read_partly, to_plain
+from jobtui.model.plan import Plan
 from jobtui.model.profile import Profile
-from jobtui.model.run import Plan
 from jobtui.model.spec import Spec
 from jobtui.model.sweep import PLACEHOLDER, names_of
 from jobtui.services.cluster.connection import Cluster

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from jobtui.model.errors import Problem
-from jobtui.model.run import Plan
+from jobtui.model.plan import Plan
 from jobtui.services.cluster.connection import Cluster
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from jobtui.model.errors import ClusterError, InputError
 from jobtui.model.group import Group
-from jobtui.model.run import CLEANED, FETCHED, OUTPUTS
+from jobtui.model.run_folder import CLEANED, FETCHED, OUTPUTS
 from jobtui.model.units import counted
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.results.fetch_stream import Received, Request, receive
@@ -190,7 +190,7 @@ class _Fetch:
 def _unfinished(group: Group) -> tuple[str, ...]:
     if not group.run:
         return ()
-    has_steps = "steps" in group.run.spec
+    has_steps = group.run.is_workflow
     return tuple(
         "outputs/" + f"{step.name}/" * has_steps + f"{task.number}/" * step.is_sweep
         for step in group.run.steps

@@ -36,7 +36,7 @@ def task_table(cluster: Cluster, group: Group, params_folder: Path) -> str:
         return ""
     jobs = {(task.step, task.number): task.job.id.removesuffix(task.job.suffix) for task in group.tasks()}
     names = list(dict.fromkeys(name for row in params.values() for name in row))
-    own = ["step", "index"] if "steps" in run.spec else ["index"]
+    own = ["step", "index"] if run.is_workflow else ["index"]
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow([*own, *(f"param.{name}" if name in (*own, "job") else name for name in names), "job"])

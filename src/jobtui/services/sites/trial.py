@@ -16,8 +16,9 @@ from jobtui.model.errors import InputError
 from jobtui.model.fields import Plain
 from jobtui.model.job import ACTIVE
 from jobtui.model.lessons import Lessons
+from jobtui.model.plan import Plan, Step
 from jobtui.model.profile import Profile
-from jobtui.model.run import ONLY_STEP, Plan, Step
+from jobtui.model.run import ONLY_STEP
 from jobtui.model.run_id import is_run_id, new_run_id
 from jobtui.model.sweep import Tasks
 from jobtui.model.units import Duration

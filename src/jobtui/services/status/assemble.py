@@ -13,6 +13,7 @@ from jobtui.model.job import ACTIVE, FINAL, Job
 from jobtui.model.packed import PackedTasks
 from jobtui.model.remark import Remark
 from jobtui.model.run import HELPER, NOTICE, Run, StepRecord, packed_group
+from jobtui.model.run_folder import CANCELLED, CLAIMED
 from jobtui.model.spec import Resources
 from jobtui.policy.outcome import Situation, as_remarked, missing, outcome
 from jobtui.policy.packed import packed_outcomes
@@ -44,10 +45,6 @@ def key_of(job: Job) -> TaskKey:
     return job.group, job.index
 
 
-def is_series(run: Run) -> bool:
-    return "every" in run.spec.get("schedule", ())
-
-
 def as_requested(job: Job, asked: Resources) -> Job:
     """With what the spec asked for, where the scheduler no longer says."""
     return replace(
@@ -69,7 +66,7 @@ def assemble(witnesses: Witnesses) -> Group:
         is_settled=witnesses.is_settled,
         is_queue_whole=witnesses.is_queue_whole,
         is_alive=bool(queued) or witnesses.is_making_jobs,
-        was_cancelled="cancelled" in witnesses.marks,
+        was_cancelled=CANCELLED in witnesses.marks,
     )
     jobs = _outcomes(witnesses, situation)
     if remarks := witnesses.remarks:
@@ -153,11 +150,7 @@ def _composed_run(
             steps[step.name] = _unpacked(step, steps[step.name], own, queued, witnesses, situation)
         elif step.parts:
             steps[step.name] = [_with_part(job, step.parts) for job in steps[step.name]]
-    if (
-        not is_series(run)
-        and failed_helper
-        and all(job.state == "completed" for jobs in steps.values() for job in jobs)
-    ):
+    if not run.is_series and failed_helper and all(job.state == "completed" for jobs in steps.values() for job in jobs):
         failed_helper = None  # it had nothing left to do
     return Group(
         run.id,
@@ -165,7 +158,7 @@ def _composed_run(
         queued,
         run,
         witnesses.folder,
-        earlier_failures=earlier_failures if is_series(run) and not situation.was_cancelled else 0,
+        earlier_failures=earlier_failures if run.is_series and not situation.was_cancelled else 0,
         failed_helper=failed_helper,
     )
 
@@ -254,7 +247,7 @@ def _unheard_of(step: StepRecord, witnesses: Witnesses, situation: Situation, ha
     if situation.was_cancelled and not situation.is_alive:
         return replace(task, state="cancelled")
     if not batches:
-        is_claimed = "claimed" in witnesses.marks
+        is_claimed = CLAIMED in witnesses.marks
         return replace(task, reason="its submit has not finished" if is_claimed else "never reached the queue")
     is_dag = batches[0][0] == HELPER  # then each task is submitted by itself
     if has_failure and (step.after or is_dag or not is_submitted):

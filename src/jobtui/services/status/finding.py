@@ -10,6 +10,7 @@ from jobtui.model.errors import ClusterError, InputError
 from jobtui.model.group import Group
 from jobtui.model.job import FINAL, Job, JobId
 from jobtui.model.run import HELPER
+from jobtui.model.run_folder import RECORD
 from jobtui.model.run_id import is_run_id
 from jobtui.policy.outcome import on_record
 from jobtui.schedulers.queries import Listing
@@ -87,7 +88,7 @@ def _run_without_record(id: str, listing: Listing) -> Group | None:
 
 def _refuse_if_purged(monitor: Monitor, id: str) -> None:
     """A run that is kept in the work folder leaves a link behind."""
-    if folder := monitor.cluster.runs.in_root(f"[ ! -L {id} ] || [ -e {id}/run.json ] || readlink {id}").text.strip():
+    if folder := monitor.cluster.runs.in_root(f"[ ! -L {id} ] || [ -e {id}/{RECORD} ] || readlink {id}").text.strip():
         raise ClusterError(f"{id} was kept in {folder}, and is gone from there; the site may have purged that folder")
 
 

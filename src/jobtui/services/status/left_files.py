@@ -9,7 +9,6 @@ from jobtui.model.job import Job
 from jobtui.model.run import Run, StepRecord
 from jobtui.schedulers import runtime
 from jobtui.services.cluster.connection import Cluster
-from jobtui.services.status.assemble import is_series
 
 
 def rescuable_steps(run: Run | None) -> set[str]:
@@ -28,7 +27,7 @@ def salvage_script(group: Group) -> str:
     for step in group.run.steps if group.run else ():
         if step.keeping.folder == "own" and (indices := _left_alone(group, step)):
             settings = {
-                "jobtui_step": step.name if group.run and "steps" in group.run.spec else "",
+                "jobtui_step": step.name if group.run and group.run.is_workflow else "",
                 "jobtui_is_sweep": "1" if step.is_sweep else "",
                 "jobtui_names_outputs": "1" if step.keeping.names_outputs else "",
             }
@@ -39,7 +38,7 @@ def salvage_script(group: Group) -> str:
 
 def _left_alone(group: Group, step: StepRecord) -> list[int]:
     """The tasks that did not complete, and whose folders no job is using or about to use."""
-    may_start_again = step.workers or step.retries_memory or (group.run and is_series(group.run))
+    may_start_again = step.workers or step.retries_memory or (group.run and group.run.is_series)
     in_queue = {job.id for job in group.queued if job.state != "held"}
     if may_start_again and in_queue:
         return []

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from jobtui.model.group import Group
 from jobtui.model.job import ACTIVE, Job
 from jobtui.model.run import Run
+from jobtui.model.run_folder import LOGS
 from jobtui.policy.outcome import filled, is_earlier, is_same_job
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.status.left_files import rescue_held
@@ -26,7 +27,7 @@ def log_path(cluster: Cluster, job: Job, folder: str, stderr: bool) -> str:
     """Empty where the job keeps no such log. `folder` is that of its run, if it has one."""
     folder = folder or (job.run and cluster.runs.folder(job.run))
     if folder and job.id and not (job.stdout or job.stderr):
-        return f"{folder}/logs/{job.id.removesuffix(job.suffix)}.{'err' if stderr else 'out'}"
+        return f"{folder}/{LOGS}/{job.id.removesuffix(job.suffix)}.{'err' if stderr else 'out'}"
     return job.id and cluster.scheduler.log_path(job, stderr, cluster.transport.login.user)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from jobtui.model.group import Entry, Group
 from jobtui.model.job import ACTIVE, Job
+from jobtui.model.run_folder import ACCOUNTED
 from jobtui.schedulers.queries import Listing
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.status.extensions import Extensions
@@ -201,7 +202,7 @@ class Monitor:
         run.is_settled = run.could_settle(listed_at)
         group = self._assemble(run)
         if group.is_done and own and run.run.native_file:
-            self.cluster.runs.mark(run.run.id, "accounted")
+            self.cluster.runs.mark(run.run.id, ACCOUNTED)
         self._answered[run.run.id] = run.open_questions(group), run.is_settled
 
 

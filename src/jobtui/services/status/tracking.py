@@ -10,9 +10,10 @@ from jobtui.model.errors import ClusterError, ConnectionLost, LoginFailed
 from jobtui.model.group import Group
 from jobtui.model.job import FINAL, Job
 from jobtui.model.run import HELPER, NOTICE
+from jobtui.model.run_folder import ACCOUNTED
 from jobtui.policy.outcome import is_earlier
 from jobtui.services.cluster.connection import Cluster
-from jobtui.services.status.assemble import TaskKey, Witnesses, assemble, is_series, key_of
+from jobtui.services.status.assemble import TaskKey, Witnesses, assemble, key_of
 from jobtui.store.journal import Journal
 
 HISTORY_LAG = 30  # seconds that a scheduler's history may take to hear of a job's end
@@ -117,7 +118,7 @@ class TrackedRun:
         if self.journal.problem or not self.journal.batches:
             return ()
         if self.run.native_file:  # its size is not on record, so whenever the queue changes, some may have left
-            return group.counts["unknown"], 0 if "accounted" in self.journal.marks else 1 + len(group.queued)
+            return group.counts["unknown"], 0 if ACCOUNTED in self.journal.marks else 1 + len(group.queued)
         # A task that was killed cannot tell whether that was for time, for memory or by request.
         unconfirmed = sum(not job.native_state for job in group.jobs() if job.state == "failed")
         heard_of = {job.group for job in self.queue}
@@ -125,7 +126,7 @@ class TrackedRun:
         unheard_of = [
             step for name, (step, _) in self.journal.batches.items() if name not in heard_of and step != NOTICE
         ]
-        if group.counts["completed"] == group.count and not is_series(self.run):  # then its helpers do not matter
+        if group.counts["completed"] == group.count and not self.run.is_series:  # then its helpers do not matter
             unheard_of = [step for step in unheard_of if step != HELPER]
         return group.counts["unknown"], unconfirmed, len(unheard_of)
 

@@ -14,7 +14,7 @@ from jobtui.formats.text import read_text
 from jobtui.formats.yamlfile import Document
 from jobtui.model.errors import InputError
 from jobtui.model.fields import Plain
-from jobtui.model.run import Plan
+from jobtui.model.plan import Plan
 from jobtui.model.spec import Spec
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.plan.compose import Source

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from jobtui.model.errors import InputError, Problem
-from jobtui.model.run import Step
+from jobtui.model.plan import Step
 from jobtui.services.cluster.connection import Cluster
 
 WORTH_ASKING = 600  # files

@@ -14,7 +14,6 @@ import socket
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from time import sleep as pause_for
 from typing import TypeVar
 
@@ -26,8 +25,10 @@ from jobtui.model.errors import ClusterError, ConnectionLost, InputError, Jobtui
 from jobtui.model.fields import to_plain
 from jobtui.model.job import ACTIVE, Job
 from jobtui.model.lineage import first_run_of
+from jobtui.model.plan import Plan, Step
 from jobtui.model.profile import Profile
-from jobtui.model.run import CODE, HELPER, OUTPUTS, RECORD_VERSION, USAGE, Graph, Plan, Run, Step, StepRecord
+from jobtui.model.run import HELPER, RECORD_VERSION, Graph, Run, StepRecord
+from jobtui.model.run_folder import CODE, IDS, JOURNAL, LOGS, OUTPUTS, SUBMIT_OUTPUT, SUBMITTED, UNSENT, USAGE
 from jobtui.model.run_id import new_run_id
 from jobtui.model.spec import Files
 from jobtui.model.sweep import PLACEHOLDER
@@ -45,7 +46,7 @@ from jobtui.services.plan.compose import Source
 from jobtui.services.plan.dry_run import dry_run
 from jobtui.services.submit import in_flight
 from jobtui.services.submit.run_place import move_script, place_run
-from jobtui.store import run_homes
+from jobtui.store import claim, run_homes
 from jobtui.store.runs import record_files
 from jobtui.transport.files import Progress, Secret, create_folder
 from jobtui.transport.files import Source as Entry
@@ -119,7 +120,7 @@ class Submission:
             steps=tuple(self._anchored(step, base) for step in steps),
             created=plan.created + login.clock_offset,
             max_batch=plan.max_batch or self._batch_limit(steps),
-            resumes=bool(parent and "steps" in parent.spec and _keeps_outputs(parent, cluster.profile)),
+            resumes=bool(parent and parent.is_workflow and _keeps_outputs(parent, cluster.profile)),
             graph=_graph_of(parent) if parent else {},
             has_old_copy=bool(heritage and heritage.takes_old_copy),
         )
@@ -312,8 +313,8 @@ class Submission:
 
     def _entries(self, checkout: provenance.Provenance | None) -> dict[str, Entry]:
         plan = self.plan
-        entries: dict[str, Entry] = dict.fromkeys(("logs", "journal", USAGE, OUTPUTS))
-        entries |= dict.fromkeys(("output", "unsent"), "")
+        entries: dict[str, Entry] = dict.fromkeys((LOGS, JOURNAL, USAGE, OUTPUTS))
+        entries |= dict.fromkeys((SUBMIT_OUTPUT, UNSENT), "")
         entries |= record_files(self.run, {step.name: step.tasks for step in plan.steps}) | self.files
         entries |= checkout.files() if checkout else {}
         entries |= self._heritage.entries() if self._heritage else {}
@@ -328,12 +329,8 @@ class Submission:
     def _launch(self) -> str:
         script = shlex.quote(f"{self.plan.folder}/submit.sh")
         submit = self.cluster.scheduler.commands.as_user(f'"$(command -v bash || echo sh)" {script}')
-        return "\n".join(
-            [
-                f"run={shlex.quote(self.plan.folder)}",
-                function("submit_run", [f"cd {shlex.quote(self.start)} || return", submit]),
-                Path(__file__).with_suffix(".sh").read_text(),
-            ]
+        return claim.submit_once(
+            self.plan.folder, function("submit_run", [f"cd {shlex.quote(self.start)} || return", submit])
         )
 
     def _uncertain(self, reason: str) -> Uncertain:
@@ -347,7 +344,7 @@ class Submission:
         if may_have_worked and not found:  # a scheduler that is slow to answer may be slow to act
             raise self._uncertain(words)
         if may_have_worked and self.cluster.scheduler.is_one_call(self.plan):
-            note = f"echo '{found[0].group} {found[0].step or HELPER} 0' >>ids && mv unsent submitted"
+            note = f"echo '{found[0].group} {found[0].step or HELPER} 0' >>{IDS} && mv {UNSENT} {SUBMITTED}"
             with suppress(ClusterError):  # the job itself names its run
                 self.cluster.transport.run(f"cd {shlex.quote(self.plan.folder)} && {note}")
             return
@@ -377,7 +374,7 @@ def _keeps_outputs(run: Run, profile: Profile) -> bool:
 
 def _graph_of(run: Run) -> Graph:
     """A rerun's record has only the steps that ran again, so it keeps that of the whole workflow too."""
-    return run.graph or {step.name: step.after for step in run.steps if "steps" in run.spec}
+    return run.graph or {step.name: step.after for step in run.steps if run.is_workflow}
 
 
 def _again(call: Callable[[], T]) -> T:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-from jobtui.model.run import Plan, Step
+from jobtui.model.plan import Plan, Step
 from jobtui.model.spec import Gpus
 from jobtui.model.text import printable
 from jobtui.model.units import counted

@@ -14,8 +14,8 @@ from jobtui.model.fields import merged, to_plain
 from jobtui.model.gpus import GpuModel, matching
 from jobtui.model.inventory import Inventory
 from jobtui.model.outlook import MODELS, PARTITION, TIME
+from jobtui.model.plan import Plan
 from jobtui.model.profile import Profile
-from jobtui.model.run import Plan
 from jobtui.model.spec import Spec
 from jobtui.model.units import Duration
 from jobtui.policy import ranking

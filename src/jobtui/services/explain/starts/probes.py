@@ -14,7 +14,7 @@ from jobtui.model.errors import ClusterError, ConnectionLost, InputError, LoginF
 from jobtui.model.fields import to_plain
 from jobtui.model.inventory import Inventory
 from jobtui.model.load import Load
-from jobtui.model.run import Plan
+from jobtui.model.plan import Plan
 from jobtui.policy.ranking import PastWait, past_waits
 from jobtui.schedulers.base import Answer
 from jobtui.services.cluster.connection import Cluster

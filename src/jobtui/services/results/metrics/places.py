@@ -13,7 +13,8 @@ from functools import cached_property
 from jobtui.formats.metrics.kinds import BY_SUFFIX, EVENTS
 from jobtui.model.group import Task
 from jobtui.model.metrics import Metrics
-from jobtui.model.run import METRICS, OUTPUTS, TASKS, FolderKind, Run
+from jobtui.model.run import FolderKind, Run
+from jobtui.model.run_folder import METRICS, OUTPUTS, TASKS
 from jobtui.model.spec import Files
 from jobtui.model.sweep import PLACEHOLDER
 from jobtui.services.cluster.connection import Cluster
@@ -82,7 +83,7 @@ class FileFinder:
         files = [self.cluster.absolute(file, "") for file in self._files(task, params)]
         paths = [self.fixed_folder(task) + re.sub(r"/\.\.(?=/)", "/__", f"/{file}") for file in files]
         if self._keeps_outputs and not self.kind:
-            inside = [task.step if "steps" in self.run.spec else "", str(task.number) if params else ""]
+            inside = [task.step if self.run.is_workflow else "", str(task.number) if params else ""]
             outputs = posixpath.join(self._folder, OUTPUTS, *inside)
             paths += [posixpath.join(outputs, file) for file in files if not file.startswith("/")]
         return [place for path in paths for place in _file_or_folder(path)]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from jobtui.model.group import Group
-from jobtui.model.run import CLEANED
+from jobtui.model.run_folder import CLEANED
 from jobtui.model.units import counted
 from jobtui.policy.leaderboard import Board, TaskKey
 from jobtui.services.cluster.connection import Cluster

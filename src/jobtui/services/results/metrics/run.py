@@ -17,7 +17,8 @@ from jobtui.model.courtesy import give_way
 from jobtui.model.group import Group, Task
 from jobtui.model.job import ACTIVE, Job
 from jobtui.model.metrics import Metrics
-from jobtui.model.run import FINAL_METRICS, Run
+from jobtui.model.run import Run
+from jobtui.model.run_folder import FINAL_METRICS
 from jobtui.model.series import MOST_POINTS, Series
 from jobtui.model.sweep import Tasks, names_of
 from jobtui.policy.leaderboard import Board, TaskKey

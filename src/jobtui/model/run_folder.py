@@ -1,0 +1,39 @@
+"""The names in a run's folder. docs/architecture.md says what each holds.
+
+The shell files spell them out, and tests/model/test_run_folder.py ties those to these.
+"""
+
+from __future__ import annotations
+
+RECORD = "run.json"
+PARAMS = "params"
+IDS = "ids"
+PLACE = "place"
+JOURNAL = "journal"
+LOGS = "logs"
+OUTPUTS = "jobtui-outputs"  # also in an HTCondor sandbox, beside the user's own files
+USAGE = "usage"
+CODE = "code"
+TASKS = "tasks"
+METRICS = "metrics"
+FINAL_METRICS = "metrics.jsonl"
+PACKS = "packs"
+CANCEL_MARKS = "jobtui-cancelled"  # in a pack's folder, and in a worker's sandbox
+NOTICE_TROUBLE = "noticed/trouble"
+EXTENSIONS = f"{JOURNAL}/extensions.jsonl"
+
+# Submitting takes the claim, which is a folder, and renames one file from UNSENT to CLAIMED to SUBMITTED.
+CLAIM = "claim"
+UNSENT, CLAIMED, SUBMITTED = "unsent", "claimed", "submitted"
+SUBMIT_OUTPUT = "output"
+
+# Marks: files that tell by being there.
+CANCELLED = "cancelled"
+ACCOUNTED = "accounted"  # the scheduler's history has told of every job of a native file
+FETCHED = "fetched"
+CLEANED = "cleaned"
+MOVING, MOVED = "moving", "moved"
+
+
+def params_file(step: str) -> str:
+    return f"{PARAMS}/{step}.json"
