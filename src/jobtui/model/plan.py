@@ -66,6 +66,7 @@ class Plan(Struct, frozen=True):
     resumes: bool = False  # it starts with the kept outputs of the workflow that it reruns
     helper: Spec = Spec()  # a small job without GPUs, as the site wants one
     graph: Graph = {}  # for a rerun of a workflow, all of that workflow's steps
+    follows: dict[str, str] = {}  # likewise: the step that each names in `after_each`
     has_old_copy: bool = False  # its tasks start with the working copy of a run of an earlier release
 
     @property

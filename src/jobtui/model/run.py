@@ -39,6 +39,7 @@ class StepRecord(Struct, frozen=True, omit_defaults=True):
     name: str
     count: int
     after: tuple[str, ...] = ()
+    after_each: str = ""  # the one among those of which each task waits only for the task with its own number
     indices: tuple[int, ...] = ()  # only where they are not 0..count-1
     is_sweep: bool = False
     retries_memory: bool = False
@@ -74,7 +75,8 @@ class Run(Struct, frozen=True, omit_defaults=True):
     resumes: bool = False  # it started with the kept outputs of the workflow that it reruns
     first_run: str = ""  # for a rerun, the run that its chain of reruns began with
     extends: str = ""  # the sweep that it adds points to
-    graph: Graph = {}  # this and the next as in its plan
+    graph: Graph = {}  # this and the next two as in its plan
+    follows: dict[str, str] = {}
     has_old_copy: bool = False
     extensions: tuple[str, ...] = ()  # never stored: the runs whose tasks its step has been joined with, in order
 

@@ -228,6 +228,10 @@ class Spec(Section, frozen=True):
         tuple[Spec, ...], about("Steps", "A workflow; a step takes any field and inherits the rest", max_length=1000)
     ] = ()
     after: Annotated[Words, about("After", "Steps that must end before this one starts", "prepare")] = ()
+    after_each: Annotated[
+        str,
+        about("After each", "A sweep step; this gets a task for each of its tasks, and waits only for that", "trim"),
+    ] = ""
     on_failure: Annotated[
         Literal["block", "continue", "stop"] | None,
         about("On failure", "A failed step blocks the steps after it (default), lets them continue, or stops the run"),

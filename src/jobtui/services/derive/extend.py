@@ -84,11 +84,11 @@ def extend(cluster: Cluster, id: str, changes: Mapping[str, Plain], fetch: axes.
     tasks = Tasks(known.names, list(range(start, start + len(rows))), rows)
     spec = replace(spec, sweep={",".join(known.names): Axis(rows=tuple(rows))}, schedule=Schedule())
     _refuse_shared_paths(cluster, spec, run, Tasks(known.names, known.indices + tasks.indices, known.rows + rows))
-    source = compose.Source(without_upload(spec), Path(run.origin), has_upload=run.has_upload)
+    source = compose.Source(without_upload(spec), Path(run.origin), has_upload=run.has_upload, tasks={ONLY_STEP: tasks})
     verdict = compose.check(source, cluster)
     if verdict.errors:
         raise InputError(*verdict.errors)
-    plan = compose.make_plan(source, verdict, cluster.profile, tasks={ONLY_STEP: tasks})
+    plan = compose.make_plan(source, verdict, cluster.profile)
     extension = Extension(cluster, replace(plan, name=run.name, spec=spec), source, run, listed)
     if repeats := len(wanted) - len(rows):
         extension.notes.append(Problem("sweep", f"left out {counted(repeats, 'point')} that it has already", "note"))

@@ -78,11 +78,12 @@ def plan_move(source: Cluster, group: Group, target: Cluster, changes: Mapping[s
         template=run.template,
         file=run.spec_file,
         has_upload=run.has_upload,
+        tasks=tasks,
     )
     verdict = compose.check(origin, target)
     if verdict.errors:
         raise InputError(*(_by_step_name(problem, spec) for problem in verdict.errors))
-    plan = compose.make_plan(origin, verdict, target.profile, tasks=tasks)
+    plan = compose.make_plan(origin, verdict, target.profile)
     upload = _copy_of_code(source, run, scratch)
     submission = Submission(target, replace(plan, name=spec.name or run.name, spec=spec), origin, upload=upload)
     submission.run = replace(submission.run, origin_host=run.origin_host)

@@ -89,11 +89,11 @@ def rerun(
     whole = with_changes(recorded_spec(cluster, group), changes, spared=blocked)
     spec = with_tasks(whole, run, tasks)
     has_upload = run.has_upload or bool(_uploads(run, whole))
-    source = compose.Source(without_upload(spec), Path(run.origin), has_upload=has_upload)
+    source = compose.Source(without_upload(spec), Path(run.origin), has_upload=has_upload, tasks=tasks)
     verdict = compose.check(source, cluster)
     if verdict.errors:
         raise InputError(*verdict.errors)
-    plan = compose.make_plan(source, verdict, cluster.profile, tasks=tasks)
+    plan = compose.make_plan(source, verdict, cluster.profile)
     if any(map(_UPLOADING.fullmatch, changes)):
         if code == "same":
             raise InputError("a change to the upload needs --code current")

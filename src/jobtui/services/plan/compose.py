@@ -41,6 +41,7 @@ class Source(NamedTuple):
     notes: tuple[Problem, ...] = ()  # what an import did not carry over
     file: str = ""  # the one that it was read from
     has_upload: bool = False  # it comes from a run, so the spec need not name it
+    tasks: Mapping[str, Tasks] = {}  # likewise: by step, the tasks that its sweeps spell out, with their numbers
 
 
 def open_source(name: str, profile: Profile, changes: Mapping[str, Plain] = {}) -> Source:
@@ -178,15 +179,13 @@ def _within_step(problem: Problem, spec: Spec, number: int) -> Problem:
     )
 
 
-def make_plan(
-    source: Source, verdict: Verdict, profile: Profile, limit: int = MAX_TASKS, tasks: Mapping[str, Tasks] = {}
-) -> Plan:
-    """A plan that stands alone. `limit` cuts each sweep short, for a preview; `tasks` replaces it, for a rerun."""
+def make_plan(source: Source, verdict: Verdict, profile: Profile, limit: int = MAX_TASKS) -> Plan:
+    """A plan that stands alone. `limit` cuts each sweep short, for a preview."""
     steps = tuple(
         Step(
             name=step.name,
             spec=step.spec,
-            tasks=tasks.get(step.name) or expand(step.spec.sweep, limit),
+            tasks=source.tasks.get(step.name) or expand(step.spec.sweep, limit),
             gpu_models=step.placing.gpu_models,
             crew=step.crew,
         )

@@ -122,6 +122,7 @@ class Submission:
             max_batch=plan.max_batch or self._batch_limit(steps),
             resumes=bool(parent and parent.is_workflow and _keeps_outputs(parent, cluster.profile)),
             graph=_graph_of(parent) if parent else {},
+            follows=_follows_of(parent) if parent else {},
             has_old_copy=bool(heritage and heritage.takes_old_copy),
         )
         # A file that is submitted as it is has no runtime to give it a folder, so it runs in a copy.
@@ -154,6 +155,7 @@ class Submission:
             resumes=plan.resumes,
             first_run=(first_run_of(parent) or parent.id) if parent else "",
             graph=plan.graph,
+            follows=plan.follows,
             has_old_copy=plan.has_old_copy,
         )
 
@@ -164,6 +166,7 @@ class Submission:
             name=step.name,
             count=step.count,
             after=step.spec.after,
+            after_each=step.spec.after_each,
             indices=() if is_whole else tuple(indices),
             is_sweep=bool(step.tasks.names),
             retries_memory=bool(step.spec.memory_ladder()),
@@ -375,6 +378,10 @@ def _keeps_outputs(run: Run, profile: Profile) -> bool:
 def _graph_of(run: Run) -> Graph:
     """A rerun's record has only the steps that ran again, so it keeps that of the whole workflow too."""
     return run.graph or {step.name: step.after for step in run.steps if run.is_workflow}
+
+
+def _follows_of(run: Run) -> dict[str, str]:
+    return run.follows or {step.name: step.after_each for step in run.steps if step.after_each}
 
 
 def _again(call: Callable[[], T]) -> T:
