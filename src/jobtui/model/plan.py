@@ -86,6 +86,14 @@ class Plan(Struct, frozen=True):
         old_copy: Graph = {OLD_COPY_STEP + posixpath.basename(step.project): ()} if self.has_old_copy else {}
         return old_copy | {name: after for name, after in graph.items() if name in wanted}
 
+    def steps_of_own_row(self, step: Step) -> list[str]:
+        """Those of `steps_before` of which a task is given only the task with its own number."""
+        follows = self.follows or {each.name: each.spec.after_each for each in self.steps}
+        chain, name = [], step.name
+        while self.folder and (name := follows.get(name, "")):
+            chain.append(name)
+        return chain
+
     def reads_outputs(self, step: Step) -> bool:
         """Whether there may be kept outputs by the time that a step starts."""
         keeps_some = any(each.spec.files.outputs for each in self.steps)

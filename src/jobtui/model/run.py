@@ -40,6 +40,7 @@ class StepRecord(Struct, frozen=True, omit_defaults=True):
     count: int
     after: tuple[str, ...] = ()
     after_each: str = ""  # the one among those of which each task waits only for the task with its own number
+    may_fail: bool = False  # the steps after it run all the same
     indices: tuple[int, ...] = ()  # only where they are not 0..count-1
     is_sweep: bool = False
     retries_memory: bool = False

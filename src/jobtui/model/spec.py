@@ -261,10 +261,15 @@ class Spec(Section, frozen=True):
         cleared = {name: getattr(Spec(), name) for name in self.without}
         return merged(replace(base, **cleared), self)
 
+    @property
+    def parents(self) -> Words:
+        """The steps that it comes after, as a whole or task by task."""
+        return tuple(dict.fromkeys([*self.after, self.after_each])) if self.after_each else self.after
+
     def resolved_steps(self) -> list[Spec]:
-        """Each step with what it inherits. A spec without steps is its own only step."""
-        shared = replace(self, name="", sweep={}, steps=(), after=())
-        return [step.inheriting(shared) for step in self.steps] or [self]
+        """Each step with what it inherits, and all its parents in `after`. A spec without steps is its only step."""
+        shared = replace(self, name="", sweep={}, steps=(), after=(), after_each="")
+        return [replace(step.inheriting(shared), after=step.parents) for step in self.steps] or [self]
 
     def tables(self) -> list[str]:
         """The files on this machine that its sweeps read."""

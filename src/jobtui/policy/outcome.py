@@ -177,6 +177,8 @@ def as_remarked(job: Job, remarks: Sequence[Remark]) -> Job:
         job = replace(job, unanswered_part=parts[-1])
     end = next((remark for remark in reversed(in_order) if remark.job_exit_code), None)
     if end and job.state == "failed" and job.exit_code in (end.job_exit_code, (end.job_exit_code or 0) % 128):
+        if end.cause == "dependency-failed":  # its job started, only to find that it must not run
+            return replace(job, state="cancelled", exit_code=None, cause=end.cause)
         return replace(job, exit_code=end.exit_code, cause=job.cause or end.cause)
     return job
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from graphlib import CycleError, TopologicalSorter
 
 from jobtui.model.errors import Problem, did_you_mean
@@ -29,19 +29,24 @@ _NUMBER = r"-?(\d+(\.\d+)?|\.\d+)(e[-+]?\d+)?"
 _LIKE_A_RANGE = re.compile(rf"{_NUMBER}( *\.\. *{_NUMBER}){{1,2}}", re.IGNORECASE)
 
 
-def workflow_problems(spec: Spec) -> Iterator[Problem]:
+def workflow_problems(spec: Spec, numbered: Collection[str] = ()) -> Iterator[Problem]:
+    """`numbered` names the steps whose tasks come from an earlier run, and so are spelled out as their own sweeps."""
     names = [step.name for step in spec.steps]
-    if spec.after:
-        yield Problem("after", "only a step can come after another")
+    if spec.parents:
+        yield Problem("after" if spec.after else "after_each", "only a step can come after another")
     if spec.steps and spec.sweep:
         yield Problem("sweep", "steps do not inherit a sweep; give it to the step that needs it", "warning")
     for number, step in enumerate(spec.steps):
         yield from _membership_problems(step, number, names)
+        if step.after_each:
+            yield from _following_problems(spec, number, is_numbered=step.name in numbered)
     try:
         step_order(spec)
     except CycleError as error:
         cycle = error.args[1]
-        yield Problem(f"steps.{names.index(cycle[0])}.after", f"a cycle: {' → '.join(cycle)}")
+        number = names.index(cycle[0])
+        field = "after_each" if spec.steps[number].after_each == cycle[-2] else "after"
+        yield Problem(f"steps.{number}.{field}", f"a cycle: {' → '.join(cycle)}")
     if len(spec.steps) > 1:
         yield from size_problems(spec.steps, field="steps")
 
@@ -61,8 +66,23 @@ def _membership_problems(step: Spec, number: int, names: list[str]) -> Iterator[
         yield Problem(f"{field}.after", f"no step is named {parent}{did_you_mean(parent, names)}")
 
 
+def _following_problems(spec: Spec, number: int, is_numbered: bool) -> Iterator[Problem]:
+    step, field = spec.steps[number], f"steps.{number}"
+    name = step.after_each
+    parent = next((each for each in spec.steps if each.name == name), None)
+    if not parent:
+        hint = did_you_mean(name, [each.name for each in spec.steps])
+        yield Problem(f"{field}.after_each", f"no step is named {name}{hint}")
+    elif not (parent.sweep or parent.after_each):
+        fix = {f"{field}.after_each": "", f"{field}.after": ", ".join(step.parents)}
+        yield Problem(f"{field}.after_each", f"{name} has no sweep; use `after`", fix=fix)
+    elif step.sweep and not is_numbered:
+        message = f"it has one task for each of {name}'s, so it cannot have a sweep of its own"
+        yield Problem(f"{field}.sweep", message, fix={f"{field}.sweep": ""})
+
+
 def step_order(spec: Spec) -> list[str]:
-    return list(TopologicalSorter({step.name: step.after for step in spec.steps}).static_order())
+    return list(TopologicalSorter({step.name: step.parents for step in spec.steps}).static_order())
 
 
 def step_problems(spec: Spec, now: float, needs_command: bool = True) -> Iterator[Problem]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 import shlex
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -12,7 +13,7 @@ from jobtui.model import memory
 from jobtui.model.plan import Plan, Step
 from jobtui.model.run import packed_group
 from jobtui.model.run_folder import CODE
-from jobtui.schedulers import rows, runtime, strict
+from jobtui.schedulers import following, rows, runtime, strict
 from jobtui.schedulers.launch import container_line, ranks_per_node
 from jobtui.schedulers.placeholders import as_word, in_shell_text, variables_for
 from jobtui.schedulers.shell import function, or_exit, paragraphs, text_setting
@@ -44,6 +45,7 @@ class Setting(Struct, frozen=True, kw_only=True):
     sees_run_folder: bool = True  # or has one of its own, in a sandbox
     has_parcels: bool = False  # some step of the run is in a sandbox
     names_outputs: bool = False  # the scheduler's own settings say which files come back
+    keeps_marks: bool = True  # of `after_each`; else the scheduler leaves them and looks for them
     launcher: str = ""
     relayed_signals: tuple[str, ...] = ()
 
@@ -92,6 +94,7 @@ class JobScript:
             self.plan.folder,
             self.table,
             self.step.crew,
+            any(self._row_settings.values()),
             self.calls_container,
             self.setting.needs_runtime,
             self.setting.relayed_signals,
@@ -175,6 +178,7 @@ class JobScript:
             },
             self._folder_settings(),
             self._result_settings(),
+            self._row_settings,
             self._reentry_settings(),
             self._rank_settings(),
             self._retry_settings(),
@@ -195,6 +199,7 @@ class JobScript:
             "jobtui_has_folder": 1,
             "jobtui_code": step.project and f"{CODE}/{posixpath.basename(step.project)}",
             "jobtui_earlier": " ".join(f"{name}:{','.join(after)}" for name, after in earlier.items()),
+            "jobtui_own_row": " ".join(self.plan.steps_of_own_row(step)),
             "jobtui_most_copied": not step.tasks.names and MOST_COPIED_ALONE,
         }
 
@@ -207,6 +212,20 @@ class JobScript:
             "jobtui_is_waited_for": int(bool(plan.folder) and is_waited_for),
             "jobtui_repeats": int(bool(plan.spec.schedule.every)),
             "jobtui_has_parcels": int(self.setting.has_parcels),
+        }
+
+    @cached_property
+    def _row_settings(self) -> _Subject:
+        if not self.setting.keeps_marks:
+            return {}
+        is_followed = bool(following.followers_of(self.plan, self.step))
+        links = following.links(self.plan, self.step) if self.spec.after_each else []
+        required = next((link.required for link in links if link.required), "")
+        return {
+            "jobtui_is_followed": int(is_followed),
+            "jobtui_may_fail": int(is_followed and self.spec.on_failure == "continue"),
+            "jobtui_required": required,
+            "jobtui_exempt": required and " ".join(str(link.number) for link in links if not link.required),
         }
 
     @property

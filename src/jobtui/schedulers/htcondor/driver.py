@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import posixpath
-import re
 import shlex
 
 from jobtui.model.plan import Plan, Step
@@ -11,6 +10,7 @@ from jobtui.model.run import HELPER, NOTICE, ONLY_STEP
 from jobtui.schedulers import runtime
 from jobtui.schedulers.commands import Commands
 from jobtui.schedulers.htcondor.client import literal
+from jobtui.schedulers.htcondor.dag import TURNS_FILE, dag_files
 from jobtui.schedulers.htcondor.program import is_parallel
 from jobtui.schedulers.htcondor.render import SubmitFile
 from jobtui.schedulers.htcondor.site import helper_attributes
@@ -97,9 +97,10 @@ def render_run(plan: Plan, commands: Commands) -> dict[str, str]:
 
 def _as_dag(plan: Plan, submit_files: list[SubmitFile]) -> tuple[dict[str, str], list[str]]:
     files = {f"{plan.stem(each.step)}.sub": each.text(None) for each in submit_files}
-    dag = "\n".join(_dag(plan, each.step, each) for each in submit_files)
     checks = [_try_step(plan, each.step, each) for each in submit_files]
-    return {"job.dag": dag} | files, [*checks, *_submit_dag(plan, "job.dag")]
+    dag = dag_files(plan, submit_files)
+    clearing = ["rm -rf completed"] if TURNS_FILE in dag else []  # an earlier occurrence's marks
+    return dag | files, [*checks, *clearing, *_submit_dag(plan, "job.dag")]
 
 
 def _as_clusters(plan: Plan, submit_file: SubmitFile) -> tuple[dict[str, str], list[str]]:
@@ -145,30 +146,3 @@ def _try_step(plan: Plan, step: Step, submit_file: SubmitFile) -> str:
     later = ["-disable", "-append", "initialdir = ."] if step.spec.after else []
     dry_run = ["condor_submit", "-dry-run", "/dev/null", *later, *settings, f"{plan.stem(step)}.sub"]
     return f"quietly tool {shlex.join(dry_run)}"
-
-
-def _dag(plan: Plan, step: Step, submit_file: SubmitFile) -> str:
-    """One node a job: DAGMan removes a whole cluster as soon as one of its jobs fails."""
-
-    def nodes(step: Step) -> list[str]:
-        return [f"{step.name}_{position}" for position in range(step.jobs)]
-
-    lines = []
-    for position, node in enumerate(nodes(step)):
-        values = {"offset": str(position)} | submit_file.macro_values(position)
-        escaped = {name: re.sub(r'["\\]', r"\\\g<0>", value) for name, value in values.items()}
-        lines += [
-            f"JOB {node} {plan.stem(step)}.sub",
-            f"VARS {node} " + " ".join(f'{k}="{v}"' for k, v in escaped.items()),
-        ]
-        if step.spec.throttle:
-            lines.append(f"CATEGORY {node} {step.name}")
-        if step.spec.on_failure == "continue":
-            lines.append(f"SCRIPT POST {node} /bin/true")
-        elif step.spec.on_failure == "stop":
-            lines += [f"SCRIPT POST {node} /usr/bin/test $RETURN -eq 0", f"ABORT-DAG-ON {node} 1"]
-    if step.spec.throttle:
-        lines.append(f"MAXJOBS {step.name} {step.spec.throttle}")
-    if parents := [node for parent in plan.steps if parent.name in step.spec.after for node in nodes(parent)]:
-        lines.append(f"PARENT {' '.join(parents)} CHILD {' '.join(nodes(step))}")
-    return "\n".join(lines) + "\n"

@@ -23,7 +23,8 @@ def packing_script(plan: Plan, is_rerun: bool) -> str:
     lines = [shlex.join(call) for call in calls]
     for step in plan.steps if is_rerun else ():
         lines.append(f"set_aside {step.name} {' '.join(map(str, step.tasks.indices))}")
-    lines += [f"pack_step {name} {parcels_of(name)}" for name in earlier]
+    in_rows = {*plan.follows, *plan.follows.values()}
+    lines += [f"{'pack_rows' if name in in_rows else 'pack_step'} {name} {parcels_of(name)}" for name in earlier]
     lines.append("take_back")
     lines += [shlex.join(call) for step in in_sandbox if is_rerun for call in _own_folders(plan, step)]
     return "\n".join([shell_file("htcondor/parcels.sh"), *(f"{line} || exit" for line in lines)])

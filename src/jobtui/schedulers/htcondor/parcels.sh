@@ -19,6 +19,15 @@ pack_step() {
   jobtui_archive "$2/inherited.tar" "jobtui-outputs/$1" "tasks/$1"
 }
 
+# pack_rows STEP PARCELS: the same with a parcel for each task, since a follower is sent only those of its own row.
+pack_rows() {
+  mkdir -p "$2" || return
+  for task in "tasks/$1"/*; do
+    parcel=$2/jobtui-parcel.${task##*/}.tar
+    [ ! -d "$task" ] || [ -s "$parcel" ] || jobtui_archive "$parcel" "jobtui-outputs/$1/${task##*/}" "$task" || return
+  done
+}
+
 # carry ARCHIVE FOLDER...: the folders that a job's tasks go on in.
 carry() {
   archive=$1

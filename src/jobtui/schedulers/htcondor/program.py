@@ -79,6 +79,8 @@ class Program:
         )
         has_own_transfer = is_parallel(spec) or bool(native & _OWN_TRANSFER)
         self.brings_usage = self.in_sandbox and bool(plan.folder) and not has_own_transfer
+        # A worker needs its tasks' marks, and any follower the parcels of its own rows and no others.
+        self.takes_rows = self.in_sandbox and bool(plan.steps_of_own_row(step) or (spec.after_each and step.crew))
         self.pack_folder = f"packs/{packed_group(plan.id, step.name)}"
         self.script = JobScript(plan, step, self._setting(), self.name)
         self.tables = -(-step.count // rows.ROWS_PER_FILE) if self.script.table else 0
@@ -101,6 +103,10 @@ class Program:
         if self.step.crew:
             return f"carry/jobtui-carried.{self.step.name}.{number}"
         return f"{parcels_of(self.step.name)}/jobtui-parcel.{number}.tar"
+
+    def rows_folder(self, position: str) -> str:
+        """What turns.sh gathers for one job."""
+        return f"rows/{self.step.name}/{position}/jobtui-rows"
 
     def _setting(self) -> Setting:
         spec, folder = self.step.spec, self.plan.folder
@@ -129,6 +135,7 @@ class Program:
             sees_run_folder=not self.is_bundled,
             has_parcels=bool(folder) and any(step_is_in_sandbox(self.plan, step) for step in self.plan.steps),
             names_outputs=self.lists_outputs,
+            keeps_marks=bool(self.step.crew),
             in_container=self.in_container,
             in_sandbox=self.in_sandbox,
             launcher=_mpirun(spec) if spec.mpi.launcher in MPI_LAUNCHERS else "",

@@ -263,7 +263,10 @@ class SubmitFile:
     def _sandbox_files(self) -> list[str]:
         step, program = self.step, self.program
         names = [f"jobtui-code.{posixpath.basename(step.project)}.tar"] if step.project else []
-        names += map(parcels_of, self.plan.steps_before(step))
+        own_row = self.plan.steps_of_own_row(step)
+        names += [parcels_of(name) for name in self.plan.steps_before(step) if name not in own_row]
+        if program.takes_rows:
+            names.append(program.rows_folder("$(offset)"))
         if step.crew and self.plan.folder:
             names.append(f"{program.pack_folder}/{CANCEL_MARKS}")
         after_hold = ["$$([JobtuiJournal])"] if step.crew and self.plan.folder else []

@@ -12,7 +12,7 @@ jobtui_minds_limit=   # the submit file holds a job that exits with jobtui_late_
 jobtui_late_code=76
 jobtui_stay=1800      # seconds; a worker's logs and outputs come home only when it leaves
 jobtui_stop_wait=30   # seconds that a stopped task gets, so that there is time left to pack up
-jobtui_home_parts='jobtui-outputs metrics logs journal parcels carry' # in the order in which they are rescued
+jobtui_home_parts='jobtui-outputs metrics logs journal parcels completed carry' # in the order in which they are rescued
 
 # Call it in the script of a job that runs in a sandbox.
 # shellcheck disable=SC2317
@@ -61,8 +61,9 @@ jobtui_enter_sandbox() {
   [ -z "$jobtui_workers" ] || jobtui_carry=carry/jobtui-carried.${jobtui_step:-job}.$jobtui_position
   (
     cd "$jobtui_sandbox" && jobtui_make_outputs && mkdir -p "$JOBTUI_OUTPUTS" || exit
-    for archive in jobtui-code.*.tar jobtui-step.*/*.tar; do jobtui_unpack "$archive" "$JOBTUI_RUN" || exit; done
-    rm -rf jobtui-code.*.tar jobtui-step.* "$JOBTUI_RUN/state" && true >"$JOBTUI_RUN/unpacked"
+    for archive in jobtui-code.*.tar jobtui-step.*/*.tar jobtui-rows/*.tar; do jobtui_unpack "$archive" "$JOBTUI_RUN" || exit; done
+    [ ! -d jobtui-rows/completed ] || jobtui_link_to "$JOBTUI_RUN" jobtui-rows/completed || exit
+    rm -rf jobtui-code.*.tar jobtui-step.* jobtui-rows "$JOBTUI_RUN/state" && true >"$JOBTUI_RUN/unpacked"
     carried=${jobtui_carry##*/}
     spooled_start=$(jobtui_start_of "jobtui-home/$jobtui_carry")
     if [ "$spooled_start" != 0 ] && [ "$spooled_start" -ge "$(jobtui_start_of "$carried")" ]; then

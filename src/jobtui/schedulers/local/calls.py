@@ -19,7 +19,7 @@ from jobtui.model.job import Action, Job
 from jobtui.model.plan import Plan, Step
 from jobtui.model.profile import Profile
 from jobtui.model.spec import Retry, Spec
-from jobtui.schedulers import runtime
+from jobtui.schedulers import following, runtime
 from jobtui.schedulers.base import Listing, Scheduler, Wiring, session_shell
 from jobtui.schedulers.launch import MPI_LAUNCHERS, mpirun, ranks_per_node
 from jobtui.schedulers.local import runner
@@ -172,7 +172,7 @@ def _local_step(plan: Plan, step: Step) -> runner.LocalStep:
         script=f"{plan.stem(step)}.sh",
         count=step.jobs,
         is_array=_is_array(step),
-        after=[_group(plan, name) for name in spec.after],
+        after=[_group(plan, each.name) for each in following.awaited_whole(plan, step)],
         on_failure=spec.on_failure or "block",
         throttle=spec.throttle or step.jobs,
         not_before=schedule.not_before.epoch() if schedule.not_before else 0,
@@ -180,6 +180,8 @@ def _local_step(plan: Plan, step: Step) -> runner.LocalStep:
         again_code=checkpoint.exit_code if checkpoint else WORKER_GOES_ON if step.crew else None,
         most_starts=checkpoint.parts if checkpoint else step.count + 1,
         is_crew=bool(step.crew),
+        parent=spec.after_each and _group(plan, spec.after_each),
+        links=following.links(plan, step) if spec.after_each and not step.crew else [],
     )
 
 

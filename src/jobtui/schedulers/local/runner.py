@@ -13,8 +13,9 @@ import signal
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from contextlib import ExitStack, suppress
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from subprocess import DEVNULL, Popen, call
@@ -25,10 +26,12 @@ from msgspec.structs import replace
 
 from jobtui.model.job import Job
 from jobtui.model.run_folder import IDS
+from jobtui.schedulers.following import Link
 from jobtui.schedulers.local.gpus import visible_gpus
 
 NOTICE_SCRIPT = "notice.sh"
 KILL_AFTER = 10  # seconds that a stopped task gets for its cleanup
+_BLOCKED = "DependencyNeverSatisfied"
 
 
 class LocalStep(msgspec.Struct):
@@ -36,7 +39,7 @@ class LocalStep(msgspec.Struct):
     script: str
     count: int
     is_array: bool
-    after: list[str]  # groups
+    after: list[str]  # the groups that all its jobs wait for
     on_failure: str
     throttle: int
     not_before: int
@@ -44,6 +47,8 @@ class LocalStep(msgspec.Struct):
     again_code: int | None = None  # the exit code with which a job asks to be started again
     most_starts: int = 1
     is_crew: bool = False  # its jobs are workers, which are started again if they are killed
+    parent: str = ""  # the group that it follows task by task
+    links: list[Link] = []  # for each job, unless they are workers, which wait for all of that group
 
 
 def lock_folder(runs: Path) -> Path:
@@ -124,7 +129,7 @@ class Runner:
         (self.folder / "queue.new").rename(self.folder / "queue.json")
         self.changed = False
 
-    def cancel(self, group: str, only: range, reason: str = "") -> None:
+    def cancel(self, group: str, only: Container[int], reason: str = "") -> None:
         dropped = [self.task(group, index) for index in self.waiting[group] if index in only]
         self.waiting[group] = {index: held for index, held in self.waiting[group].items() if index not in only}
         self.record(
@@ -194,17 +199,49 @@ class Runner:
 
     def start_ready(self) -> None:
         for group, step in self.steps.items():
-            busy = [key[0] for key in self.running]
-            if not self.waiting[group] or any(self.waiting[parent] or parent in busy for parent in step.after):
+            if not self.waiting[group] or any(map(self.is_unfinished, step.after)):
                 continue
             if self.failed.intersection(step.after):
-                self.cancel(group, range(step.count), "DependencyNeverSatisfied")
+                self.cancel(group, range(step.count), _BLOCKED)
             elif time.time() > step.not_after:
                 self.cancel(group, range(step.count), "Too late to start")
+            elif step.is_crew and step.parent and self.is_unfinished(step.parent):
+                continue
+            due = self.take_turns(group) if step.links else self.waiting[group]
             while time.time() >= step.not_before and sum(key[0] == group for key in self.running) < step.throttle:
-                index = next((index for index, held in self.waiting[group].items() if not held), None)
+                index = next((index for index in due if self.waiting[group].get(index) is False), None)
                 if index is None or not self.start(group, index):
                     break
+
+    def is_unfinished(self, group: str) -> bool:
+        return bool(self.waiting[group]) or any(key[0] == group for key in self.running)
+
+    def take_turns(self, group: str) -> list[int]:
+        """Cancels the waiting tasks whose own parents did not complete, and returns those that may start."""
+        step = self.steps[group]
+        parent, marks = self.steps[step.parent], cache(self.marks)
+        is_over = not self.is_unfinished(step.parent)
+        due, blocked = [], set[int]()
+        for index in self.waiting[group]:
+            number, position, required = step.links[index]
+            if position is None or is_over:
+                has_ended = True
+            elif parent.is_crew:
+                has_ended = str(number) in marks(parent.job.step)
+            else:
+                has_ended = position not in self.waiting[step.parent] and (step.parent, position) not in self.running
+            if has_ended and required and str(number) not in marks(required):
+                blocked.add(index)
+            elif has_ended:
+                due.append(index)
+        if blocked:
+            self.cancel(group, blocked, _BLOCKED)
+        return due
+
+    def marks(self, step: str) -> set[str]:
+        """The numbers of its completed tasks, as runtime/following.sh leaves them."""
+        folder = self.folder / "completed" / step
+        return set(os.listdir(folder)) if folder.is_dir() else set()
 
     def take(self, locks: ExitStack, kind: str, names: Iterable[str], count: int) -> list[str]:
         """Up to `count` of those that no local task has."""

@@ -53,7 +53,10 @@ jobtui_make_folder() (
   unpacked=tasks/$jobtui_key/earlier
   mkdir -p "$unpacked" || exit
   for step in $jobtui_earlier; do
-    for parcel in "parcels/jobtui-step.${step%:*}"/*.tar; do jobtui_unpack "$parcel" "$unpacked" || exit; done
+    parcels=parcels/jobtui-step.${step%:*}
+    set -- "$parcels/jobtui-parcel.$JOBTUI_INDEX.tar"
+    if jobtui_is_of_own_row "${step%:*}"; then jobtui_refresh "$1"; else set -- "$parcels"/*.tar; fi
+    for parcel; do jobtui_unpack "$parcel" "$unpacked" || exit; done
   done
   jobtui_fill_folder "$unpacked/tasks" "$jobtui_earlier" && rm -rf "$unpacked"
 )

@@ -3,7 +3,10 @@
 
 jobtui_code=        # the upload, in the run's folder
 jobtui_earlier=     # STEP:PARENT,PARENT for each of those steps, parents first
+jobtui_own_row=     # those among them of which it is given only the task with its own index
 jobtui_most_copied=100 # MiB of large files; beyond that the largest are shared between the tasks, read-only
+
+jobtui_is_of_own_row() { case " $jobtui_own_row " in *" $1 "*) ;; *) return 1 ;; esac; }
 
 # jobtui_fill_folder TASKS STEPS: TASKS is the folder that has those steps' files. It works in the run's folder.
 jobtui_fill_folder() (
@@ -11,9 +14,14 @@ jobtui_fill_folder() (
   {
     [ -z "$jobtui_code" ] || (jobtui_become_lister "$jobtui_code") || exit
     for step in $2; do
-      top=$1/${step%:*}
-      [ ! -d "$top" ] || (jobtui_become_lister "$top" -path "$top/*/*" ! -path "$top/*/written" \
-        ! -path "$top/*/written/*" ! -path "$top/*/removed" -prune -o) || exit
+      top=$1/${step%:*} task="$1/${step%:*}/*"
+      if jobtui_is_of_own_row "${step%:*}"; then
+        top=$top/$JOBTUI_INDEX
+        task=$top
+        jobtui_refresh "$top"
+      fi
+      [ ! -d "$top" ] || (jobtui_become_lister "$top" -path "$task/*" ! -path "$task/written" \
+        ! -path "$task/written/*" ! -path "$task/removed" -prune -o) || exit
     done
   } >"$jobtui_own/sources" || exit
   withheld='' withheld_count=0

@@ -105,6 +105,7 @@ awk_for_jobs='
       state[id] = word[id]; cause[id] = "-"
     }
     if (state[id] == "failed" && cause[id] == "-" && (id, word_started[id]) in remark) cause[id] = remark[id, word_started[id]]
+    if (cause[id] == "dependency-failed") state[id] = "cancelled"
     if (is_final(state[id])) return
     # A job that was stopped by request has time to say so. One that fell silent was killed.
     cause[id] = word[id] == "running" ? "silent" : "-"

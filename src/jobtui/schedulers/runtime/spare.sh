@@ -6,7 +6,10 @@
 jobtui_spare=
 jobtui_stamp_tells='' # whatever the present task changes is newer than the stamp
 
-jobtui_name_of_spare() { jobtui_spare=${jobtui_workers:+${jobtui_own%/*}/.spare.$jobtui_id.$jobtui_start}; }
+# A follower's tasks are each given other files, so none can use another's copy.
+jobtui_name_of_spare() {
+  [ -n "$jobtui_own_row" ] || jobtui_spare=${jobtui_workers:+${jobtui_own%/*}/.spare.$jobtui_id.$jobtui_start}
+}
 
 # It fails if the task needs another folder. Renaming the copy takes longer than a short task, so that waits until
 # the task has changed it, unless something else looks for the folder by the task's index.

@@ -241,6 +241,11 @@ jobtui_take_back_exit() {
 jobtui_open_task() {
   jobtui_status=1 jobtui_cause='' jobtui_attempts=1
   jobtui_count_kills
+  if jobtui_is_blocked; then
+    jobtui_say "task $JOBTUI_INDEX of $jobtui_required did not complete, so this one does not run"
+    jobtui_cause=dependency-failed
+    return 1
+  fi
   [ -z "$jobtui_has_folder" ] || jobtui_open_folder || { jobtui_cause=no-folder && return 1; }
 }
 
@@ -347,11 +352,13 @@ jobtui_run_alone() {
   fi
   jobtui_judge_part
   [ ! -e "$jobtui_notes.late" ] || jobtui_has_completed || jobtui_cause=timeout
-  [ -z "${jobtui_key:-}" ] || jobtui_close_task
+  [ -z "${jobtui_key:-}" ] || [ "$jobtui_cause" = dependency-failed ] || jobtui_close_task
+  jobtui_mark_completion
   jobtui_choose_exit
   rm -f "$jobtui_notes".*
   jobtui_flush "$jobtui_stdout" "$jobtui_stderr"
   jobtui_end
+  jobtui_hand_on_row
   exit "$jobtui_exit"
 }
 

@@ -208,7 +208,6 @@ jobtui_enter_packed_task() {
 jobtui_run_packed_task() {
   jobtui_stdout=$jobtui_logs/${jobtui_group}_$jobtui_position.out
   jobtui_stderr=$jobtui_logs/${jobtui_group}_$jobtui_position.err
-  jobtui_load_task || exit 70
   jobtui_report running
   jobtui_see_task_through </dev/null >>"$jobtui_stdout" 2>>"$jobtui_stderr" 8>&-
   jobtui_clock
@@ -242,8 +241,11 @@ jobtui_run_in_folder() {
 jobtui_do_task() {
   jobtui_clock
   jobtui_task_started=$jobtui_now jobtui_ending='' jobtui_status=1 jobtui_cause='' jobtui_attempts=1
+  jobtui_load_task || exit 70
   if jobtui_is_cancelled; then
     jobtui_ending=cancelled
+  elif jobtui_is_blocked; then
+    jobtui_ending=dependency-failed
   elif jobtui_is_too_large; then
     jobtui_ending=out-of-memory
   elif [ "$jobtui_turn" -gt "$jobtui_most_turns" ]; then
@@ -256,15 +258,18 @@ jobtui_do_task() {
 jobtui_record_task() {
   jobtui_clock
   jobtui_facts=",\"ended\":$jobtui_now,\"attempts\":$jobtui_attempts"
+  jobtui_mark_completion
   case $jobtui_ending:$jobtui_status$jobtui_cause in
     interrupted:*) jobtui_report pending; jobtui_mark_gone; return ;;
     :0) jobtui_report_completed "$jobtui_facts,\"exit_code\":0" ;;
     :*) jobtui_report failed "$jobtui_facts,\"exit_code\":$jobtui_status${jobtui_cause:+,\"cause\":\"$jobtui_cause\"}" ;;
     cancelled:*) jobtui_report cancelled "$jobtui_facts" ;;
+    dependency-failed:*) jobtui_report cancelled ",\"ended\":$jobtui_now,\"cause\":\"$jobtui_ending\""; jobtui_mark_done; return ;;
     *) jobtui_report failed "$jobtui_facts,\"cause\":\"$jobtui_ending\"" ;;
   esac
   [ "$jobtui_ending:$jobtui_status$jobtui_cause" = :0 ] || jobtui_mark_failure
   jobtui_mark_done
+  jobtui_hand_on_row
 }
 
 # It exits with 1 if one of its tasks did not complete, with 70 if it could not do its work, and with 75 if stopped.

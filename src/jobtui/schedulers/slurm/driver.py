@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import shlex
+from collections.abc import Iterator
 
 from jobtui.model.plan import Plan, Step
 from jobtui.model.run import ONLY_STEP, packed_group
-from jobtui.schedulers import runtime
+from jobtui.schedulers import following, runtime
 from jobtui.schedulers.commands import Commands
 from jobtui.schedulers.runtime.notice import helper_settings
 from jobtui.schedulers.shell import paragraphs
@@ -15,7 +16,7 @@ from jobtui.schedulers.slurm.helpers import helper_scripts
 
 NEVER = 2**32
 _TOOLS = ("sbatch", "scancel", "sacct", "squeue", "scontrol")
-_SHELL_FILES = ("slurm/submit.sh", "slurm/accounts.sh", "slurm/gate.sh", "slurm/crew.sh", "slurm/environment.sh")
+_SHELL_FILES = tuple(f"slurm/{name}.sh" for name in ("submit", "accounts", "gate", "crew", "followers", "environment"))
 _VARIABLES = {"time": "TIMELIMIT", "mem": "MEM_PER_NODE", "array": "ARRAY_INX"}
 
 
@@ -48,15 +49,21 @@ def is_one_call(plan: Plan) -> bool:
 
 def render_driver(plan: Plan, commands: Commands) -> dict[str, str]:
     helpers = helper_scripts(plan)
-    submits = []
+    has_followers = any(step.spec.after_each for step in plan.steps)
+    submits = ['rm -rf "$run/completed"'] if has_followers else []  # an earlier occurrence's marks
+    variables = {step.name: f"step{number}" for number, step in enumerate(plan.steps)}
     waits: dict[str, list[str]] = {}  # what it takes to come after each step
-    for number, step in enumerate(plan.steps):
-        needs = list(dict.fromkeys(wait for parent in step.spec.after for wait in waits[parent]))
-        submits += _submit_step(plan, step, needs, f"step{number}")
+    for step in plan.steps:
+        variable = variables[step.name]
+        needs = list(dict.fromkeys(wait for each in following.awaited_whole(plan, step) for wait in waits[each.name]))
+        turn = [f"afterany${variables[step.spec.after_each]}"] if step.spec.after_each else []
+        submits += _submit_step(plan, step, list(dict.fromkeys([*needs, *turn])), variable)
         if step.spec.on_failure == "continue":  # it must still have had its turn
-            waits[step.name] = [f"afterany$step{number}", *needs]
+            waits[step.name] = [f"afterany${variable}", *needs]
         else:
-            waits[step.name] = [f"afterok$step{number}"]
+            waits[step.name] = [f"afterok${variable}"]
+    if has_followers:
+        submits.append("release_ready")
     schedule = plan.spec.schedule
     if schedule.every:
         first = schedule.not_before.epoch() if schedule.not_before else plan.created
@@ -71,9 +78,23 @@ def render_driver(plan: Plan, commands: Commands) -> dict[str, str]:
         f"helper_files={shlex.quote(' '.join(helpers))}" if helpers else "",
         f"memory_option={shlex.quote(memory_option)}" if helpers and memory_option else "",
         f"replaced_steps={shlex.quote(replaced)}" if replaced else "",
+        "has_followers=1" if has_followers else "",
         *helper_settings(plan),
     ]
-    return _files(plan, commands, settings, submits) | helpers
+    table = {"followers": "".join(_followers(plan))} if has_followers else {}
+    return _files(plan, commands, settings, submits) | helpers | table
+
+
+def _followers(plan: Plan) -> Iterator[str]:
+    """The lines that followers.sh describes. Workers wait for the whole step, so packed tasks have none."""
+    for step in plan.steps:
+        if step.crew or not step.spec.after_each:
+            continue
+        links = following.links(plan, step)
+        for batch in plan.batches(step):
+            for index, link in enumerate(links[batch.start : batch.stop]):
+                wait = f"{step.spec.after_each} {link.required or '-'} {int(link.parent_position is not None)}"
+                yield f"{step.name} {batch.start} {index} {link.number} {wait}\n"
 
 
 def _unset_rivals(plan: Plan) -> str:

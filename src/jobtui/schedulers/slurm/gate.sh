@@ -58,6 +58,29 @@ retry() {
   fi
 }
 
+# with_marks: each line of `followers`, and at its end whether the marks of its parent and of REQUIRED are there.
+with_marks() {
+  jobtui_refresh "$run/completed"
+  (cd "$run" && find completed -type f 2>/dev/null) |
+    awk 'FILENAME == "-" { has[$0]; next } { print $0, (("completed/" $5 "/" $4) in has), (("completed/" $6 "/" $4) in has) }' - "$run/followers"
+}
+
+# Those whose turn came before they were queued, or while they waited for this gate too.
+release_ready() { with_marks | awk '!$7 || $8' | jobtui_release "$helper_id" || :; }
+
+# Slurm keeps no trace of a task that is cancelled while it waits, so the journal is told.
+# Where a node may not cancel it, the task finds by itself that it must not run.
+cancel_blocked() {
+  blocked=$(with_marks | awk -v step="$step" '$5 "" == step "" && $6 != "-" && !$9' | jobtui_follower_jobs | cut -d' ' -f1)
+  [ -n "$blocked" ] || return 0
+  mkdir -p "$run/journal"
+  echo "$blocked" | sed 's/.*/{"id":"&","state":"cancelled","cause":"dependency-failed"}/' >>"$run/journal/gate.$helper_id.jsonl"
+  echo "$blocked" | xargs -n 500 | while read -r jobs; do
+    # shellcheck disable=SC2086
+    tool scancel $jobs </dev/null
+  done
+}
+
 # Cancels all but this helper, a series' next occurrence, and the notice.
 stop_run() {
   # shellcheck disable=SC2046
@@ -84,7 +107,10 @@ gate() {
     [ -z "$short" ] || retry "$group" "$(echo "$tried" | cut -d: -f2)"
   done
   [ "$halts" = 0 ] || stop_run
-  [ -n "$again" ] || exit "$failed"
+  if [ -z "$again" ]; then
+    [ -z "$has_followers" ] || { cancel_blocked; release_ready; }
+    exit "$failed"
+  fi
   # shellcheck disable=SC2086
   queue_gate "$all" "$step" "$file" "$stops" "$failed" "$later" "$throttle" "$workers" $again
   hand_over "$id"

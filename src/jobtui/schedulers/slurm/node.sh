@@ -141,6 +141,10 @@ jobtui_dismiss_workers() {
   jobtui_tool scancel --state=PENDING "$JOBTUI_JOB" $(cat "$jobtui_pack/spare-gate")
 } 2>/dev/null
 
+jobtui_release_followers() {
+  awk -v step="$jobtui_step" -v task="$JOBTUI_INDEX" '$4 == task && $5 "" == step ""' "$JOBTUI_RUN/followers" | jobtui_release
+}
+
 # Scripts go back there by habit.
 jobtui_entered_folder() { export SLURM_SUBMIT_DIR="$PWD"; }
 

@@ -11,6 +11,7 @@ from jobtui.model.spec import Resources, Spec
 from jobtui.model.sweep import PLACEHOLDER
 from jobtui.schedulers.base import names_files_natively, site_directives
 from jobtui.schedulers.commands import Commands
+from jobtui.schedulers.following import followers_of
 from jobtui.schedulers.launch import MPI_LAUNCHERS, mpirun
 from jobtui.schedulers.runtime import node_runtime, shell_file
 from jobtui.schedulers.script import JobScript, Setting
@@ -45,9 +46,8 @@ def must_be_judged(plan: Plan, step: Step) -> bool:
     """Whether the exit codes of the step's own jobs do not say enough."""
     # Slurm fails a job for a try that lacked memory, even if the next one succeeds.
     hides_tries = bool(step.crew or (step.spec.retry.attempts and step.spec.on_failure != "continue"))
-    return (
-        bool(step.spec.memory_ladder()) or step.spec.on_failure == "stop" or (hides_tries and plan.is_waited_for(step))
-    )
+    has_duties = step.spec.memory_ladder() or step.spec.on_failure == "stop" or followers_of(plan, step)
+    return bool(has_duties) or (hides_tries and plan.is_waited_for(step))
 
 
 def is_array(plan: Plan, step: Step) -> bool:
@@ -163,14 +163,14 @@ def directive_line(name: str, value: str) -> str:
 def render_step(plan: Plan, step: Step, commands: Commands) -> dict[str, str]:
     spec, options = step.spec, directives(plan, step)
     own_signal = re.match(r"R?BR?:(?:SIG)?(\w+)", spec.native.slurm.get("signal", ""), re.IGNORECASE)
-    keeps_journal = bool(plan.folder) or has_gate(plan, step) or plan.notify.tells_of_end
+    keeps_journal = bool(plan.folder) or has_gate(plan, step) or bool(spec.after_each) or plan.notify.tells_of_end
     settings = (
         "" if keeps_journal else "jobtui_keeps_journal=",
         f"jobtui_not_after={spec.schedule.not_after.epoch()}" if spec.schedule.not_after else "",
         commands.dispatcher("jobtui_tool", _NODE_TOOLS),
     )
     setting = Setting(
-        runtime=node_runtime("slurm/node.sh", "slurm/steps.sh", "slurm/usage.sh"),
+        runtime=node_runtime("slurm/node.sh", "slurm/followers.sh", "slurm/steps.sh", "slurm/usage.sh"),
         position="SLURM_ARRAY_TASK_ID + ${1:-0}",
         group="${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}",
         find_folder=f"jobtui_folder={shlex.quote(plan.folder)}" if plan.folder else _FIND_FOLDER,

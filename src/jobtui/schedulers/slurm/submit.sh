@@ -5,6 +5,9 @@
 tool() { "$@"; } # a site's wrappers take the tools' place here
 helper_files=''  # ways to ask for a helper job, the most modest first
 memory_option=mem
+has_followers='' # some step has after_each
+JOBTUI_RUN=${run:?} # this and the next for followers.sh, which the nodes share
+jobtui_tool() { tool "$@"; }
 all='' id='' helper_id=''
 
 # Reads sbatch's output, and prints "ID CLUSTER". A wrapper may have put it in words, among lines of its own.
@@ -89,6 +92,7 @@ queue_gate() {
   after=$1
   shift
   queue_helper - 0 "--dependency=afterany$after" gate "$@"
+  [ -z "$has_followers" ] || echo "$id $1" >>"$run/gates" || give_up
 }
 
 # queue_next FIRST EVERY LAST: the helper that submits a series' next occurrence.
@@ -109,10 +113,12 @@ queue_notice() {
 
 # hand_over IDS: whatever waits for this helper now waits for these jobs.
 hand_over() {
-  tool squeue --noheader --me --states=PENDING --format='%F %E' | sed 's/(unfulfilled)//g; s/_\*//g' |
-    grep -E ":$helper_id(,|\$)" | sort -u | while read -r job waits; do
-    tool scontrol update JobId="$job" Dependency="$(echo "$waits" | sed -E "s/:$helper_id(,|\$)/:$1\\1/g")" || exit
-  done || give_up
+  # The tasks of a follower's array differ in what they wait for.
+  if [ -n "$has_followers" ]; then set -- "$1" --array --format='%i %E'; else set -- "$1" --format='%F %E'; fi
+  successors=$1
+  shift
+  tool squeue --noheader --me --states=PENDING "$@" | sed 's/(unfulfilled)//g; s/_\*//g' | grep -E ":$helper_id(,|\$)" |
+    sort -u | sed -E "s/:$helper_id(,|\$)/:$successors\\1/g" | jobtui_set_dependencies || give_up
 }
 
 # obey ARGUMENTS...: does what a helper was queued for. It returns if the run, or an occurrence, is to be submitted.

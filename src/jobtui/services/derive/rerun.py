@@ -30,7 +30,7 @@ from jobtui.services.status.monitor import Monitor
 from jobtui.services.submit.submission import Submission
 from jobtui.store import move_mark
 
-_RESHAPING = re.compile(r"(steps\.[^.]+\.)?sweep(\..*)?|steps(\.[^.]+(\.name|\.after)?)?")  # fields
+_RESHAPING = re.compile(r"(steps\.[^.]+\.)?sweep(\..*)?|steps(\.[^.]+(\.name|\.after|\.after_each)?)?")  # fields
 _UPLOADING = re.compile(r"(steps\.[^.]+\.)?files\.(upload|include|exclude|gitignore)")
 
 
@@ -226,7 +226,8 @@ def with_tasks(spec: Spec, run: Run, tasks: dict[str, Tasks]) -> Spec:
     def narrowed_step(step: Spec, name: str) -> Spec:
         table = tasks[name]
         sweep = {",".join(table.names): Axis(rows=tuple(table.rows))} if table.names else {}
-        return replace(step, sweep=sweep, after=_waits_for(run, name, tasks))
+        after_each = step.after_each if step.after_each in tasks else ""
+        return replace(step, sweep=sweep, after=_waits_for(run, name, tasks), after_each=after_each)
 
     if not spec.steps:
         return narrowed_step(spec, run.steps[0].name)

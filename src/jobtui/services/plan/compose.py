@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,7 +27,7 @@ from jobtui.policy.site import Placing
 from jobtui.policy.spec import size_problems, step_order, workflow_problems
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.plan import axes
-from jobtui.services.plan.fitting import fit, helper_spec, runs_in_place, with_site_defaults
+from jobtui.services.plan.fitting import Fitted, fit, helper_spec, runs_in_place, with_site_defaults
 from jobtui.store import templates
 
 
@@ -122,16 +122,13 @@ class Verdict(NamedTuple):
 def check(source: Source, cluster: Cluster, fetch: axes.Fetch | None = None, interactive: bool = False) -> Verdict:
     """Offline unless `fetch` is given."""
     spec = source.spec
-    problems = [*workflow_problems(spec), *_misplaced_notices(spec)]
+    problems = [*workflow_problems(spec, source.tasks), *_misplaced_notices(spec)]
     steps: list[Checked] = []
     uploads = (with_site_defaults(step, cluster.profile).files.upload for step in spec.resolved_steps())
     has_upload = source.has_upload or any(uploads)
     if not any(problem.level == "error" for problem in problems):
-        for number, resolved in enumerate(spec.resolved_steps()):
-            fitted, found = fit(resolved, cluster, source.origin, fetch, interactive, has_upload)
-            problems += [_within_step(problem, spec, number) for problem in found]
-            if fitted:
-                steps.append(Checked(resolved.name if spec.steps else ONLY_STEP, fitted.spec, fitted.placing))
+        steps, found = _fit_steps(spec, lambda step: fit(step, cluster, source.origin, fetch, interactive, has_upload))
+        problems += found
     asks_cluster = not fetch and any(
         axis.files or axis.command for step in spec.resolved_steps() for axis in step.sweep.values()
     )
@@ -149,6 +146,26 @@ def check(source: Source, cluster: Cluster, fetch: axes.Fetch | None = None, int
         problems += [_within_step(problem, spec, numbers[name]) for name, problem in shared_between_steps(placed)]
     problems = list({(each.field, each.message): each for each in [*problems, *verdict.problems]}.values())
     return verdict._replace(problems=source.document.locate(problems) if source.document else problems)
+
+
+def _fit_steps(
+    spec: Spec, fit_step: Callable[[Spec], tuple[Fitted | None, list[Problem]]]
+) -> tuple[list[Checked], list[Problem]]:
+    """In the spec's order. A follower takes its parent's rows, so a table or a generator is read only once."""
+    resolved = {step.name if spec.steps else ONLY_STEP: step for step in spec.resolved_steps()}
+    checked: dict[str, Checked] = {}
+    found: dict[str, list[Problem]] = {name: [] for name in resolved}
+    for name in step_order(spec) or [ONLY_STEP]:
+        step = resolved[name]
+        takes_rows = bool(step.after_each and not step.sweep)
+        if takes_rows and step.after_each not in checked:
+            continue
+        fitted, problems = fit_step(replace(step, sweep=checked[step.after_each].spec.sweep) if takes_rows else step)
+        found[name] = [each for each in problems if not (takes_rows and each.field.startswith("sweep"))]
+        if fitted:
+            checked[name] = Checked(name, fitted.spec, fitted.placing)
+    problems = [_within_step(each, spec, number) for number, name in enumerate(resolved) for each in found[name]]
+    return [checked[name] for name in resolved if name in checked], problems
 
 
 def _misplaced_notices(spec: Spec) -> list[Problem]:
@@ -181,15 +198,12 @@ def _within_step(problem: Problem, spec: Spec, number: int) -> Problem:
 
 def make_plan(source: Source, verdict: Verdict, profile: Profile, limit: int = MAX_TASKS) -> Plan:
     """A plan that stands alone. `limit` cuts each sweep short, for a preview."""
+    tasks: dict[str, Tasks] = {}
+    for step in verdict.steps:
+        given = source.tasks.get(step.name) or tasks.get(step.spec.after_each)
+        tasks[step.name] = given or expand(step.spec.sweep, limit)
     steps = tuple(
-        Step(
-            name=step.name,
-            spec=step.spec,
-            tasks=source.tasks.get(step.name) or expand(step.spec.sweep, limit),
-            gpu_models=step.placing.gpu_models,
-            crew=step.crew,
-        )
-        for step in verdict.steps
+        Step(each.name, each.spec, tasks[each.name], each.placing.gpu_models, each.crew) for each in verdict.steps
     )
     words = [word for word in source.spec.command.split() if not word.startswith(("-", "#")) and "=" not in word]
     script = next((word for word in words[:3] if "." in word.lstrip("./")), "".join(words[:1]))

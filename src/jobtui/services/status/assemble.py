@@ -15,6 +15,7 @@ from jobtui.model.remark import Remark
 from jobtui.model.run import HELPER, NOTICE, Run, StepRecord, packed_group
 from jobtui.model.run_folder import CANCELLED, CLAIMED
 from jobtui.model.spec import Resources
+from jobtui.policy.blocked import with_blocked
 from jobtui.policy.outcome import Situation, as_remarked, missing, outcome
 from jobtui.policy.packed import packed_outcomes
 
@@ -150,6 +151,8 @@ def _composed_run(
             steps[step.name] = _unpacked(step, steps[step.name], own, queued, witnesses, situation)
         elif step.parts:
             steps[step.name] = [_with_part(job, step.parts) for job in steps[step.name]]
+    if not situation.was_cancelled:
+        _mark_blocked(witnesses, steps, queued)
     if not run.is_series and failed_helper and all(job.state == "completed" for jobs in steps.values() for job in jobs):
         failed_helper = None  # it had nothing left to do
     return Group(
@@ -161,6 +164,16 @@ def _composed_run(
         earlier_failures=earlier_failures if run.is_series and not situation.was_cancelled else 0,
         failed_helper=failed_helper,
     )
+
+
+def _mark_blocked(witnesses: Witnesses, steps: dict[str, list[Job]], queued: list[Job]) -> None:
+    records = {step.name: step for step in witnesses.run.steps}
+    # Where every task is listed from the start, a memory retry is a new job that a helper submits.
+    awaits_helper = witnesses.lists_every_task and any(job.step == HELPER for job in queued)
+    for step in witnesses.run.steps:
+        if parent := records.get(step.after_each):
+            may_retry = parent.retries_memory and awaits_helper
+            steps[step.name] = with_blocked(step, steps[step.name], parent, steps[parent.name], may_retry=may_retry)
 
 
 def _unpacked(
@@ -239,7 +252,7 @@ def _unheard_of(step: StepRecord, witnesses: Witnesses, situation: Situation, ha
     task, batches = Job("", name=witnesses.run.name), list(witnesses.batches.values())
     is_submitted = any(name == step.name for name, _ in batches)
     if situation.is_alive and not (is_submitted and witnesses.lists_every_task):
-        if step.after and not is_submitted:
+        if step.after_each or (step.after and not is_submitted):
             return replace(task, state="pending", reason="Dependency", cause="dependency")
         return replace(task, state="pending")
     if batches and not situation.is_queue_whole:

@@ -167,6 +167,7 @@ class Submission:
             count=step.count,
             after=step.spec.after,
             after_each=step.spec.after_each,
+            may_fail=step.spec.on_failure == "continue",
             indices=() if is_whole else tuple(indices),
             is_sweep=bool(step.tasks.names),
             retries_memory=bool(step.spec.memory_ladder()),
