@@ -92,6 +92,7 @@ SAMPLES = {
     "native.htcondor": ({"nice_user": "true"}, {}),
     "steps": (STEPS["steps"], {"command": "false"}),
     "steps.b.after": ("a", STEPS),
+    "steps.b.after_each": ("a", STEPS | {"steps.a.sweep.n": "1..3"}),
     "steps.a.on_failure": ("continue", CHAIN),
     "steps.b.without": ("setup", STEPS | {"setup": "module load x"}),
 }

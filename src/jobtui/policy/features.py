@@ -1,4 +1,4 @@
-"""Whether a step's features suit each other, and what the site's compute nodes can do."""
+"""What each feature of a step needs, and what the nodes lack. clashes.py has those that exclude each other."""
 
 from __future__ import annotations
 
@@ -8,26 +8,23 @@ from collections.abc import Iterator
 from jobtui.model.errors import Problem
 from jobtui.model.spec import Spec
 from jobtui.model.units import Duration
-from jobtui.policy.packing import obstacle
 from jobtui.policy.site import Site
+
+_IN_HOME = r"""(?P<path>(~|\$HOME|\$\{HOME\})"?/[^\s;&|)"']*)"""
+_SOURCED_FROM_HOME = re.compile(rf'(?m)^(\.|source) +"?{_IN_HOME}(?!.*\|\|)')
+_NAMED_IN_HOME = re.compile(rf"(?m)^[^#\n]*?(?<![\w/]){_IN_HOME}")
 
 
 def feature_problems(spec: Spec, site: Site) -> Iterator[Problem]:
-    yield from _workers(spec)
+    if spec.workers and not spec.sweep:
+        yield Problem("workers", "is not used without a sweep", "note")
     yield from _checkpoint(spec)
     yield from _launcher(spec)
     if spec.notify.url and not re.fullmatch(r"https?://[^\s/]+(/\S*)?", spec.notify.url):
         yield Problem("notify.url", "must start with https:// or http://, and hold no spaces")
     yield from _on_any_node(spec, site)
-    if site.traits.helpers_on_nodes:
-        yield from _for_helpers(spec, site)
-
-
-def _workers(spec: Spec) -> Iterator[Problem]:
-    if spec.workers and not spec.sweep:
-        yield Problem("workers", "is not used without a sweep", "note")
-    elif spec.workers and spec.sweep and (cause := obstacle(spec)):
-        yield Problem("workers", f"{cause}; use `throttle`", fix={"workers": "", "throttle": str(spec.workers)})
+    if site.profile.compute.home == "absent":
+        yield from _without_home(spec, site)
 
 
 def _checkpoint(spec: Spec) -> Iterator[Problem]:
@@ -66,19 +63,19 @@ def _on_any_node(spec: Spec, site: Site) -> Iterator[Problem]:
         yield Problem(
             "files.inputs", f"the nodes of {name} cannot reach the internet, so a download may fail", "warning"
         )
-
-
-def _for_helpers(spec: Spec, site: Site) -> Iterator[Problem]:
-    compute, name = site.profile.compute, site.profile.name
-    if compute.internet is False and spec.notify.url:
+    if compute.internet is False and spec.notify.url and site.traits.helpers_on_nodes:
         message = f"the nodes of {name} cannot reach the internet, so only an address inside the site can be told"
         yield Problem("notify.url", message, "warning")
-    needs_submit = {"schedule.every": spec.schedule.every, "retry.memory_multiplier": spec.retry.memory_multiplier}
-    for field, is_used in needs_submit.items():
-        if is_used and compute.submit is False:
-            yield Problem(field, f"needs a job to submit another, and the nodes of {name} may not", fix={field: ""})
-    if compute.control is False and spec.checkpoint.settled():
-        yield Problem("checkpoint", f"needs a job to requeue itself, and the nodes of {name} may not")
-    if compute.control is False and spec.on_failure == "stop":
-        message = f"needs a job to cancel others, and the nodes of {name} may not"
-        yield Problem("on_failure", message, fix={"on_failure": "block"})
+
+
+def _without_home(spec: Spec, site: Site) -> Iterator[Problem]:
+    """Reading a script from there is sure to fail. Any other mention may be harmless."""
+    profile = site.profile
+    if "HOME" in spec.env or re.search(r"\bHOME=", f"{profile.job_setup}\n{spec.setup}"):
+        return
+    advice = f"; keep it in {profile.work_folder}" if profile.work_folder else ""
+    for field, text in {"setup": spec.setup, "command": spec.command, "cleanup": spec.cleanup}.items():
+        sourced = _SOURCED_FROM_HOME.search(text) if field != "cleanup" else None
+        if found := sourced or _NAMED_IN_HOME.search(text):
+            message = f"the nodes of {profile.name} cannot see your home, so {found['path']} is not there{advice}"
+            yield Problem(field, message, "error" if sourced else "warning")

@@ -11,6 +11,7 @@ from jobtui.model.errors import Problem
 from jobtui.model.plan import Crew
 from jobtui.model.spec import Spec
 from jobtui.model.units import Duration, counted
+from jobtui.policy.clashes import packing_obstacle
 from jobtui.policy.site import Site, place
 
 SLACK = 120  # seconds that a worker gets beyond its tasks' time
@@ -61,15 +62,6 @@ def _asked_workers(demand: Demand) -> int:
     return min(spec.workers, spec.throttle or demand.tasks, demand.tasks) if spec.workers and spec.sweep else 0
 
 
-def obstacle(spec: Spec) -> str:
-    """Why a step's tasks cannot be packed, if they cannot."""
-    if spec.checkpoint.settled():
-        return "a task that continues from checkpoints needs a job of its own"
-    if spec.schedule.every:
-        return "the tasks of a run that repeats need jobs of their own"
-    return ""
-
-
 def _within_limit(
     demands: Sequence[Demand], asked: list[int], site: Site, limit: int, queued: int
 ) -> tuple[list[int], list[tuple[int, Problem]]]:
@@ -77,11 +69,11 @@ def _within_limit(
     helpers = _helpers(demands, site)
     if sum(jobs) + helpers + queued <= limit:
         return asked, []
-    packable = [n for n, demand in enumerate(demands) if jobs[n] > 1 and _packs_by_itself(demand.spec, site)]
+    packable = [n for n, demand in enumerate(demands) if jobs[n] > 1 and not packing_obstacle(demand.spec, site)]
     least = helpers + len(packable) + sum(count for n, count in enumerate(jobs) if n not in packable)
     if least > limit:
         largest = max(range(len(jobs)), key=lambda n: (n not in packable, jobs[n]))
-        cause = obstacle(demands[largest].spec) if jobs[largest] > 1 else ""
+        cause = packing_obstacle(demands[largest].spec, site) if jobs[largest] > 1 else ""
         message = f"this run needs {least:,} places in the queue, and {site.profile.name} allows {limit:,}"
         return asked, [(largest, Problem("sweep" if jobs[largest] > 1 else "steps", f"{message}; {cause}".strip("; ")))]
     room = max(0, limit - queued)
@@ -104,12 +96,6 @@ def _within_limit(
                 message += "; even so, there is no room until one of your jobs ends"
             problems.append((position, Problem("workers", message, "note")))
     return workers, problems
-
-
-def _packs_by_itself(spec: Spec, site: Site) -> bool:
-    """Where a throttle keeps the queue short, that is the simpler way, and the user's to choose."""
-    needs_more_than_slot = (spec.resources.nodes or 1) > 1 or bool(spec.memory_ladder())
-    return not obstacle(spec) and (site.traits.counts_waiting_tasks or not needs_more_than_slot)
 
 
 def _jobs_in_queue(demand: Demand, site: Site) -> int:

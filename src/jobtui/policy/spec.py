@@ -23,6 +23,7 @@ from jobtui.model.sweep import (
 )
 
 MAX_PARAMETER_TEXT = 128 * 2**20  # of all a run's tasks together; it is held in memory, and sent to the cluster
+_MOST_LISTED = 20  # a pasted program may hold any number of braces
 
 _MAIL_ADDRESS = re.compile(r"\w[\w.+%=-]*(@[\w.-]+)?")
 _NUMBER = r"-?(\d+(\.\d+)?|\.\d+)(e[-+]?\d+)?"
@@ -172,8 +173,7 @@ def _sweep_problems(spec: Spec) -> Iterator[Problem]:
     yield from size_problems([spec], field="sweep")
     for key, axis in spec.sweep.items():
         yield from _mistyped_range(key, axis)
-    if names:
-        yield from _mistyped_placeholders(spec.command, names)
+    yield from _unfilled_placeholders(spec.command, names)
 
 
 def size_problems(steps: Iterable[Spec], *, field: str) -> Iterator[Problem]:
@@ -198,9 +198,12 @@ def _mistyped_range(key: str, axis: Axis) -> Iterator[Problem]:
         yield Problem(f"sweep.{key}", message, "warning")
 
 
-def _mistyped_placeholders(command: str, names: list[str]) -> Iterator[Problem]:
-    for name in set(PLACEHOLDER.findall(command)) - {"index", *names}:
-        hint = did_you_mean(name, names)
-        is_near_a_parameter = hint.endswith("?")
-        if is_near_a_parameter and not name.endswith(("_name", "_stem")):  # a files axis gives these later
-            yield Problem("command", f"{{{name}}} is not a parameter and stays as it is{hint}", "warning")
+def _unfilled_placeholders(command: str, names: list[str]) -> Iterator[Problem]:
+    """Only a warning, since a program such as awk has braces of its own."""
+    unfilled = [name for name in dict.fromkeys(PLACEHOLDER.findall(command)) if name not in ("index", *names)]
+    if not unfilled:
+        return
+    listed = ", ".join(f"{{{name}}}" for name in unfilled[:_MOST_LISTED])
+    hints = (did_you_mean(name, names) for name in unfilled[:_MOST_LISTED] if names)
+    hint = next((each for each in hints if each.endswith("?")), "")
+    yield Problem("command", f"Sweep gives no values for {listed}, so it runs as written{hint}", "warning")

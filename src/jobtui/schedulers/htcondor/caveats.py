@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from jobtui.model.errors import Problem
 from jobtui.model.profile import Profile
 from jobtui.model.spec import Spec
-from jobtui.model.sweep import PLACEHOLDER
 from jobtui.schedulers.htcondor.program import in_sandbox, is_parallel
 
 _OURS_ALONE = {"executable", "arguments", "args", "queue"}
@@ -50,9 +49,7 @@ def overruled(spec: Spec, profile: Profile) -> dict[str, str]:
 
 
 def caveats(spec: Spec, profile: Profile) -> list[Problem]:
-    checks = (
-        _native_problems, _missing_project, _unused, _mail_problems, _node_problems, _packing_problems,
-    )  # fmt: skip
+    checks = (_native_problems, _missing_project, _unused, _mail_problems, _node_problems)
     return [problem for check in checks for problem in check(spec, profile)]
 
 
@@ -92,28 +89,6 @@ def _mail_problems(spec: Spec, profile: Profile) -> Iterator[Problem]:
 
 
 def _node_problems(spec: Spec, profile: Profile) -> Iterator[Problem]:
-    if spec.mpi.launcher == "srun" and (spec.resources.tasks_per_node or 1) > 1:
-        yield Problem("mpi.launcher", "on HTCondor srun starts the command once per node; use an MPI launcher")
-    if not is_parallel(spec):
-        return
-    if in_sandbox(spec, profile) and (spec.mpi.launcher != "srun" or spec.mpi.node_setup):
-        yield Problem("resources.nodes", "the nodes meet through a shared folder, and this pool has none")
-    elif in_sandbox(spec, profile):
+    if is_parallel(spec) and in_sandbox(spec, profile) and spec.mpi.launcher == "srun":
         message = "without a shared folder only the first node's exit code counts, and only one node's log is kept"
         yield Problem("resources.nodes", message, "warning")
-    if spec.checkpoint.settled():
-        yield Problem("checkpoint", "HTCondor cannot queue a job on several nodes again")
-
-
-def _packing_problems(spec: Spec, profile: Profile) -> Iterator[Problem]:
-    if not (spec.workers and spec.sweep):
-        return
-    if is_parallel(spec):
-        yield Problem("workers", "HTCondor cannot pack tasks that need several nodes; use `throttle`")
-    if spec.memory_ladder():
-        yield Problem("workers", "HTCondor cannot give one packed task more memory; remove retry.memory_multiplier")
-    per_job = dict.fromkeys(spec.native.htcondor.values(), "native.htcondor")
-    if in_sandbox(spec, profile):
-        per_job |= dict.fromkeys(spec.files.inputs, "files.inputs") | {spec.workdir: "workdir"}
-    for field in dict.fromkeys(field for text, field in per_job.items() if PLACEHOLDER.search(text)):
-        yield Problem(field, "is set once for a worker, so it cannot differ between packed tasks; use `throttle`")

@@ -11,15 +11,15 @@ from jobtui.schedulers import following, runtime
 from jobtui.schedulers.htcondor.program import step_is_in_sandbox
 from jobtui.schedulers.htcondor.render import SubmitFile
 
-TURNS_FILE = "jobtui-turns.sh"
-_TURNS = f"/bin/sh {TURNS_FILE}"
+_TURNS_FILE = "jobtui-turns.sh"
+_TURNS = f"/bin/sh {_TURNS_FILE}"
 _SKIP = 2  # as in turns.sh
 
 
 def dag_files(plan: Plan, submit_files: Sequence[SubmitFile]) -> dict[str, str]:
     files = {"job.dag": "\n".join("\n".join(_step_lines(plan, each)) + "\n" for each in submit_files)}
     if any(each.spec.after_each or each.program.takes_rows for each in submit_files):
-        files[TURNS_FILE] = runtime.shell_file(f"runtime/{runtime.FRESH}", "htcondor/turns.sh")
+        files[_TURNS_FILE] = runtime.shell_file(f"runtime/{runtime.FRESH}", "htcondor/turns.sh")
     return files
 
 
@@ -49,11 +49,24 @@ def _step_lines(plan: Plan, submit_file: SubmitFile) -> Iterator[str]:
         yield from _pre_scripts(plan, submit_file)
     if parent := following.parent_of(plan, step):
         yield from _row_edges(plan, step, parent)
+    elif is_followed and _may_run_again(plan):
+        yield f"JOB {step.name}_start {plan.stem(step)}.sub NOOP"
+        yield f"SCRIPT PRE {step.name}_start {_TURNS} clear_marks {' '.join(_family(plan, step))}"
+        yield f"PARENT {step.name}_start CHILD {' '.join(_nodes(step))}"
     if _has_verdict(plan, step):
         [node] = _standing_for(plan, step)
         yield f"JOB {node} {plan.stem(step)}.sub NOOP"
         yield f"SCRIPT PRE {node} {_TURNS} all_completed {step.name} {step.count}"
         yield f"PARENT {' '.join(_nodes(step))} CHILD {node}"
+
+
+def _may_run_again(plan: Plan) -> bool:
+    """In the same folder, where the marks of the time before would mislead it."""
+    return not plan.folder or bool(plan.spec.schedule.every)
+
+
+def _family(plan: Plan, first: Step) -> list[str]:
+    return [step.name for step in plan.steps if following.lineage(plan, step)[-1].name == first.name]
 
 
 def _post_script(step: Step, position: int, is_followed: bool) -> str:

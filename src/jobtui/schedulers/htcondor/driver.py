@@ -10,7 +10,7 @@ from jobtui.model.run import HELPER, NOTICE, ONLY_STEP
 from jobtui.schedulers import runtime
 from jobtui.schedulers.commands import Commands
 from jobtui.schedulers.htcondor.client import literal
-from jobtui.schedulers.htcondor.dag import TURNS_FILE, dag_files
+from jobtui.schedulers.htcondor.dag import dag_files
 from jobtui.schedulers.htcondor.program import is_parallel
 from jobtui.schedulers.htcondor.render import SubmitFile
 from jobtui.schedulers.htcondor.site import helper_attributes
@@ -98,9 +98,7 @@ def render_run(plan: Plan, commands: Commands) -> dict[str, str]:
 def _as_dag(plan: Plan, submit_files: list[SubmitFile]) -> tuple[dict[str, str], list[str]]:
     files = {f"{plan.stem(each.step)}.sub": each.text(None) for each in submit_files}
     checks = [_try_step(plan, each.step, each) for each in submit_files]
-    dag = dag_files(plan, submit_files)
-    clearing = ["rm -rf completed"] if TURNS_FILE in dag else []  # an earlier occurrence's marks
-    return dag | files, [*checks, *clearing, *_submit_dag(plan, "job.dag")]
+    return dag_files(plan, submit_files) | files, [*checks, *_submit_dag(plan, "job.dag")]
 
 
 def _as_clusters(plan: Plan, submit_file: SubmitFile) -> tuple[dict[str, str], list[str]]:

@@ -4,6 +4,9 @@
 
 skip=2 # PRE_SKIP in the DAG
 
+# clear_marks STEP...
+clear_marks() { for step; do rm -rf "completed/$step" || return; done; }
+
 # ended STEP TASK STOPS RETURN: for a node that is one task. Workers leave their tasks' marks themselves.
 ended() {
   [ "$4" = 0 ] || exit "$3"

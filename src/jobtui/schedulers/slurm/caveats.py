@@ -49,20 +49,13 @@ def _native_problems(spec: Spec) -> Iterator[Problem]:
             yield Problem(field, "is not the name of a long sbatch option")
         if value.lower() in ("true", "false"):
             yield Problem(field, f'sbatch refuses {value} after a flag; set one with "" as its value', "warning")
-    if "array" in spec.native.slurm and (spec.sweep or spec.memory_ladder()):
-        yield Problem("native.slurm.array", "a sweep or memory retry is the array; remove one or the other")
-    if "no-requeue" in spec.native.slurm and spec.checkpoint.settled():
-        yield Problem("native.slurm.no-requeue", "a job that continues must be requeued; remove one or the other")
     if spec.native.htcondor:
         yield Problem("native.htcondor", f"not used on Slurm: {', '.join(spec.native.htcondor)}", "note")
 
 
 def _site_problems(spec: Spec, profile: Profile) -> Iterator[Problem]:
-    if profile.directives.get("mem") == "":
-        if spec.memory_ladder():
-            yield Problem("retry.memory_multiplier", f"{profile.name} takes no memory request to multiply")
-        elif spec.resources.memory:
-            yield Problem("resources.memory", f"{profile.name} takes no memory request, so none is made", "note")
+    if profile.directives.get("mem") == "" and spec.resources.memory:
+        yield Problem("resources.memory", f"{profile.name} takes no memory request, so none is made", "note")
     if (spec.placement.priority or 0) > 0:
         message = "Slurm lets users only lower a priority, so this job gets the usual one"
         yield Problem("placement.priority", message, "warning")

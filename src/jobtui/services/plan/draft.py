@@ -119,11 +119,7 @@ def assess(draft: Draft, cluster: Cluster) -> Assessment:
     spec, unreadable = read_partly(Spec, draft.plain)
     source = compose.Source(spec, Path(_absolute(Path(draft.origin))), template=draft.template)
     verdict = compose.check(source, cluster)
-    problems = (
-        unreadable
-        + [each for each in verdict.problems if not _follows_from(each, unreadable)]
-        + _notes(spec, draft.plain)
-    )
+    problems = unreadable + [each for each in verdict.problems if not _follows_from(each, unreadable)] + _notes(spec)
     plan, files = None, {}
     if verdict.steps:
         try:
@@ -151,19 +147,8 @@ def unfilled_names(command: str, sweep: Mapping[str, Plain]) -> list[str]:
     return [name for name in dict.fromkeys(PLACEHOLDER.findall(command)) if name not in filled][:MOST_PROPOSED]
 
 
-def unfilled_warnings(spec: Spec) -> list[Problem]:
-    """For the last look before a submit, since the job would get the braces."""
-    names = [] if spec.steps else unfilled_names(spec.command, to_plain(spec.sweep))
-    listed = ", ".join(f"{{{name}}}" for name in names)
-    return (
-        [Problem("command", f"Sweep gives no values for {listed}, so it runs as written", "warning")] if names else []
-    )
-
-
-def _notes(spec: Spec, plain: Plain) -> list[Problem]:
+def _notes(spec: Spec) -> list[Problem]:
     notes = []
-    if not spec.steps and (unfilled := unfilled_names(spec.command, plain.get("sweep", {}))):
-        notes.append(Problem("command", f"{{{unfilled[0]}}} stays as it is until Sweep gives it values", "note"))
     for name, axis in spec.sweep.items():
         if axis.random and axis.seed is None:
             notes.append(Problem(f"sweep.{name}", "the draws shown are examples; set Seed to keep them", "note"))

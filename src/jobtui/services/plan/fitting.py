@@ -17,6 +17,7 @@ from jobtui.model.fields import merged, value_at
 from jobtui.model.profile import Profile
 from jobtui.model.spec import Placement, Resources, Spec
 from jobtui.model.units import Duration, Size
+from jobtui.policy.clashes import clash_problems
 from jobtui.policy.features import feature_problems
 from jobtui.policy.routing import names
 from jobtui.policy.shared_paths import shared_path_problems
@@ -64,7 +65,7 @@ def fit(
     except InputError as error:
         return None, problems + error.problems
     problems += step_problems(spec, time.time(), needs_command=not interactive)
-    problems += [*feature_problems(spec, cluster.site), *cluster.scheduler.caveats(spec), *values_read_as_code(spec)]
+    problems += [*_objections(spec, cluster), *values_read_as_code(spec)]
     if not any(problem.level == "error" and problem.field.startswith("sweep") for problem in problems):
         problems += shared_path_problems(spec, runs_in_place(spec, cluster, has_upload))
     problems += portability_problems(spec, cluster.profile.scheduler or "")
@@ -78,6 +79,12 @@ def fit(
         spec = _with_retries_that_fit(spec, cluster, problems)
     is_countable = not any(problem.level == "error" and problem.field.startswith("sweep") for problem in problems)
     return Fitted(spec, placing) if is_countable else None, [*problems, *placing.problems]
+
+
+def _objections(spec: Spec, cluster: Cluster) -> list[Problem]:
+    """To a step's features, wherever at the site it is placed."""
+    clashes = clash_problems(spec, cluster.site, cluster.scheduler.runs_in_sandbox(spec))
+    return [*clashes, *feature_problems(spec, cluster.site), *cluster.scheduler.caveats(spec)]
 
 
 def _as_placed(spec: Spec, placing: Placing, cluster: Cluster) -> Spec:
@@ -128,7 +135,7 @@ def _with_offer_to_continue(problem: Problem, spec: Spec, cluster: Cluster) -> P
         return problem
     allowed = Duration.parse(problem.fix["resources.time"])
     in_parts = replace(spec, checkpoint=replace(spec.checkpoint, enabled=True))
-    objections = [*feature_problems(in_parts, cluster.site), *cluster.scheduler.caveats(in_parts)]
+    objections = _objections(in_parts, cluster)
     if allowed >= wanted or spec.checkpoint.settled() or any(each.level == "error" for each in objections):
         return problem
     parts = max(10, -(-wanted // allowed) + 1)
