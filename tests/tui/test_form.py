@@ -37,7 +37,7 @@ async def test_every_field_of_a_spec_is_in_the_form(scheduler):
         await page.open_form(step=0)
         await tui.wait_for("echo [/x]")  # what it inherits, and not markup
         of_a_step = await unfolded_paths(page.form)
-    assert set(paths_in(Spec)) - of_the_run == {"after", "on_failure"}
+    assert set(paths_in(Spec)) - of_the_run == {"after", "after_each", "on_failure"}
     assert set(paths_in(Spec)) - of_a_step == {"steps"}
 
 

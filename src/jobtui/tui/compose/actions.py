@@ -20,7 +20,6 @@ from jobtui.services.code.repository_offer import RepositoryOffer
 from jobtui.services.inside.interactive import prepare_session
 from jobtui.services.plan import axes, compose
 from jobtui.services.plan.compose import Source
-from jobtui.services.plan.draft import unfilled_warnings
 from jobtui.services.sites import profile_fixes, trial
 from jobtui.services.sites.discovery import with_discovered
 from jobtui.services.sites.profile_fixes import Refusal
@@ -74,8 +73,7 @@ async def review(page: Page, source: Source, site: Cluster) -> Run | Refusal | N
             return None
     plan, verdict = await in_thread(compose.checked_plan, source, site, axes.from_cluster(site, lambda _: True))
     submission = await in_turn(page.feed, Submission, site, plan, source)
-    problems = [*verdict.problems, *unfilled_warnings(source.spec)]
-    dialog = Review(page.feed, submission, verdict.task_summary(), problems=problems)
+    dialog = Review(page.feed, submission, verdict.task_summary(), problems=verdict.problems)
     dialog.facts["Queue"].show(" · ".join(places(verdict)))  # also those that the site chooses by itself
     if await page.app.push_screen_wait(dialog):
         return submission.run

@@ -216,7 +216,8 @@ class Form(VerticalScroll, can_focus=False, inherit_bindings=False):
     async def add_sweep_rows(self) -> None:
         """A row for each {name} in the command that has none. Steps have sweeps of their own."""
         command = self.value("command") or self._inherited.get("command", "")
-        names = [] if self.value("steps") else unfilled_names(command, self.value("sweep") or {})
+        has_own_sweep = not (self.value("steps") or self.value("after_each"))
+        names = unfilled_names(command, self.value("sweep") or {}) if has_own_sweep else []
         fold = self.fold_at(f"{self.prefix}sweep")
         if fold and names != self._unfilled:
             if set(names) - set(self._unfilled):

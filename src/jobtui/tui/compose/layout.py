@@ -9,7 +9,7 @@ RESOURCES = "resources.cpus resources.memory resources.time resources.gpus.count
 IN_VIEW = f"command files.upload workdir setup {RESOURCES} resources.gpus.models name env"
 FIRST_OF_A_STEP = "name command after on_failure"
 FOLDED = {
-    "Sweep": "sweep throttle workers",
+    "Sweep": "sweep after_each throttle workers",
     "GPU requirements": "resources.gpus.exclude resources.gpus.memory resources.gpus.cuda resources.gpus.capability",
     "Placement": "placement resources.preemptible resources.exclusive resources.disk",
     "Files": "files",
@@ -43,6 +43,6 @@ def in_view(is_step: bool) -> list[str]:
 
 def folded(is_step: bool) -> dict[str, list[str]]:
     """The fields under each heading."""
-    elsewhere = {*in_view(is_step), "steps" if is_step else ""}
+    elsewhere = {*in_view(is_step), "steps" if is_step else "after_each"}
     folds = {title: [path for path in leaves(paths) if path not in elsewhere] for title, paths in FOLDED.items()}
     return {title: paths for title, paths in folds.items() if paths}

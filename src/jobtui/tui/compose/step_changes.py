@@ -22,15 +22,30 @@ def removing(steps: list[Plain], position: int) -> dict[str, Plain]:
     gone, others = steps[position], [*steps[:position], *steps[position + 1 :]]
     if not others:
         return {"steps": []} | _work_of(gone)
-    return {"steps": [_with_parent_replaced(step, gone.get("name", ""), _parents(gone)) for step in others]}
+    return {"steps": [_in_place_of(gone, step) for step in others]}
 
 
 def renaming(steps: list[Plain], position: int, name: str, as_opened: list[Plain]) -> dict[str, Plain]:
     """The other steps are taken as they were when the form opened, since a half-typed name may be another step's."""
     old = as_opened[position].get("name", "")
     renamed = [_with_parent_replaced(step, old, [name]) for step in as_opened]
+    renamed = [step | {"after_each": name} if _follows(step, old) else step for step in renamed]
     renamed[position] = steps[position] | {"name": name}
     return {"steps": renamed}
+
+
+def _follows(step: Plain, name: str) -> bool:
+    return bool(name) and step.get("after_each") == name
+
+
+def _in_place_of(gone: Plain, step: Plain) -> Plain:
+    """A follower takes its rows from where the removed step had them."""
+    name = gone.get("name", "")
+    if not _follows(step, name):
+        return _with_parent_replaced(step, name, [*_parents(gone), *filter(None, [gone.get("after_each")])])
+    rows = {key: gone[key] for key in ("after_each", "sweep") if key in gone}
+    rest = {key: value for key, value in step.items() if key != "after_each"}
+    return _with_parent_replaced(rest | rows | {"after": [*_parents(step), name]}, name, _parents(gone))
 
 
 def _work_of(job: Plain) -> dict[str, Plain]:

@@ -31,8 +31,10 @@ def _positions_in_running_order(spec: Spec) -> list[int]:
 
 def _label(step: Spec, name_width: int) -> Toned:
     label = [(f"{step.name:<{name_width}}  ", "strong")]
-    if step.after:
-        label.append((f"after {', '.join(step.after)}  ", ""))
+    if whole := [name for name in step.after if name != step.after_each]:
+        label.append((f"after {', '.join(whole)}  ", ""))
+    if step.after_each:
+        label.append((f"after each {step.after_each}  ", "busy"))
     if step.sweep:
         label.append((f"× {', '.join(step.sweep)}  ", "busy"))
     return [*label, (one_line(step.command), "muted")]
@@ -64,7 +66,7 @@ class StepsEditor(Editor):
         nodes = {}
         for position in order:  # by position, since half-typed names may be alike
             step = spec.steps[position]
-            parents = [str(names.index(parent)) for parent in step.after if parent in names]
+            parents = [str(names.index(parent)) for parent in step.parents if parent in names]
             nodes[str(position)] = parents, _label(step, name_width=width)
         step_lines = graph(nodes)[::2]  # without the lines between them
         self._table.show([*zip(order, step_lines, strict=True), (None, [("+ add a step", "busy")])])
