@@ -2,26 +2,18 @@
 
 from __future__ import annotations
 
-import importlib
 import io
 import re
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from jobtui.formats.text import read_text
 from jobtui.model.errors import InputError, Problem
 from jobtui.model.spec import Spec
 
-_IMPORTERS = {
-    "htcondor": "htcondor.submit",
-    "dag": "htcondor.dag",
-    "sbatch": "batch.sbatch",
-    "pbs": "batch.pbs",
-    "lsf": "batch.lsf",
-    "shipyard": "shipyard.jobs",
-    "cwl": "cwl.process",
-    "cook": "cook",
-}
+if TYPE_CHECKING:
+    from jobtui.formats.builder import Notes, SpecBuilder
+
 _JSON_TOKEN = re.compile(r'("(?:\\.|[^"\\])*"|\b\w+)\s*:|"(?:\\.|[^"\\])*"?|([][{}])')
 _EXPECTED = (
     "a jobtui spec, HTCondor submit file or DAG, sbatch, PBS or LSF script, Batch Shipyard jobs, CWL or Cook job JSON"
@@ -128,6 +120,42 @@ def import_file(path: Path, job_order: Path | None = None) -> Imported:
             notes.add(
                 f"{path}:{number}", "U+00A0", "a non-breaking space does not separate words; retype it if it should"
             )
-    importer = importlib.import_module(f"jobtui.formats.{_IMPORTERS[kind]}")
-    builder = importer.read(path, notes, job_order) if job_order else importer.read(path, notes)
-    return Imported(builder.finish(), notes.in_order(), kind)
+    return Imported(_read(kind, path, notes, job_order).finish(), notes.in_order(), kind)
+
+
+def _read(kind: str, path: Path, notes: Notes, job_order: Path | None) -> SpecBuilder:
+    """Only the importer that is needed is loaded."""
+    match kind:
+        case "htcondor":
+            from jobtui.formats.htcondor import submit
+
+            return submit.read(path, notes)
+        case "dag":
+            from jobtui.formats.htcondor import dag
+
+            return dag.read(path, notes)
+        case "sbatch":
+            from jobtui.formats.batch import sbatch
+
+            return sbatch.read(path, notes)
+        case "pbs":
+            from jobtui.formats.batch import pbs
+
+            return pbs.read(path, notes)
+        case "lsf":
+            from jobtui.formats.batch import lsf
+
+            return lsf.read(path, notes)
+        case "shipyard":
+            from jobtui.formats.shipyard import jobs
+
+            return jobs.read(path, notes)
+        case "cwl":
+            from jobtui.formats.cwl import process
+
+            return process.read(path, notes, job_order)
+        case "cook":
+            from jobtui.formats import cook
+
+            return cook.read(path, notes)
+    raise ValueError(f"there is no importer for {kind}")

@@ -1,12 +1,12 @@
-"""One small interface over HTCondor, Slurm and this machine. Each has a folder, loaded when it is used."""
+"""One small interface over HTCondor, Slurm and this machine. Each has a folder."""
 
 from __future__ import annotations
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from jobtui.model.profile import Profile, SchedulerName
 from jobtui.model.traits import Traits
+from jobtui.schedulers import htcondor, local, slurm
 
 if TYPE_CHECKING:
     from jobtui.schedulers.base import Scheduler
@@ -14,20 +14,29 @@ if TYPE_CHECKING:
 
 THIS_MACHINE: SchedulerName = "local"
 # A host that has several is taken for the first.
-_CLASSES: dict[SchedulerName, str] = {"slurm": "Slurm", "htcondor": "HTCondor", "local": "Local"}
+_TRAITS: dict[SchedulerName, Traits] = {"slurm": slurm.TRAITS, "htcondor": htcondor.TRAITS, "local": local.TRAITS}
 
 
 def traits_of(name: SchedulerName | None) -> Traits:
-    traits: Traits = import_module(f"{__name__}.{name or THIS_MACHINE}").TRAITS
-    return traits
+    return _TRAITS[name or THIS_MACHINE]
 
 
 def cluster_schedulers() -> list[SchedulerName]:
-    return [name for name in _CLASSES if traits_of(name).is_cluster]
+    return [name for name, traits in _TRAITS.items() if traits.is_cluster]
 
 
 def scheduler_for(profile: Profile, transport: Transport) -> Scheduler:
-    """Runs nothing: a scheduler renders and checks offline, and connects on its first query."""
-    name = profile.scheduler or THIS_MACHINE
-    scheduler: Scheduler = getattr(import_module(f"{__name__}.{name}.calls"), _CLASSES[name])(profile, transport)
-    return scheduler
+    """Loads only that scheduler, and runs nothing: it renders and checks offline, and connects on its first query."""
+    match profile.scheduler or THIS_MACHINE:
+        case "slurm":
+            from jobtui.schedulers.slurm.calls import Slurm
+
+            return Slurm(profile, transport)
+        case "htcondor":
+            from jobtui.schedulers.htcondor.calls import HTCondor
+
+            return HTCondor(profile, transport)
+        case "local":
+            from jobtui.schedulers.local.calls import Local
+
+            return Local(profile, transport)
