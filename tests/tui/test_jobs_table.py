@@ -4,7 +4,6 @@ import random
 import re
 import time
 from collections import defaultdict
-from importlib import import_module
 from typing import get_args
 
 import pytest
@@ -18,7 +17,9 @@ from jobtui.model.run import HELPER, Run
 from jobtui.policy.brief import BRIEFLY, reason_in_words
 from jobtui.schedulers.base import Listing
 from jobtui.schedulers.slurm.causes import with_cause
+from jobtui.tui import after_first_frame, bars
 from jobtui.tui.common.cells import outcome
+from jobtui.tui.jobs import features, keys
 from jobtui.tui.jobs.page import ROOMY_DETAIL
 from jobtui.tui.jobs.runs_table import scheduler_id
 from jobtui_widgets.table import GAP, Column, fit_measured
@@ -126,11 +127,16 @@ async def test_active_runs_come_first_and_the_log_gets_what_the_table_does_not_n
 def test_a_key_means_one_thing_on_every_screen():
     alike = {"use": "edit", "share": "export", "delete": "clean", "give": "zoom"}
     meanings = defaultdict(set)
-    for name in ("jobs", "templates", "cluster", "history"):
-        page = getattr(import_module(f"jobtui.tui.{name}.page"), f"{name.title()}Page")
+    for page in (page for page in after_first_frame.PAGES.values() if not page.is_form):
         for binding in Binding.make_bindings(page.BINDINGS):
             if binding.tooltip and len(binding.key) == 1:
                 verb = re.match(r"\w+", binding.description or binding.tooltip)[0].lower()
                 meanings[binding.key].add(alike.get(verb, verb))
     assert {"s", "e", "x", "y"} <= meanings.keys()
     assert {key: verbs for key, verbs in meanings.items() if len(verbs) > 1} == {}
+
+
+def test_every_key_that_is_bound_at_the_start_has_its_page_tab_or_action():
+    assert tuple(after_first_frame.PAGES) == bars.PAGES
+    assert features.TABS.keys() == keys.TAB_KEYS.keys()
+    assert features.ACTIONS.keys() == keys.ACTION_KEYS.keys()

@@ -10,7 +10,6 @@ import threading
 import time
 import traceback
 from collections.abc import Iterable
-from importlib import import_module
 from typing import TYPE_CHECKING, Any, cast
 
 from rich.text import Text
@@ -47,6 +46,8 @@ if TYPE_CHECKING:
     from jobtui.services.plan.compose import Source
     from jobtui.tui.compose.page import ComposePage
 
+LOAD_THE_REST_AFTER = 0.1  # seconds after the queue's first answer is drawn
+
 
 class News(Message):
     def __init__(self, feed: Feed, notices: list[Notice]) -> None:
@@ -58,6 +59,12 @@ def _tune_interpreter() -> None:
     gc.freeze()  # what is loaded by now stays, so no collection need look at it
     gc.set_threshold(5000, 20, 50)  # a full collection stops the screen for as long as a frame takes
     gc.enable()
+
+
+def _page_classes() -> dict[str, type[Page]]:
+    from jobtui.tui import after_first_frame
+
+    return after_first_frame.PAGES
 
 
 def _field_finder() -> type[Provider]:
@@ -110,6 +117,7 @@ class JobTui(OrderedKeysApp):
         self.pages: dict[str, Page] = {}
         self._mountings: dict[str, AwaitMount] = {}
         self.others = OtherFeeds()
+        self._is_loading_the_rest = False
         self.top_bar, self.prompter = TopBar(), DialogPrompter(self)
         self.animation_level = "none"
         for theme in THEMES.values():
@@ -255,12 +263,22 @@ class JobTui(OrderedKeysApp):
             for page in self.pages.values():
                 page.show_snapshot(snapshot)
         self._show_cached()
+        if (snapshot.asked or snapshot.error) and not self._is_loading_the_rest:
+            self._is_loading_the_rest = True
+            self.call_after_refresh(self._load_the_rest)
         for notice in news.notices:
             title = f"{notice.name} on {news.feed.cluster.profile.name}" if self.others.open else notice.name
             toast(self, notice.message, "information" if notice.event == "completed" else "warning", title)
             if self._driver and not self.is_headless:  # a desktop notification, in terminals that have them
                 self._driver.write(f"\x1b]9;jobtui: {one_line(notice.name)[:80]}: {notice.message}\x07")
             self.bell()
+
+    @background
+    async def _load_the_rest(self) -> None:
+        """So that no key waits for an import. Any sooner, it would take the processor from the first rows."""
+        await asyncio.sleep(LOAD_THE_REST_AFTER)
+        await in_thread(_page_classes)
+        gc.freeze()
 
     def _show_cached(self) -> None:
         if (page := self.page_in_view) and page.is_mounted:
@@ -279,7 +297,7 @@ class JobTui(OrderedKeysApp):
 
     async def action_go(self, name: str) -> Page:
         if name not in self.pages:
-            page = getattr(import_module(f"jobtui.tui.{name}.page"), f"{name.title()}Page")(self.feed)
+            page = _page_classes()[name](self.feeds[0])
             self.pages[name] = page
             page.display = False
             self._mountings[name] = self.screen_stack[0].mount(page, after=self.top_bar)

@@ -18,18 +18,18 @@ from jobtui.services.derive.rerun import recorded_spec
 from jobtui.services.plan.compose import Source
 from jobtui.services.plan.draft import relative_local_paths
 from jobtui.tui.common.background import in_thread, in_turn
+from jobtui.tui.common.context import Context
 from jobtui.tui.common.dialogs import Ask, typed_path
-from jobtui.tui.common.page import Page
 
 
-async def edit_as_new(page: Page, group: Group) -> None:
+async def edit_as_new(context: Context, group: Group) -> None:
     run = group.run
     if not (run and run.steps):  # it was not composed in jobtui, so the scheduler is asked what it was
-        await page.navigator.compose_from(Source(await in_turn(page.feed, recorded_spec, page.cluster, group)))
+        await context.compose_from(Source(await in_turn(context.feed, recorded_spec, context.cluster, group)))
         return
-    spec = await in_thread(lambda: _in_its_folder(recorded_spec(page.cluster, group), run, page.cluster))
-    if origin := await _origin_of(page, run, spec):
-        await page.navigator.compose_from(Source(spec, origin, template=run.template))
+    spec = await in_thread(lambda: _in_its_folder(recorded_spec(context.cluster, group), run, context.cluster))
+    if origin := await _origin_of(context, run, spec):
+        await context.compose_from(Source(spec, origin, template=run.template))
 
 
 def _in_its_folder(spec: Spec, run: Run, cluster: Cluster) -> Spec:
@@ -46,18 +46,18 @@ def _in_its_folder(spec: Spec, run: Run, cluster: Cluster) -> Spec:
     return replace(anchored(spec, whole.workdir), steps=steps)
 
 
-async def _origin_of(page: Page, run: Run, spec: Spec) -> Path | None:
+async def _origin_of(context: Context, run: Run, spec: Spec) -> Path | None:
     """The folder that the spec's paths on this machine start from. None if the user was asked, and went back."""
     is_here = bool(run.origin) and os.path.isdir(run.origin)
     if is_here and run.origin_host == socket.gethostname():
         return Path(run.origin)
-    paths = relative_local_paths(spec, page.cluster.profile)
+    paths = relative_local_paths(spec, context.cluster.profile)
     if not paths:
         return Path()
     known = f"It came from {run.origin} on {run.origin_host}." if run.origin else "Its record names no folder."
     question = f"{known} Which folder on this machine do its paths ({', '.join(paths)}) start from?"
     dialog = Ask("Edit as new", question, run.origin if is_here else "", check=_existing_folder, completes_paths=True)
-    answer = await page.app.push_screen_wait(dialog)
+    answer = await context.app.push_screen_wait(dialog)
     return typed_path(answer) if answer else None
 
 

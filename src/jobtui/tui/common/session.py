@@ -6,23 +6,23 @@ import contextlib
 
 from jobtui.model.errors import JobtuiError
 from jobtui.model.text import printable
-from jobtui.tui.common.page import Page
+from jobtui.tui.common.context import Context
 
 
-def hand_over(page: Page, command: str, greeting: str) -> None:
+def hand_over(context: Context, command: str, greeting: str) -> None:
     """Returns when the shell has ended."""
-    with page.app.suspend():
+    with context.app.suspend():
         print(printable(greeting), flush=True)
         with contextlib.suppress(KeyboardInterrupt, EOFError):
-            if trouble := _trouble_of(page, command):  # or the reason would vanish with the screen
+            if trouble := _trouble_of(context, command):  # or the reason would vanish with the screen
                 input(f"{printable(trouble)}. Press Enter to go back.")
-    page.feed.watcher.hurry()
+    context.feed.watcher.hurry()
 
 
-def _trouble_of(page: Page, command: str) -> str:
+def _trouble_of(context: Context, command: str) -> str:
     """Textual does not take the terminal back if an exception leaves `suspend`."""
     try:
-        status = page.cluster.transport.interact(command)
+        status = context.cluster.transport.interact(command)
     except JobtuiError as error:
         return str(error)
     return f"The session ended with status {status}" if status else ""

@@ -27,6 +27,7 @@ from jobtui.services.sites.profile_fixes import Refusal
 from jobtui.services.submit.submission import Submission
 from jobtui.tui.common.background import in_thread, in_turn, toast
 from jobtui.tui.common.cells import short_path
+from jobtui.tui.common.context import Context
 from jobtui.tui.common.dialogs import Dialog
 from jobtui.tui.common.editors import problem_text
 from jobtui.tui.common.page import Page
@@ -107,4 +108,5 @@ async def _renew_site(page: Page) -> None:
 
 async def open_session(page: Page, source: Source, site: Cluster) -> None:
     command = await in_thread(prepare_session, site, source)
-    hand_over(page, command, f"Asking {site.profile.name} for a session. Exit its shell to come back to jobtui.")
+    greeting = f"Asking {site.profile.name} for a session. Exit its shell to come back to jobtui."
+    hand_over(Context(page.app, page.feed), command, greeting)

@@ -19,7 +19,10 @@ from jobtui.services.status.selection import Selection
 from jobtui.store.folders import write_private
 from jobtui.tui.common.ages import as_of
 from jobtui.tui.common.background import background, in_thread, toast
+from jobtui.tui.common.context import Context
+from jobtui.tui.common.copying import copy_id, copy_path
 from jobtui.tui.common.dialogs import Ask
+from jobtui.tui.common.edit_as_new import edit_as_new
 from jobtui.tui.common.page import Page
 from jobtui.tui.common.trouble import Trouble
 from jobtui.tui.history import charts
@@ -189,10 +192,8 @@ class HistoryPage(Page):
 
     @background
     async def action_copy(self, wants_path: bool) -> None:
-        from jobtui.tui.common.copying import copy_id, copy_path
-
         if row := self.table.current:
-            await (copy_path if wants_path else copy_id)(self, Selection(row.group))
+            await (copy_path if wants_path else copy_id)(Context(self.app, self.feed), Selection(row.group))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("back", "dates"):
@@ -247,7 +248,5 @@ class HistoryPage(Page):
 
     @background
     async def action_edit(self) -> None:
-        from jobtui.tui.common.edit_as_new import edit_as_new
-
         if row := self.table.current:
-            await edit_as_new(self, row.group)
+            await edit_as_new(Context(self.app, self.feed), row.group)

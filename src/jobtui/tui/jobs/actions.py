@@ -27,12 +27,11 @@ from jobtui.services.status.selection import Selection
 from jobtui.store.folders import AlreadyExists
 from jobtui.tui.common.arranged_table import ArrangedTable
 from jobtui.tui.common.background import in_thread, in_turn, toast
+from jobtui.tui.common.context import Context
 from jobtui.tui.common.dialogs import Ask, Dialog, typed_path
 from jobtui.tui.common.edit_as_new import edit_as_new
 from jobtui.tui.common.editors import FieldEditor, problem_text
-from jobtui.tui.common.page import Page
 from jobtui.tui.common.review import Review
-from jobtui.tui.jobs.at_cluster import at_cluster
 from jobtui.tui.jobs.code_dialogs import with_chosen_code
 from jobtui.tui.jobs.runs_table import Row, entry_of
 
@@ -46,40 +45,40 @@ def need_whole_queue(feed: Feed) -> None:
         raise InputError(f"{feed.cluster.profile.name} has not listed its jobs yet, so they are left alone.")
 
 
-async def act_on_chosen(page: Page, table: ArrangedTable[Any], action: Action) -> None:
+async def act_on_chosen(context: Context, table: ArrangedTable[Any], action: Action) -> None:
     """Each cluster's order is a question of its own, and one that cannot be given stops no other."""
     by_cluster: dict[Feed, list[Row | Task]] = {}
     for row in table.chosen():
-        by_cluster.setdefault(row.feed if isinstance(row, Row) else page.feed, []).append(row)
+        by_cluster.setdefault(row.feed if isinstance(row, Row) else context.feed, []).append(row)
     has_hidden = table.count_hidden_marks()
     for feed, rows in by_cluster.items():
         keys = set(map(table.key, rows))
         hidden = len(keys.difference(map(table.key, table.rows))) if has_hidden else 0
         try:
-            if not await act(at_cluster(page, feed), action, list(map(entry_of, rows)), hidden):
+            if not await act(Context(context.app, feed), action, list(map(entry_of, rows)), hidden):
                 return
         except InputError as error:
-            toast(page, str(error), "error", feed.cluster.profile.name if len(by_cluster) > 1 else "")
+            context.toast(str(error), "error", feed.cluster.profile.name if len(by_cluster) > 1 else "")
         else:
             table.marks -= keys
             table.rearrange()
 
 
-async def act(page: Page, action: Action, chosen: Sequence[Job | Group], hidden: int) -> bool:
+async def act(context: Context, action: Action, chosen: Sequence[Job | Group], hidden: int) -> bool:
     """`hidden` of the chosen rows are out of the filter's view."""
-    need_whole_queue(page.feed)
-    order = await in_thread(actions.order_for, page.cluster, action, chosen)
+    need_whole_queue(context.feed)
+    order = await in_thread(actions.order_for, context.cluster, action, chosen)
     names = ", ".join(dict.fromkeys(one_line(item.name) for item in chosen[:100]))[:200]
     if hidden:
         names += f"\nThis includes {counted(hidden, 'marked row')} that the filter hides."
-    return await _carry_out(page, order, names)
+    return await _carry_out(context, order, names)
 
 
-async def _carry_out(page: Page, order: actions.Order, about: str) -> bool:
-    if not await page.confirm(order.question, about, order.text, order.verb.capitalize()):
+async def _carry_out(context: Context, order: actions.Order, about: str) -> bool:
+    if not await context.confirm(order.question, about, order.text, order.verb.capitalize()):
         return False
     # A worker of its own: the next key cancels this one, and must not drop an order that waits for its turn.
-    page.app.run_worker(_send_order(page.app, page.feed, order), group="orders")
+    context.app.run_worker(_send_order(context.app, context.feed, order), group="orders")
     return True
 
 
@@ -126,78 +125,80 @@ class Changes(Dialog[dict[str, str]]):
 
 
 async def rerun(
-    page: Page, group: Group, marked: set[Hashable], with_more: bool, changes: dict[str, str] | None = None
+    context: Context, group: Group, marked: set[Hashable], with_more: bool, changes: dict[str, str] | None = None
 ) -> None:
     """The marked tasks, else the failed ones. In a workflow, the changes are for the step that failed."""
     cause = await in_thread(lambda: why.subject(group, [task for task in group.tasks() if task[:2] in marked]))
     if with_more:
-        changes = await _ask_for_more(page, group, cause)
+        changes = await _ask_for_more(context, group, cause)
         if changes is None:
             return
     changes = changes or {}
     wanted = await in_thread(reruns.named_tasks, group, marked) if marked else reruns.failed_tasks(group)
     step_changes = reruns.in_step(group, cause.step, changes)
-    prepare = partial(in_turn, page.feed, reruns.rerun, page.cluster, group, wanted, step_changes, False)
-    if not (submission := await with_chosen_code(page, group, prepare)):
+    prepare = partial(in_turn, context.feed, reruns.rerun, context.cluster, group, wanted, step_changes, False)
+    if not (submission := await with_chosen_code(context, group, prepare)):
         return
     summary = f"{counted(submission.tasks, 'task')} of {group.count:,}"
     for path, value in changes.items():
         summary += f", {path.rpartition('.')[2]} {value}"
     if changes and len(group.steps) > 1:
         summary += f" for step {cause.step}"
-    if await page.app.push_screen_wait(Review(page.feed, submission, summary, verb="Rerun")):
-        await page.navigator.show_run(submission.run.id)
+    if await context.app.push_screen_wait(Review(context.feed, submission, summary, verb="Rerun")):
+        await context.show_run(submission.run.id)
 
 
-async def _ask_for_more(page: Page, group: Group, cause: Task) -> dict[str, str] | None:
+async def _ask_for_more(context: Context, group: Group, cause: Task) -> dict[str, str] | None:
     """It offers what the diagnosis suggests, else what the run asked for."""
     asked = group.run.section(Resources, "resources", cause.step) if group.run else Resources()
-    diagnosis = await in_turn(page.feed, why.explain, page.cluster, group, cause)
+    diagnosis = await in_turn(context.feed, why.explain, context.cluster, group, cause)
     values = {path: diagnosis.fix.get(path, str(getattr(asked, path.partition(".")[2]) or "")) for path in _RAISABLE}
     name = f"{group.name} {cause.step}" if len(group.steps) > 1 else group.name
-    return await page.app.push_screen_wait(Changes(f"Rerun {one_line(name)} with more", values))
+    return await context.app.push_screen_wait(Changes(f"Rerun {one_line(name)} with more", values))
 
 
-async def fix(page: Page, subject: Selection) -> None:
+async def fix(context: Context, subject: Selection) -> None:
     """It diagnoses afresh: what Why shows may still be about the row before."""
     group, task = subject.group, subject.task
-    diagnosis = await in_turn(page.feed, why.explain, page.cluster, group, task)
+    diagnosis = await in_turn(context.feed, why.explain, context.cluster, group, task)
     if not diagnosis.remedy:
         raise InputError(f"{diagnosis.headline}\nThere is no fix that jobtui can apply.")
     if diagnosis.remedy == "rerun":
-        await rerun(page, group, {task[:2]} if task else set(), with_more=False, changes=diagnosis.fix)
+        await rerun(context, group, {task[:2]} if task else set(), with_more=False, changes=diagnosis.fix)
     else:
         await _carry_out(
-            page, await in_turn(page.feed, why.repair_order, page.cluster, group, task, diagnosis), diagnosis.advice
+            context,
+            await in_turn(context.feed, why.repair_order, context.cluster, group, task, diagnosis),
+            diagnosis.advice,
         )
 
 
-async def edit(page: Page, subject: Selection) -> None:
-    await edit_as_new(page, subject.group)
+async def edit(context: Context, subject: Selection) -> None:
+    await edit_as_new(context, subject.group)
 
 
-async def fetch(page: Page, subject: Selection) -> None:
-    toast(page, await _download(page, subject.group) or "Nothing was downloaded")
+async def fetch(context: Context, subject: Selection) -> None:
+    context.toast(await _download(context, subject.group) or "Nothing was downloaded")
 
 
-async def _download(page: Page, group: Group) -> str:
+async def _download(context: Context, group: Group) -> str:
     """What was done, in words."""
-    answer = await page.app.push_screen_wait(
+    answer = await context.app.push_screen_wait(
         Ask("Download", "Put its outputs and logs in this folder:", f"./{group.id}", check=typed_path)
     )
     if not answer:
         return ""
     folder = typed_path(answer)
-    toast(page, f"Downloading to {folder}…")
+    context.toast(f"Downloading to {folder}…")
     brought, replaces, takes_all = None, False, False
     while not brought:
         try:
-            brought = await in_thread(fetch_run, page.cluster, group, folder, replaces, None, takes_all)
+            brought = await in_thread(fetch_run, context.cluster, group, folder, replaces, None, takes_all)
         except AlreadyExists as error:
-            if not (replaces := await page.confirm("Replace files?", error.reason, accept="Replace")):
+            if not (replaces := await context.confirm("Replace files?", error.reason, accept="Replace")):
                 return ""
         except Huge as question:
-            if not (takes_all := await page.confirm("A large download", str(question), accept="Download")):
+            if not (takes_all := await context.confirm("A large download", str(question), accept="Download")):
                 return ""
     if not brought.written:
         return f"{folder} is up to date"

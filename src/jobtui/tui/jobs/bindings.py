@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from textual.binding import Binding, BindingType
 
-from jobtui.tui.jobs.keys import KEYS
-from jobtui.tui.jobs.tabs import TABS
+from jobtui.tui.jobs.keys import ACTION_KEYS, TAB_KEYS
 
 BINDINGS: list[BindingType] = [
     Binding("escape", "back", "Back", tooltip="Back: leave the pane, drop the filter or marks, fold"),
     Binding("enter", "unfold", "Tasks", tooltip="Unfold a run into its tasks"),
     Binding("f", "fix", "Fix", tooltip="Apply the fix that Why offers"),
-    *(Binding(tab.key, f"tab('{name}')", name, tab.is_in_key_bar, tooltip=tab.tooltip) for name, tab in TABS.items()),
+    *(
+        Binding(tab.key, f"tab('{name}')", name, tab.is_in_key_bar, tooltip=tab.tooltip)
+        for name, tab in TAB_KEYS.items()
+    ),
     Binding("c", "act('cancel')", "Cancel", tooltip="Cancel the marked jobs, or the one under the cursor"),
     Binding("r", "rerun(False)", "Rerun", tooltip="Rerun the failed tasks"),
     Binding("u", "act('release')", "Release", tooltip="Release held jobs"),
@@ -23,7 +25,10 @@ BINDINGS: list[BindingType] = [
     Binding("h", "insist('hold')", show=False),
     Binding("slash", "search", "Search", tooltip="Search the log, once it has the focus; n and N go on"),
     Binding("slash", "find", "Filter", tooltip="Filter (train state:fail label:k=v -word loss<0.5 nan)"),
-    *(Binding(key.key, f"work('{key.work}')", key.label, bool(key.label), tooltip=key.tooltip) for key in KEYS),
+    *(
+        Binding(key, f"work('{key}')", each.label, bool(each.label), tooltip=each.tooltip)
+        for key, each in ACTION_KEYS.items()
+    ),
     Binding("R", "rerun(True)", "With more", tooltip="Rerun the failed tasks with more memory or time"),
     Binding("o", "swap_stream", "Stdout/err", tooltip="Switch the log between stdout and stderr"),
     Binding("asterisk", "app.all_clusters", show=False, tooltip="Show all your clusters, or only this one"),
@@ -36,7 +41,7 @@ BINDINGS: list[BindingType] = [
 ]
 HELP_GROUPS = {
     "The table": "enter escape slash s S space V asterisk y Y",
-    "The detail pane": " ".join(tab.key for tab in TABS.values()) + " z o W F",
+    "The detail pane": " ".join(tab.key for tab in TAB_KEYS.values()) + " z o W F",
     "Changing jobs": "c h u f M",
     "Running again": "r R e plus",
     "Reaching its files and its node": "d D A P X",

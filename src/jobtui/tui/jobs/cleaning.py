@@ -16,10 +16,10 @@ from jobtui.services.control import cleaning
 from jobtui.services.control.cleaning import Stored
 from jobtui.services.feed.poller import Feed
 from jobtui.services.status.selection import Selection
-from jobtui.tui.common.background import background, in_thread, in_turn, toast
+from jobtui.tui.common.background import background, in_thread, in_turn
 from jobtui.tui.common.cells import state_cell
 from jobtui.tui.common.dialogs import Confirm, Dialog
-from jobtui.tui.jobs.page import JobsPage
+from jobtui.tui.jobs.context import JobsContext
 from jobtui_widgets.table import Column, LineTable
 from jobtui_widgets.toned import Toned, content
 
@@ -123,10 +123,10 @@ class Clean(Dialog[int]):
             self._is_deleting = False
 
 
-async def clean(page: JobsPage, subject: Selection) -> None:
-    feed = page.feed
-    marked = {row.entry.id for row in page.runs.chosen() if row.feed is feed and page.runs.marks}
-    if count := await page.app.push_screen_wait(Clean(feed, subject.group.id, marked)):
-        page.runs.marks = set()
-        toast(page, f"Cleaned {counted(count, 'run')}")
+async def clean(context: JobsContext, subject: Selection) -> None:
+    feed = context.feed
+    marked = {row.entry.id for row in context.marked_runs if row.feed is feed}
+    if count := await context.app.push_screen_wait(Clean(feed, subject.group.id, marked)):
+        context.unmark_runs()
+        context.toast(f"Cleaned {counted(count, 'run')}")
         feed.watcher.hurry(fresh=True)

@@ -17,8 +17,8 @@ from jobtui.services.code.comparing import compare
 from jobtui.services.code.rerun_code import Choice
 from jobtui.services.submit.submission import Submission
 from jobtui.tui.common.background import background, in_thread
+from jobtui.tui.common.context import Context
 from jobtui.tui.common.dialogs import Dialog
-from jobtui.tui.common.page import Page
 from jobtui_widgets.toned import content
 
 MOST_LINES, LONGEST_LINE = 1500, 400  # drawing more would hold up the screen
@@ -94,11 +94,11 @@ class WhichCode(Dialog[Choice]):
 
 
 async def with_chosen_code(
-    page: Page, group: Group, prepare: Callable[[Choice | None], Awaitable[Submission]]
+    context: Context, group: Group, prepare: Callable[[Choice | None], Awaitable[Submission]]
 ) -> Submission | None:
     """None if the user was asked, and went back."""
     submission = await prepare(None)
     if not submission.code_change:
         return submission
-    choice = await page.app.push_screen_wait(WhichCode(page.cluster, group, submission.code_change))
+    choice = await context.app.push_screen_wait(WhichCode(context.cluster, group, submission.code_change))
     return await prepare(choice) if choice else None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from pkgutil import resolve_name
+from collections.abc import Callable
 from typing import NamedTuple, cast
 
 from textual.app import ComposeResult
@@ -18,7 +18,7 @@ from jobtui.services.feed.poller import Feed
 from jobtui.services.status.selection import Selection
 from jobtui.tui.common.background import background, in_thread
 from jobtui.tui.common.cells import count_words, outcome, state_cell
-from jobtui.tui.jobs.tabs import TABS
+from jobtui.tui.jobs.keys import TAB_KEYS
 from jobtui.tui.jobs.tabs.base import Subject, Tab
 from jobtui.tui.jobs.tabs.log import LogTab
 from jobtui_widgets.toned import Toned, clickable, content, joined
@@ -44,8 +44,9 @@ class Detail(Vertical):
     }
     """
 
-    def __init__(self, feed: Feed) -> None:
+    def __init__(self, feed: Feed, new_tab: Callable[[str, Feed], Tab]) -> None:
         super().__init__(classes="pane")
+        self._new_tab = new_tab
         self.auto_links = False
         self.feed, self.cluster, self.tab = feed, feed.cluster, "Log"
         self.names_cluster = False
@@ -93,12 +94,12 @@ class Detail(Vertical):
 
         def tab(name: str, is_named: bool) -> Content:
             label = f"[{name}]" if self.app.no_color and name == self.tab else name
-            words = [(TABS[name].key, "faint"), (f" {label}", "key" if name == self.tab else "muted")]
+            words = [(TAB_KEYS[name].key, "faint"), (f" {label}", "key" if name == self.tab else "muted")]
             return clickable(content(words if is_named or name == self.tab else words[:1]), f"show_tab('{name}')")
 
         room = (self.outer_size.width or self.app.size.width) - 6
-        for gap, named in [("  ", len(TABS)), *((" ", count) for count in range(len(TABS), 0, -1))]:
-            title = Content(gap).join(tab(name, place < named) for place, name in enumerate(TABS))
+        for gap, named in [("  ", len(TAB_KEYS)), *((" ", count) for count in range(len(TAB_KEYS), 0, -1))]:
+            title = Content(gap).join(tab(name, place < named) for place, name in enumerate(TAB_KEYS))
             if title.cell_length <= room:
                 break
         self.border_title = title
@@ -114,7 +115,7 @@ class Detail(Vertical):
                 self._load_afresh()
             return has_turned
         if name not in self._tabs:
-            self._tabs[name] = self._new_tab(name)
+            self._tabs[name] = self._new_tab(name, self.feed)
             self.mount(self._tabs[name])
         self.tab, self.border_subtitle = name, ""
         for tab in self._tabs.values():
@@ -158,7 +159,7 @@ class Detail(Vertical):
             self.workers.cancel_group(self, work)
         had_focus, old = self.has_focus_within, list(self._tabs.values())
         self.feed, self.cluster, self._shown, self._params = feed, feed.cluster, None, ("", {})
-        self._tabs, self.border_subtitle = {name: self._new_tab(name) for name in {"Log", self.tab}}, ""
+        self._tabs, self.border_subtitle = {name: self._new_tab(name, feed) for name in {"Log", self.tab}}, ""
         for tab in [*old, *self._tabs.values()]:
             tab.display = tab is self.view
         self._about.update("", layout=False)
@@ -166,9 +167,6 @@ class Detail(Vertical):
         self.mount_all(self._tabs.values())
         if had_focus:
             self.view.focus()
-
-    def _new_tab(self, name: str) -> Tab:
-        return cast(Tab, resolve_name(f"{__package__}.tabs.{name.lower()}:{name}Tab")(self.feed))
 
     def follow(self, selection: Selection | None, marked: tuple[Task, ...]) -> None:
         is_first, self._selection, self._marked = self._selection is None, selection, marked

@@ -14,8 +14,8 @@ from jobtui.services.derive.extend import extend as extension_of
 from jobtui.services.derive.extend import extensible
 from jobtui.services.status.selection import Selection
 from jobtui.tui.common.background import in_thread, in_turn
+from jobtui.tui.common.context import Context
 from jobtui.tui.common.dialogs import Dialog
-from jobtui.tui.common.page import Page
 from jobtui.tui.common.review import Review
 from jobtui_widgets.toned import content
 
@@ -63,13 +63,13 @@ def _listed(known: Tasks, place: int) -> str:
     return one_line(", ".join(values[:_MOST_LISTED]))[:200] + (", …" if len(values) > _MOST_LISTED else "")
 
 
-async def extend(page: Page, subject: Selection) -> None:
+async def extend(context: Context, subject: Selection) -> None:
     """A refusal, or going back from the review, returns to what was typed."""
-    feed, run = page.feed, extensible(subject.group)
+    feed, run = context.feed, extensible(subject.group)
     known = await in_thread(feed.cluster.runs.tasks, run, run.steps[0].name)
     typed: dict[str, str] | None = {}
     problem = ""
-    while typed := await page.app.push_screen_wait(NewValues(run.name, known, typed or {}, problem)):
+    while typed := await context.app.push_screen_wait(NewValues(run.name, known, typed or {}, problem)):
         changes = {f"sweep.{name}": values.removeprefix("[").removesuffix("]") for name, values in typed.items()}
         try:
             extension, problem = await in_turn(feed, extension_of, feed.cluster, run.id, changes), ""
@@ -77,6 +77,6 @@ async def extend(page: Page, subject: Selection) -> None:
             problem = str(error)
             continue
         summary = f"{counted(extension.tasks, 'new task')} beside {len(known.rows):,}"
-        if await page.app.push_screen_wait(Review(feed, extension, summary, verb="Extend")):
+        if await context.app.push_screen_wait(Review(feed, extension, summary, verb="Extend")):
             feed.watcher.hurry(fresh=True)
             return

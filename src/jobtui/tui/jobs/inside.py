@@ -20,48 +20,48 @@ from jobtui.services.inside.urls import served_by
 from jobtui.services.inside.visit import Visit, running_task
 from jobtui.services.status.selection import Selection
 from jobtui.tui.common.background import in_thread, in_turn, toast
+from jobtui.tui.common.context import Context
 from jobtui.tui.common.dialogs import Ask, Dialog
-from jobtui.tui.common.page import Page
 from jobtui.tui.common.session import hand_over
 from jobtui_widgets.toned import content
 
 _open: WeakKeyDictionary[Feed, list[Forward]] = WeakKeyDictionary()
 
 
-async def _visit(page: Page, subject: Selection) -> Visit:
-    return await in_thread(lambda: Visit(page.cluster, subject.group, running_task(subject)))
+async def _visit(context: Context, subject: Selection) -> Visit:
+    return await in_thread(lambda: Visit(context.cluster, subject.group, running_task(subject)))
 
 
-async def attach(page: Page, subject: Selection) -> None:
-    visit = await _visit(page, subject)
-    toast(page, f"Opening a shell on {visit.node}…")
+async def attach(context: Context, subject: Selection) -> None:
+    visit = await _visit(context, subject)
+    context.toast(f"Opening a shell on {visit.node}…")
     command = await in_thread(terminal_command, visit)
-    page.app.clear_notifications()
-    hand_over(page, command, f"A shell in {visit.name} on {visit.node}. Exit it to come back; the job goes on.")
+    context.app.clear_notifications()
+    hand_over(context, command, f"A shell in {visit.name} on {visit.node}. Exit it to come back; the job goes on.")
 
 
-async def forward(page: Page, subject: Selection) -> None:
-    visit = await _visit(page, subject)
-    forwards = _open.setdefault(page.feed, [])
+async def forward(context: Context, subject: Selection) -> None:
+    visit = await _visit(context, subject)
+    forwards = _open.setdefault(context.feed, [])
     ours = {each.served.port: each for each in forwards if each.visit.task.job.id == visit.task.job.id}
     if not ours:
         await in_thread(check_allowed, visit)
     logged = {
-        each.port: each for each in await in_turn(page.feed, served_by, page.cluster, visit.group, visit.task.job)
+        each.port: each for each in await in_turn(context.feed, served_by, context.cluster, visit.group, visit.task.job)
     }
     lines = [f"Which port of {visit.name} on {visit.node}?"]
     lines += [f"Its log names {served}." for port, served in list(logged.items())[:5] if port not in ours]
     lines += [f"Port {port} is open already." for port in ours]
     offered = str(next(iter([*ours, *logged]), ""))
-    answer = await page.app.push_screen_wait(Ask("Forward a port", "\n".join(lines), offered, check=_port))
+    answer = await context.app.push_screen_wait(Ask("Forward a port", "\n".join(lines), offered, check=_port))
     if not answer:
         return
     port = _port(answer)
     # The app's own worker: the port stays open whatever key or screen comes next.
-    page.app.run_worker(
-        _show(page.app, ours[port])
+    context.app.run_worker(
+        _show(context.app, ours[port])
         if port in ours
-        else _keep(page.app, forwards, visit, logged.get(port, Served(port)))
+        else _keep(context.app, forwards, visit, logged.get(port, Served(port)))
     )
 
 

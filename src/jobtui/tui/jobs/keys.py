@@ -1,4 +1,4 @@
-"""The keys of the Jobs screen whose work is a function in a module of its own, which loads when the key is pressed."""
+"""The keys of the tabs and actions in `features.py`. They are bound before that module has loaded."""
 
 from __future__ import annotations
 
@@ -28,24 +28,38 @@ def on_a_sweep(subject: Selection) -> bool:
     return bool(subject.group.run and any(step.is_sweep for step in subject.group.run.steps))
 
 
-class Key(NamedTuple):
-    key: str
-    work: str  # MODULE:FUNCTION in this package, an `async def (page: JobsPage, subject: Selection) -> None`
+class ActionKey(NamedTuple):
     tooltip: str  # for the help and the palette
     label: str = ""  # for the key bar, where it earns a place
     suits: Callable[[Selection], bool] = on_any_row  # elsewhere the key is not offered
 
 
-KEYS = (
-    Key("e", "actions:edit", "Edit the job as a new one", "Edit as new"),
-    Key("d", "actions:fetch", "Download the run's outputs and logs", "Download"),
-    Key("plus", "extending:extend", "Extend the sweep with more points", suits=on_a_sweep),
-    Key("A", "inside:attach", "Open a shell in the running job", suits=on_a_running_job),
-    Key("P", "inside:forward", "Bring a port of the running job to this machine", suits=on_a_running_job),
-    Key("D", "comparing:diff", "Diff the code and spec: with its folder now, or with a marked run", suits=on_a_run),
-    Key("X", "cleaning:clean", "Clean: show what runs take up, and delete ended ones"),
-    Key("F", "looking_up:search_logs", "Search the logs of all the run's tasks"),
-    Key("y", "looking_up:copy_id", "Copy the id"),
-    Key("Y", "looking_up:copy_path", "Copy the path of the log, or of a sweep's folder"),
-    Key("M", "moving:move", "Move the waiting run to another cluster", suits=on_a_waiting_run),
-)
+ACTION_KEYS = {
+    "e": ActionKey("Edit the job as a new one", "Edit as new"),
+    "d": ActionKey("Download the run's outputs and logs", "Download"),
+    "plus": ActionKey("Extend the sweep with more points", suits=on_a_sweep),
+    "A": ActionKey("Open a shell in the running job", suits=on_a_running_job),
+    "P": ActionKey("Bring a port of the running job to this machine", suits=on_a_running_job),
+    "D": ActionKey("Diff the code and spec: with its folder now, or with a marked run", suits=on_a_run),
+    "X": ActionKey("Clean: show what runs take up, and delete ended ones"),
+    "F": ActionKey("Search the logs of all the run's tasks"),
+    "y": ActionKey("Copy the id"),
+    "Y": ActionKey("Copy the path of the log, or of a sweep's folder"),
+    "M": ActionKey("Move the waiting run to another cluster", suits=on_a_waiting_run),
+}
+
+
+class TabKey(NamedTuple):
+    key: str
+    tooltip: str
+    is_in_key_bar: bool = False
+
+
+TAB_KEYS = {
+    "Log": TabKey("l", "Show the log", is_in_key_bar=True),
+    "Why": TabKey("w", "Say why the job waits, is held or failed", is_in_key_bar=True),
+    "Metrics": TabKey("m", "Plot the metrics of the task, or of the marked ones (again: more)"),
+    "Usage": TabKey("i", "Show what it uses of its request, and the details"),
+    "Script": TabKey("v", "Show the submitted files"),
+    "Map": TabKey("g", "Map the steps, or a sweep (again: other axes)"),
+}

@@ -1,8 +1,6 @@
-"""The keys that find something of the row under the cursor: text in all its logs, its id, or its path."""
+"""The keys that find something of the row under the cursor: text in all its logs, or its path."""
 
 from __future__ import annotations
-
-from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -16,30 +14,27 @@ from jobtui.services.results.log_search import Match
 from jobtui.services.status.selection import Selection
 from jobtui.tui.common import copying
 from jobtui.tui.common.background import background, in_thread, in_turn
-from jobtui.tui.common.copying import copy_id as copy_id
 from jobtui.tui.common.dialogs import Dialog
 from jobtui.tui.common.labels import task_label
+from jobtui.tui.jobs.context import JobsContext
 from jobtui_widgets.table import Column, LineTable
 from jobtui_widgets.toned import Toned, joined
-
-if TYPE_CHECKING:
-    from jobtui.tui.jobs.page import JobsPage
 
 LINES_PER_LOG = 20
 LEAD = 24  # characters that are kept before a match, so that it is in view
 COLUMNS = (Column("Task", 4), Column("Log", 6), Column("Line", 4, right=True), Column("Text", 20, stretch=1))
 
 
-async def copy_path(page: JobsPage, subject: Selection) -> None:
-    await copying.copy_path(page, subject, page.detail.tab == "Log" and page.detail.log_pane.shows_stderr)
+async def copy_path(context: JobsContext, subject: Selection) -> None:
+    await copying.copy_path(context, subject, context.log.display and context.log.shows_stderr)
 
 
-async def search_logs(page: JobsPage, subject: Selection) -> None:
+async def search_logs(context: JobsContext, subject: Selection) -> None:
     """All the run's tasks, or the marked ones."""
-    dialog = LogSearch(page.feed, Selection(subject.group, page.marked_tasks), page.detail.log_pane.needle)
-    if match := await page.app.push_screen_wait(dialog):
-        page.detail.log_pane.seek(match.log.task.job.id, match.log.stderr, dialog.text, match.text)
-        await page.show_log_of(match.log.task)
+    dialog = LogSearch(context.feed, Selection(subject.group, context.marked_tasks), context.log.needle)
+    if match := await context.app.push_screen_wait(dialog):
+        context.log.seek(match.log.task.job.id, match.log.stderr, dialog.text, match.text)
+        await context.show_log_of(match.log.task)
 
 
 class LogSearch(Dialog[Match]):

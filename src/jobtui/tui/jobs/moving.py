@@ -25,8 +25,8 @@ from jobtui.services.status.selection import Selection
 from jobtui.services.submit.submission import Submission
 from jobtui.store.own_clusters import other_clusters
 from jobtui.tui.common.background import in_thread, in_turn, toast
+from jobtui.tui.common.context import Context
 from jobtui.tui.common.dialogs import Dialog
-from jobtui.tui.common.page import Page
 from jobtui.tui.jobs.actions import Changes
 from jobtui_widgets.toned import content
 
@@ -52,42 +52,44 @@ class WhereTo(Dialog[Profile]):
         self.finish(self._profiles[self._list.highlighted or 0])
 
 
-async def move(page: Page, subject: Selection) -> None:
-    feed, id = page.feed, subject.group.id
-    if arrived := await in_turn(feed, service.settle, feed.cluster, id, page.navigator.prompter):
+async def move(context: Context, subject: Selection) -> None:
+    feed, id = context.feed, subject.group.id
+    if arrived := await in_turn(feed, service.settle, feed.cluster, id, context.navigator.prompter):
         feed.watcher.hurry(fresh=True)
-        toast(page, f"{arrived.profile} has it as {arrived.run}.")
+        context.toast(f"{arrived.profile} has it as {arrived.run}.")
         return
     group = await in_turn(feed, service.current, feed.cluster, id)
     await in_thread(movable_run, group)
     profiles = (await in_thread(other_clusters, feed.cluster.profile)).profiles
     if not profiles:
         raise InputError("You have no other cluster to move it to. Add one on the Cluster screen (4).")
-    if not (profile := await page.app.push_screen_wait(WhereTo(group.name, profiles))):
+    if not (profile := await context.app.push_screen_wait(WhereTo(group.name, profiles))):
         return
     with contextlib.ExitStack() as borrowed:
-        target = borrowed.enter_context(_opened(page, profile))
+        target = borrowed.enter_context(_opened(context, profile))
         scratch = Path(borrowed.enter_context(tempfile.TemporaryDirectory(prefix="jobtui-move.")))
-        plan = await _planned(page, feed, group, target, scratch)
-        if plan and await _agreed(page, feed, group, plan):
+        plan = await _planned(context, feed, group, target, scratch)
+        if plan and await _agreed(context, feed, group, plan):
             # A worker of its own: the next key cancels this one, and must not stop a move half-way.
-            page.app.run_worker(_send(page.app, feed, group.id, plan.submission, borrowed.pop_all()), group="orders")
+            context.app.run_worker(
+                _send(context.app, feed, group.id, plan.submission, borrowed.pop_all()), group="orders"
+            )
 
 
 @contextlib.contextmanager
-def _opened(page: Page, profile: Profile) -> Iterator[Cluster]:
+def _opened(context: Context, profile: Profile) -> Iterator[Cluster]:
     """On the connection of its rows, if Jobs shows them. A new login names the cluster that asks."""
-    if shown := [feed.cluster for feed in page.navigator.feeds if feed.cluster.profile.name == profile.name]:
+    if shown := [feed.cluster for feed in context.navigator.feeds if feed.cluster.profile.name == profile.name]:
         yield shown[0]
         return
-    with contextlib.closing(SeveralClusters([profile], page.navigator.prompter)) as one:
+    with contextlib.closing(SeveralClusters([profile], context.navigator.prompter)) as one:
         yield one.clusters[0]
 
 
-async def _planned(page: Page, feed: Feed, group: Group, target: Cluster, scratch: Path) -> MovePlan | None:
+async def _planned(context: Context, feed: Feed, group: Group, target: Cluster, scratch: Path) -> MovePlan | None:
     """What the other cluster's rules object to, the user may change."""
     changes: dict[str, str] = {}
-    toast(page, f"Asking {target.profile.name}…")
+    context.toast(f"Asking {target.profile.name}…")
     while True:
         try:
             return await in_thread(plan_move, feed.cluster, group, target, changes, scratch)
@@ -95,7 +97,7 @@ async def _planned(page: Page, feed: Feed, group: Group, target: Cluster, scratc
             if not (offered := _mendable(error, changes)):
                 raise
             dialog = Changes(f"Change it for {target.profile.name}", changes | offered, about=str(error))
-            if (answer := await page.app.push_screen_wait(dialog)) is None:
+            if (answer := await context.app.push_screen_wait(dialog)) is None:
                 return None
             changes = dict.fromkeys(changes | offered, "") | answer
 
@@ -108,11 +110,11 @@ def _mendable(error: InputError, changes: Mapping[str, str]) -> dict[str, str]:
     return {field: value for field, value in offered.items() if split_step(field)[1].startswith(simple)}
 
 
-async def _agreed(page: Page, feed: Feed, group: Group, plan: MovePlan) -> bool:
+async def _agreed(context: Context, feed: Feed, group: Group, plan: MovePlan) -> bool:
     here, there = feed.cluster.profile.name, plan.submission.cluster.profile.name
     what = f"{one_line(group.name)}, {counted(plan.submission.tasks, 'task')}, is held on {here}"
     lines = [f"{what}, submitted to {there}, and then cancelled on {here}.", *map(str, plan.problems)]
-    return await page.confirm(f"Move it to {there}?", "\n\n".join(lines), accept="Move")
+    return await context.confirm(f"Move it to {there}?", "\n\n".join(lines), accept="Move")
 
 
 async def _send(app: App[None], feed: Feed, id: str, submission: Submission, borrowed: contextlib.ExitStack) -> None:

@@ -6,7 +6,6 @@ import contextlib
 import time
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
-from pkgutil import resolve_name
 from typing import NamedTuple, TypeVar
 
 from textual.widget import Widget
@@ -19,12 +18,6 @@ from jobtui.services.feed.poller import Feed
 from jobtui.tui.common.background import in_thread
 from jobtui_widgets.toned import Toned, joined
 
-SOURCES = (  # MODULE:CLASS in this package, in the order in which their notes stand
-    "last_errors:LastErrors",
-    "usage_notes:UsageNotes",
-    "url_notes:UrlNotes",
-    "metrics.best:BestSoFar",
-)
 PERIOD = 10  # seconds between readings for a row that is running
 RowKey = TypeVar("RowKey", bound=Hashable)
 
@@ -55,15 +48,15 @@ class _Reading(NamedTuple):
 class Notes:
     """Of one cluster. A row is read when it comes into view, when its state changes, and now and then as it runs."""
 
-    def __init__(self, feed: Feed) -> None:
-        self.feed = feed
+    def __init__(self, feed: Feed, new_sources: Callable[[Cluster], list[NoteSource]]) -> None:
+        self.feed, self._new_sources = feed, new_sources
         self._notes: dict[tuple[str, Hashable], dict[int, Toned]] = {}  # by group id and row key, then by source
         self._readings: dict[tuple[str, Hashable], _Reading] = {}
         self._is_reading = False
 
     @cached_property
     def _sources(self) -> list[NoteSource]:
-        return [resolve_name(f"{__package__}.{name}")(self.feed.cluster) for name in SOURCES]
+        return self._new_sources(self.feed.cluster)
 
     def of_run(self, id: str) -> Toned:
         return self._joined("", id)

@@ -5,8 +5,6 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Mapping
 from functools import cached_property, partial
-from importlib import import_module
-from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, cast
 
 from textual.app import ComposeResult
@@ -16,6 +14,7 @@ from jobtui.model.errors import InputError
 from jobtui.model.group import Entry, Group, Task
 from jobtui.model.job import Action, State
 from jobtui.model.outline import Outline
+from jobtui.services.cluster.connection import Cluster
 from jobtui.services.feed.poller import Feed
 from jobtui.services.status.polling import Snapshot
 from jobtui.services.status.selection import Selection
@@ -24,16 +23,17 @@ from jobtui.tui.common.background import background, in_thread, start_work, whol
 from jobtui.tui.common.page import Page
 from jobtui.tui.common.trouble import Trouble
 from jobtui.tui.jobs import bindings
-from jobtui.tui.jobs.at_cluster import at_cluster
 from jobtui.tui.jobs.clusters_line import ClustersLine
-from jobtui.tui.jobs.keys import KEYS
-from jobtui.tui.jobs.notes import Notes
+from jobtui.tui.jobs.keys import ACTION_KEYS
+from jobtui.tui.jobs.notes import Notes, NoteSource
 from jobtui.tui.jobs.runs_table import Row, RunsTable, entry_of
 from jobtui.tui.jobs.scope import Scope
 from jobtui_widgets.toned import content
 
 if TYPE_CHECKING:
+    from jobtui.tui.jobs.context import JobsContext
     from jobtui.tui.jobs.detail import Detail
+    from jobtui.tui.jobs.tabs.base import Tab
     from jobtui.tui.jobs.tasks_table import TasksTable
 
 
@@ -44,6 +44,24 @@ def _states_in(entry: Entry) -> set[State]:
     if isinstance(entry, Group):
         return {entry.state, *(state for state, count in entry.counts.items() if count)}
     return {entry.state}
+
+
+def _new_tab(name: str, feed: Feed) -> Tab:
+    from jobtui.tui.jobs.features import TABS
+
+    return TABS[name](feed)
+
+
+def _new_note_sources(cluster: Cluster) -> list[NoteSource]:
+    from jobtui.tui.jobs.features import NOTE_SOURCES
+
+    return [source(cluster) for source in NOTE_SOURCES]
+
+
+def _tasks_table_class() -> type[TasksTable]:
+    from jobtui.tui.jobs.tasks_table import TasksTable
+
+    return TasksTable
 
 
 class JobsPage(Page):
@@ -85,7 +103,7 @@ class JobsPage(Page):
 
     def notes_of(self, feed: Feed) -> Notes:
         if feed not in self._notes:
-            self._notes[feed] = Notes(feed)
+            self._notes[feed] = Notes(feed, _new_note_sources)
         return self._notes[feed]
 
     @property
@@ -107,7 +125,7 @@ class JobsPage(Page):
     def detail(self) -> Detail:
         from jobtui.tui.jobs.detail import Detail
 
-        return Detail(self.feed)
+        return Detail(self.feed, _new_tab)
 
     def _tick(self) -> None:
         """Running times move on without a query."""
@@ -281,7 +299,7 @@ class JobsPage(Page):
             case "act" if parameters:
                 return bool(_states_in(row) & self.cluster.scheduler.allowed[cast(Action, parameters[0])])
             case "work" if parameters and (subject := self.subject):
-                return next(key for key in KEYS if key.work == parameters[0]).suits(subject)
+                return ACTION_KEYS[str(parameters[0])].suits(subject)
             case "unfold":
                 return isinstance(row, Group) and row.count > 1
             case "rerun":
@@ -319,10 +337,8 @@ class JobsPage(Page):
             if self.feed is not notes.feed:  # the cursor has moved on to another cluster
                 return
             self._follow_cursor()
-            await in_thread(lambda: import_module(f"{__package__}.tasks_table"))
-            from jobtui.tui.jobs.tasks_table import TasksTable  # loaded above, where it holds up no frame
-
-            self.tasks = TasksTable(notes, group, await in_thread(self.detail.params, group))
+            table = await in_thread(_tasks_table_class)
+            self.tasks = table(notes, group, await in_thread(self.detail.params, group))
             await self._list.mount(self.tasks)
             self.runs.display = False
             self.remove_class("-zoomed")
@@ -396,17 +412,22 @@ class JobsPage(Page):
         self.remove_class("-zoomed")
         await self.table.ask_filter()
 
-    # What follows changes something, so it lives with its dialogs, which load only when needed.
+    def _context_for(self, feed: Feed) -> JobsContext:
+        from jobtui.tui.jobs.context import JobsContext
 
-    @property
-    def _here(self) -> JobsPage:
-        return at_cluster(self, self.feed)
+        marked_runs = self.runs.chosen() if self.runs.marks else []
+        return JobsContext(
+            self.app, feed, marked_runs, self.marked_tasks, self.detail.log_pane, self._unmark_runs, self.show_log_of
+        )
+
+    def _unmark_runs(self) -> None:
+        self.runs.marks = set()
 
     @background
     async def action_act(self, action: Action) -> None:
         from jobtui.tui.jobs import actions
 
-        await actions.act_on_chosen(self, self.table, action)
+        await actions.act_on_chosen(self._context_for(self.feed), self.table, action)
 
     action_insist = action_act
 
@@ -415,30 +436,32 @@ class JobsPage(Page):
         from jobtui.tui.jobs import actions
 
         if self.tasks:
-            await actions.rerun(self._here, self.tasks.group, set(self.tasks.marks), with_more=with_more)
+            await actions.rerun(
+                self._context_for(self.feed), self.tasks.group, set(self.tasks.marks), with_more=with_more
+            )
         elif len(rows := self.runs.chosen()) > 1:
             raise InputError(f"{len(rows):,} runs are marked; a rerun takes one at a time")
         elif rows:
             actions.need_whole_queue(rows[0].feed)
             group = await whole(rows[0].feed, rows[0].group)
-            await actions.rerun(at_cluster(self, rows[0].feed), group, set(), with_more=with_more)
+            await actions.rerun(self._context_for(rows[0].feed), group, set(), with_more=with_more)
 
     @background
     async def action_fix(self) -> None:
         from jobtui.tui.jobs import actions
 
         if subject := self.subject:
-            here = self._here
-            await actions.fix(here, subject._replace(group=await whole(here.feed, subject.group)))
+            context = self._context_for(self.feed)
+            await actions.fix(context, subject._replace(group=await whole(context.feed, subject.group)))
 
     action_seek_fix = action_fix
 
-    def action_work(self, name: str) -> None:
-        """One of KEYS. Pressing it again cancels its last work."""
+    def action_work(self, key: str) -> None:
+        """One of ACTION_KEYS. Pressing it again cancels its last work."""
+        from jobtui.tui.jobs.features import ACTIONS
 
-        async def work(here: JobsPage, subject: Selection) -> None:
-            group = await whole(here.feed, subject.group)
-            await resolve_name(f"{__package__}.{name}")(here, subject._replace(group=group))
+        async def work(context: JobsContext, subject: Selection) -> None:
+            await ACTIONS[key](context, subject._replace(group=await whole(context.feed, subject.group)))
 
         if subject := self.subject:
-            start_work(self, name, partial(work, self._here, subject))
+            start_work(self, f"key {key}", partial(work, self._context_for(self.feed), subject))
