@@ -13,12 +13,12 @@ from collections.abc import Callable
 from textual.events import Key
 
 from benchmarks.probe import memory
-from jobtui.model.courtesy import take_short_turns
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.feed.outlining import OutliningMonitor
 from jobtui.services.feed.poller import Feed
 from jobtui.services.status.monitor import Monitor
 from jobtui.store import profiles
+from jobtui.threads.courtesy import take_short_turns
 from jobtui.tui.app import JobTui
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import threading
 
-from jobtui.model.courtesy import give_way
+from jobtui.threads.courtesy import give_way
 from jobtui.tui.common import background
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Literal
 
 from msgspec import Struct
@@ -89,3 +90,14 @@ def for_the_user(error: Exception) -> JobtuiError:
     frame = traceback.extract_tb(error.__traceback__)[-1]
     place = f"{os.path.basename(frame.filename)}:{frame.lineno}"
     return JobtuiError(f"unexpected {type(error).__name__} at {place}: {error}")
+
+
+@contextmanager
+def failing_for_the_user() -> Iterator[None]:
+    """Whatever is raised inside comes out as a JobtuiError."""
+    try:
+        yield
+    except JobtuiError:
+        raise
+    except Exception as error:
+        raise for_the_user(error) from error

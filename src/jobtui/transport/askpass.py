@@ -15,8 +15,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from jobtui.model.errors import ClusterError, ConnectionLost, LoginFailed
+from jobtui.threads.background import in_background
 from jobtui.transport.base import Prompter
-from jobtui.transport.connection import Lifetime, in_background
+from jobtui.transport.connection import Lifetime
 from jobtui.transport.process import end_group
 from jobtui.transport.ssh_config import Host
 

@@ -7,15 +7,12 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
-from typing import TypeVar
 
 from jobtui.model.errors import ConnectionLost
+from jobtui.threads.background import in_background
 from jobtui.transport.base import Prompter
 from jobtui.transport.ssh_config import Host
 from jobtui.transport.stream import Stream
-
-T = TypeVar("T")
 
 
 class SessionRefused(ConnectionLost):
@@ -116,17 +113,3 @@ class Watchdog:
             elif time.monotonic() >= self._deadline:
                 self._lifetime.end(f"no answer for {self._timeout:g} s")
                 return
-
-
-def in_background(work: Callable[[], T]) -> Future[T]:
-    """Unlike an executor's thread, this one does not hold up the program's exit."""
-    future: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return future

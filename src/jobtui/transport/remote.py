@@ -13,8 +13,9 @@ from msgspec.structs import replace
 
 from jobtui.model.errors import ConnectionLost, LoginFailed
 from jobtui.model.profile import Ssh
+from jobtui.threads.background import in_background
 from jobtui.transport.base import TIMEOUT, Login, Prompter, Transport
-from jobtui.transport.connection import Connection, Lifetime, SessionRefused, Watchdog, in_background
+from jobtui.transport.connection import Connection, Lifetime, SessionRefused, Watchdog
 from jobtui.transport.kept import KeptLogin
 from jobtui.transport.process import CLOSED
 from jobtui.transport.request import Request

@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 from jobtui.model.errors import InputError
 from jobtui.model.profile import Ssh
+from jobtui.threads.background import in_background
 from jobtui.transport import kept
 from jobtui.transport.base import Prompter
-from jobtui.transport.connection import Connection, Lifetime, in_background
+from jobtui.transport.connection import Connection, Lifetime
 from jobtui.transport.known_hosts import KnownHosts
 from jobtui.transport.ssh_config import Host, lines_of, output_of, resolve
 

@@ -7,7 +7,7 @@ import socket
 from collections.abc import Callable
 from typing import Protocol
 
-from jobtui.transport.connection import in_background
+from jobtui.threads.background import in_background
 from jobtui.transport.stream import CHUNK, Stream
 
 LOOPBACK = "127.0.0.1"

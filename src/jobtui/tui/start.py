@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 import sys
 
-from jobtui.model.courtesy import take_short_turns
 from jobtui.model.errors import InputError
 from jobtui.services.feed.poller import Feed
 from jobtui.services.submit import in_flight
 from jobtui.store import profiles
+from jobtui.threads.courtesy import take_short_turns
 
 
 def start_tui(profile: str | None, file: str = "", tab: str = "") -> None:

@@ -10,9 +10,9 @@ from collections.abc import Iterator, Mapping
 from jobtui.formats.metrics.base import UNREADABLE, Parser, Record
 from jobtui.formats.metrics.lines import NUMBER, numbers_in
 from jobtui.formats.metrics.names import kind_of
-from jobtui.model.courtesy import give_way
 from jobtui.model.goal import counter_in, is_held_out, usual_direction
 from jobtui.model.series import MOST_POINTS, Series
+from jobtui.threads.courtesy import give_way
 
 LONGEST_LINE = 10_000  # characters; the rest of a longer one is not looked at
 _ALIKE_AT_END = 64  # lines that differ only in digits may still differ in their names, as top1 and top5 do

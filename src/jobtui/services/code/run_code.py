@@ -17,7 +17,7 @@ from jobtui.model.units import byte_size, counted
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.code.delivery import NOT_AS_LISTED, Delivery, Held, ask_held, delivery_functions
 from jobtui.services.code.snapshot import NAMES_SHOWN, Snapshot, project_key, shown_name, uploads_of
-from jobtui.transport.connection import in_background
+from jobtui.threads.background import in_background
 from jobtui.transport.files import CreationFailed, Progress, Source, create_folder
 
 STAYS_FRESH = 2  # seconds, after which the folder is looked at again before it is sent

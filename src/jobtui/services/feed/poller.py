@@ -9,7 +9,7 @@ from concurrent.futures import Future
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
-from jobtui.model.errors import ClusterError, LoginFailed, for_the_user
+from jobtui.model.errors import ClusterError, LoginFailed, failing_for_the_user
 from jobtui.model.group import Group
 from jobtui.model.job import ACTIVE, Job
 from jobtui.model.outline import Outline
@@ -20,6 +20,7 @@ from jobtui.services.feed.notices import Notice, Notifier
 from jobtui.services.feed.outlining import OutliningMonitor
 from jobtui.services.status.foreign import fold
 from jobtui.services.status.polling import Snapshot, Watcher
+from jobtui.threads.background import in_background
 from jobtui.transport.base import Prompter
 
 if TYPE_CHECKING:
@@ -62,22 +63,17 @@ class Feed:
 
         Cancelling the future drops a call that still waits for its turn. It fails with a JobtuiError only.
         """
-        future: Future[T] = Future()
-        threading.Thread(target=self._answer, args=(call, future), name="query", daemon=True).start()
-        return future
+        return in_background(partial(self._answer, call), self.watcher.turn)
 
-    def _answer(self, call: Callable[[], T], future: Future[T]) -> None:
-        with self.watcher.turn:
-            if not future.set_running_or_notify_cancel():
-                return
-            try:
-                if self.watcher.is_stopped:
-                    raise ClusterError(f"{self.cluster.profile.name} is no longer open")
-                future.set_result(call())
-            except Exception as error:
-                if isinstance(error, LoginFailed):  # so that nothing else tries again unasked
-                    self._publish(self.watcher.fail(error), [])
-                future.set_exception(for_the_user(error))
+    def _answer(self, call: Callable[[], T]) -> T:
+        if self.watcher.is_stopped:
+            raise ClusterError(f"{self.cluster.profile.name} is no longer open")
+        try:
+            with failing_for_the_user():
+                return call()
+        except LoginFailed as error:  # so that nothing else tries again unasked
+            self._publish(self.watcher.fail(error), [])
+            raise
 
     def whole(self, group: Group) -> Group:
         """With all its tasks, where a row is only an outline. Call it through `query`."""

@@ -11,11 +11,12 @@ from typing import Any, TypeVar, cast
 
 from textual.dom import DOMNode
 
-from jobtui.model import courtesy
-from jobtui.model.errors import JobtuiError, for_the_user
+from jobtui.model.errors import JobtuiError, failing_for_the_user
 from jobtui.model.group import Group
 from jobtui.model.outline import Outline
 from jobtui.services.feed.poller import Feed
+from jobtui.threads import courtesy
+from jobtui.threads.background import in_background
 
 T = TypeVar("T")
 LONG_TOAST = 100  # characters, which take more than five seconds to read
@@ -36,21 +37,13 @@ async def in_thread(call: Callable[..., T], *arguments: Any) -> T:
     It fails with a JobtuiError only.
     """
     loop = asyncio.get_running_loop()
-    future: asyncio.Future[T] = loop.create_future()
 
-    def settle(outcome: Callable[[Any], object], value: object) -> None:
-        with contextlib.suppress(RuntimeError):  # the loop has closed
-            loop.call_soon_threadsafe(lambda: future.done() or outcome(value))
-
-    def run() -> None:
+    def run() -> T:
         courtesy.wait_for_screen.set(partial(_until_loop_answers, loop))
-        try:
-            settle(future.set_result, call(*arguments))
-        except Exception as error:
-            settle(future.set_exception, for_the_user(error))
+        with failing_for_the_user():
+            return call(*arguments)
 
-    threading.Thread(target=run, daemon=True).start()
-    return await future
+    return await asyncio.wrap_future(in_background(run))
 
 
 async def in_turn(feed: Feed, call: Callable[..., T], *arguments: Any) -> T:

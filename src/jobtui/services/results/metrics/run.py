@@ -13,7 +13,6 @@ from itertools import islice
 from jobtui.formats.metrics.base import Parser
 from jobtui.formats.metrics.kinds import holds_events, parser_for
 from jobtui.formats.metrics.log import LogParser
-from jobtui.model.courtesy import give_way
 from jobtui.model.group import Group, Task
 from jobtui.model.job import ACTIVE, Job
 from jobtui.model.metrics import Metrics
@@ -28,6 +27,7 @@ from jobtui.services.results.metrics.own_files import OLD_FILES, OldFilesParser,
 from jobtui.services.results.metrics.places import FileFinder, Place
 from jobtui.services.results.metrics.sources import LONGEST_REACH, Source, Sources
 from jobtui.services.status.logs import log_path, may_be_with_worker, may_name_own_logs
+from jobtui.threads.courtesy import give_way
 
 READ_WHOLE = 16 * 2**20  # a run's logs, where they come to no more bytes than this
 SAMPLE_TASKS, SAMPLE_REACH = 3, 4 * 2**20  # of a larger run, to learn which metrics there are

@@ -9,8 +9,8 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from jobtui.formats.metrics.base import Parser
 from jobtui.formats.metrics.kinds import holds_events
 from jobtui.formats.metrics.log import LogParser
-from jobtui.model.courtesy import give_way
 from jobtui.services.results.metrics.places import Place
+from jobtui.threads.courtesy import give_way
 from jobtui.transport.base import Transport
 from jobtui.transport.follow import Follower, Piece
 

@@ -1,0 +1,1 @@
+"""Starting threads, and sharing the processor between them."""
