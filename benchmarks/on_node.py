@@ -40,18 +40,15 @@ def launch_afresh(command: str, *texts: bytes) -> float:
     return launch(command, *texts)
 
 
-def complete_list(scheduler: str, held: int, jobs: str, peers: dict[str, str], has_preview: bool = True) -> None:
+def complete_list(scheduler: str, held: int, jobs: str, peers: dict[str, str]) -> None:
     """The list is complete when the header says "live" and the table's title counts every job."""
     jobtui = f"jobtui -p {scheduler}"
     against = {f"`{queues.RAW_QUERY[scheduler].split()[0]}`": partial(queues.seconds_of, queues.RAW_QUERY[scheduler])}
     against |= {name: partial(launch, command, ROW) for name, command in peers.items()}
     timers = [partial(launch_afresh, jobtui, ROW, LIVE, f"{held:,} held".encode()), *against.values()]
-    timers += [partial(launch_afresh, jobtui, ROW)] * has_preview
     complete, *others = in_turns(LAUNCHES, *timers)
-    for name, theirs in zip(against, others, strict=False):
+    for name, theirs in zip(against, others, strict=True):
         report(f"The complete, usable list, {jobs}", complete, name, theirs)
-    if has_preview:
-        report(f"A preview that cannot be acted on, {jobs}", others[-1], "the complete list", complete)
 
 
 def key_seconds(probe: Probe, during_poll: bool = False) -> float:
@@ -110,7 +107,7 @@ def submitting(scheduler: str, title: str, native_submit: str, tasks: int) -> No
 def slurm() -> None:
     queues.add_running_jobs("slurm", RUNNING)
     queues.add_slurm_jobs(10)
-    complete_list("slurm", 10, "20 Slurm jobs", {"a bare Textual app": BARE}, has_preview=False)
+    complete_list("slurm", 10, "20 Slurm jobs", {"a bare Textual app": BARE})
     queues.add_slurm_jobs(4_990 - RUNNING)
     complete_list("slurm", 5_000 - RUNNING, "5,000 separate Slurm jobs", {"turm": TURM, "lazyslurm": LAZYSLURM})
     with settled(LAZYSLURM) as (lazyslurm, _):

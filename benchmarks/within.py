@@ -33,7 +33,7 @@ async def frames(profile: str) -> dict[str, float]:
     feed = Feed(profiles.load(profile))
     app, longest = JobTui(feed), 0.0
     async with app.run_test(size=(120, 40)) as pilot:
-        await _until(lambda: feed.latest.asked and not feed.latest.is_partial)
+        await _until(lambda: feed.latest.asked)
         await pilot.press("enter")
         page = app.pages["jobs"]
         await _until(lambda: page.tasks and len(page.tasks.rows) > 50_000)

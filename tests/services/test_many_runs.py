@@ -104,7 +104,7 @@ def test_the_rows_of_last_time_cannot_be_acted_on_and_hold_no_spec(sweep, home):
     leave(first)
     snapshot = OutliningMonitor(first.cluster).last_time()
     assert {row.name for row in snapshot.rows} == {"sweep", "small"}
-    assert snapshot.is_partial and snapshot.remembered and not snapshot.asked
+    assert snapshot.remembered and not snapshot.asked
     [file] = (home / ".local/state/jobtui/rows").iterdir()
     assert "hush" not in file.read_text()
     file.write_text(file.read_text()[:200])

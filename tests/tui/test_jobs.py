@@ -9,7 +9,6 @@ WIDE = (140, 40)
 def only(screen, name):
     """Other tests' jobs share the queue."""
     screen.wait_for("by newest")
-    screen.wait_for("◌ loading", gone=True)
     screen.type(f"/{name}\r")
     screen.wait_for(f"/{name}: ")
 
@@ -197,7 +196,7 @@ def test_a_run_is_announced_once_at_its_first_failure_and_once_at_its_end(route,
 
 
 @on(*CLUSTERS)
-def test_a_long_queue_shows_a_first_page_and_then_all_of_it(route, start):
+def test_a_long_queue_is_listed_whole(route, start):
     name = unique()
     submit = {
         "slurm": f"for _ in $(seq 210); do sbatch --parsable --hold -J {name} --wrap true; done",

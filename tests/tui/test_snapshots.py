@@ -86,12 +86,3 @@ def test_compose(looks_right, size):
 
 def test_templates(looks_right):
     assert looks_right(StillFeed("local", Snapshot([], NOW)), SMALL, ["3"], "command:")
-
-
-async def test_no_job_is_acted_on_while_only_the_first_page_is_known(home):
-    for is_partial in (True, False):
-        app = JobTui(StillFeed("local", Snapshot(queue(home / "log"), time.time(), is_partial=is_partial)))
-        async with app.run_test() as pilot:
-            await pilot.pause()
-            offered = {binding.binding.key for binding in app.screen.active_bindings.values()}
-            assert offered & {"c", "enter"} == (set() if is_partial else {"c", "enter"})

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import tzinfo
 from typing import Any, NamedTuple
 
@@ -23,7 +23,6 @@ from jobtui.schedulers.commands import Commands
 from jobtui.transport.base import Transport
 
 IDS_PER_COMMAND = 2000
-FIRST_PAGE = 200  # jobs
 
 
 class Listing(NamedTuple):
@@ -47,8 +46,6 @@ def doubts(tool: str, jobs: Sequence[Job], malformed: int, rest: str) -> tuple[s
 class Queries(ABC):
     environment = ""  # sh text that its tools need first
     has_accounting = True  # False once the site is known to keep no history of ended jobs
-    # While this is set, `queue` hands it the first page of a long queue before it reads the rest.
-    preview: Callable[[list[Job]], None] | None = None
 
     def __init__(self, profile: Profile, transport: Transport) -> None:
         self.profile = profile

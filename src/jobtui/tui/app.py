@@ -227,7 +227,7 @@ class JobTui(OrderedKeysApp):
             if not others:
                 raise InputError("\n".join(["You have no other cluster; a adds one.", *unreadable.values()]))
             for feed in [self.others.start(profile) for profile in others]:
-                feed.is_drawn.set()
+                feed.allow_chores()
                 self._hear_from(feed)
         self.jobs_page.show_feeds(self.feeds, unreadable)
 

@@ -19,7 +19,7 @@ from jobtui.model.usage import Use
 from jobtui.schedulers.htcondor import causes, events, ids, parse, resubmit, running
 from jobtui.schedulers.htcondor.client import Client, quoted, schedd_option
 from jobtui.schedulers.htcondor.program import PACKED_LOGS, SANDBOX_USAGE
-from jobtui.schedulers.queries import FIRST_PAGE, Listing, Queries, in_chunks
+from jobtui.schedulers.queries import Listing, Queries, in_chunks
 from jobtui.transport.base import Transport
 
 INCREMENTAL_FROM = 500  # jobs; below this, one full query is cheaper than the two small ones
@@ -39,8 +39,8 @@ class _Schedd:
         mine = f"Owner == {quoted(self.client.commands.transport.login.user)}"
         return [*schedd_option(self.name), "-constraint", f"{mine} && ({constraint})" if constraint else mine]
 
-    def ask(self, constraint: str = "", *options: str) -> Listing:
-        table = self.client.table("condor_q", parse.ATTRIBUTES, "-allusers", *self.selection(constraint), *options)
+    def ask(self, constraint: str = "") -> Listing:
+        table = self.client.table("condor_q", parse.ATTRIBUTES, "-allusers", *self.selection(constraint))
         return parse.parse_jobs(table, self.name, self.suffix)
 
     def history(self, constraint: str, since: int, *options: str) -> list[Job]:
@@ -51,7 +51,7 @@ class _Schedd:
             raise ClusterError(warnings[0])
         return jobs
 
-    def queue(self, fresh: bool, preview: Callable[[list[Job]], None] | None) -> Listing:
+    def queue(self, fresh: bool) -> Listing:
         now = time.time()
         if not fresh and len(self.jobs) >= INCREMENTAL_FROM and now - self.asked_in_full < FULL_QUERY_AFTER:
             # The schedd's own clock, so that ours need not agree with it.
@@ -62,10 +62,7 @@ class _Schedd:
             if re.search(rf"(?m)(^|query: ){len(jobs)} jobs", totals):  # else one has left unseen
                 self.jobs, self.asked = jobs, now
                 return changed._replace(jobs=list(jobs.values()))
-        listing = self.ask("", "-limit", str(FIRST_PAGE)) if preview else self.ask()
-        if preview and (len(listing.jobs) == FIRST_PAGE or listing.warnings):
-            preview(listing.jobs)
-            listing = self.ask()
+        listing = self.ask()
         self.jobs, self.asked, self.asked_in_full = {job.id: job for job in listing.jobs}, now, now
         return listing
 
@@ -108,7 +105,7 @@ class HTCondorQueries(Queries):
 
     def queue(self, fresh: bool = False) -> Listing:
         return self._from_all(
-            lambda schedd: schedd.queue(fresh, self.preview),
+            lambda schedd: schedd.queue(fresh),
             lambda schedd: Listing(list(schedd.jobs.values()), (f"{schedd.name} does not answer; its rows are stale",)),
         )
 

@@ -16,7 +16,7 @@ from jobtui.model.memory import NEARLY_FULL
 from jobtui.model.profile import Profile
 from jobtui.model.spec import Spec
 from jobtui.model.usage import Use
-from jobtui.schedulers.queries import FIRST_PAGE, Listing, Queries, in_chunks
+from jobtui.schedulers.queries import Listing, Queries, in_chunks
 from jobtui.schedulers.slurm import accounting, causes, ids, parse
 from jobtui.schedulers.slurm.environment import CLEAR_ENVIRONMENT
 from jobtui.transport.base import Transport
@@ -83,9 +83,7 @@ class SlurmQueries(Queries):
 
     def _squeue(self, place: str, *options: str) -> Listing:
         arguments = ["--noheader", "--all", "--states=all", "--me", f"--Format={parse.QUEUE_FORMAT}", *options]
-        text, end = self.commands.run("squeue", *cluster_option(place), *arguments).text, f"{parse.RECORD}\n"
-        if self.preview and not place and len(records := text.rsplit(end, FIRST_PAGE + 1)) > FIRST_PAGE + 1:
-            self.preview(parse.parse_queue(end.join(records[1:])).jobs)
+        text = self.commands.run("squeue", *cluster_option(place), *arguments).text
         return parse.parse_queue(text, place, self.suffix(place))
 
     def running_use(self, jobs: Sequence[Job], now: float) -> dict[str, Use]:

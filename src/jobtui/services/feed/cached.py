@@ -51,7 +51,7 @@ class Cached(Generic[T]):
         queue = self._poller.latest
         if queue.error:  # reconnecting, with its back-off, is left to the poll of the queue
             return replace(self._dated, error=queue.error)
-        if queue.asked and not queue.is_partial and not self._is_asking and self._is_old():
+        if queue.asked and not self._is_asking and self._is_old():
             self._is_asking = True
             self._poller.query(self._ask).add_done_callback(self._keep)
         return self._dated

@@ -36,7 +36,7 @@ class OutliningMonitor(Monitor):
 
     def last_time(self) -> Snapshot:
         rows: list[Entry] = [*map(Outline, self._last.groups), *self._last.jobs]
-        return Snapshot(rows, is_partial=True, remembered=self._last.asked) if rows else Snapshot([])
+        return Snapshot(rows, remembered=self._last.asked) if rows else Snapshot([])
 
     @property
     def rows(self) -> list[Entry]:
@@ -88,7 +88,7 @@ class OutliningMonitor(Monitor):
         return group
 
     def remember(self, snapshot: Snapshot) -> None:
-        if not snapshot.asked or snapshot.is_partial:
+        if not snapshot.asked:
             return
         runs = [row for row in snapshot.rows if isinstance(row, Group) and row.run]
         others = (row for row in snapshot.rows if isinstance(row, Job) or not row.run)

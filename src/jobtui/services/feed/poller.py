@@ -18,7 +18,6 @@ from jobtui.services.cluster.connection import Cluster
 from jobtui.services.feed.cached import Cached, Warn
 from jobtui.services.feed.notices import Notice, Notifier
 from jobtui.services.feed.outlining import OutliningMonitor
-from jobtui.services.status.foreign import fold
 from jobtui.services.status.polling import Snapshot, Watcher
 from jobtui.threads.background import in_background
 from jobtui.transport.base import Prompter
@@ -48,7 +47,7 @@ class Feed:
         self._other_history: dict[tuple[int | None, int | None], Cached[list[Group]]] = {}
         self._ended: set[str] = set()
         self._is_outlining, self._remember_at = False, 0.0
-        self.is_drawn = threading.Event()
+        self._may_do_chores = False
         self._attached = threading.Event()
         self._listener: Listener | None = None
         threading.Thread(target=self._run, name="feed", daemon=True).start()
@@ -126,7 +125,6 @@ class Feed:
         return with_discovered(self.cluster)
 
     def _run(self) -> None:
-        self.cluster.scheduler.preview = self._preview
         while not self.watcher.is_stopped:
             try:
                 for snapshot in self.watcher.snapshots():
@@ -135,20 +133,25 @@ class Feed:
                 self._publish(self.watcher.fail(error), [])
 
     def _take(self, snapshot: Snapshot) -> None:
-        if snapshot.asked:
-            self.cluster.scheduler.preview = None
         if not snapshot.error:
             self._expire_history_if_more_have_ended(snapshot)
         self._publish(snapshot, [] if snapshot.error else self.notifier.news(snapshot.rows))
-        if snapshot.error:
+        self._do_chores()
+
+    def allow_chores(self) -> None:
+        """From now on it reads large runs and saves its rows, which would have slowed the first frame."""
+        self._may_do_chores = True
+        in_background(self._do_chores)
+
+    def _do_chores(self) -> None:
+        latest = self.latest
+        if not self._may_do_chores or not latest.asked or latest.error:
             return
-        if not self._remember_at:
-            self.is_drawn.wait(2)  # what follows would take the processor from the start-up
         if unread := self._monitor.unread:
             self._outline(unread[0])
         elif time.monotonic() > self._remember_at:
             self._remember_at = time.monotonic() + REMEMBER_EVERY
-            self._monitor.remember(snapshot)
+            self._monitor.remember(latest)
 
     def _outline(self, id: str) -> None:
         """One at a time, so that the rows come as they are read and other queries get their turn."""
@@ -167,11 +170,6 @@ class Feed:
             for cached in self._histories():
                 cached.expire(at_age=HISTORY_AGE_AFTER_AN_END if self.cluster.scheduler.traits.is_cluster else 2)
         self._ended = ended
-
-    def _preview(self, jobs: list[Job]) -> None:
-        self.cluster.scheduler.preview = None
-        self._publish(Snapshot(fold(jobs), time.time(), is_partial=True), [])
-        self.is_drawn.wait(2)  # reading the rest would take the processor from the start-up
 
     def _publish(self, snapshot: Snapshot, notices: list[Notice]) -> None:
         self.latest = snapshot

@@ -26,7 +26,6 @@ class Snapshot(NamedTuple):
     asked: float = 0  # when the queue last answered; 0 if it never has
     error: str = ""  # why the rows are stale
     warnings: tuple[str, ...] = ()
-    is_partial: bool = False  # then nothing may act on them
     remembered: float = 0  # for the rows of an earlier start: when the queue gave them
 
 

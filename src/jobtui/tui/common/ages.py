@@ -28,8 +28,8 @@ def freshness(snapshot: Snapshot) -> tuple[str, str]:
         return f"✗ stale {ago}" if snapshot.asked or snapshot.remembered else "✗ no answer", "bad"
     if snapshot.remembered:
         return f"◌ stale {ago}", "warn"
-    if not snapshot.asked or snapshot.is_partial:
-        return "◌ loading" if snapshot.asked else "◌ connecting", "warn"
+    if not snapshot.asked:
+        return "◌ connecting", "warn"
     return f"● {ago} ago" if age else "● live", "good"
 
 

@@ -40,8 +40,8 @@ _RAISABLE = ("resources.memory", "resources.time")
 
 
 def need_whole_queue(feed: Feed) -> None:
-    """A row may stand for more jobs than it shows until then, or for none."""
-    if feed.latest.is_partial:
+    """A row from last time may stand for other jobs by now, or for none."""
+    if feed.latest.remembered:
         raise InputError(f"{feed.cluster.profile.name} has not listed its jobs yet, so they are left alone.")
 
 

@@ -94,7 +94,7 @@ class Notes:
     ) -> None:
         """`rows` has the progress of each row to read."""
         latest = self.feed.latest
-        if not rows or self._is_reading or latest.error or latest.is_partial or not latest.asked:
+        if not rows or self._is_reading or latest.error or not latest.asked:
             return  # reconnecting is left to the poll of the queue
 
         async def read_all() -> None:

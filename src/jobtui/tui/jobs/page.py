@@ -79,9 +79,9 @@ class JobsPage(Page):
         """`feed` and `cluster` follow the row under the cursor."""
         self.scope = Scope([feed])
         self._notes: dict[Feed, Notes] = {}
-        self.runs, self._was_partial = RunsTable(self.notes_of), False
+        self.runs, self._was_remembered = RunsTable(self.notes_of), False
         self.tasks: TasksTable | None = None
-        self._first_tab = first_tab
+        self._first_tab, self.is_complete = first_tab, False
         self._trouble, self._clusters = Trouble(), ClustersLine()
         self._list = Vertical(self._trouble, self._clusters, self.runs, id="list")
         super().__init__(feed)
@@ -116,7 +116,8 @@ class JobsPage(Page):
 
     def _complete(self) -> None:
         """The rows have come first; now the rest."""
-        self.feed.is_drawn.set()
+        self.is_complete = True
+        self.feed.allow_chores()
         self.mount(self.detail)
         if self._first_tab:
             self.detail.call_after_refresh(self.detail.show_tab, self._first_tab)
@@ -138,7 +139,7 @@ class JobsPage(Page):
         self._read_notes()
 
     def _read_notes(self) -> None:
-        if not (self.display and self.feed.is_drawn.is_set()):
+        if not (self.display and self.is_complete):
             return
         if self.tasks:
             self.notes.read_tasks(self.tasks, self.tasks.group, self.tasks.rows_in_view)
@@ -227,8 +228,8 @@ class JobsPage(Page):
         rows = self.scope.rows()
         self._show_trouble()
         self.runs.empty_text = self.scope.empty_text()
-        self.runs.rearrange(rows, to_top=self._was_partial and not self.runs.cursor)
-        self._was_partial = self.scope.feeds[0].latest.is_partial
+        self.runs.rearrange(rows, to_top=self._was_remembered and not self.runs.cursor)
+        self._was_remembered = bool(self.scope.feeds[0].latest.remembered)
         self._count(rows)
         if self.tasks:
             own = (row.entry for row in rows if row.entry.id == self.tasks.group.id and row.feed is self.feed)
@@ -243,7 +244,7 @@ class JobsPage(Page):
         self._clusters.show(self.scope.feeds if is_several else (), self.scope.unreadable)
 
     def show_cached(self) -> None:
-        if self.feed.is_drawn.is_set():
+        if self.is_complete:
             self.detail.keep_current()
 
     def refresh_answers(self) -> None:
@@ -287,10 +288,10 @@ class JobsPage(Page):
             is_narrowed = self.tasks or self.scope.visited or table.filter_text or table.marks
             return bool(is_narrowed or self.detail.has_focus_within or is_zoomed)
         if (table.marks or table.filter_chooses) and action in ("act", "insist", "rerun"):
-            return not all(feed.latest.is_partial for feed in self.scope.feeds)
+            return not all(feed.latest.remembered for feed in self.scope.feeds)
         if table.current is None:
             return action == "find" and bool(table.all_rows)
-        if self.feed.latest.is_partial:  # a row may stand for more jobs than it shows yet
+        if self.feed.latest.remembered:  # a row may stand for more jobs than it shows yet
             return action in ("find", "sort", "tab")
         return self._suits_row(action, parameters, entry_of(table.current))
 

@@ -31,7 +31,7 @@ async def boards(feed: Feed, widget: Widget, wanted: Callable[[], tuple[Group, R
         group, reaches = wanted()
         is_due = time.monotonic() >= due or asked != (group.counts, reaches)
         is_shown = all(node.display for node in widget.ancestors_with_self)
-        if not (is_due and is_shown) or feed.latest.error or feed.latest.is_partial:  # the poll reconnects
+        if not (is_due and is_shown) or feed.latest.error or feed.latest.remembered:  # the poll reconnects
             if is_shown and reader.has_read(group) and reader.board(group) is not shown:  # another widget read it
                 yield (shown := reader.board(group))
             await asyncio.sleep(_TICK)
