@@ -14,8 +14,8 @@ from textual.events import Key
 
 from benchmarks.probe import memory
 from jobtui.services.cluster.connection import Cluster
-from jobtui.services.feed.outlining import OutliningMonitor
 from jobtui.services.feed.poller import Feed
+from jobtui.services.feed.summarising import SummarisingMonitor
 from jobtui.services.status.monitor import Monitor
 from jobtui.store import profiles
 from jobtui.threads.courtesy import take_short_turns
@@ -74,7 +74,7 @@ async def quiet_poll(profile: str) -> dict[str, float]:
 
 
 async def idle_poll(profile: str) -> dict[str, float]:
-    monitor = OutliningMonitor(Cluster.named(profile))
+    monitor = SummarisingMonitor(Cluster.named(profile))
     monitor.poll()
     os.path.exists("/idle-poll")
     monitor.poll()

@@ -1,13 +1,14 @@
 """Many runs on record, and large ones: what a poll and a start read of them."""
 
+import json
 import os
 import time
 
 import pytest
 
-from jobtui.model.outline import Outline, sketch_of
+from jobtui.policy.summary import summary_of
 from jobtui.services.cluster.connection import Cluster
-from jobtui.services.feed.outlining import OutliningMonitor
+from jobtui.services.feed.summarising import SummarisingMonitor
 from jobtui.services.status.finding import find
 from jobtui.services.status.monitor import Monitor
 from jobtui.services.status.polling import Snapshot
@@ -31,17 +32,21 @@ def sweep(home, monkeypatch):
 
 
 def started():
-    monitor = OutliningMonitor(Cluster.named("local"))
+    monitor = SummarisingMonitor(Cluster.named("local"))
     monitor.poll()
     return monitor
 
 
+def overview(monitor):
+    return monitor.overview(Snapshot(monitor.rows, time.time()))
+
+
 def row_of(monitor, id):
-    return next(row for row in monitor.rows if row.id == id)
+    return next(row for row in overview(monitor).rows if row.id == id)
 
 
 def leave(monitor):
-    monitor.remember(Snapshot(monitor.rows, time.time()))
+    monitor.remember(overview(monitor))
 
 
 def test_the_folder_of_runs_is_searched_again_only_when_one_comes_or_is_submitted(home, root):
@@ -74,22 +79,23 @@ def test_a_run_and_its_journal_come_in_one_command(sweep, monkeypatch):
     assert len(scripts) == 1
 
 
-def test_a_large_run_is_read_once_and_then_shown_by_its_outline(sweep):
+def test_a_large_run_is_read_once_and_then_shown_by_its_summary(sweep):
     first = started()
-    assert [(row.name, row.state) for row in first.rows] == [("small", "completed"), ("sweep", "unknown")]
+    assert [(row.name, row.state) for row in overview(first).rows] == [("small", "completed"), ("sweep", "unknown")]
     assert first.unread == [sweep.id]
     first.read_whole(sweep.id, keeps=False)
     leave(first)
 
     second = started()
+    assert sweep.id not in overview(second).groups and not second.unread and sweep.id not in second.tracked
     row = row_of(second, sweep.id)
-    assert isinstance(row, Outline) and not second.unread and sweep.id not in second.tracked
-    assert (row.state, row.counts, row.ended, row.run) == ("failed", sweep.counts, sweep.ended, sweep.run)
-    assert len(list(second.read_whole(sweep.id).tasks())) == 100
-    assert not isinstance(row_of(second, sweep.id), Outline)
+    assert (row.state, row.counts, row.stopped) == ("failed", sweep.counts, sweep.ended)
+    whole = second.read_whole(sweep.id)
+    assert len(list(whole.tasks())) == 100 and summary_of(whole) == row
+    assert overview(second).groups[sweep.id] is whole
 
 
-def test_an_outline_is_not_believed_once_the_journal_has_grown(sweep, root):
+def test_a_summary_is_not_believed_once_the_journal_has_grown(sweep, root):
     first = started()
     first.read_whole(sweep.id)
     leave(first)
@@ -102,17 +108,28 @@ def test_the_rows_of_last_time_cannot_be_acted_on_and_hold_no_spec(sweep, home):
     first = started()
     first.read_whole(sweep.id)
     leave(first)
-    snapshot = OutliningMonitor(first.cluster).last_time()
-    assert {row.name for row in snapshot.rows} == {"sweep", "small"}
-    assert snapshot.remembered and not snapshot.asked
+    last = SummarisingMonitor(first.cluster).last_time()
+    assert {row.name for row in last.rows} == {"sweep", "small"}
+    assert last.remembered and not last.asked
     [file] = (home / ".local/state/jobtui/rows").iterdir()
     assert "hush" not in file.read_text()
     file.write_text(file.read_text()[:200])
     assert last_rows.recall(first.cluster.profile) == last_rows.LastRows()
 
 
-def test_an_outline_keeps_the_first_start_and_the_last_end():
+def test_rows_that_an_earlier_release_kept_are_passed_over_and_then_replaced(sweep, home):
+    leave(started())
+    [file] = (home / ".local/state/jobtui/rows").iterdir()
+    source = "1" + json.loads(file.read_text())["source"][1:]
+    group = {"id": sweep.id, "state": "completed", "step_counts": {"job": {"completed": 100}}, "samples": {"job": []}}
+    file.write_text(json.dumps({"asked": 1.0, "groups": [group], "jobs": [{"id": "7"}], "source": source}))
+    monitor = started()
+    assert (monitor.last_time().rows, monitor.unread) == ([], [sweep.id])
+    leave(monitor)
+    assert {row.name for row in started().last_time().rows} == {"sweep", "small"}
+
+
+def test_a_summary_keeps_the_first_start_and_the_last_end():
     group = ended_run("sweep", ended_job(at=5), ended_job(at=0), ended_job(at=6, ran=900), ended_job(at=7))
-    outline = Outline(sketch_of(group))
-    assert min(job.started for job in outline.jobs()) == min(job.started for job in group.jobs())
-    assert (outline.ended, outline.count, outline.is_done) == (group.ended, 4, True)
+    summary = summary_of(group)
+    assert (summary.ran_for(time.time()), summary.count, summary.is_done) == (906, 4, True)

@@ -106,5 +106,5 @@ async def session(profile="slurm", size=(120, 40)):
     app = JobTui(Feed(profiles.load(profile)))
     async with app.run_test(size=size, notifications=True) as pilot:
         opened = Session(pilot)
-        await opened.until(lambda: app.top_bar.snapshot.asked and app.jobs_page.is_complete)
+        await opened.until(lambda: app.top_bar.overview.asked and app.jobs_page.is_complete)
         yield opened

@@ -68,7 +68,7 @@ async def test_a_silent_or_failing_cluster_holds_up_no_other_and_orders_go_to_th
 
             await tui.press("asterisk")
             await tui.wait_for("theirs", gone=True)
-            assert tui.app.jobs_page.cluster.profile.name == "east"
+            assert tui.app.jobs_page.pane.feed.cluster.profile.name == "east"
     finally:
         never.set()
 

@@ -4,6 +4,7 @@ from jobtui.model.group import Group
 from jobtui.model.job import Job
 from jobtui.model.profile import Profile
 from jobtui.model.run import Run
+from jobtui.policy.summary import summary_of
 from jobtui.services.feed.notices import Notifier
 from jobtui.tui.common.arrange import ROW_SORTS, arranged, facts_of
 
@@ -11,12 +12,7 @@ SWEEP = [Job("9_0", "9", 0, state="running"), Job("9_1", "9", 1, state="failed")
 ROWS = [
     Job("10", "10", name="Train failed models", state="pending", submitted=5),
     Job("8", "8", name="eval", state="failed", submitted=5),
-    Group(
-        "sweep-1",
-        {"": SWEEP},
-        [],
-        Run(1, "sweep-1", "sweep", 7, labels={"project": "meta"}),
-    ),
+    summary_of(Group("sweep-1", {"": SWEEP}, [], Run(1, "sweep-1", "sweep", 7, labels={"project": "meta"}))),
 ]
 
 

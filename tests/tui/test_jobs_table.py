@@ -14,14 +14,13 @@ from jobtui.model.cause import Cause
 from jobtui.model.group import Group
 from jobtui.model.job import Job
 from jobtui.model.run import HELPER, Run
-from jobtui.policy.brief import BRIEFLY, reason_in_words
+from jobtui.policy.brief import BRIEFLY, reason_in_words, remark
+from jobtui.policy.summary import scheduler_id
 from jobtui.schedulers.base import Listing
 from jobtui.schedulers.slurm.causes import with_cause
 from jobtui.tui import after_first_frame, bars
-from jobtui.tui.common.cells import outcome
 from jobtui.tui.jobs import features, keys
 from jobtui.tui.jobs.page import ROOMY_DETAIL
-from jobtui.tui.jobs.runs_table import scheduler_id
 from jobtui_widgets.table import GAP, Column, fit_measured
 from tests.tui.scripted import session
 
@@ -55,7 +54,7 @@ def test_reasons_are_in_words(reason, words):
 )
 def test_commands_and_tables_give_the_same_words(state, reason, words):
     job = with_cause(Job("1", state=state, reason=reason))
-    assert reason_text(job) == outcome(job) == words
+    assert reason_text(job) == remark(job) == words
 
 
 def test_on_htcondor_the_run_tells_a_later_start_from_a_wait():

@@ -1,4 +1,4 @@
-"""The rows from last time, and runs that are listed by their outline."""
+"""The rows from last time, and runs that are listed by their summary alone."""
 
 from jobtui.model.errors import ClusterError
 from jobtui.model.job import Job
@@ -31,7 +31,7 @@ async def test_they_show_as_stale_and_nothing_acts_on_them_until_the_queue_answe
         assert "yesterday" not in tui.screen and not scheduler.commands
 
 
-async def test_an_outlined_run_unfolds_into_all_its_tasks(home, monkeypatch):
+async def test_a_run_that_is_only_summarised_unfolds_into_all_its_tasks(home, monkeypatch):
     monkeypatch.setattr(runs, "OPTIONAL_BYTES", 100)
     record(home, *(ended_run(f"sweep{n}", *[ended_job(at=-n)] * 40) for n in range(4)))
     for _ in range(2):  # at first sight, and from what was kept

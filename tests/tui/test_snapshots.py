@@ -5,9 +5,10 @@ import time
 import pytest
 
 from jobtui.model.job import Job
+from jobtui.policy.summary import summary_of
+from jobtui.services.feed.overview import Overview
 from jobtui.services.feed.poller import Feed
 from jobtui.services.status.foreign import fold
-from jobtui.services.status.polling import Snapshot
 from jobtui.store import profiles, settings
 from jobtui.tui.app import JobTui
 
@@ -24,9 +25,9 @@ DRAFT = {
 class StillFeed(Feed):
     """Shows given rows, so that the picture is always the same."""
 
-    def __init__(self, profile, snapshot):
+    def __init__(self, profile, overview):
         super().__init__(profiles.load(profile))
-        self.latest = snapshot
+        self.latest = overview
 
     def _run(self):
         pass
@@ -36,7 +37,7 @@ def queue(log):
     def task(index, state, **facts):
         return Job(f"7_{index}", "7", index, "lr-search", state, submitted=NOW - 900, stdout=str(log), **facts)
 
-    return fold([
+    array, *alone = fold([
         task(0, "completed", started=NOW - 800, ended=NOW - 300, exit_code=0),
         task(1, "failed", started=NOW - 800, ended=NOW - 700, exit_code=3),
         task(2, "running", started=NOW - 290, node="gpu1"),
@@ -44,6 +45,7 @@ def queue(log):
         Job("5", "5", name="run[/data]", state="held", reason="JobHeldUser", submitted=NOW - 4000),
         Job("4", "4", name="big", state="failed", native_state="TIMEOUT", started=NOW - 9000, ended=NOW - 5400),
     ])  # fmt: skip
+    return Overview([summary_of(array), *alone], {array.id: array}, asked=NOW)
 
 
 @pytest.fixture
@@ -67,22 +69,22 @@ def test_jobs(looks_right, home, size, theme):
     settings.remember("theme", f"jobtui-{theme}")
     # It holds no metric, since a note on the row would come at no fixed moment.
     (home / "log").write_text("epoch 1 \x1b[32mis saved\x1b[0m\nepoch 2 10%\r60%")
-    assert looks_right(StillFeed("local", Snapshot(queue(home / "log"), NOW)), size, [], "60%")
+    assert looks_right(StillFeed("local", queue(home / "log")), size, [], "60%")
 
 
 def test_no_jobs(looks_right):
-    assert looks_right(StillFeed("local", Snapshot([], NOW)), SMALL, [], "No jobs")
+    assert looks_right(StillFeed("local", Overview([], asked=NOW)), SMALL, [], "No jobs")
 
 
 def test_no_answer(looks_right):
-    assert looks_right(StillFeed("slurm", Snapshot([], error="squeue was not found")), SMALL, [], "Cannot reach")
+    assert looks_right(StillFeed("slurm", Overview([], error="squeue was not found")), SMALL, [], "Cannot reach")
 
 
 @pytest.mark.parametrize("size", [SMALL, LARGE], ids=["small", "large"])
 def test_compose(looks_right, size):
     settings.remember("draft", {"plain": DRAFT})
-    assert looks_right(StillFeed("nyu-greene", Snapshot([])), size, ["n"], "sets time")
+    assert looks_right(StillFeed("nyu-greene", Overview([])), size, ["n"], "sets time")
 
 
 def test_templates(looks_right):
-    assert looks_right(StillFeed("local", Snapshot([], NOW)), SMALL, ["3"], "command:")
+    assert looks_right(StillFeed("local", Overview([], asked=NOW)), SMALL, ["3"], "command:")

@@ -92,7 +92,7 @@ BRIEFLY: dict[Cause, str] = {
 
 def reason_in_words(job: Job, run: Run | None = None) -> str:
     """A reason that jobtui does not know is the scheduler's own, with its run-together words taken apart."""
-    if job.cause == "matchmaking" and run and _starts_later(run):  # HTCondor's queue does not tell these apart
+    if job.cause == "matchmaking" and run and start_time(run) > time.time():  # HTCondor's queue says the same of both
         return BRIEFLY["start-time"]
     if job.cause in BRIEFLY:
         return BRIEFLY[job.cause]
@@ -101,9 +101,23 @@ def reason_in_words(job: Job, run: Run | None = None) -> str:
     return one_line(job.reason)
 
 
-def _starts_later(run: Run) -> bool:
+def start_time(run: Run) -> int:
+    """The one that the user set, or 0."""
     start = "schedule" in run.spec and run.section(Schedule, "schedule").not_before
-    return bool(start and start.epoch() > time.time())
+    return start.epoch() if start else 0
+
+
+def remark(job: Job, run: Run | None = None) -> str:
+    """The shortest true thing to say beside a job's state."""
+    if job.which_part and job.state in ("running", "pending"):
+        return job.which_part
+    if job.state == "running":
+        return job.node
+    if job.state == "failed":
+        return reason_in_words(job) if job.failure == job.reason else one_line(job.failure)
+    if job.state == "cancelled":  # any other reason is what it last waited for
+        return "blocked by a failure" if job.cause == "dependency-failed" else ""
+    return "" if job.state == "completed" else reason_in_words(job, run)
 
 
 def tally(row: Entry) -> str:

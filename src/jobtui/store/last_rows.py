@@ -11,16 +11,21 @@ from msgspec.structs import replace
 
 from jobtui.model.errors import InputError
 from jobtui.model.job import Job
-from jobtui.model.outline import Sketch
 from jobtui.model.profile import Profile
+from jobtui.model.summary import RunSummary
 from jobtui.store.folders import state_folder, write_private
 
-VERSION = 1
+VERSION = 2  # a file of any other is passed over
+
+
+class SavedRun(msgspec.Struct, frozen=True, omit_defaults=True):
+    summary: RunSummary
+    journal_size: int | None = None  # of a run that has ended: the summary is true while its files have this size
 
 
 class LastRows(msgspec.Struct, frozen=True):
     asked: float = 0  # when the queue gave them
-    groups: list[Sketch] = []
+    runs: list[SavedRun] = []
     jobs: list[Job] = []
     source: str = ""
 
@@ -34,9 +39,7 @@ def recall(profile: Profile) -> LastRows:
 
 
 def remember(profile: Profile, rows: LastRows) -> None:
-    """Specs are left out, since they may be large or hold secrets."""
-    groups = [replace(each, run=each.run and replace(each.run, spec={})) for each in rows.groups]
-    text = msgspec.json.encode(replace(rows, groups=groups, source=_source(profile))).decode()
+    text = msgspec.json.encode(replace(rows, source=_source(profile))).decode()
     with contextlib.suppress(InputError):
         write_private(_path(profile), text)
 

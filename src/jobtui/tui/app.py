@@ -237,8 +237,8 @@ class JobTui(OrderedKeysApp):
         old = [self.pages.pop(name) for name in list(self.pages) if name != "jobs"]
         self.others.open[self.feed.cluster.profile.name] = self.feed
         self.feed = self.others.open.pop(feed.cluster.profile.name)
-        self.top_bar.profile, self.top_bar.snapshot = feed.cluster.profile, feed.latest
-        self.jobs_page.show_feeds(self.feeds, self.jobs_page.scope.unreadable)
+        self.top_bar.profile, self.top_bar.overview = feed.cluster.profile, feed.latest
+        self.jobs_page.show_feeds(self.feeds, self.jobs_page.pane.scope.unreadable)
         toast(self, "The other screens are now those of this cluster.", title=f"On {feed.cluster.profile.name}")
         await asyncio.shield(self.screen_stack[0].remove_children(old))
 
@@ -254,16 +254,16 @@ class JobTui(OrderedKeysApp):
     def on_news(self, news: News) -> None:
         if not self.is_running or news.feed not in self.feeds:  # as the app closes, its pages are taken apart
             return
-        snapshot = news.feed.latest
+        overview = news.feed.latest
         if news.feed is not self.feed:
-            self.jobs_page.show_snapshot(snapshot)
-        elif snapshot is not self.top_bar.snapshot:
-            self.top_bar.snapshot = snapshot
+            self.jobs_page.show_overview(overview)
+        elif overview is not self.top_bar.overview:
+            self.top_bar.overview = overview
             self.top_bar.refresh()
             for page in self.pages.values():
-                page.show_snapshot(snapshot)
+                page.show_overview(overview)
         self._show_cached()
-        if (snapshot.asked or snapshot.error) and not self._is_loading_the_rest:
+        if (overview.asked or overview.error) and not self._is_loading_the_rest:
             self._is_loading_the_rest = True
             self.call_after_refresh(self._load_the_rest)
         for notice in news.notices:

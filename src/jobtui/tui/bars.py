@@ -7,7 +7,7 @@ from textual.widget import Widget
 
 from jobtui.model.profile import Profile
 from jobtui.model.text import one_line
-from jobtui.services.status.polling import Snapshot
+from jobtui.services.feed.overview import Overview
 from jobtui.tui.common.ages import freshness
 from jobtui_widgets.toned import clickable, content
 
@@ -28,14 +28,14 @@ class TopBar(Bar):
 
     def __init__(self) -> None:
         super().__init__()
-        self.page, self.profile, self.snapshot = PAGES[0], Profile(), Snapshot([])
+        self.page, self.profile, self.overview = PAGES[0], Profile(), Overview([])
         self._shown: tuple[str, str] = ("", "")
 
     def on_mount(self) -> None:
         self.set_interval(1, lambda: self._status() == self._shown or self.refresh())
 
     def _status(self) -> tuple[str, str]:
-        return freshness(self.snapshot)
+        return freshness(self.overview)
 
     def render(self) -> Content:
         self._shown = self._status()

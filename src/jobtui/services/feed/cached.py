@@ -9,7 +9,8 @@ from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from typing import Generic, Protocol, TypeVar, cast
 
-from jobtui.services.status.polling import SLOW_SHARE, Snapshot, Watcher
+from jobtui.services.feed.overview import Overview
+from jobtui.services.status.polling import SLOW_SHARE, Watcher
 
 T = TypeVar("T")
 Warn = Callable[[str], object]
@@ -26,7 +27,7 @@ class Dated(Generic[T]):
 
 class Poller(Protocol):
     watcher: Watcher
-    latest: Snapshot
+    latest: Overview
 
     def query(self, call: Callable[[], T]) -> Future[T]: ...
 

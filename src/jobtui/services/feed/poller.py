@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING, TypeVar
 
 from jobtui.model.errors import ClusterError, LoginFailed, failing_for_the_user
 from jobtui.model.group import Group
-from jobtui.model.job import ACTIVE, Job
-from jobtui.model.outline import Outline
+from jobtui.model.job import ACTIVE
 from jobtui.model.profile import Profile
+from jobtui.model.summary import Listed, RunSummary
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.feed.cached import Cached, Warn
 from jobtui.services.feed.notices import Notice, Notifier
-from jobtui.services.feed.outlining import OutliningMonitor
+from jobtui.services.feed.overview import Overview
+from jobtui.services.feed.summarising import SummarisingMonitor
 from jobtui.services.status.polling import Snapshot, Watcher
 from jobtui.threads.background import in_background
 from jobtui.transport.base import Prompter
@@ -37,16 +38,16 @@ class Feed:
 
     def __init__(self, profile: Profile, connected: Cluster | None = None) -> None:
         self.cluster = Cluster(profile, self, connected.transport if connected else None)
-        self._monitor = OutliningMonitor(self.cluster)
+        self._monitor = SummarisingMonitor(self.cluster)
         self.latest = self._monitor.last_time()
-        self.watcher = Watcher(self._monitor, self.latest)
+        self.watcher = Watcher(self._monitor)
         self.notifier = Notifier(profile)
         self.site = Cached(self, self._discover)
         self.inventory = Cached(self, self._take_inventory, max_age=self.watcher.idle_pause)
         self.history = self._cached_history(since=None, until=None)  # of the default period
         self._other_history: dict[tuple[int | None, int | None], Cached[list[Group]]] = {}
         self._ended: set[str] = set()
-        self._is_outlining, self._remember_at = False, 0.0
+        self._is_summarising, self._remember_at = False, 0.0
         self._may_do_chores = False
         self._attached = threading.Event()
         self._listener: Listener | None = None
@@ -71,15 +72,13 @@ class Feed:
             with failing_for_the_user():
                 return call()
         except LoginFailed as error:  # so that nothing else tries again unasked
-            self._publish(self.watcher.fail(error), [])
+            self._take(self.watcher.fail(error))
             raise
 
-    def whole(self, group: Group) -> Group:
-        """With all its tasks, where a row is only an outline. Call it through `query`."""
-        if not isinstance(group, Outline):
-            return group
+    def read_whole(self, id: str) -> Group:
+        """A run that is listed by its summary alone, with all its tasks. Call it through `query`."""
         try:
-            return self._monitor.read_whole(group.id)
+            return self._monitor.read_whole(id)
         finally:
             self.watcher.nudge()
 
@@ -106,7 +105,8 @@ class Feed:
     def _gather_history(self, since: int | None, until: int | None, warn: Warn) -> list[Group]:
         from jobtui.services.status import history
 
-        polled = {row.id: row.run.created for row in self.latest.rows if isinstance(row, Group) and row.run}
+        own = (row for row in self.latest.rows if isinstance(row, RunSummary) and row.has_record)
+        polled = {row.id: row.submitted or 0 for row in own}
         newest = max(polled.values(), default=time.time() - history.DAY)
         groups = history.gather(self.cluster, self.watcher.monitor.listing, since, until, warn)
         # A run that was submitted after the poll is not in its listing, and would look as if it had vanished.
@@ -130,12 +130,15 @@ class Feed:
                 for snapshot in self.watcher.snapshots():
                     self._take(snapshot)
             except Exception as error:  # a fault of our own must not leave old rows under a green light
-                self._publish(self.watcher.fail(error), [])
+                self._take(self.watcher.fail(error))
 
     def _take(self, snapshot: Snapshot) -> None:
-        if not snapshot.error:
-            self._expire_history_if_more_have_ended(snapshot)
-        self._publish(snapshot, [] if snapshot.error else self.notifier.news(snapshot.rows))
+        if snapshot.error:
+            self._publish(self.latest._replace(error=snapshot.error), [])
+            return
+        overview = self._monitor.overview(snapshot)
+        self._expire_history_if_more_have_ended(overview)
+        self._publish(overview, self.notifier.news(snapshot.rows))
         self._do_chores()
 
     def allow_chores(self) -> None:
@@ -148,31 +151,31 @@ class Feed:
         if not self._may_do_chores or not latest.asked or latest.error:
             return
         if unread := self._monitor.unread:
-            self._outline(unread[0])
+            self._summarise(unread[0])
         elif time.monotonic() > self._remember_at:
             self._remember_at = time.monotonic() + REMEMBER_EVERY
             self._monitor.remember(latest)
 
-    def _outline(self, id: str) -> None:
+    def _summarise(self, id: str) -> None:
         """One at a time, so that the rows come as they are read and other queries get their turn."""
 
         def go_on(_: object) -> None:
-            self._is_outlining, self._remember_at = False, time.monotonic()
+            self._is_summarising, self._remember_at = False, time.monotonic()
             self.watcher.nudge()
 
-        if not self._is_outlining:
-            self._is_outlining = True
+        if not self._is_summarising:
+            self._is_summarising = True
             self.query(partial(self._monitor.read_whole, id, keeps=False)).add_done_callback(go_on)
 
-    def _expire_history_if_more_have_ended(self, snapshot: Snapshot) -> None:
-        ended = {row.id for row in snapshot.rows if _has_ended(row)}
+    def _expire_history_if_more_have_ended(self, overview: Overview) -> None:
+        ended = {row.id for row in overview.rows if _has_ended(row)}
         if ended - self._ended:
             for cached in self._histories():
                 cached.expire(at_age=HISTORY_AGE_AFTER_AN_END if self.cluster.scheduler.traits.is_cluster else 2)
         self._ended = ended
 
-    def _publish(self, snapshot: Snapshot, notices: list[Notice]) -> None:
-        self.latest = snapshot
+    def _publish(self, overview: Overview, notices: list[Notice]) -> None:
+        self.latest = overview
         if listener := self._listener:
             listener(notices)
 
@@ -196,5 +199,5 @@ class Feed:
         self._monitor.remember(self.latest)
 
 
-def _has_ended(row: Job | Group) -> bool:
-    return row.is_done if isinstance(row, Group) else row.state not in ACTIVE
+def _has_ended(row: Listed) -> bool:
+    return row.is_done if isinstance(row, RunSummary) else row.state not in ACTIVE

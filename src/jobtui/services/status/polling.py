@@ -26,19 +26,18 @@ class Snapshot(NamedTuple):
     asked: float = 0  # when the queue last answered; 0 if it never has
     error: str = ""  # why the rows are stale
     warnings: tuple[str, ...] = ()
-    remembered: float = 0  # for the rows of an earlier start: when the queue gave them
 
 
 class Watcher:
     """`snapshots` runs in one thread; any thread may call the rest."""
 
-    def __init__(self, monitor: Monitor, start: Snapshot | None = None) -> None:
+    def __init__(self, monitor: Monitor) -> None:
         self.monitor = monitor
         self.turn = threading.Lock()  # held by whoever is asking the scheduler
         self.idle_pause = float(monitor.cluster.profile.poll or DEFAULT_POLL)
         self.is_stopped = False
         self.is_locked_out = False
-        self._snapshot = start or Snapshot([])
+        self._snapshot = Snapshot([])
         self._pause = self.idle_pause
         self._due = 0.0
         self._failures = 0

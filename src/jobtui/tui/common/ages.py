@@ -9,7 +9,7 @@ from textual.widget import Widget
 
 from jobtui.model.units import Duration
 from jobtui.services.feed.cached import Dated
-from jobtui.services.status.polling import Snapshot
+from jobtui.services.feed.overview import Overview
 from jobtui_widgets.toned import Toned, content
 
 
@@ -20,15 +20,15 @@ def age_of(asked: float) -> Duration:
     return Duration(seconds - seconds % step)
 
 
-def freshness(snapshot: Snapshot) -> tuple[str, str]:
+def freshness(overview: Overview) -> tuple[str, str]:
     """A queue's connection and age, as words and their tone."""
-    age = age_of(snapshot.asked or snapshot.remembered)
+    age = age_of(overview.asked or overview.remembered)
     ago = age.rounded()
-    if snapshot.error:
-        return f"✗ stale {ago}" if snapshot.asked or snapshot.remembered else "✗ no answer", "bad"
-    if snapshot.remembered:
+    if overview.error:
+        return f"✗ stale {ago}" if overview.asked or overview.remembered else "✗ no answer", "bad"
+    if overview.remembered:
         return f"◌ stale {ago}", "warn"
-    if not snapshot.asked:
+    if not overview.asked:
         return "◌ connecting", "warn"
     return f"● {ago} ago" if age else "● live", "good"
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from jobtui.model.group import Group, Task
+from jobtui.model.group import Task
 from jobtui.model.job import ACTIVE, Job
+from jobtui.model.summary import Listed
 from jobtui.policy.brief import BRIEFLY
 
 T = TypeVar("T")
@@ -15,17 +16,17 @@ _STATE_ORDER = {
 }
 
 
-def _number(row: Job | Group) -> int:
-    group = row.group if isinstance(row, Job) else row.lead.group
+def _number(row: Listed) -> int:
+    group = row.group if isinstance(row, Job) else row.first_batch
     return int(group) if group.isdecimal() else 0
 
 
-def _newest_active_first(row: Job | Group) -> int:
+def _newest_active_first(row: Listed) -> int:
     return -((row.state in ACTIVE) << 64) - ((row.submitted or 0) << 30) - _number(row)
 
 
 # Each key is one number or one string: sorting holds the GIL, and tuples would hold it several times longer.
-ROW_SORTS: dict[str, Callable[[Job | Group], Any]] = {
+ROW_SORTS: dict[str, Callable[[Listed], Any]] = {
     "newest, active first": _newest_active_first,
     "state": lambda row: _STATE_ORDER[row.state],
     "name": lambda row: row.name.lower(),
@@ -38,15 +39,15 @@ TASK_SORTS: dict[str, Callable[[Task], Any]] = {
 }
 
 
-def facts_of(row: Job | Group, field: str) -> str:
+def facts_of(row: Listed, field: str) -> str:
     """What a filter word is looked for in; `field` is what stood before its colon."""
     if isinstance(row, Job):
         if field:
             return {"name": row.name, "state": row.state, "id": row.id}.get(field, "")
         return f"{row.id} {row.name} {row.state} {row.reason} {BRIEFLY.get(row.cause, '')} {row.partition} {row.node}"
-    labels = " ".join(f"{key}={value}" for key, value in row.run.labels.items()) if row.run else ""
-    states = " ".join([row.state, row.outcome, *(state for state, count in row.counts.items() if count)])
-    facts = {"name": row.name, "state": states, "id": f"{row.id} {row.lead.group}", "label": labels}
+    labels = " ".join(f"{key}={value}" for key, value in row.labels.items())
+    states = " ".join([row.state, row.outcome, *(state for state, count in row.tally.items() if count)])
+    facts = {"name": row.name, "state": states, "id": f"{row.id} {row.first_batch}", "label": labels}
     return facts.get(field, "") if field else " ".join(facts.values())
 
 

@@ -12,8 +12,6 @@ from typing import Any, TypeVar, cast
 from textual.dom import DOMNode
 
 from jobtui.model.errors import JobtuiError, failing_for_the_user
-from jobtui.model.group import Group
-from jobtui.model.outline import Outline
 from jobtui.services.feed.poller import Feed
 from jobtui.threads import courtesy
 from jobtui.threads.background import in_background
@@ -49,11 +47,6 @@ async def in_thread(call: Callable[..., T], *arguments: Any) -> T:
 async def in_turn(feed: Feed, call: Callable[..., T], *arguments: Any) -> T:
     """For whatever may ask the scheduler. A worker that is cancelled while it waits for its turn asks nothing."""
     return await asyncio.wrap_future(feed.query(partial(call, *arguments)))
-
-
-async def whole(feed: Feed, group: Group) -> Group:
-    """With all its tasks, where a row is only an outline."""
-    return await in_turn(feed, feed.whole, group) if isinstance(group, Outline) else group
 
 
 def start_work(node: DOMNode, name: str, work: Callable[[], Awaitable[object]]) -> None:

@@ -5,12 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from pathlib import Path
 
-from jobtui.model.group import Group
-from jobtui.model.job import Job, State
-from jobtui.model.run import Run
-from jobtui.model.text import one_line
+from jobtui.model.job import State
+from jobtui.model.summary import RunSummary
 from jobtui.model.units import Duration
-from jobtui.policy.brief import reason_in_words
 from jobtui_widgets.toned import bar, joined
 
 LOOKS: dict[State, tuple[str, str]] = {
@@ -29,8 +26,8 @@ def state_cell(state: State) -> list[tuple[str, str]]:
     return [(state, LOOKS[state][1])]
 
 
-def group_state_cell(group: Group) -> list[tuple[str, str]]:
-    return [(group.outcome, LOOKS[group.state][1])]
+def run_state_cell(run: RunSummary) -> list[tuple[str, str]]:
+    return [(run.outcome, LOOKS[run.state][1])]
 
 
 def progress_bar(counts: Counter[State], width: int) -> list[tuple[str, str]]:
@@ -59,16 +56,3 @@ def short_path(path: Path) -> str:
 
 def duration(seconds: float | None) -> str:
     return "" if seconds is None else Duration(seconds).rounded()
-
-
-def outcome(job: Job, run: Run | None = None) -> str:
-    """The shortest true thing to say beside a job's state."""
-    if job.which_part and job.state in ("running", "pending"):
-        return job.which_part
-    if job.state == "running":
-        return job.node
-    if job.state == "failed":
-        return reason_in_words(job) if job.failure == job.reason else one_line(job.failure)
-    if job.state == "cancelled":  # any other reason is what it last waited for
-        return "blocked by a failure" if job.cause == "dependency-failed" else ""
-    return "" if job.state == "completed" else reason_in_words(job, run)

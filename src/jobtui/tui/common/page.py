@@ -12,8 +12,8 @@ from textual.widget import Widget
 from jobtui.model.errors import InputError
 from jobtui.model.group import Group
 from jobtui.services.cluster.connection import Cluster
+from jobtui.services.feed.overview import Overview
 from jobtui.services.feed.poller import Feed
-from jobtui.services.status.polling import Snapshot
 
 if TYPE_CHECKING:
     from jobtui.services.plan.compose import Source
@@ -109,7 +109,7 @@ class Page(Widget):
     def enter(self) -> None:
         """The page has come into view: take the focus, and load what may have changed."""
 
-    def show_snapshot(self, snapshot: Snapshot) -> None:
+    def show_overview(self, overview: Overview) -> None:
         """There is news of the queue."""
 
     def refresh_answers(self) -> None:

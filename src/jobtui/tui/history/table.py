@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 
 from jobtui.model.group import Group
 from jobtui.model.measures import Measures, as_time, ended_at, jobs_of, measure, used_of
+from jobtui.model.summary import RunSummary
 from jobtui.model.text import one_line
 from jobtui.model.units import Duration, Size, counted
+from jobtui.policy.summary import summary_of
 from jobtui.tui.common import arrange
 from jobtui.tui.common.arranged_table import ArrangedTable
-from jobtui.tui.common.cells import count_words, group_state_cell, state_cell
+from jobtui.tui.common.cells import count_words, run_state_cell, state_cell
 from jobtui_widgets.table import Column
 from jobtui_widgets.toned import Toned, facts, gauge, joined
 
@@ -34,7 +36,8 @@ COLUMNS = (
 class EndedRun(NamedTuple):
     """Measured once, off the event loop."""
 
-    group: Group
+    summary: RunSummary
+    group: Group  # for the plots and the keys
     measures: Measures
     at: int
     where: str
@@ -43,13 +46,13 @@ class EndedRun(NamedTuple):
     def of(cls, group: Group) -> EndedRun:
         jobs = jobs_of(group)
         places = {" on ".join(filter(None, (job.gpu_model, job.partition))) for job in jobs}
-        return cls(group, measure(jobs), ended_at(group), ", ".join(sorted(places - {""})))
+        return cls(summary_of(group), group, measure(jobs), ended_at(group), ", ".join(sorted(places - {""})))
 
 
 class HistoryTable(ArrangedTable[EndedRun]):
     sorts: Mapping[str, Callable[[EndedRun], Any]] = {
         "newest": lambda row: -row.at,
-        "name": lambda row: row.group.name.lower(),
+        "name": lambda row: row.summary.name.lower(),
         "wait": lambda row: -(row.measures.wait or 0),
         "time": lambda row: -(row.measures.longest or 0),
         "memory": lambda row: -(row.measures.memory_used or 0),
@@ -57,8 +60,8 @@ class HistoryTable(ArrangedTable[EndedRun]):
     }
 
     def __init__(self) -> None:
-        super().__init__(COLUMNS, _cells, lambda row: row.group.id)
-        self.facts = lambda row, field: arrange.facts_of(row.group, field) + ("" if field else f" {row.where}")
+        super().__init__(COLUMNS, _cells, lambda row: row.summary.id)
+        self.facts = lambda row, field: arrange.facts_of(row.summary, field) + ("" if field else f" {row.where}")
 
 
 def _hours(amount: float) -> str:
@@ -68,12 +71,12 @@ def _hours(amount: float) -> str:
 
 
 def _cells(row: EndedRun) -> list[Toned]:
-    group, measures = row.group, row.measures
+    run, measures = row.summary, row.measures
     used, slash, asked = used_of(measures.memory_used, measures.memory, Size).partition("/")
     is_recent = time.time() - row.at < 300 * 86400
     return [
-        one_line(group.name),
-        group_state_cell(group),
+        one_line(run.name),
+        run_state_cell(run),
         [(time.strftime("%b %d %H:%M" if is_recent else "%Y-%m-%d", time.localtime(row.at)), "muted")],
         f"{measures.jobs:,}",
         as_time(measures.wait),
@@ -82,7 +85,7 @@ def _cells(row: EndedRun) -> list[Toned]:
         "" if measures.cpu_use is None else f"{measures.cpu_use:.0%}",
         _hours(measures.cpu_hours),
         _hours(measures.gpu_hours),
-        [(group.id, "muted")],
+        [(run.id, "muted")],
     ]
 
 
@@ -94,16 +97,15 @@ def _used(used: int | None, asked: int | None, unit: type[Size] | type[Duration]
 
 
 def details(row: EndedRun) -> Toned:
-    group, measures = row.group, row.measures
-    outcome = count_words(group.counts) if measures.jobs > 1 else state_cell(group.state)
-    headline = joined([[(one_line(group.name)[:40], "strong")], outcome], " · ")
-    labels = group.run.labels if group.run else {}
+    run, measures = row.summary, row.measures
+    outcome = count_words(run.counts) if measures.jobs > 1 else state_cell(run.state)
+    headline = joined([[(one_line(run.name)[:40], "strong")], outcome], " · ")
     named = _use_of_requests(measures) | _waits(measures)
     named["Attempts"] = _attempts(measures)
     hours = {"CPU-hours": measures.cpu_hours, "GPU-hours": measures.gpu_hours}
     named["Allocated"] = joined([f"{_hours(amount)} {unit}" for unit, amount in hours.items() if amount], " · ")
     named["Where"] = row.where
-    named["Labels"] = " ".join(f"{key}={value}" for key, value in labels.items())
+    named["Labels"] = " ".join(f"{key}={value}" for key, value in run.labels.items())
     return joined([headline, *facts(named)], "\n")
 
 

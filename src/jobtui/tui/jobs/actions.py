@@ -33,7 +33,7 @@ from jobtui.tui.common.edit_as_new import edit_as_new
 from jobtui.tui.common.editors import FieldEditor, problem_text
 from jobtui.tui.common.review import Review
 from jobtui.tui.jobs.code_dialogs import with_chosen_code
-from jobtui.tui.jobs.runs_table import Row, entry_of
+from jobtui.tui.jobs.runs_table import Row
 
 SLOW_ORDER = 2  # seconds, after which the user is told that it has not gone through yet
 _RAISABLE = ("resources.memory", "resources.time")
@@ -55,13 +55,26 @@ async def act_on_chosen(context: Context, table: ArrangedTable[Any], action: Act
         keys = set(map(table.key, rows))
         hidden = len(keys.difference(map(table.key, table.rows))) if has_hidden else 0
         try:
-            if not await act(Context(context.app, feed), action, list(map(entry_of, rows)), hidden):
+            if not await act(Context(context.app, feed), action, _targets(rows), hidden):
                 return
         except InputError as error:
             context.toast(str(error), "error", feed.cluster.profile.name if len(by_cluster) > 1 else "")
         else:
             table.marks -= keys
             table.rearrange()
+
+
+def _targets(rows: Sequence[Row | Task]) -> list[Job | Group]:
+    """A run whose tasks have not been read is one that has left the queue, so no order could reach it."""
+    targets: list[Job | Group] = []
+    for row in rows:
+        if isinstance(row, Task):
+            targets.append(row.job)
+        elif isinstance(row.entry, Job):
+            targets.append(row.entry)
+        elif row.group:
+            targets.append(row.group)
+    return targets
 
 
 async def act(context: Context, action: Action, chosen: Sequence[Job | Group], hidden: int) -> bool:

@@ -16,7 +16,7 @@ async def diff(context: JobsContext, subject: Selection) -> None:
     cluster = marked[0].feed.cluster if len(marked) == 2 else context.cluster
     if any(row.feed.cluster is not cluster for row in marked):
         raise InputError("a diff takes two runs of one cluster")
-    groups = {row.entry.id: row.group for row in marked}
+    groups = {row.entry.id: await row.whole() for row in marked}
     if len(marked) < 2:
         groups[subject.group.id] = subject.group
     await context.app.push_screen_wait(Diff(cluster, *sorted(groups.values(), key=lambda run: run.submitted or 0)))

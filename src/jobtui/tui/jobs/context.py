@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from jobtui.model.group import Task
+from jobtui.services.status.selection import Selection
 from jobtui.tui.common.context import Context
 from jobtui.tui.jobs.runs_table import Row
 from jobtui.tui.jobs.tabs.log import LogTab
@@ -20,3 +21,6 @@ class JobsContext(Context):
     log: LogTab
     unmark_runs: Callable[[], None]
     show_log_of: Callable[[Task], Awaitable[None]]
+
+
+RunAction = Callable[[JobsContext, Selection], Awaitable[None]]

@@ -14,10 +14,11 @@ from textual.widgets import Static
 from jobtui.model.group import Group, Task
 from jobtui.model.sweep import Tasks
 from jobtui.model.text import one_line
+from jobtui.policy.brief import remark
 from jobtui.services.feed.poller import Feed
 from jobtui.services.status.selection import Selection
 from jobtui.tui.common.background import background, in_thread
-from jobtui.tui.common.cells import count_words, outcome, state_cell
+from jobtui.tui.common.cells import count_words, state_cell
 from jobtui.tui.jobs.keys import TAB_KEYS
 from jobtui.tui.jobs.tabs.base import Subject, Tab
 from jobtui.tui.jobs.tabs.log import LogTab
@@ -213,7 +214,7 @@ class Detail(Vertical):
             words.append(f"task {chosen.number}")
         name = " ".join(filter(None, words))
         ids = [job.id] if not group.run else [group.id] if job.id.startswith(group.id) else [group.id, job.id]
-        facts = [[(fact, "muted")] for fact in (outcome(job, group.run), *ids)]
+        facts = [[(fact, "muted")] for fact in (remark(job, group.run), *ids)]
         return joined([[(name, "strong")], state_cell(job.state), *facts], " · ")
 
     @background

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
-
-from jobtui.services.status.selection import Selection
 from jobtui.tui.common import copying
 from jobtui.tui.jobs import actions, cleaning, comparing, extending, inside, looking_up, moving
-from jobtui.tui.jobs.context import JobsContext
+from jobtui.tui.jobs.context import RunAction
 from jobtui.tui.jobs.last_errors import LastErrors
 from jobtui.tui.jobs.metrics.best import BestSoFar
 from jobtui.tui.jobs.notes import NoteSource
@@ -33,7 +30,7 @@ TABS: dict[str, type[Tab]] = {
 # In the order in which their notes stand on a row.
 NOTE_SOURCES: tuple[type[NoteSource], ...] = (LastErrors, UsageNotes, UrlNotes, BestSoFar)
 # By their keys in `keys.ACTION_KEYS`.
-ACTIONS: dict[str, Callable[[JobsContext, Selection], Awaitable[None]]] = {
+ACTIONS: dict[str, RunAction] = {
     "e": actions.edit,
     "d": actions.fetch,
     "plus": extending.extend,

@@ -5,33 +5,48 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from jobtui.services.status.selection import Selection
+from jobtui.model.group import Task
+from jobtui.model.job import State
+from jobtui.model.summary import RunSummary
 
 
-def on_any_row(subject: Selection) -> bool:
+class Cursor(NamedTuple):
+    """What decides which keys are offered."""
+
+    run: RunSummary
+    task: Task | None = None  # if the run is unfolded
+
+    @property
+    def states(self) -> set[State]:
+        if self.task:
+            return {self.task.job.state}
+        return {self.run.state, *(state for state, count in self.run.tally.items() if count)}
+
+
+def on_any_row(cursor: Cursor) -> bool:
     return True
 
 
-def on_a_run(subject: Selection) -> bool:
-    return bool(subject.group.run)
+def on_a_run(cursor: Cursor) -> bool:
+    return cursor.run.has_record
 
 
-def on_a_running_job(subject: Selection) -> bool:
-    return bool(subject.counts["running"])
+def on_a_running_job(cursor: Cursor) -> bool:
+    return "running" in cursor.states
 
 
-def on_a_waiting_run(subject: Selection) -> bool:
-    return on_a_run(subject) and subject.group.state in ("pending", "held")
+def on_a_waiting_run(cursor: Cursor) -> bool:
+    return cursor.run.has_record and cursor.run.state in ("pending", "held")
 
 
-def on_a_sweep(subject: Selection) -> bool:
-    return bool(subject.group.run and any(step.is_sweep for step in subject.group.run.steps))
+def on_a_sweep(cursor: Cursor) -> bool:
+    return cursor.run.is_sweep
 
 
 class ActionKey(NamedTuple):
     tooltip: str  # for the help and the palette
     label: str = ""  # for the key bar, where it earns a place
-    suits: Callable[[Selection], bool] = on_any_row  # elsewhere the key is not offered
+    suits: Callable[[Cursor], bool] = on_any_row  # elsewhere the key is not offered
 
 
 ACTION_KEYS = {

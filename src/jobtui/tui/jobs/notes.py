@@ -12,7 +12,6 @@ from textual.widget import Widget
 
 from jobtui.model.errors import JobtuiError
 from jobtui.model.group import Group, Task
-from jobtui.model.outline import Outline
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.feed.poller import Feed
 from jobtui.tui.common.background import in_thread
@@ -68,7 +67,6 @@ class Notes:
         return joined(list(self._notes.get((scope, key), {}).values()), " · ")
 
     def read_runs(self, table: Widget, groups: Sequence[Group]) -> None:
-        groups = [group for group in groups if not isinstance(group, Outline)]
         due = [group for group in groups if self._is_due("", group.id, group.counts, group.state == "running")]
         self._start(table, "", {group.id: group.counts for group in due}, lambda source: source.of_runs(due))
 

@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-import re
 import time
 from collections.abc import Callable
-from itertools import compress
-from operator import attrgetter
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
-from jobtui.model.group import Entry, Group, Task
-from jobtui.model.job import ACTIVE, Job
-from jobtui.model.lineage import RERUN_MARK, first_run_of, in_families
-from jobtui.model.run import HELPER
+from jobtui.model.group import Group, Task
+from jobtui.model.job import Job
+from jobtui.model.lineage import RERUN_MARK, in_families
+from jobtui.model.summary import Listed, RunSummary
 from jobtui.model.text import one_line
+from jobtui.policy import brief
 from jobtui.services.feed.poller import Feed
 from jobtui.tui.common import arrange
 from jobtui.tui.common.arranged_table import ArrangedTable
-from jobtui.tui.common.cells import count_marks, duration, group_state_cell, outcome, progress_bar, state_cell
+from jobtui.tui.common.background import in_turn
+from jobtui.tui.common.cells import count_marks, duration, progress_bar, run_state_cell, state_cell
 from jobtui.tui.common.page import WIDE_FROM
 from jobtui.tui.jobs.notes import Notes
 from jobtui_widgets.table import Column
@@ -37,7 +35,8 @@ COLUMNS = (
 
 class Row(NamedTuple):
     feed: Feed
-    entry: Entry
+    entry: Listed
+    group: Group | None = None  # that of a summary, if its tasks have been read
 
     @property
     def key(self) -> tuple[str, str]:
@@ -46,26 +45,22 @@ class Row(NamedTuple):
 
     @property
     def first_run(self) -> str:
-        return first_run_of(self.entry.run) if isinstance(self.entry, Group) else ""
+        return self.entry.first_run if isinstance(self.entry, RunSummary) else ""
 
     @property
-    def group(self) -> Group:
-        return self.entry if isinstance(self.entry, Group) else Group.of(self.entry.id, [self.entry])
+    def at_hand(self) -> Group | None:
+        """The whole run, if that takes no reading. A lone job is a run of one."""
+        return Group.of(self.entry.id, [self.entry]) if isinstance(self.entry, Job) else self.group
+
+    async def whole(self) -> Group:
+        return self.at_hand or await in_turn(self.feed, self.feed.read_whole, self.entry.id)
 
 
-def entry_of(row: Row | Task) -> Entry:
+def entry_of(row: Row | Task) -> Listed:
     return row.entry if isinstance(row, Row) else row.job
 
 
-class _Summary(NamedTuple):
-    """What takes a pass over a run's jobs."""
-
-    telling: Job  # the one whose node or reason stands for the run
-    first_start: int | None
-    job_id: str
-
-
-def _of_entry(sort: Callable[[Entry], Any]) -> Callable[[Row], Any]:
+def _of_entry(sort: Callable[[Listed], Any]) -> Callable[[Row], Any]:
     return lambda row: sort(row.entry)
 
 
@@ -76,7 +71,6 @@ class RunsTable(ArrangedTable[Row]):
         super().__init__(COLUMNS, self._cells, lambda row: row.key)
         self.facts, self._notes_of = self._facts, notes_of
         self.names_clusters = False
-        self._summaries: WeakKeyDictionary[Group, _Summary] = WeakKeyDictionary()
 
     def _facts(self, row: Row, field: str) -> str:
         if field == "cluster":
@@ -93,24 +87,15 @@ class RunsTable(ArrangedTable[Row]):
             age=lambda row: (row.entry.submitted or 0) if row.first_run else 0,
         )
 
-    def _summary(self, entry: Entry) -> _Summary:
-        if isinstance(entry, Job):
-            return _Summary(entry, entry.started, entry.id)
-        if entry not in self._summaries:
-            self._summaries[entry] = _summarise(entry)
-        return self._summaries[entry]
-
-    def _progress(self, group: Group, has_note: bool) -> Toned:
+    def _progress(self, run: RunSummary, has_note: bool) -> Toned:
         """The bar only repeats the counts, so on a narrow screen it gives its room to a note."""
         if has_note and self.app.size.width < WIDE_FROM:
-            return count_marks(group.counts)
-        return joined([progress_bar(group.counts, 7), count_marks(group.counts)], " ")
+            return count_marks(run.counts)
+        return joined([progress_bar(run.counts, 7), count_marks(run.counts)], " ")
 
     def _cells(self, row: Row) -> list[Toned]:
-        entry, summary = row.entry, self._summary(row.entry)
-        many = entry if isinstance(entry, Group) and entry.count > 1 else None
-        job, now = summary.telling, row.feed.latest.remembered or time.time()
-        says = "" if many and job.state == "running" else outcome(job, entry.run if isinstance(entry, Group) else None)
+        entry, now = row.entry, row.feed.latest.remembered or time.time()
+        many = entry if isinstance(entry, RunSummary) and entry.count > 1 else None
         note = self._notes_of(row.feed).of_run(entry.id)
         progress = self._progress(many, has_note=bool(note)) if many else ""
         return [
@@ -120,42 +105,19 @@ class RunsTable(ArrangedTable[Row]):
                 (RERUN_MARK * bool(row.first_run), "muted"),
                 (one_line(entry.name), ""),
             ],
-            group_state_cell(many) if many else state_cell(entry.state),
-            joined([progress, [(says, "bad" if job.state == "failed" else "muted")], note], " · "),
+            run_state_cell(many) if many else state_cell(entry.state),
+            joined([progress, _remark(entry), note], " · "),
             [(moment(entry.submitted), "muted")],
-            duration(_ran_for(many, summary.first_start, now) if many else job.elapsed(now)),
-            [(summary.job_id, "muted")],
+            duration(entry.elapsed(now) if isinstance(entry, Job) else entry.ran_for(now)),
+            [(entry.id if isinstance(entry, Job) else entry.scheduler_id, "muted")],
         ]
 
 
-def _summarise(group: Group) -> _Summary:
-    """It runs on the event loop, so the passes over a large run's jobs are kept out of Python."""
-    states = map(attrgetter("state"), group.jobs())
-    telling = next(compress(group.jobs(), map(group.state.__eq__, states)), group.lead)
-    first_start = min(filter(None, map(attrgetter("started"), group.jobs())), default=None)
-    return _Summary(telling, first_start, scheduler_id(group))
-
-
-def scheduler_id(group: Group) -> str:
-    """That of its job, array, cluster or DAG. Of several it is the first, with a plus."""
-    one_of_each = dict(zip(map(attrgetter("group"), group.jobs()), group.jobs(), strict=True)).values()
-    known = [job for job in one_of_each if job.id and not job.is_packed]
-    if group.count == 1 and known:
-        return known[0].id
-    ids = {job.family for job in known or group.queued if job.step != HELPER}
-    if not ids:  # its workers have ended
-        ids = {re.split("[._]", worker)[0] for worker in set(map(attrgetter("worker"), group.jobs())) if worker}
-    if not ids:  # a DAG that has no node yet
-        ids = {job.family for job in known or group.queued}
-    # On this machine, a job's id is that of its run, and tells nothing of their order.
-    first = group.id if group.id in ids else min(ids, key=lambda id: (len(id), id), default="")
-    return first + "+" * (len(ids) > 1)
-
-
-def _ran_for(group: Group, first_start: int | None, now: float) -> float | None:
-    """From its first task's start until now, or until its last task ended."""
-    end = now if group.state in ACTIVE else group.ended
-    return max(0, end - first_start) if end and first_start else None
+def _remark(entry: Listed) -> Toned:
+    if isinstance(entry, Job):
+        return [(brief.remark(entry), "bad" if entry.state == "failed" else "muted")]
+    words = brief.BRIEFLY["start-time"] if entry.waits_until > time.time() else entry.remark
+    return [(words, "bad" if entry.remarks_on_failure else "muted")]
 
 
 def moment(epoch: int | None) -> str:

@@ -10,12 +10,13 @@ from functools import partial
 from jobtui.model.group import Group, Task
 from jobtui.model.sweep import Tasks
 from jobtui.model.text import one_line
+from jobtui.policy.brief import remark
 from jobtui.policy.leaderboard import Board
 from jobtui.services.results.metrics.reader import MetricReader
 from jobtui.tui.common import arrange
 from jobtui.tui.common.arranged_table import ArrangedTable
 from jobtui.tui.common.background import background, in_thread, toast
-from jobtui.tui.common.cells import count_words, duration, outcome, state_cell
+from jobtui.tui.common.cells import count_words, duration, state_cell
 from jobtui.tui.common.labels import task_label
 from jobtui.tui.jobs.metrics import filters
 from jobtui.tui.jobs.metrics.cells import BEST, metric_cell, title_of
@@ -148,7 +149,7 @@ class TasksTable(ArrangedTable[Task]):
 
     def _cells(self, task: Task) -> list[Toned]:
         job = task.job
-        result = [(outcome(job, self.group.run), "bad" if job.state == "failed" else "muted")]
+        result = [(remark(job, self.group.run), "bad" if job.state == "failed" else "muted")]
         return [
             [(task_label(self.group, task), ""), *self._flag(task)],
             state_cell(job.state),
