@@ -13,12 +13,12 @@ from collections.abc import Callable
 from textual.events import Key
 
 from benchmarks.probe import memory
-from jobtui.model.courtesy import take_short_turns
 from jobtui.services.cluster.connection import Cluster
-from jobtui.services.feed.outlining import OutliningMonitor
 from jobtui.services.feed.poller import Feed
+from jobtui.services.feed.summarising import SummarisingMonitor
 from jobtui.services.status.monitor import Monitor
 from jobtui.store import profiles
+from jobtui.threads.courtesy import take_short_turns
 from jobtui.tui.app import JobTui
 
 
@@ -33,7 +33,7 @@ async def frames(profile: str) -> dict[str, float]:
     feed = Feed(profiles.load(profile))
     app, longest = JobTui(feed), 0.0
     async with app.run_test(size=(120, 40)) as pilot:
-        await _until(lambda: feed.latest.asked and not feed.latest.is_partial)
+        await _until(lambda: feed.latest.asked)
         await pilot.press("enter")
         page = app.pages["jobs"]
         await _until(lambda: page.tasks and len(page.tasks.rows) > 50_000)
@@ -74,7 +74,7 @@ async def quiet_poll(profile: str) -> dict[str, float]:
 
 
 async def idle_poll(profile: str) -> dict[str, float]:
-    monitor = OutliningMonitor(Cluster.named(profile))
+    monitor = SummarisingMonitor(Cluster.named(profile))
     monitor.poll()
     os.path.exists("/idle-poll")
     monitor.poll()

@@ -10,7 +10,6 @@ import threading
 import time
 import traceback
 from collections.abc import Iterable
-from importlib import import_module
 from typing import TYPE_CHECKING, Any, cast
 
 from rich.text import Text
@@ -47,6 +46,8 @@ if TYPE_CHECKING:
     from jobtui.services.plan.compose import Source
     from jobtui.tui.compose.page import ComposePage
 
+LOAD_THE_REST_AFTER = 0.1  # seconds after the queue's first answer is drawn
+
 
 class News(Message):
     def __init__(self, feed: Feed, notices: list[Notice]) -> None:
@@ -58,6 +59,12 @@ def _tune_interpreter() -> None:
     gc.freeze()  # what is loaded by now stays, so no collection need look at it
     gc.set_threshold(5000, 20, 50)  # a full collection stops the screen for as long as a frame takes
     gc.enable()
+
+
+def _page_classes() -> dict[str, type[Page]]:
+    from jobtui.tui import after_first_frame
+
+    return after_first_frame.PAGES
 
 
 def _field_finder() -> type[Provider]:
@@ -110,6 +117,7 @@ class JobTui(OrderedKeysApp):
         self.pages: dict[str, Page] = {}
         self._mountings: dict[str, AwaitMount] = {}
         self.others = OtherFeeds()
+        self._is_loading_the_rest = False
         self.top_bar, self.prompter = TopBar(), DialogPrompter(self)
         self.animation_level = "none"
         for theme in THEMES.values():
@@ -219,7 +227,7 @@ class JobTui(OrderedKeysApp):
             if not others:
                 raise InputError("\n".join(["You have no other cluster; a adds one.", *unreadable.values()]))
             for feed in [self.others.start(profile) for profile in others]:
-                feed.is_drawn.set()
+                feed.allow_chores()
                 self._hear_from(feed)
         self.jobs_page.show_feeds(self.feeds, unreadable)
 
@@ -229,8 +237,8 @@ class JobTui(OrderedKeysApp):
         old = [self.pages.pop(name) for name in list(self.pages) if name != "jobs"]
         self.others.open[self.feed.cluster.profile.name] = self.feed
         self.feed = self.others.open.pop(feed.cluster.profile.name)
-        self.top_bar.profile, self.top_bar.snapshot = feed.cluster.profile, feed.latest
-        self.jobs_page.show_feeds(self.feeds, self.jobs_page.scope.unreadable)
+        self.top_bar.profile, self.top_bar.overview = feed.cluster.profile, feed.latest
+        self.jobs_page.show_feeds(self.feeds, self.jobs_page.pane.scope.unreadable)
         toast(self, "The other screens are now those of this cluster.", title=f"On {feed.cluster.profile.name}")
         await asyncio.shield(self.screen_stack[0].remove_children(old))
 
@@ -246,21 +254,31 @@ class JobTui(OrderedKeysApp):
     def on_news(self, news: News) -> None:
         if not self.is_running or news.feed not in self.feeds:  # as the app closes, its pages are taken apart
             return
-        snapshot = news.feed.latest
+        overview = news.feed.latest
         if news.feed is not self.feed:
-            self.jobs_page.show_snapshot(snapshot)
-        elif snapshot is not self.top_bar.snapshot:
-            self.top_bar.snapshot = snapshot
+            self.jobs_page.show_overview(overview)
+        elif overview is not self.top_bar.overview:
+            self.top_bar.overview = overview
             self.top_bar.refresh()
             for page in self.pages.values():
-                page.show_snapshot(snapshot)
+                page.show_overview(overview)
         self._show_cached()
+        if (overview.asked or overview.error) and not self._is_loading_the_rest:
+            self._is_loading_the_rest = True
+            self.call_after_refresh(self._load_the_rest)
         for notice in news.notices:
             title = f"{notice.name} on {news.feed.cluster.profile.name}" if self.others.open else notice.name
             toast(self, notice.message, "information" if notice.event == "completed" else "warning", title)
             if self._driver and not self.is_headless:  # a desktop notification, in terminals that have them
                 self._driver.write(f"\x1b]9;jobtui: {one_line(notice.name)[:80]}: {notice.message}\x07")
             self.bell()
+
+    @background
+    async def _load_the_rest(self) -> None:
+        """So that no key waits for an import. Any sooner, it would take the processor from the first rows."""
+        await asyncio.sleep(LOAD_THE_REST_AFTER)
+        await in_thread(_page_classes)
+        gc.freeze()
 
     def _show_cached(self) -> None:
         if (page := self.page_in_view) and page.is_mounted:
@@ -279,7 +297,7 @@ class JobTui(OrderedKeysApp):
 
     async def action_go(self, name: str) -> Page:
         if name not in self.pages:
-            page = getattr(import_module(f"jobtui.tui.{name}.page"), f"{name.title()}Page")(self.feed)
+            page = _page_classes()[name](self.feeds[0])
             self.pages[name] = page
             page.display = False
             self._mountings[name] = self.screen_stack[0].mount(page, after=self.top_bar)

@@ -9,7 +9,8 @@ from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from typing import Generic, Protocol, TypeVar, cast
 
-from jobtui.services.status.polling import SLOW_SHARE, Snapshot, Watcher
+from jobtui.services.feed.overview import Overview
+from jobtui.services.status.polling import SLOW_SHARE, Watcher
 
 T = TypeVar("T")
 Warn = Callable[[str], object]
@@ -26,7 +27,7 @@ class Dated(Generic[T]):
 
 class Poller(Protocol):
     watcher: Watcher
-    latest: Snapshot
+    latest: Overview
 
     def query(self, call: Callable[[], T]) -> Future[T]: ...
 
@@ -51,7 +52,7 @@ class Cached(Generic[T]):
         queue = self._poller.latest
         if queue.error:  # reconnecting, with its back-off, is left to the poll of the queue
             return replace(self._dated, error=queue.error)
-        if queue.asked and not queue.is_partial and not self._is_asking and self._is_old():
+        if queue.asked and not self._is_asking and self._is_old():
             self._is_asking = True
             self._poller.query(self._ask).add_done_callback(self._keep)
         return self._dated

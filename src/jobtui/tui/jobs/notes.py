@@ -6,25 +6,17 @@ import contextlib
 import time
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
-from pkgutil import resolve_name
 from typing import NamedTuple, TypeVar
 
 from textual.widget import Widget
 
 from jobtui.model.errors import JobtuiError
 from jobtui.model.group import Group, Task
-from jobtui.model.outline import Outline
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.feed.poller import Feed
 from jobtui.tui.common.background import in_thread
 from jobtui_widgets.toned import Toned, joined
 
-SOURCES = (  # MODULE:CLASS in this package, in the order in which their notes stand
-    "last_errors:LastErrors",
-    "usage_notes:UsageNotes",
-    "url_notes:UrlNotes",
-    "metrics.best:BestSoFar",
-)
 PERIOD = 10  # seconds between readings for a row that is running
 RowKey = TypeVar("RowKey", bound=Hashable)
 
@@ -55,15 +47,15 @@ class _Reading(NamedTuple):
 class Notes:
     """Of one cluster. A row is read when it comes into view, when its state changes, and now and then as it runs."""
 
-    def __init__(self, feed: Feed) -> None:
-        self.feed = feed
+    def __init__(self, feed: Feed, new_sources: Callable[[Cluster], list[NoteSource]]) -> None:
+        self.feed, self._new_sources = feed, new_sources
         self._notes: dict[tuple[str, Hashable], dict[int, Toned]] = {}  # by group id and row key, then by source
         self._readings: dict[tuple[str, Hashable], _Reading] = {}
         self._is_reading = False
 
     @cached_property
     def _sources(self) -> list[NoteSource]:
-        return [resolve_name(f"{__package__}.{name}")(self.feed.cluster) for name in SOURCES]
+        return self._new_sources(self.feed.cluster)
 
     def of_run(self, id: str) -> Toned:
         return self._joined("", id)
@@ -75,7 +67,6 @@ class Notes:
         return joined(list(self._notes.get((scope, key), {}).values()), " · ")
 
     def read_runs(self, table: Widget, groups: Sequence[Group]) -> None:
-        groups = [group for group in groups if not isinstance(group, Outline)]
         due = [group for group in groups if self._is_due("", group.id, group.counts, group.state == "running")]
         self._start(table, "", {group.id: group.counts for group in due}, lambda source: source.of_runs(due))
 
@@ -101,7 +92,7 @@ class Notes:
     ) -> None:
         """`rows` has the progress of each row to read."""
         latest = self.feed.latest
-        if not rows or self._is_reading or latest.error or latest.is_partial or not latest.asked:
+        if not rows or self._is_reading or latest.error or not latest.asked:
             return  # reconnecting is left to the poll of the queue
 
         async def read_all() -> None:
