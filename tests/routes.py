@@ -12,7 +12,7 @@ import yaml
 
 from jobtui.services.cluster import connection as services
 from jobtui.services.plan import compose
-from jobtui.services.submit.submission import Submission
+from jobtui.services.verbs import submit
 from tests.cluster.access import HAS_JOBTUI, RIG, Cluster, eventually
 from tests.services.projects import contents
 
@@ -134,7 +134,7 @@ class Route:
     def prepare(self, cluster, **fields):
         """A submission on a cluster from `open`, not yet sent."""
         source = compose.open_source(str(self.spec(**fields)), cluster.profile)
-        submission = Submission(cluster, compose.checked_plan(source, cluster)[0], source)
+        submission = submit.prepare(cluster, source).submission
         self.prepared.append(submission.run.id)
         return submission
 

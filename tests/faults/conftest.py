@@ -2,7 +2,7 @@ import contextlib
 
 import pytest
 
-from jobtui.services.submit import submission as submit
+from jobtui.services.submit import errors as submit
 from jobtui.transport import remote
 from tests.cluster.link import Link
 from tests.routes import ROUTES

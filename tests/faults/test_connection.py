@@ -13,7 +13,8 @@ from jobtui.services.results.fetch import fetch_run
 from jobtui.services.status.finding import find, find_alone
 from jobtui.services.status.monitor import Monitor
 from jobtui.services.status.polling import Watcher
-from jobtui.services.submit.submission import Uncertain
+from jobtui.services.submit.errors import Uncertain
+from jobtui.services.submit.sending import send
 from tests.cluster.access import eventually
 from tests.routes import NEVER, on, until_file
 
@@ -56,11 +57,11 @@ def test_a_broken_upload_submits_nothing_and_can_be_sent_again(route, link, outa
     submission = route.prepare(cluster, command="true", files={"upload": "data"}, schedule=NEVER)
     between_tries(link.cut)
     with pytest.raises(ClusterError, match="not submitted"):
-        submission.send(lambda done, total: done > total / 4 and getattr(link, outage)())
+        send(submission, lambda done, total: done > total / 4 and getattr(link, outage)())
     link.heal()
     eventually(lambda: not list(route.folder.glob("runs/*/*")))  # not even the part that arrived
 
-    submission.send()
+    send(submission)
     assert len(route.queued(submission.run.id)) == 1
     assert [path.read_bytes() for path in route.folder.glob("runs/*/*/code/project/data")] == [data]
 
@@ -69,7 +70,7 @@ def test_a_broken_upload_submits_nothing_and_can_be_sent_again(route, link, outa
 def test_a_broken_fetch_leaves_nothing_and_can_be_done_again(route, link, opened):
     cluster, data, back = opened(route), os.urandom(12 * 2**20), route.folder / "back"
     submission = route.prepare(cluster, command="true", schedule=NEVER)
-    submission.send()
+    send(submission)
     Path(submission.plan.folder, "jobtui-outputs/data").write_bytes(data)
     group = find_alone(cluster, submission.run.id).group
     link.cut_after(received=2**20)
@@ -99,7 +100,7 @@ def test_a_job_that_was_accepted_unheard_is_not_submitted_again(route, link, out
     assert route.states(submission.run.id) == ["pending"]
 
     (route.folder / "go").touch()
-    submission.send()
+    send(submission)
     assert (route.folder / "accepted").read_text() == "\n"
     assert len(route.queued(submission.run.id)) == 1
 
@@ -120,7 +121,7 @@ def test_submits_cut_at_random_points_are_submitted_once_or_not_at_all(route, li
         link.cut_after(**chance.choice([{"sent": chance.randrange(4000)}, {"received": chance.randrange(1200)}]))
         connections = link.connections
         try:
-            submission.send()
+            send(submission)
         except Uncertain:
             end_outage()
             monitor, id = Monitor(cluster, recent_runs=0), submission.run.id

@@ -11,7 +11,7 @@ from jobtui.model.errors import InputError
 from jobtui.model.spec import Spec
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.plan import compose
-from jobtui.services.submit.submission import Submission
+from jobtui.services.submit.binding import bind
 from tests.fields import paths_in
 
 NOW = 1_800_000_000
@@ -106,7 +106,7 @@ def result_of(cluster, changes):
         plan, verdict = compose.checked_plan(source, cluster)
     except InputError as error:
         return None, {problem.field for problem in error.problems}
-    submission = Submission(cluster, replace(plan, created=NOW, max_batch=1000), source)
+    submission = bind(cluster, replace(plan, created=NOW, max_batch=1000), source)
     sent = repr(
         (
             submission.files,

@@ -4,7 +4,7 @@ import pytest
 
 from jobtui.model.spec import Resources, Spec
 from jobtui.model.units import Duration, Size
-from jobtui.services.derive.rerun import recorded_spec
+from jobtui.services.derive.recorded import recorded_spec
 from jobtui.services.status.finding import find_alone
 from tests.cluster.access import eventually
 from tests.routes import CLUSTERS, NEVER, on, until_file

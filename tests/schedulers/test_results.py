@@ -8,6 +8,7 @@ import pytest
 
 import jobtui
 from jobtui.cli.common import print_table
+from jobtui.services.verbs import extend
 from tests.cluster.access import eventually
 from tests.routes import CLUSTERS, NEVER, on, until_file
 
@@ -95,16 +96,14 @@ def test_a_program_extends_a_sweep_and_reads_its_results(route):
 
 @on("local")
 def test_more_draws_of_a_random_axis_and_two_extensions_at_once(route):
-    from jobtui.services.derive.extend import extend
-
     id = route.submit(command="true", sweep={"x": {"random": "uniform(0, 1)", "count": 2}}, schedule=NEVER)
-    one, other = (extend(route.open(), id, {"sweep.x.count": count}) for count in ("5", "4"))
-    one.send()
+    one, other = (extend.prepare(route.open(), id, extend.Request({"sweep.x.count": count})) for count in ("5", "4"))
+    extend.send(one)
     with pytest.raises(jobtui.InputError, match="extended meanwhile"):
-        other.send()
+        extend.send(other)
     tasks = route.tasks(id)
     assert [task["index"] for task in tasks] == [0, 1, 2, 3, 4] and len({task["params"]["x"] for task in tasks}) == 5
-    assert [task["index"] for task in route.tasks(one.run.id)] == [2, 3, 4]
+    assert [task["index"] for task in route.tasks(one.submission.run.id)] == [2, 3, 4]
 
 
 @on(*CLUSTERS)

@@ -6,12 +6,12 @@ import pytest
 
 from jobtui.model.errors import ConnectionLost, InputError
 from jobtui.services.control import actions
-from jobtui.services.derive import move
-from jobtui.services.derive.extend import extend
-from jobtui.services.derive.move_plan import plan_move
+from jobtui.services.derive import handover
 from jobtui.services.explain import why
-from jobtui.services.submit import submission as submit
-from jobtui.services.submit.submission import Uncertain
+from jobtui.services.submit import errors as submit
+from jobtui.services.submit.errors import Uncertain
+from jobtui.services.submit.sending import send
+from jobtui.services.verbs import extend, move
 from tests.routes import NEVER, Route, on, until_file
 
 AT_ONCE = ("--set", "schedule.not_before=")
@@ -99,9 +99,10 @@ def drop(monkeypatch, clusters, at, after_it_ran):
 def test_a_move_that_is_cut_off_leaves_it_held_and_is_settled_later(route, other, tmp_path, at, after_it_ran, arrives):
     with contextlib.closing(route.open()) as source, contextlib.closing(other.open()) as target:
         first = route.prepare(source, command="true", sweep={"n": ["1"]}, schedule=NEVER)
-        first.send()
+        send(first)
         id = first.run.id
-        submission = plan_move(source, move.current(source, id), target, {}, tmp_path).submission
+        planned = move.prepare(source, id, target, {}, tmp_path)
+        submission = planned.proposal.submission
         other.prepared.append(submission.run.id)
 
         def copies_there():
@@ -109,20 +110,20 @@ def test_a_move_that_is_cut_off_leaves_it_held_and_is_settled_later(route, other
 
         with pytest.MonkeyPatch.context() as broken, pytest.raises(Uncertain, match=f"jobtui move {id} --to"):
             drop(broken, (source, target), at, after_it_ran)
-            move.move(source, id, submission)
-        held = move.current(source, id)
+            move.send(planned)
+        held = handover.current(source, id)
         assert (held.state, copies_there()) == ("held", arrives)
         assert why.explain(source, held).remedy == ""
         with pytest.raises(InputError, match="may be running there"):
-            actions.order_for(source, "release", [held])
+            actions.prepare(source, "release", [held])
         with pytest.raises(InputError, match="may be running there"):
-            extend(source, id, {"sweep.n": ["2"]})
+            extend.prepare(source, id, extend.Request({"sweep.n": ["2"]}))
 
-        assert bool(move.settle(source, id)) == arrives
-        assert move.current(source, id).state == ("cancelled" if arrives else "pending")
+        assert bool(handover.settle(source, id)) == arrives
+        assert handover.current(source, id).state == ("cancelled" if arrives else "pending")
         if not arrives:
             with pytest.raises(submit.Refused, match="taken back"):  # as would a submit that was still on its way
-                submission.send()
+                send(submission)
         assert copies_there() == arrives
 
 

@@ -12,6 +12,7 @@ from jobtui.model.units import byte_size
 from jobtui.policy.secrets import looks_secret, without_credentials
 from jobtui.services.code.delivery import read_manifest
 from jobtui.services.code.snapshot import Snapshot
+from jobtui.services.submit.sending import send
 from tests.routes import on
 from tests.services.projects import commit, contents, git, write
 
@@ -22,7 +23,7 @@ def sent(route, cluster, **files):
     """The run's folder, and the bytes of files that travelled."""
     submission = route.prepare(cluster, command="true", files=PROJECT | files)
     progress = [0]
-    submission.send(lambda done, total: progress.append(done))
+    send(submission, lambda done, total: progress.append(done))
     return route.folder / "runs" / route.scheduler / submission.run.id, progress[-1]
 
 
@@ -169,7 +170,7 @@ def test_an_edit_made_during_the_review_goes_too(route, monkeypatch):
     sent(route, cluster)
     submission = route.prepare(cluster, command="true", files=PROJECT)
     write(route.folder, {"project/run.py": "two\n", "project/.env": "not reviewed\n"})
-    submission.send()
+    send(submission)
     assert contents(route.folder / "runs/local" / submission.run.id / "code/project") == {"run.py": "two\n"}
 
 

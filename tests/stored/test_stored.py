@@ -11,7 +11,7 @@ from jobtui.formats import yamlfile
 from jobtui.model.fields import to_plain
 from jobtui.model.spec import Spec
 from jobtui.services.cluster.connection import Cluster
-from jobtui.services.derive.rerun import recorded_spec
+from jobtui.services.derive.recorded import recorded_spec
 from jobtui.services.plan.draft import Draft, Drafts
 from jobtui.services.sites import sharing
 from jobtui.services.status.finding import find_alone

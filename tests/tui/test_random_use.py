@@ -16,6 +16,7 @@ from jobtui.model.job import Job
 from jobtui.schedulers.base import Listing
 from jobtui.services.plan import axes
 from jobtui.services.sites import discovery
+from jobtui.services.submit import sending
 from jobtui.services.submit.submission import Submission
 from jobtui.store import settings
 from jobtui.tui.app import News
@@ -46,7 +47,7 @@ def nothing_typed_is_run(monkeypatch):
     def refuse(*arguments, **options):
         raise ClusterError("not in this test")
 
-    monkeypatch.setattr(Submission, "send", refuse)
+    monkeypatch.setattr(sending, "send", refuse)
     monkeypatch.setattr(Submission, "dry_run", refuse)
     monkeypatch.setattr(discovery.Adding, "run", refuse)
     monkeypatch.setattr(axes, "from_cluster", lambda *arguments: refuse)

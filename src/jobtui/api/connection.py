@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from jobtui.api import terminal
 from jobtui.api.run import Run
+from jobtui.api.sending import carry_out, tell
 from jobtui.api.values import SpecLike
 from jobtui.model.errors import InputError
 from jobtui.services.cluster.connection import Cluster
@@ -15,7 +16,6 @@ from jobtui.services.cluster.homes import Homes
 from jobtui.store import folders, profiles
 
 if TYPE_CHECKING:
-    from jobtui.services.submit.submission import Submission
     from jobtui.transport.files import Progress
 
 T = TypeVar("T")
@@ -74,15 +74,12 @@ class Connection:
         `progress` is called with the bytes uploaded so far and their total.
         """
         from jobtui.api.preparing import prepare
+        from jobtui.services.verbs import submit
 
-        return self.send(prepare(self.cluster, spec, changes or {}, yes, self.say), progress)
-
-    def send(self, submission: Submission, progress: Progress | None = None) -> Run:
-        with terminal.telling_of_interrupt(self.say):
-            words = submission.send(progress)
-        if words:
-            self.say(words)
-        return Run(self.cluster, submission.run.id, self.say, sent=submission)
+        proposal = prepare(self.cluster, spec, changes or {}, yes, self.say)
+        tell(proposal, self.say)
+        carry_out(lambda: submit.send(proposal, progress), self.say)
+        return Run.submitted(proposal.submission, self.say)
 
     def run(self, id: str | int, *, exact: bool = False) -> Run:
         """A run or job by its id, its name, a unique prefix, or "last".

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 from jobtui.api.terminal import Say, problem_line
 from jobtui.api.values import SpecLike, as_plain
 from jobtui.formats.importing import format_of
 from jobtui.formats.yamlfile import Document
-from jobtui.model.errors import InputError, Problem
+from jobtui.model.errors import InputError
 from jobtui.model.spec import Spec
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.plan import axes, compose
 from jobtui.services.sites.trial import settle
-from jobtui.services.submit.native import native_submission
-from jobtui.services.submit.submission import Submission
+from jobtui.services.submit.submission import Proposal
+from jobtui.services.verbs import submit
 
 
 def axis_fetcher(cluster: Cluster, yes: bool) -> axes.Fetch:
@@ -25,7 +25,7 @@ def axis_fetcher(cluster: Cluster, yes: bool) -> axes.Fetch:
     )
 
 
-def prepare(cluster: Cluster, spec: SpecLike, changes: Mapping[str, object], yes: bool, say: Say) -> Submission:
+def prepare(cluster: Cluster, spec: SpecLike, changes: Mapping[str, object], yes: bool, say: Say) -> Proposal:
     settle(cluster, say)
     edits = as_plain(changes)
     if isinstance(spec, str | os.PathLike):
@@ -37,20 +37,12 @@ def prepare(cluster: Cluster, spec: SpecLike, changes: Mapping[str, object], yes
     elif (kind := format_of(Path(spec)) if Path(spec).is_file() else "") in cluster.scheduler.traits.file_formats:
         if cluster.profile.ssh.host and not {"workdir", "files.upload"} & set(edits):
             say("note: it goes alone, and starts in your home there; see --set workdir=DIR or files.upload=.")
-        return _told(native_submission(cluster, Path(spec), kind, edits), [], say)
+        return submit.prepare_as_it_is(cluster, Path(spec), kind, edits)
     else:
         source = compose.open_source(os.fspath(spec), cluster.profile, edits)
     if source.template:
         say(f"using {source.file}")
-    plan, verdict = compose.checked_plan(source, cluster, axis_fetcher(cluster, yes))
+    proposal = submit.prepare(cluster, source, axis_fetcher(cluster, yes))
     for note in source.notes:
         say(problem_line(note))
-    return _told(Submission(cluster, plan, source), verdict.problems, say)
-
-
-def _told(submission: Submission, problems: Sequence[Problem], say: Say) -> Submission:
-    if submission.upload:
-        say(f"uploading {submission.upload.summary()}")
-    for problem in submission.problems(problems):
-        say(problem_line(problem))
-    return submission
+    return proposal

@@ -4,24 +4,30 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
-from jobtui.api.task import Task, tasks_in
-from jobtui.api.terminal import Say, telling_of_interrupt
+from jobtui.api.sending import carry_out, tell
+from jobtui.api.task import Task, tries_in
+from jobtui.api.terminal import Say
 from jobtui.model.errors import InputError
-from jobtui.model.job import State
+from jobtui.model.group import Group
+from jobtui.model.job import Action, State
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.status.finding import find
+from jobtui.services.status.joining import as_of
 from jobtui.services.status.monitor import Monitor
+from jobtui.services.status.named_tasks import one_task
 from jobtui.services.status.selection import Selection
 
 if TYPE_CHECKING:
     from jobtui.api.result import Result
     from jobtui.api.usage import Usage
-    from jobtui.services.submit.submission import Submission
+    from jobtui.services.code.rerun_code import Choice
+    from jobtui.services.status.waiting import LogStream
+    from jobtui.services.submit.submission import Proposal, Submission
     from jobtui.transport.files import Progress
 
 ANSWER_LASTS = 1.0  # seconds, so that a tight loop does not become a stream of queries
@@ -42,6 +48,12 @@ class Fetched:
         return self.folder / name
 
 
+class OtherCluster(Protocol):
+    """A `Connection`."""
+
+    cluster: Cluster
+
+
 class Run:
     """Get one from `Connection.submit` or `Connection.run`. Its methods ask the cluster."""
 
@@ -53,10 +65,14 @@ class Run:
         self._warned: set[str] = set()
 
     @classmethod
+    def submitted(cls, submission: Submission, say: Say) -> Run:
+        return cls(submission.cluster, submission.run.id, say, sent=submission)
+
+    @classmethod
     def named(cls, cluster: Cluster, text: str, say: Say, exact: bool) -> Run:
         run = cls(cluster, text, say)
         found = run._keep(find(run.monitor, text, exact=exact))
-        if not found.part:
+        if not (found.part or found.is_one_submission):
             run.id = found.id  # "last" or a name may mean another run by the next call
         if run.monitor.note:
             say(f"note: {run.monitor.note}")
@@ -85,20 +101,27 @@ class Run:
         """The most urgent of its tasks' states, so "completed" only if all of them have."""
         return self.selection().state
 
-    def tasks(self) -> list[Task]:
-        """Every task, ended ones too, by step and index."""
-        return tasks_in(self.cluster, self.selection())
+    def tasks(self, *, tries: bool = False) -> list[Task]:
+        """Each task's latest try, ended ones too, by step and index. With `tries`, its earlier ones come before it."""
+        found = self.selection()
+        return [task for task, _ in tries_in(self.cluster, found, self.whole(found), tries)]
 
-    def results(self, *, whole: bool = False) -> list[Result]:
+    def whole(self, found: Selection) -> Group:
+        """The run that it is a part of, as it stood with this part."""
+        id = found.group.id
+        return as_of(self.monitor.whole(id), id) if found.is_one_submission else found.group
+
+    def results(self, *, whole: bool = False, tries: bool = False) -> list[Result]:
         """Each task's parameters and the last value of each metric. Asking again reads only what is new.
 
         Of a large sweep's logs it reads as much as those values need; with `whole`, every log from its start.
         """
-        from jobtui.api.result import results_in
+        from jobtui.api.result import earlier_results, results_in
         from jobtui.services.results.metrics.results import read_board
 
         found = self.selection()
-        return results_in(self.cluster, found, read_board(self.cluster, found, whole, self._say))
+        latest = results_in(self.cluster, found, self.whole(found), read_board(self.cluster, found, whole, self._say))
+        return earlier_results(self.cluster, found, latest, whole, self._say) if tries else latest
 
     def wait(
         self, timeout: float | None = None, *, on_change: Callable[[dict[State, int]], object] | None = None
@@ -119,20 +142,21 @@ class Run:
                 on_change(told := counts)
         return found.state
 
-    def logs(self, task: int | None = None, *, step: str | None = None, stderr: bool = False) -> str:
-        """What a task has printed so far; the first task's if none is named."""
+    def logs(self, task: int | str | None = None, *, step: str | None = None, stderr: bool = False) -> str:
+        """What a task has printed so far, by its index or its key; the first task's if none is named."""
+        return "".join(self._log(task, step, stderr).read())
+
+    def _log(self, task: int | str | None, step: str | None, stderr: bool) -> LogStream:
         from jobtui.services.status.waiting import LogStream
 
         found = self.selection()
-        return "".join(LogStream(self.monitor, found.group, found.one_task(task, step), stderr).read())
+        return LogStream(self.monitor, found.group, one_task(self.cluster, found, task, step), stderr)
 
-    def follow(self, task: int | None = None, *, step: str | None = None, stderr: bool = False) -> Iterator[str]:
+    def follow(self, task: int | str | None = None, *, step: str | None = None, stderr: bool = False) -> Iterator[str]:
         """The same text in pieces as it is printed, until the task ends."""
-        from jobtui.services.status.waiting import LogStream, follow_logs
+        from jobtui.services.status.waiting import follow_logs
 
-        found = self.selection()
-        stream = LogStream(self.monitor, found.group, found.one_task(task, step), stderr)
-        return (text for _, text in follow_logs([stream]))
+        return (text for _, text in follow_logs([self._log(task, step, stderr)]))
 
     def usage(self) -> list[Usage]:
         """What each task uses of its CPUs, memory and GPUs."""
@@ -142,38 +166,102 @@ class Run:
 
     def cancel(self) -> int:
         """Cancel whatever of it has not ended, without asking. Returns the number of jobs, which may be 0."""
+        return self._act("cancel")
+
+    def hold(self) -> int:
+        """Keep its waiting jobs from starting; HTCondor also stops those that run. Returns the number of jobs."""
+        return self._act("hold")
+
+    def release(self) -> int:
+        """Let its held jobs go on. Returns their number."""
+        return self._act("release")
+
+    def _act(self, action: Action) -> int:
         from jobtui.services.control import actions
 
-        self._found = None  # what is cancelled must be what is there now
+        self._found = None  # it must act on what is there now
         found = self.selection()
-        if not found.is_under_way:
+        states = {*found.counts.elements(), *(() if found.part else (job.state for job in found.group.queued))}
+        if not states & self.cluster.scheduler.allowed[action]:
             return 0
-        order = actions.order_for(self.cluster, "cancel", found.entries())
-        actions.carry_out(self.cluster, order)
+        order = actions.prepare(self.cluster, action, found.entries())
+        actions.send(self.cluster, order)
         self._keep(find(self.monitor, self.id))  # puts the outcome on record before the scheduler forgets it
         return order.jobs
 
-    def extend(self, changes: Mapping[str, object], *, yes: bool = False) -> list[int]:
+    def rerun(
+        self,
+        changes: Mapping[str, object] | None = None,
+        *,
+        failed: bool = False,
+        unfinished: bool = False,
+        tasks: Iterable[int | str] = (),
+        step: str | None = None,
+        code: Choice | None = None,
+        corrections: bool = False,
+        again: bool = False,
+    ) -> Run:
+        """Run tasks again, as `jobtui rerun` does with the options of these names. Returns the rerun.
+
+        `corrections` takes the rows of its table that have been corrected.
+        """
+        from jobtui.api.values import as_plain
+        from jobtui.services.verbs import rerun
+
+        named = rerun.named(self.cluster, self.selection(), tasks, step)
+        request = rerun.Request(
+            rerun.which(failed, unfinished), named, as_plain(changes or {}), code, corrections, again
+        )
+        proposal = rerun.prepare(self.cluster, self.id, request)
+        self._send(proposal, lambda: rerun.send(proposal))
+        return Run.submitted(proposal.submission, self._say)
+
+    def _send(self, proposal: Proposal, send: Callable[[], str]) -> None:
+        tell(proposal, self._say)
+        carry_out(send, self._say)
+        self._found = None
+
+    def extend(
+        self, changes: Mapping[str, object] | None = None, *, yes: bool = False, code: Choice | None = None
+    ) -> list[int]:
         """Add points to a sweep, as in {"sweep.lr": [0.3, 0.5]}, and run only those. Returns their indices.
 
+        Without such a change, it runs the rows of its table or its pattern of files that are new or corrected.
         `yes` lets an axis's generator command run unasked.
         """
         from jobtui.api.preparing import axis_fetcher
-        from jobtui.api.terminal import problem_line
         from jobtui.api.values import as_plain
-        from jobtui.services.derive.extend import extend, extensible
+        from jobtui.services.verbs import extend
 
-        self.id = extensible(self.selection().group).id
-        extension = extend(self.cluster, self.id, as_plain(changes), axis_fetcher(self.cluster, yes))
-        for problem in extension.problems([]):
-            self._say(problem_line(problem))
-        with telling_of_interrupt(self._say):
-            words = extension.send()
-        if words:
-            self._say(words)
-        self.monitor.track([extension.run.id])
+        request = extend.Request(as_plain(changes or {}), axis_fetcher(self.cluster, yes), code)
+        proposal = extend.prepare(self.cluster, self.id, request)
+        self._send(proposal, lambda: extend.send(proposal))
+        self.id = proposal.submission.run.joins
+        return extend.indices(proposal)
+
+    def move(self, to: OtherCluster, changes: Mapping[str, object] | None = None) -> Run:
+        """Move a run that has not begun to the cluster of another connection, without asking. Returns it there."""
+        import tempfile
+
+        from jobtui.api.values import as_plain
+        from jobtui.services.verbs import move
+
+        if id := move.arrived(self.cluster, self.selection().group.id, to.cluster):
+            return Run(to.cluster, id, self._say)
+        with tempfile.TemporaryDirectory(prefix="jobtui-move.") as scratch:
+            planned = move.prepare(self.cluster, self.id, to.cluster, as_plain(changes or {}), Path(scratch))
+            self._send(planned.proposal, lambda: move.send(planned))
+        return Run(to.cluster, planned.proposal.submission.run.id, self._say)
+
+    def clean(self) -> None:
+        """Delete the outputs, logs, checkpoints and code of a run that has ended, without asking."""
+        from jobtui.services.control import cleaning
+
+        proposal = cleaning.prepare(self.cluster, [self.selection()])
+        for line in [*proposal.notes, *(f"warning: {each}" for each in cleaning.unfetched(proposal.chosen))]:
+            self._say(line)
+        cleaning.send(proposal)
         self._found = None
-        return extension.plan.steps[0].tasks.indices
 
     def fetch(
         self,
@@ -190,8 +278,8 @@ class Run:
         from jobtui.services.results.fetch import fetch_run
         from jobtui.services.results.fetch_stream import Huge
 
-        group = self.selection().group
-        target = Path(os.path.expanduser(folder or group.id))
+        found = self.selection()
+        group, target = self.whole(found), Path(os.path.expanduser(folder or found.group.id))
         try:
             return Fetched(target, *fetch_run(self.cluster, group, target, force, progress, yes))
         except Huge as question:

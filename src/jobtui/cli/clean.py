@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -15,7 +16,6 @@ from jobtui.model.measures import ended_at
 from jobtui.model.units import byte_size, counted
 
 if TYPE_CHECKING:
-    from jobtui.api.run import Run
     from jobtui.services.control.cleaning import Space, Stored
 
 
@@ -35,17 +35,15 @@ def clean(
 
     if sum([bool(ids), before is not None, takes_all]) > 1:
         raise InputError("choose the runs in one way: by their ids, with --before, or with --all")
-    until = None if before is None else history.time_of(before)
+    until = math.inf if takes_all else None if before is None else history.time_of(before)
     connection = common.open_connection(profile)
     runs = connection.runs_together(ids, exact=True)
-    cluster, named = runs[0].cluster if runs else connection.cluster, list(map(_run_id, runs))
-    space = cleaning.Runs(cluster).measured()
-    chosen = _named(space, named)
-    if takes_all or until is not None:
-        chosen = [run for run in space.runs if run.has_ended and (until is None or ended_at(run.group) < until)]
-        for run in [run for run in chosen if run.needed_by]:
-            common.say(f"note: {cleaning.refusal(run)}, so that stays")
-            chosen.remove(run)
+    proposal = cleaning.prepare(
+        runs[0].cluster if runs else connection.cluster, [run.selection() for run in runs], until
+    )
+    space, chosen = proposal.space, proposal.chosen
+    for note in proposal.notes:
+        common.say(note)
     only_shows = not (ids or takes_all or before)
     if not as_json:
         _print_runs(space.runs if only_shows else chosen)
@@ -54,35 +52,13 @@ def clean(
         for warning in cleaning.unfetched(chosen) if yes else ():
             common.say(f"warning: {warning}")
         common.agree(cleaning.question(chosen), yes)
-        cleaning.Runs(cluster).clean([run.group.id for run in chosen])
+        cleaning.send(proposal)
     if as_json:
         common.print_json(_as_plain(space) | {"cleaned": [run.group.id for run in chosen]})
     elif only_shows:
         common.say("to delete: jobtui clean ID…, --before 30d or --all")
     else:
         common.say(f"cleaned {counted(len(chosen), 'run')}")
-
-
-def _run_id(run: Run) -> str:
-    found = run.selection()
-    group = found.group
-    if not group.run:
-        raise InputError(f"{run.id} has no folder of jobtui's, so there is nothing to clean")
-    if found.part:
-        raise InputError(f"{run.id} is only a part of {group.id}, and a run is cleaned as a whole")
-    return group.id
-
-
-def _named(space: Space, ids: Sequence[str]) -> list[Stored]:
-    from jobtui.services.control.cleaning import refusal, unfetched
-
-    stored = {run.group.id: run for run in space.runs}
-    for id in ids:
-        if id not in stored:
-            common.say(f"{id} has been cleaned already")
-        elif reason := refusal(stored[id]):
-            raise InputError(reason, *(unfetched([stored[id]]) if stored[id].has_ended else ()))
-    return [stored[id] for id in dict.fromkeys(ids) if id in stored]
 
 
 def _print_runs(runs: Sequence[Stored]) -> None:

@@ -1,30 +1,47 @@
-"""The command that adds points to a sweep."""
+"""The command that adds tasks to a run."""
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from jobtui.api.run import Run
+from jobtui.api.sending import tell
 from jobtui.cli import common
 from jobtui.cli.common import json_option, profile_option, yes_option
-from jobtui.cli.ids import open_run
-from jobtui.cli.sending import wait_for, wait_option
-from jobtui.model.units import counted
+from jobtui.cli.ids import code_option, open_run
+from jobtui.cli.sending import send, wait_for, wait_option
+
+if TYPE_CHECKING:
+    from jobtui.services.code.rerun_code import Choice
 
 
 @click.command()
 @click.argument("id")
 @profile_option
 @common.set_option
+@code_option
 @yes_option
 @wait_option
 @json_option
-def extend(id: str, profile: str | None, changes: dict[str, Any], yes: bool, wait: bool, as_json: bool) -> None:
-    """Add points to a sweep with --set sweep.NAME=VALUES, and run only those."""
+def extend(
+    id: str, profile: str | None, changes: dict[str, Any], code: Choice | None, yes: bool, wait: bool, as_json: bool
+) -> None:
+    """Run the new and corrected rows of a run's table or files, or add points with --set sweep.NAME=VALUES."""
+    from jobtui.api.preparing import axis_fetcher
+    from jobtui.services.verbs import extend as verb
+
     run = open_run(id, profile, exact=True)
-    indices = run.extend(changes, yes=yes)
-    common.say(f"added {counted(len(indices), 'task')} to {run.id}, from index {indices[0]}")
-    common.print_json({"id": run.id, "tasks": len(indices), "indices": indices}) if as_json else click.echo(run.id)
+    proposal = verb.prepare(run.cluster, run.id, verb.Request(changes, axis_fetcher(run.cluster, yes), code))
+    tell(proposal, common.say)
+    if proposal.question:
+        common.agree(proposal.question, yes)
+    send(proposal, verb.send)
+    whole, tasks = proposal.submission.run.joins, proposal.submission.tasks
+    common.say(f"{proposal.summary}: submitted to {whole}")
+    common.print_json({"id": whole, "tasks": tasks, "indices": verb.indices(proposal)}) if as_json else click.echo(
+        whole
+    )
     if wait:
-        wait_for([run])
+        wait_for([Run(run.cluster, whole, common.say)])

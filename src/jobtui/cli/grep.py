@@ -7,9 +7,10 @@ import sys
 import click
 
 from jobtui.cli import common
-from jobtui.model.text import printable
+from jobtui.model.text import one_line, printable
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.results import log_search
+from jobtui.services.status.named_tasks import names_of_tasks
 from jobtui.services.status.selection import Selection
 
 LINES_PER_LOG = 200
@@ -35,9 +36,10 @@ def print_matches(cluster: Cluster, selection: Selection, text: str, only_stderr
     if as_json:
         common.print_json(listed)
     else:
-        task = "{step} {index}" if has_steps else "{index}"
-        for match in listed:
-            click.echo((task + ":{stream}:{line}:{text}").format_map(match | {"line": match["line"] or "?"}))
+        names = names_of_tasks(cluster, selection.group)
+        for (log, line, _), match in zip(found.matches, listed, strict=True):
+            task = one_line(names.key(log.task.step, log.task.number)) or log.task.number
+            click.echo(f"{f'{log.task.step} ' * has_steps}{task}:{match['stream']}:{line or '?'}:{match['text']}")
     common.say("; ".join([found.summary, *found.caveats]))
     if not listed:
         sys.exit(1)

@@ -7,7 +7,13 @@ import click
 from jobtui.api.run import Run
 from jobtui.cli.common import open_connection
 
-task_option = click.option("--task", type=int, metavar="INDEX", help="Which task of a sweep.")
+task_option = click.option("--task", metavar="INDEX|KEY", help="Which task of a sweep.")
+tries_option = click.option(
+    "--tries", is_flag=True, help="Every try of a task that was rerun, and not only the latest."
+)
+code_option = click.option(
+    "--code", type=click.Choice(["same", "current"]), help="The code that the run had, or what its folder holds now."
+)
 step_option = click.option("--step", help="Which step of a workflow.")
 
 

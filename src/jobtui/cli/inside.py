@@ -14,23 +14,24 @@ from jobtui.cli.common import json_option, profile_option
 from jobtui.cli.ids import open_run, step_option, task_option
 from jobtui.model.errors import ClusterError, InputError, LoginFailed
 from jobtui.model.served import Served
-from jobtui.services.inside.visit import Visit, named_tasks, running_task
+from jobtui.services.inside.visit import Visit, running_task
+from jobtui.services.status.named_tasks import narrowed
 
 PORT = click.IntRange(1, 65535)
 LONGEST_PAUSE = 15  # seconds between looks at a log for an address
 wait_option = click.option("--wait", is_flag=True, help="Wait for a job that has not started yet.")
 
 
-def _visit(run: Run, task: int | None, step: str | None, wait: bool = False) -> Visit:
-    found = run.selection()
+def _visit(run: Run, task: str | None, step: str | None, wait: bool = False) -> Visit:
+    found = narrowed(run.cluster, run.selection(), task, step)
     if wait:
         from jobtui.services.status.waiting import until_done
 
         for later in until_done(run.monitor, run.id, found):
             found = later
-            if any(each.job.state == "running" for each in named_tasks(found, task, step)):
+            if any(each.job.state == "running" for each in found.tasks()):
                 break
-    return Visit(run.cluster, found.group, running_task(found, task, step))
+    return Visit(run.cluster, found.group, running_task(found))
 
 
 @click.command()
@@ -41,7 +42,7 @@ def _visit(run: Run, task: int | None, step: str | None, wait: bool = False) -> 
 @step_option
 @wait_option
 def attach(
-    id: str, command: tuple[str, ...], profile: str | None, task: int | None, step: str | None, wait: bool
+    id: str, command: tuple[str, ...], profile: str | None, task: str | None, step: str | None, wait: bool
 ) -> None:
     """Open a shell in a running job, or run a command there, with its folder and environment."""
     from jobtui.services.inside.attach import run_piped, terminal_command
@@ -65,7 +66,7 @@ def attach(
 @click.option("--wait", is_flag=True, help="Wait for the job to start and, without PORT, for its log to give a URL.")
 @json_option
 def forward(
-    id: str, port: int | None, profile: str | None, task: int | None, step: str | None, local_port: int | None,
+    id: str, port: int | None, profile: str | None, task: str | None, step: str | None, local_port: int | None,
     wait: bool, as_json: bool,
 ) -> None:  # fmt: skip
     """Bring a port on a running job's node to this machine, and print its URL.
@@ -95,7 +96,7 @@ def forward(
 
 
 def _what_to_forward(
-    run: Run, task: int | None, step: str | None, port: int | None, wait: bool
+    run: Run, task: str | None, step: str | None, port: int | None, wait: bool
 ) -> tuple[Visit, Served]:
     from jobtui.services.inside.urls import served_by
 
@@ -133,7 +134,7 @@ def _explain_end(run: Run, visit: Visit) -> None:
 @step_option
 @wait_option
 @click.option("--proxy", is_flag=True, help="Speak SSH on stdin and stdout. The entry's ProxyCommand does this.")
-def ssh_config(id: str, profile: str | None, task: int | None, step: str | None, wait: bool, proxy: bool) -> None:
+def ssh_config(id: str, profile: str | None, task: str | None, step: str | None, wait: bool, proxy: bool) -> None:
     """Print a Host entry with which ssh, rsync and VS Code reach a running job."""
     from jobtui.services.inside import job_ssh
     from jobtui.services.inside.attach import join_to_stdio

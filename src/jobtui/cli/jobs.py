@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, NoReturn
 import click
 
 from jobtui.api.connection import Connection
-from jobtui.api.task import tasks_in
+from jobtui.api.task import Task, tries_in
 from jobtui.cli import common
 from jobtui.cli.common import json_option, profile_option, yes_option
-from jobtui.cli.ids import open_run, step_option, task_option
+from jobtui.cli.ids import open_run, step_option, task_option, tries_option
 from jobtui.cli.job_text import elapsed_text, reason_text
 from jobtui.model.errors import InputError
+from jobtui.model.group import Try
 from jobtui.model.job import ACTIVE, Action
 from jobtui.model.run_folder import CLEANED
 from jobtui.model.text import printable
@@ -26,39 +27,51 @@ from jobtui.services.cluster.connection import Cluster
 from jobtui.services.control import actions
 from jobtui.services.status.finding import find
 from jobtui.services.status.monitor import Monitor
+from jobtui.services.status.named_tasks import narrowed, one_task
 from jobtui.services.status.selection import Selection
 
 if TYPE_CHECKING:
     from jobtui.services.status.waiting import LogStream
 
+_TASK_COLUMNS = ("task", "key", "try", "job", "state", "exit", "time", "code", "parameters", "reason")
+
 
 @click.command()
 @click.argument("id")
 @profile_option
+@tries_option
 @json_option
-def tasks(id: str, profile: str | None, as_json: bool) -> None:
+def tasks(id: str, profile: str | None, tries: bool, as_json: bool) -> None:
     """List a run's tasks with their parameters and outcomes."""
     run = open_run(id, profile)
     found = run.selection()
-    listed = tasks_in(run.cluster, found)
+    listed = list(tries_in(run.cluster, found, run.whole(found), with_earlier=tries))
     if as_json:
-        common.print_json([vars(task) for task in listed])
+        common.print_json([vars(task) for task, _ in listed])
         return
-    rows = (
-        (
-            f"{task.step} {task.index}" if task.step else task.index,
-            task.id,
-            task.state,
-            task.exit_code,
-            elapsed_text(run.cluster, job),
-            " ".join(f"{name}={value}" for name, value in task.params.items()),
-            reason_text(job, found.group.run),
-        )
-        for task, job in zip(listed, (each.job for each in found.tasks()), strict=True)
-    )
-    common.print_table(["task", "job", "state", "exit", "time", "parameters", "reason"], rows)
+    has_tries, codes = any(task.try_number > 1 for task, _ in listed), {task.code for task, _ in listed}
+    wanted = {"key": any(task.key for task, _ in listed), "try": has_tries, "code": len(codes) > 1}
+    wanted["code"] |= has_tries and any(codes)
+    header = [name for name in _TASK_COLUMNS if wanted.get(name, True)]
+    rows = (_task_cells(run.cluster, *each) for each in listed)
+    common.print_table(header, ([row[name] for name in header] for row in rows))
     if found.group.failed_helper:
         common.say(f"a helper job failed, so the run stopped short; see: jobtui why {found.group.id}")
+
+
+def _task_cells(cluster: Cluster, task: Task, own: Try) -> dict[str, object]:
+    return {
+        "task": f"{task.step} {task.index}" if task.step else task.index,
+        "key": task.key,
+        "try": task.try_number,
+        "job": task.id,
+        "state": task.state,
+        "exit": task.exit_code,
+        "time": elapsed_text(cluster, own.task.job),
+        "code": task.code,
+        "parameters": " ".join(f"{name}={value}" for name, value in task.params.items()),
+        "reason": reason_text(own.task.job, own.submission.run),
+    }
 
 
 @click.command()
@@ -70,24 +83,32 @@ def tasks(id: str, profile: str | None, as_json: bool) -> None:
 @click.option("-f", "--follow", is_flag=True, help="Keep printing until the task ends.")
 @click.option("--tail", is_flag=True, help="Start near the end, however large the log is.")
 @click.option("--grep", metavar="TEXT", help="Print the lines that hold this text, from the logs of all its tasks.")
+@tries_option
 @json_option
 def logs(
-    id: str, profile: str | None, task: int | None, step: str | None, stderr: bool, follow: bool, tail: bool,
-    grep: str | None, as_json: bool,
+    id: str, profile: str | None, task: str | None, step: str | None, stderr: bool, follow: bool, tail: bool,
+    grep: str | None, tries: bool, as_json: bool,
 ) -> None:  # fmt: skip
     """Print a task's output. Without --task: the first task's."""
     from jobtui.services.status.waiting import LogStream, follow_logs
 
     if grep is not None and (follow or tail):
         raise InputError("--grep reads whole logs once, so it goes with neither --follow nor --tail")
+    if tries and (follow or grep is not None):
+        raise InputError("--tries prints each try's log once, so it goes with neither --follow nor --grep")
     run = open_run(id, profile)
     found = run.selection()
     if grep is not None:
         from jobtui.cli.grep import print_matches
 
-        print_matches(run.cluster, _narrowed(found, task, step), grep, only_stderr=stderr, as_json=as_json)
+        print_matches(run.cluster, narrowed(run.cluster, found, task, step), grep, only_stderr=stderr, as_json=as_json)
         return
-    stream = LogStream(run.monitor, found.group, found.one_task(task, step), stderr, from_start=not tail)
+    chosen = one_task(run.cluster, found, task, step)
+    if tries:
+        streams = [LogStream(run.monitor, *each, stderr, not tail) for each in run.whole(found).tries(chosen)]
+        _print_tries(streams, as_json)
+        return
+    stream = LogStream(run.monitor, found.group, chosen, stderr, from_start=not tail)
     texts = (text for _, text in follow_logs([stream])) if follow else stream.read()
     has_text = _print_log(stream, texts, as_json)
     job, step = stream.task.job, stream.task.step  # as they are now: following brings them up to date
@@ -97,14 +118,17 @@ def logs(
         _exit_without_log(run.cluster, stream)
 
 
-def _narrowed(found: Selection, task: int | None, step: str | None) -> Selection:
-    """To one task, or to all of one step."""
-    if task is None and step is None:
-        return found
-    chosen = found.one_task(task, step)  # this also refuses an unknown step
-    if task is not None:
-        return found._replace(part=(chosen,))
-    return found._replace(part=tuple(each for each in found.tasks() if each.step == step))
+def _print_tries(streams: Sequence[LogStream], as_json: bool) -> None:
+    listed = []
+    for number, stream in enumerate(streams, 1):
+        if as_json:
+            text = printable("".join(stream.read()), keep_colours=True)
+            listed.append({"try_number": number, "run": stream.group.id, "path": stream.path, "text": text})
+        else:
+            click.echo(f"==> try {number}, {stream.task.job.state}, in {stream.group.id} <==")
+            _print_log(stream, stream.read(), as_json=False)
+    if as_json:
+        common.print_json(listed)
 
 
 def _print_log(stream: LogStream, texts: Iterable[str], as_json: bool) -> bool:
@@ -179,7 +203,7 @@ def _action_command(action: Action, summary: str) -> click.Command:
         orders, texts = {}, []
         for monitor, selections in found.items():
             chosen = {entry.id: entry for each in selections for entry in each.entries()}
-            order = orders[monitor] = actions.order_for(monitor.cluster, action, chosen.values())
+            order = orders[monitor] = actions.prepare(monitor.cluster, action, chosen.values())
             names = ", ".join(dict.fromkeys(each.id for each in selections))
             texts.append(f"{names} on {monitor.cluster.profile.name}\n{order.text}\n{order.question}")
         for text in texts:  # every question comes before anything is done
@@ -187,7 +211,7 @@ def _action_command(action: Action, summary: str) -> click.Command:
         for monitor, order in orders.items():
             if yes and order.warnings:  # the question, which has them, was not shown
                 common.say(f"warning: {' '.join(order.warnings)}")
-            actions.carry_out(monitor.cluster, order)
+            actions.send(monitor.cluster, order)
             if monitor.runs:
                 monitor.poll(fresh=True)  # puts the outcome on record before the scheduler forgets it
             common.say(f"asked {monitor.cluster.profile.name} to {action} {counted(order.jobs, 'job')}")

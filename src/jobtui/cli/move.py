@@ -11,11 +11,7 @@ import click
 from jobtui.cli import common
 from jobtui.cli.common import json_option, open_cluster, profile_option, set_option, yes_option
 from jobtui.cli.ids import open_run
-from jobtui.model.errors import InputError
-from jobtui.model.units import counted
-from jobtui.services.cluster.connection import Cluster
-from jobtui.services.derive import move as service
-from jobtui.services.derive.move_plan import plan_move
+from jobtui.services.verbs import move as service
 
 
 @click.command()
@@ -29,28 +25,16 @@ from jobtui.services.derive.move_plan import plan_move
 @json_option
 def move(id: str, to: str, profile: str | None, changes: dict[str, Any], yes: bool, as_json: bool) -> None:
     """Move a waiting run to another cluster. Prints its id there."""
-    run = open_run(id, profile, exact=True)
-    source, found = run.cluster, run.selection()
-    if found.part:
-        raise InputError(f"{id} is a part of {found.group.id}; only a whole run can be moved")
-    id = found.group.id
-    target = open_cluster(to)
-    if arrived := service.settle(source, id, to=target.profile):
-        if arrived.profile != target.profile.name:
-            raise InputError(f"{id} went to {arrived.profile} already, as {arrived.run}; move that")
-        _report(source, id, arrived.profile, arrived.run, as_json)
-        return
-    group = service.current(source, id)
-    with tempfile.TemporaryDirectory(prefix="jobtui-move.") as scratch:
-        submission, problems = plan_move(source, group, target, changes, Path(scratch))
-        there = submission.cluster.profile.name
-        common.say_problems(problems)
-        common.agree(f"Move {id}, {counted(submission.tasks, 'task')}, from {source.profile.name} to {there}?", yes)
-        if words := service.move(source, id, submission):
-            common.say(words)
-    _report(source, id, there, submission.run.id, as_json)
-
-
-def _report(source: Cluster, id: str, profile: str, new_id: str, as_json: bool) -> None:
-    common.say(f"moved {id} from {source.profile.name} to {profile}")
-    common.print_json({"id": new_id, "profile": profile, "moved": id}) if as_json else click.echo(new_id)
+    run, target = open_run(id, profile, exact=True), open_cluster(to)
+    source, old_id = run.cluster, run.selection().group.id
+    if not (new_id := service.arrived(source, old_id, target)):
+        with tempfile.TemporaryDirectory(prefix="jobtui-move.") as scratch:
+            planned = service.prepare(source, run.id, target, changes, Path(scratch))
+            common.say_problems(planned.proposal.problems)
+            common.agree(planned.proposal.question, yes)
+            if words := service.send(planned):
+                common.say(words)
+        new_id = planned.proposal.submission.run.id
+    common.say(f"moved {old_id} from {source.profile.name} to {target.profile.name}")
+    moved = {"id": new_id, "profile": target.profile.name, "moved": old_id}
+    common.print_json(moved) if as_json else click.echo(new_id)

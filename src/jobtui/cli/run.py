@@ -162,7 +162,7 @@ def _print_output(submitted: Run) -> None:
         if found.group.count > 1:
             common.say(f"==> task {task.number} <==")
         group = submitted.monitor.runs[submitted.id]
-        now = found._replace(part=(task,)).within(group).one_task(None, None)
+        [now] = found._replace(part=(task,)).within(group).part
         streams = [LogStream(submitted.monitor, group, now, stderr) for stderr in (False, True)]
         for stream, text in follow_logs(streams, waits_for_user=False):
             out = sys.stderr if stream.stderr else sys.stdout

@@ -5,22 +5,22 @@ from __future__ import annotations
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
 import click
 
-from jobtui.api.connection import Connection
 from jobtui.api.run import Run
+from jobtui.api.sending import carry_out
 from jobtui.cli.common import print_json, say
 from jobtui.model.group import in_words
 from jobtui.model.job import State
 from jobtui.model.units import counted
 
 if TYPE_CHECKING:
-    from jobtui.services.submit.submission import Submission
+    from jobtui.services.submit.submission import Proposal
     from jobtui.transport.files import Progress
 
 TIMED_OUT = 124  # the exit status, as timeout(1) has it
@@ -29,12 +29,10 @@ BAR_FROM = 500_000  # bytes; a smaller upload is over before a bar could be draw
 wait_option = click.option("--wait", is_flag=True, help="Wait for the end; exit 0 only if every task succeeded.")
 
 
-def send(submission: Submission, wait: bool, as_json: bool) -> None:
+def send(proposal: Proposal, verb: Callable[[Proposal, Progress], str]) -> Run:
     with upload_bar() as progress:
-        run = Connection(submission.cluster, say).send(submission, progress)
-    announce(run, as_json)
-    if wait:
-        wait_for([run])
+        carry_out(lambda: verb(proposal, progress), say)
+    return Run.submitted(proposal.submission, say)
 
 
 def upload_bar() -> AbstractContextManager[Progress]:
@@ -71,6 +69,7 @@ def announce(run: Run, as_json: bool, keeps_stdout_free: bool = False) -> None:
     assert run.sent
     tasks = run.sent.tasks or run.selection().group.count
     submitted = f"submitted {counted(tasks, 'task')} to {run.cluster.profile.name}"
+    submitted += f"; {'it joins' if tasks == 1 else 'they join'} {run.sent.run.joins}" if run.sent.run.joins else ""
     if keeps_stdout_free:
         say(f"{submitted} as {run.id}")
         return

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import click
 
+from jobtui.api.run import Run
 from jobtui.cli import common
 from jobtui.cli.common import json_option, profile_option, yes_option
 from jobtui.cli.ids import open_run, step_option, task_option
@@ -12,9 +13,9 @@ from jobtui.model.group import Group, Task
 from jobtui.model.text import printable
 from jobtui.model.units import counted
 from jobtui.policy.diagnose import REMEDIES, Diagnosis
-from jobtui.services.cluster.connection import Cluster
 from jobtui.services.control import actions
 from jobtui.services.explain import why as service
+from jobtui.services.status.named_tasks import narrowed
 
 _KEYS = ("headline", "details", "waiting_helps", "advice", "fix", "remedy")
 _WAITING = {True: "Waiting will help.", False: "Waiting will not help.", None: ""}
@@ -28,15 +29,15 @@ _WAITING = {True: "Waiting will help.", False: "Waiting will not help.", None: "
 @click.option("--fix", is_flag=True, help="Apply the fix: change and release the job, or rerun what failed.")
 @yes_option
 @json_option
-def why(id: str, profile: str | None, task: int | None, step: str | None, fix: bool, yes: bool, as_json: bool) -> None:
+def why(id: str, profile: str | None, task: str | None, step: str | None, fix: bool, yes: bool, as_json: bool) -> None:
     """Say why a job waits, is held or failed, and what would help."""
     run = open_run(id, profile, exact=fix)
-    cluster, found = run.cluster, run.selection()
-    chosen = found.chosen_task(task, step) or (service.subject(found.group, found.part) if found.part else None)
+    cluster, found = run.cluster, narrowed(run.cluster, run.selection(), task, step)
+    chosen = service.subject(found.group, found.part) if found.part else None
     diagnosis = service.explain(cluster, found.group, chosen)
     if not as_json:
         click.echo(printable(_text(diagnosis, offers_fix=not fix)))
-    done = _apply(cluster, found.group, chosen, diagnosis, yes) if fix else {}
+    done = _apply(run, found.group, chosen, diagnosis, yes) if fix else {}
     if as_json:
         about = chosen or service.subject(found.group)
         job = {"id": about.job.id, "task": about.number, "state": about.job.state, "reason": about.job.reason}
@@ -64,24 +65,26 @@ def _text(diagnosis: Diagnosis, offers_fix: bool) -> str:
     return "\n".join(filter(None, lines))
 
 
-def _apply(cluster: Cluster, group: Group, task: Task | None, diagnosis: Diagnosis, yes: bool) -> dict[str, object]:
+def _apply(run: Run, group: Group, task: Task | None, diagnosis: Diagnosis, yes: bool) -> dict[str, object]:
+    cluster = run.cluster
     if not diagnosis.remedy:
         raise InputError("there is no fix that jobtui can apply")
     if diagnosis.remedy != "rerun":
         order = service.repair_order(cluster, group, task, diagnosis)
         common.agree(f"{order.text}\n{order.question}", yes)
-        actions.carry_out(cluster, order)
+        actions.send(cluster, order)
         common.say(f"asked {cluster.profile.name} to {order.verb} {counted(order.jobs, 'job')}")
         return {"fixed": order.jobs}
-    from jobtui.cli.rerun import with_chosen_code
-    from jobtui.services.derive import rerun
+    from jobtui.cli.rerun import with_answers
+    from jobtui.cli.sending import send
+    from jobtui.services.derive.changes import in_step
+    from jobtui.services.verbs import rerun
 
-    wanted = rerun.named_tasks(group, {task.key}) if task else rerun.failed_tasks(group)
-    fix = rerun.in_step(group, (task or service.subject(group)).step, diagnosis.fix)
-    submission = with_chosen_code(lambda code: rerun.rerun(cluster, group, wanted, fix, code=code), asks=not yes)
-    changes = "".join(f", {field}={value}" for field, value in fix.items())
-    common.agree(f"Rerun {counted(submission.tasks, 'task')}{changes}?", yes)
-    if warnings := submission.send():
-        common.say(warnings)
-    common.say(f"submitted {counted(submission.tasks, 'task')} as {submission.run.id}")
-    return {"fixed": submission.tasks, "rerun": submission.run.id}
+    fix = in_step(group, (task or service.subject(group)).step, diagnosis.fix)
+    request = rerun.Request("unfinished", [(task.step, task.number)], fix) if task else rerun.Request("failed", (), fix)
+    proposal = with_answers(run, request, asks=not yes)
+    tasks, changes = proposal.submission.tasks, "".join(f", {field}={value}" for field, value in fix.items())
+    common.agree(f"Rerun {counted(tasks, 'task')}{changes}?", yes)
+    sent = send(proposal, rerun.send)
+    common.say(f"submitted {counted(tasks, 'task')} as {sent.id}")
+    return {"fixed": tasks, "rerun": sent.id}

@@ -67,7 +67,7 @@ def fit(profile: str | None, since: int | None, name: str, as_json: bool) -> Non
     from jobtui.services.status.history import load
 
     cluster = open_cluster(profile)
-    groups = load(cluster, since, name=name, warn=warn)
+    groups = load(cluster, since, name=name, warn=warn, joins=False)
     own = [group for group in groups if not (group.run and replaying.LABEL in group.run.labels)]
     model = models.fit(own, cluster.transport.login.user)
     common.print_json(to_plain(model)) if as_json else sys.stdout.write(yamlfile.dump(model))

@@ -40,3 +40,13 @@ class Code(Struct, frozen=True, omit_defaults=True):
     kept_in: str  # the run whose folder has its patch and its files; a rerun may share its first run's
     git: Checkout | None = None
     uploads: dict[str, Uploaded] = {}  # by step
+    digest: str = ""  # of the uploaded files' names and contents
+
+    @property
+    def label(self) -> str:
+        """A word that tells one version from another: the commit, and a digest where that does not say it all."""
+        commit = self.git.commit[:10] if self.git else ""
+        if commit and self.git and not self.git.changes:
+            return commit
+        files = self.digest or (self.kept_in if self.uploads else "changes")
+        return f"{commit}+{files}" if commit else files

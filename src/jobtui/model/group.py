@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
@@ -25,6 +26,13 @@ class Task(NamedTuple):
         return self.step, self.position
 
 
+class Try(NamedTuple):
+    """One go at a task. The attempts that its scheduler makes by itself are all within one try."""
+
+    submission: Group
+    task: Task  # as that submission has it
+
+
 def tally(jobs: Sequence[Job], are_slots: bool) -> Counter[State]:
     counts = Counter(job.state for job in jobs)
     if not are_slots:
@@ -43,7 +51,7 @@ def overall(counts: Counter[State]) -> State:
 
 
 class Group:
-    """Never changed once made. A run's steps hold one job for each task; anything else holds its jobs as listed."""
+    """Never changed once made. A run's steps hold each task's latest try; anything else holds its jobs as listed."""
 
     def __init__(
         self,
@@ -56,8 +64,10 @@ class Group:
         earlier_failures: int = 0,
         failed_helper: Job | None = None,
         verdict: State | None = None,
+        members: Sequence[Group] = (),
     ) -> None:
         self.id, self.steps, self.run, self.folder = id, steps, run, folder
+        self.members: dict[str, Group] = {each.id: each for each in members}  # all its submissions, if it has several
         self.queued = queued  # what the queue lists as unfinished, with the helpers
         self.earlier_failures = earlier_failures  # of tasks, in a series' occurrences before the latest
         self.failed_helper = failed_helper  # one that could not do its own work, so that the run stopped short
@@ -116,6 +126,34 @@ class Group:
             for position, job in enumerate(self.steps[step.name]):
                 number = step.indices[position] if step.indices else position
                 yield Task(step.name, position, number, job.task(position - job.offset))
+
+    @property
+    def submissions(self) -> list[Group]:
+        """The first, and then whatever has joined it."""
+        return list(self.members.values()) or [self]
+
+    def submission_of(self, job: Job) -> Group:
+        """The one whose folder and record go with this job."""
+        return self.members.get(job.run) or self.members.get(self.id) or self
+
+    def tries(self, task: Task) -> list[Try]:
+        """The first comes first."""
+        if not self.members or task.step not in self.steps:
+            return [Try(self.submission_of(task.job), task)]
+        found = ((member, member.task_numbered(task.step, task.number)) for member in self.members.values())
+        return [Try(member, own) for member, own in found if own]
+
+    def task_numbered(self, step: str, number: int) -> Task | None:
+        position = self._positions.get(step, {}).get(number)
+        if position is None:
+            return None
+        job = self.steps[step][position]
+        return Task(step, position, number, job.task(position - job.offset))
+
+    @cached_property
+    def _positions(self) -> dict[str, dict[int, int]]:
+        steps = self.run.steps if self.run else ()
+        return {step.name: {number: at for at, number in enumerate(step.numbers)} for step in steps}
 
     def _listed_tasks(self) -> Iterator[Task]:
         jobs = [task for job in self.jobs() for task in job.each()]

@@ -64,6 +64,7 @@ class Plan(Struct, frozen=True):
     created: int = 0
     max_batch: int | None = None
     resumes: bool = False  # it starts with the kept outputs of the workflow that it reruns
+    is_held: bool = False  # nothing of it starts until the user releases it
     helper: Spec = Spec()  # a small job without GPUs, as the site wants one
     graph: Graph = {}  # for a rerun of a workflow, all of that workflow's steps
     follows: dict[str, str] = {}  # likewise: the step that each names in `after_each`

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -51,6 +52,17 @@ class StepRecord(Struct, frozen=True, omit_defaults=True):
     keeping: Keeping = Keeping()
     parameters: tuple[str, ...] = ()
 
+    @property
+    def numbers(self) -> Sequence[int]:
+        return self.indices or range(self.count)
+
+
+class Turn(Struct, frozen=True, omit_defaults=True):
+    """An entry in a run's list of what was derived from it."""
+
+    run: str
+    joins: bool = False  # else it is a run of its own
+
 
 class Run(Struct, frozen=True, omit_defaults=True):
     """run.json. A native file that was submitted as it is has no steps."""
@@ -75,11 +87,14 @@ class Run(Struct, frozen=True, omit_defaults=True):
     code: Code | None = None  # where it uploaded any, or ran in a git repository
     resumes: bool = False  # it started with the kept outputs of the workflow that it reruns
     first_run: str = ""  # for a rerun, the run that its chain of reruns began with
-    extends: str = ""  # the sweep that it adds points to
+    extends: str = ""  # as `joins`, in an earlier release; then its logs and files are in that run's folder
+    joins: str = ""  # the run whose tasks it tries again or adds to
+    turn: int = 0  # its place in that run's list of turns, from 1
+    lists_turns: bool = False  # unset by earlier releases, whose reruns are listed nowhere and must be searched for
+    sweeps: dict[str, Any] = {}  # by step, as first written; the spec of a derived run only spells out its rows
     graph: Graph = {}  # this and the next two as in its plan
     follows: dict[str, str] = {}
     has_old_copy: bool = False
-    extensions: tuple[str, ...] = ()  # never stored: the runs whose tasks its step has been joined with, in order
 
     @property
     def is_workflow(self) -> bool:
@@ -98,6 +113,9 @@ class Run(Struct, frozen=True, omit_defaults=True):
     @property
     def has_task_folders(self) -> bool:
         return any(step.keeping.folder for step in self.steps)
+
+    def step(self, name: str) -> StepRecord:
+        return next(step for step in self.steps if step.name == name)
 
     def section(self, kind: type[S], name: str, step: str = "") -> S:
         """A section of the spec, with what this step sets in it."""

@@ -20,7 +20,8 @@ FINAL_METRICS = "metrics.jsonl"
 PACKS = "packs"
 CANCEL_MARKS = "jobtui-cancelled"  # in a pack's folder, and in a worker's sandbox
 NOTICE_TROUBLE = "noticed/trouble"
-EXTENSIONS = f"{JOURNAL}/extensions.jsonl"
+TURNS = f"{JOURNAL}/turn."  # then a number and .jsonl
+EXTENSIONS = f"{JOURNAL}/extensions.jsonl"  # in place of those, in an earlier release
 
 # Submitting takes the claim, which is a folder, and renames one file from UNSENT to CLAIMED to SUBMITTED.
 CLAIM = "claim"
@@ -37,3 +38,7 @@ MOVING, MOVED = "moving", "moved"
 
 def params_file(step: str) -> str:
     return f"{PARAMS}/{step}.json"
+
+
+def turn_file(number: int) -> str:
+    return f"{TURNS}{number}.jsonl"

@@ -29,6 +29,7 @@ class RunSummary(Struct, frozen=True, omit_defaults=True):
     waits_until: int = 0  # a start time that the user set, where the queue's reason does not tell of it
     has_record: bool = False  # jobtui submitted it; the rest is from that record
     is_sweep: bool = False
+    has_tries: bool = False  # a rerun or an extension has joined it
     first_run: str = ""  # for a rerun
     labels: dict[str, str] = {}
 
@@ -39,6 +40,11 @@ class RunSummary(Struct, frozen=True, omit_defaults=True):
     @property
     def count(self) -> int:
         return sum(self.tally.values())
+
+    @property
+    def may_need_rerun(self) -> bool:
+        """After a rerun of only some tasks, what their failure kept from running may be all that is left."""
+        return self.has_record and bool(self.tally.get("failed") or (self.has_tries and self.tally.get("cancelled")))
 
     def ran_for(self, now: float) -> int | None:
         return None if self.started is None else max(0, (self.stopped or int(now)) - self.started)

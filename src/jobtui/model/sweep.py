@@ -6,7 +6,7 @@ import itertools
 import math
 import random
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import Annotated, NamedTuple
 
@@ -139,6 +139,7 @@ class Axis(Section, frozen=True):
     seed: Annotated[int | None, about("Seed", "Repeats the draws; recorded if blank")] = None
     replacement: Annotated[bool | None, about("Repeats", "A combination may hold a value twice")] = None
     exclude: Annotated[Row, about("Except", "Patterns of files to leave out", "*.tmp")] = ()
+    key: Annotated[Row, about("Key", "The table's columns that name a row; its first if blank", "sample")] = ()
 
     @classmethod
     def widen(cls, plain: Plain) -> Plain:
@@ -164,7 +165,7 @@ class Axis(Section, frozen=True):
 
 
 KINDS = ("values", "range", "rows", "table", "files", "repeat", "combinations", "permutations", "command", "random")
-OPTIONS = {"random": ("count", "seed"), "combinations": ("replacement",), "files": ("exclude",)}
+OPTIONS = {"random": ("count", "seed"), "combinations": ("replacement",), "files": ("exclude",), "table": ("key",)}
 EXTERNAL = ("table", "files", "command")  # a service turns these into rows before anything is counted
 
 
@@ -284,6 +285,16 @@ class Tasks(NamedTuple):
         """The positions of the parameters that tell tasks apart; of all, if none does."""
         every = range(len(self.names))
         return [n for n in every if any(row[n] != self.rows[0][n] for row in self.rows)] or list(every)
+
+
+def latest_tables(submissions: Sequence[Mapping[str, Tasks]]) -> dict[str, Tasks]:
+    """By step. A later submission's row replaces the one with its index, and new ones come last."""
+    latest = dict(submissions[0]) if submissions else {}
+    for step, first in latest.items() if len(submissions) > 1 else ():
+        tables = (each[step] for each in submissions if step in each)
+        rows = {index: row for table in tables for index, row in zip(table.indices, table.rows, strict=True)}
+        latest[step] = Tasks(first.names, list(rows), list(rows.values()))
+    return latest
 
 
 def expand(sweep: Mapping[str, Axis], limit: int = MAX_TASKS) -> Tasks:

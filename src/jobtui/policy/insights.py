@@ -132,7 +132,7 @@ class Insights:
     def __init__(self, groups: Sequence[Group] = ()) -> None:
         """`groups` are newest first."""
         self._uses: dict[tuple[str, str], list[_RunUse]] = {}
-        for group in groups:
+        for group in (each for run in groups for each in reversed(run.submissions)):
             if len(group.steps) == 1:  # a workflow's steps have needs of their own
                 jobs = next(iter(group.steps.values()))
                 uses = [resource.use(jobs) for resource in _RESOURCES]

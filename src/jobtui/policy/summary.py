@@ -22,7 +22,7 @@ _known: WeakKeyDictionary[Group, RunSummary] = WeakKeyDictionary()
 def summary_of(group: Group) -> RunSummary:
     """The first call for a group passes over its jobs, so make that one off the event loop."""
     if group not in _known:
-        summary = _of_jobs(group)
+        summary = replace(_of_jobs(group), has_tries=bool(group.members))
         _known[group] = _with_record(summary, group.run) if group.run else summary
     return _known[group]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,10 +17,12 @@ class Record(NamedTuple):
     here: dict[str, str]  # by the name in the folder: the file's stamp as it was left
     there: dict[str, str]  # by the path on the cluster: its stamp there
     others: list[str]  # the names that fetches of other runs left
-    unfinished: tuple[str, ...] = ()  # the folders of the tasks that had not completed, which a rerun may replace
+    holders: dict[str, str] = {}  # by the path on the cluster: the later submission whose try it was taken from
 
-    def of_run(self, run: str) -> Record:
-        return self if run == self.run else Record(run, {}, {}, sorted({*self.others, *self.here}))
+    def of_run(self, run: str, also: Collection[str] = ()) -> Record:
+        """An earlier release may have fetched the run under the id of one of its reruns."""
+        is_same = self.run == run or self.run in also
+        return self._replace(run=run) if is_same else Record(run, {}, {}, sorted({*self.others, *self.here}))
 
 
 def stamp(path: str | Path) -> str:
@@ -40,7 +43,7 @@ def read(folder: Path) -> Record:
             dict(plain["here"]),
             dict(plain["there"]),
             list(map(str, plain["others"])),
-            tuple(map(str, plain.get("unfinished", ()))),
+            dict(plain.get("holders", {})),
         )
     except (OSError, ValueError, KeyError, TypeError):
         return Record("", {}, {}, [])

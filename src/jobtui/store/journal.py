@@ -14,8 +14,8 @@ from msgspec.structs import replace
 from jobtui.model.job import Job
 from jobtui.model.packed import PackedTasks, TaskLine
 from jobtui.model.remark import Remark
-from jobtui.model.run import Run
-from jobtui.model.run_folder import EXTENSIONS
+from jobtui.model.run import Run, Turn
+from jobtui.model.run_folder import EXTENSIONS, TURNS
 
 T = TypeVar("T")
 _END_OF_EVENT = b"\n...\n"
@@ -34,7 +34,8 @@ class Journal:
         self.run, self.folder = run, folder
         self.problem = problem  # why its record cannot be read; `run` then only stands in for it
         self.batches: dict[str, tuple[str, int]] = {}  # group -> step and offset, oldest first
-        self.extensions: list[str] = []  # the runs that have added points to it
+        self.turns: dict[int, Turn] = {}  # what was derived from it
+        self.old_relatives: list[str] = []  # the extensions and reruns that an earlier release made of it
         self.marks: set[str] = set()  # the empty files that have been seen
         self.last_submit: int | None = None  # when its last batch was submitted, once the store has dated it
         self.packed: dict[str, PackedTasks] = defaultdict(PackedTasks)  # by packed group
@@ -85,7 +86,10 @@ class Journal:
 
     def read_lines(self, path: str, data: bytes, dialect: JournalReader) -> list[Job]:
         if path.endswith(EXTENSIONS):
-            self.extensions += _json_lines(self._whole(path, data, b"\n"), str)
+            self.old_relatives += _json_lines(self._whole(path, data, b"\n"), str)
+            return []
+        if number := re.search(rf"/{re.escape(TURNS)}(\d+)\.jsonl$", path):
+            self.turns |= {int(number[1]): turn for turn in _json_lines(self._whole(path, data, b"\n"), Turn)}
             return []
         suffix = dialect.suffix(self.run.schedd)
         lines = _json_lines(self._whole(path, data, b"\n"), Job)

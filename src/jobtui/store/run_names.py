@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import shlex
+from collections.abc import Iterable
 
+from jobtui.model.run import Run
 from jobtui.model.run_folder import CLAIM
 from jobtui.model.run_id import is_run_id, slug_of
 from jobtui.store.runs import RunStore
@@ -16,16 +18,19 @@ def newest(store: RunStore) -> list[str]:
 
 
 def starting_with(store: RunStore, prefix: str) -> list[str]:
-    """A sweep's extensions are a part of it, and no rivals."""
     found = _matching(store, f"{shlex.quote(prefix)}*")
-    extensions = {journal.run.id for journal in store.open(found) if journal.run.extends in found} if found[1:] else ()
-    return [id for id in found if id not in extensions]
+    return _first_submissions(journal.run for journal in store.open(found)) if found[1:] else found
 
 
 def named(store: RunStore, name: str) -> list[str]:
     """An id holds only the plain letters of a name, so the records have the last word."""
     alike = _matching(store, f"{slug_of(name)}-??????")
-    return [journal.run.id for journal in store.open(alike) if journal.run.name == name and not journal.run.extends]
+    return _first_submissions(journal.run for journal in store.open(alike) if journal.run.name == name)
+
+
+def _first_submissions(runs: Iterable[Run]) -> list[str]:
+    """What has joined a run is a part of it, and no rival."""
+    return list(dict.fromkeys(run.joins or run.extends or run.id for run in runs))
 
 
 def _matching(store: RunStore, pattern: str) -> list[str]:

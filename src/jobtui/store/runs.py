@@ -16,13 +16,14 @@ import msgspec
 from msgspec.structs import replace
 
 from jobtui.model.errors import InputError
+from jobtui.model.group import Group
 from jobtui.model.job import Job
 from jobtui.model.packed import TaskLine
 from jobtui.model.profile import Profile
 from jobtui.model.run import RECORD_VERSION, Run, StepRecord
 from jobtui.model.run_folder import CANCEL_MARKS, IDS, JOURNAL, PACKS, RECORD, params_file
 from jobtui.model.run_id import is_run_id
-from jobtui.model.sweep import Tasks
+from jobtui.model.sweep import Tasks, latest_tables
 from jobtui.store.journal import Journal, JournalReader
 from jobtui.transport import files
 from jobtui.transport.base import Result, Transport
@@ -43,6 +44,14 @@ done
 for id in $ids; do [ -f $id/run.json ] && [ -r $id/run.json ] && echo $id/run.json; done |
   xargs awk -v mark=$mark 'FNR == 1 { print mark "record " FILENAME } 1' /dev/null
 """
+# An earlier release listed a run's reruns nowhere. Their ids start as its own does.
+_OLD_RERUNS = """\
+for id in $ids; do
+  grep -qsF '"lists_turns":true' $id/run.json && continue
+  printf '%sreruns %s\\n' $mark $id
+  printf '%s\\n' ${id%-*}-??????/run.json | xargs grep -lsE "\\"(rerun_of|first_run)\\":\\"$id\\"" /dev/null || :
+done
+"""
 
 
 class _Versioned(msgspec.Struct):
@@ -58,7 +67,7 @@ def record_files(run: Run, tasks: dict[str, Tasks]) -> dict[str, str]:
 
 def tasks_from(record: StepRecord, data: bytes, file: str) -> Tasks:
     """`data` is what the step's `file` in params/ holds."""
-    indices = list(record.indices or range(record.count))
+    indices = list(record.numbers)
     if not record.is_sweep:
         return Tasks((), indices, [()])
     try:
@@ -103,7 +112,11 @@ class RunStore:
         return [path.split("/")[1] for path in found if path != "."]
 
     def open(
-        self, ids: Iterable[str], dialect: JournalReader | None = None, optional: Sequence[str] = ()
+        self,
+        ids: Iterable[str],
+        dialect: JournalReader | None = None,
+        optional: Sequence[str] = (),
+        seeks_reruns: bool = False,
     ) -> list[Journal]:
         """A journal for each of these runs that has a record. With a dialect it is read too, in the same round trip.
 
@@ -113,6 +126,7 @@ class RunStore:
         if not ids:
             return []
         script = f"optional='{' '.join(filter(is_run_id, optional))}' room={OPTIONAL_BYTES}\n{_RECORDS}"
+        script += _OLD_RERUNS if seeks_reruns else ""
         frames = self._frames(ids, script + self._journals_script() if dialect else script)
         records = {heading[7:]: data for heading, data in frames if heading.startswith("record ")}
         journals = []
@@ -120,6 +134,10 @@ class RunStore:
             if heading.startswith("run "):
                 id, _, place = heading[4:].partition(" ")
                 journals.append(self._journal(id, records.get(f"{id}/{RECORD}", b""), place))
+        reruns = {heading[7:]: data for heading, data in frames if heading.startswith("reruns ")}
+        for journal in journals:
+            paths = os.fsdecode(reruns.get(journal.folder_name, b"")).split()
+            journal.old_relatives += map(posixpath.dirname, paths)
         if dialect:
             self._read(journals, frames, dialect)
         unreadable = [journal for journal in journals if journal.problem]
@@ -232,15 +250,23 @@ class RunStore:
     def mark(self, id: str, name: str) -> None:
         self.transport.run(f": >{shlex.quote(self.folder(id))}/{name}")
 
-    def tasks(self, run: Run, step: str) -> Tasks:
-        record = next(record for record in run.steps if record.name == step)
-        name = params_file(step)
-        paths = [f"{self.folder(id)}/{name}" for id in (run.id, *run.extensions)]
-        if not record.is_sweep:
-            return tasks_from(record, b"", paths[0])
-        contents = files.read_ranges(self.transport, [(file, 0, _WHOLE_FILE) for file in paths])
-        tables = [tasks_from(record, data, file) for data, file in zip(contents, paths, strict=True)]
-        return tables[0]._replace(rows=[row for table in tables for row in table.rows])
+    def tasks(self, group: Group) -> dict[str, Tasks]:
+        """By step, each task's parameters as its latest try has them. It is one command at most."""
+        return latest_tables(self.tasks_as_submitted([each.run for each in group.submissions if each.run]))
+
+    def tasks_as_submitted(self, runs: Sequence[Run]) -> list[dict[str, Tasks]]:
+        steps = {
+            f"{self.folder(run.id)}/{params_file(step.name)}": (at, step)
+            for at, run in enumerate(runs)
+            for step in run.steps
+        }
+        paths = [path for path, (_, step) in steps.items() if step.is_sweep]
+        contents = files.read_ranges(self.transport, [(path, 0, _WHOLE_FILE) for path in paths]) if paths else []
+        data = dict(zip(paths, contents, strict=True))
+        tables: list[dict[str, Tasks]] = [{} for _ in runs]
+        for path, (at, step) in steps.items():
+            tables[at][step.name] = tasks_from(step, data.get(path, b""), path)
+        return tables
 
     def read(self, id: str, name: str) -> bytes:
         return files.read_ranges(self.transport, [(f"{self.folder(id)}/{name}", 0, _WHOLE_FILE)])[0]

@@ -45,17 +45,21 @@ def _tag(plan: Plan, step: str) -> list[str]:
     return [f'+JobtuiTasks = "{plan.id}/{step}/0"'] if plan.id else []
 
 
-def _queue(step: str, file: str, more: list[str]) -> str:
+def _queue(step: str, file: str, more: list[str], offset: int = 0) -> str:
     appended = [word for line in more for word in ("-append", line)]
-    return shlex.join(["queue", step, "0", *appended, file])
+    return shlex.join(["queue", step, str(offset), *appended, file])
 
 
 def _submit_dag(plan: Plan, name: str, on_old_files: str = "-force") -> list[str]:
     options = [on_old_files, "-no_submit", "-dont_suppress_notification", "-batch-name", literal(plan.name)]
     return [
         f"quietly tool condor_submit_dag {shlex.join([*options, name])}",
-        _queue(HELPER, f"{name}.condor.sub", [*helper_attributes(plan), *_tag(plan, HELPER)]),
+        _queue(HELPER, f"{name}.condor.sub", [*helper_attributes(plan), *_tag(plan, HELPER), *_hold(plan)]),
     ]
+
+
+def _hold(plan: Plan) -> list[str]:
+    return ["hold = true"] if plan.is_held else []
 
 
 def render_native(plan: Plan, commands: Commands, path: str, kind: str) -> dict[str, str]:
@@ -66,8 +70,13 @@ def render_native(plan: Plan, commands: Commands, path: str, kind: str) -> dict[
 
 
 def needs_dag(plan: Plan) -> bool:
-    """The processes of a parallel-universe cluster are one job, so a sweep of such jobs is a DAG too."""
-    return bool(plan.spec.steps) or (is_parallel(plan.steps[0].spec) and plan.steps[0].count > 1)
+    """The processes of a parallel-universe cluster are one job, so a sweep of such jobs is a DAG too.
+
+    So is a held sweep with a throttle, since one release would not reach the jobs that its cluster makes later.
+    """
+    first = plan.steps[0]
+    is_held_in_turns = plan.is_held and first.spec.throttle and not first.crew
+    return bool(plan.spec.steps) or bool((is_parallel(first.spec) or is_held_in_turns) and first.count > 1)
 
 
 def is_one_call(plan: Plan) -> bool:
@@ -106,7 +115,7 @@ def _as_clusters(plan: Plan, submit_file: SubmitFile) -> tuple[dict[str, str], l
     for batch in _clusters(plan):
         name = f"job-{batch.start}.sub" if batch.start else "job.sub"
         files[name] = submit_file.text(batch)
-        submits.append(f"queue {step.name} {batch.start} {name}")
+        submits.append(_queue(step.name, name, _hold(plan), batch.start))
     return files, submits
 
 

@@ -172,6 +172,7 @@ def _local_step(plan: Plan, step: Step) -> runner.LocalStep:
         script=f"{plan.stem(step)}.sh",
         count=step.jobs,
         is_array=_is_array(step),
+        is_held=plan.is_held,
         after=[_group(plan, each.name) for each in following.awaited_whole(plan, step)],
         on_failure=spec.on_failure or "block",
         throttle=spec.throttle or step.jobs,

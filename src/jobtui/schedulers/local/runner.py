@@ -47,6 +47,7 @@ class LocalStep(msgspec.Struct):
     again_code: int | None = None  # the exit code with which a job asks to be started again
     most_starts: int = 1
     is_crew: bool = False  # its jobs are workers, which are started again if they are killed
+    is_held: bool = False  # from the start
     parent: str = ""  # the group that it follows task by task
     links: list[Link] = []  # for each job, unless they are workers, which wait for all of that group
 
@@ -96,7 +97,7 @@ class Runner:
         self.folder = folder
         steps = msgspec.json.decode((folder / "local.json").read_bytes(), type=list[LocalStep])
         self.steps = {step.job.group: step for step in steps}
-        self.waiting = {group: dict.fromkeys(range(step.count), False) for group, step in self.steps.items()}  # -> held
+        self.waiting = {group: dict.fromkeys(range(step.count), step.is_held) for group, step in self.steps.items()}
         self.running: dict[tuple[str, int], Running] = {}
         self.starts: Counter[tuple[str, int]] = Counter()
         self.failed: set[str] = set()  # groups whose dependants must not run

@@ -113,6 +113,7 @@ def _submit_step(plan: Plan, step: Step, needs: list[str], variable: str) -> lis
         # Split arrays share a throttle by taking turns.
         waits = [*needs, "afterany:$id"] if batch.start and render.throttle_of(step) else needs
         arguments = [f'--dependency="{",".join(waits)}" --kill-on-invalid-dep=yes'] if waits else []
+        arguments += ["--hold"] if plan.is_held else []
         if batch.start:
             arguments += [f"--array={render.array_of(step, batch)}", f'"$run/{file}"', str(batch.start)]
         else:

@@ -1,71 +1,113 @@
-"""What a rerun takes over from the run that it repeats: the earlier steps' files, and those of its unfinished tasks."""
+"""What a derived run takes over: the files of the tasks that it does not run, and those of its unfinished ones."""
 
 from __future__ import annotations
 
 import os
 import posixpath
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from jobtui.model.plan import Plan, Step
+from jobtui.model.plan import Plan
 from jobtui.model.run import OLD_COPY_STEP, Run
 from jobtui.model.run_folder import OUTPUTS
 from jobtui.store.manifest import FOLDER, Manifest
 from jobtui.transport.files import Source
 
+Numbers = Mapping[str, Sequence[int]]  # of tasks, by step
 
-class Heritage(NamedTuple):
-    parent: Run
-    folder: str  # the parent's
-    unfinished: Mapping[str, list[int]]  # by step, the tasks that go on in their folders; the others start clean
-    salvage: str = ""  # sh text that first closes the folders of the parent's killed tasks
-    outdated: Mapping[
-        str, bool
-    ] = {}  # the project's paths that the user has changed since, and whether each is a folder
+
+class Bequest(NamedTuple):
+    """What one submission gives. The first also gives whatever it had taken over itself."""
+
+    run: Run
+    folder: str
+    kept: Numbers  # the ended tasks whose latest try it has, and which do not run again
+    unfinished: Numbers  # those that go on in their folders
+    outdated: Mapping[str, bool] = {}  # the project's paths that differ in the new code, and whether each is a folder
 
     @property
-    def takes_old_copy(self) -> bool:
+    def has_old_copy(self) -> bool:
         """Where tasks shared one working copy, all that is known of an unfinished one is in there."""
-        parent = self.parent
-        goes_on = parent.is_workflow or any(self.unfinished.values())
-        return parent.has_old_copy or (goes_on and parent.has_upload and not parent.has_task_folders)
+        run = self.run
+        goes_on = run.is_workflow or any(self.unfinished.values())
+        return goes_on and (run.has_old_copy or (run.has_upload and not run.has_task_folders))
+
+
+class Heritage(NamedTuple):
+    bequests: Sequence[Bequest]  # in the order of the submissions
+    salvage: str = ""  # sh text that first closes the folders of killed tasks
+
+    @property
+    def old_copy(self) -> Bequest | None:
+        return next((each for each in reversed(self.bequests) if each.has_old_copy), None)
 
     def entries(self) -> dict[str, Source]:
-        lines = (f"{'d' if is_folder else '-'} 0 0 0 0 ./{path}\n" for path, is_folder in self.outdated.items())
-        return {".outdated": os.fsencode("".join(lines))} if self.outdated else {}
+        return {f".outdated.{each.run.id}": _listing(each.outdated) for each in self.bequests if each.outdated}
 
     def script(self, plan: Plan, keeps_parcels: bool) -> str:
-        """For the rerun's new folder."""
-        calls = [*self._earlier_files(plan), *(call for step in plan.steps for call in self._own_files(plan, step))]
-        if self.outdated or not keeps_parcels:
-            calls.append(["open_parcels"])
-        if self.outdated:
-            calls += [["drop_outdated"], ["rm", ".outdated"]]
-        opening = [f"({self.salvage}\n) || exit" if self.salvage else "", f"from={shlex.quote(self.folder)}"]
-        return "\n".join([*opening, Path(__file__).with_suffix(".sh").read_text(), *map(shlex.join, calls)])
+        """For the new folder."""
+        lines = [self.salvage, Path(__file__).with_suffix(".sh").read_text()]
+        for bequest in self.bequests:
+            calls = [*_kept_files(bequest, plan, is_first=bequest is self.bequests[0]), *_own_files(bequest)]
+            calls += _old_copies(bequest.run, plan) if bequest is self.old_copy else ()
+            if bequest.outdated:
+                calls = [["begin_apart"], *calls, ["end_apart", f".outdated.{bequest.run.id}"]]
+            lines += [f"from={shlex.quote(bequest.folder)}", *map(shlex.join, calls)]
+        if not keeps_parcels or any(each.outdated for each in self.bequests):
+            lines.append("open_parcels")
+        return "\n".join([*lines, "unshare_outputs"])
 
-    def _earlier_files(self, plan: Plan) -> Iterator[list[str]]:
-        if plan.spec.steps or plan.steps[0].tasks.names:
-            yield ["link_outputs"]
-        yield from (["link_step", step] for step in plan.graph)
-        copies = {posixpath.basename(step.project) for step in plan.steps} if self.takes_old_copy else ()
-        for copy in sorted(copies):
-            if self.parent.has_old_copy:
-                yield ["link_step", OLD_COPY_STEP + copy]
-            else:
-                yield ["take_old_copy", copy, posixpath.join(posixpath.dirname(self.parent.base), copy)]
 
-    def _own_files(self, plan: Plan, step: Step) -> Iterator[list[str]]:
-        levels = [OUTPUTS, *([step.name] if plan.spec.steps else []), *(["%"] if step.tasks.names else [])]
-        yield ["forget", step.name, "/".join(levels), *map(str, step.tasks.indices)]
-        unfinished = self.unfinished.get(step.name, [])
-        yield ["go_on", step.name, *map(str, unfinished)]
-        record = next(record for record in self.parent.steps if record.name == step.name)
-        if record.parts and not record.keeping.folder:
-            position_of = {index: position for position, index in enumerate(record.indices or range(record.count))}
-            yield from (["take_old_carry", step.name, str(position_of[index]), str(index)] for index in unfinished)
+def _listing(outdated: Mapping[str, bool]) -> bytes:
+    return os.fsencode(
+        "".join(f"{'d' if is_folder else '-'} 0 0 0 0 ./{path}\n" for path, is_folder in outdated.items())
+    )
+
+
+def _kept_files(bequest: Bequest, plan: Plan, is_first: bool) -> Iterator[list[str]]:
+    run, own = bequest.run, {step.name: step for step in bequest.run.steps}
+    if run.is_workflow:
+        yield ["link_loose_outputs", *plan.graph]
+    for name in plan.graph or own:
+        kept, step = bequest.kept.get(name, ()), own.get(name)
+        others = set(step.numbers).difference(kept) if step else set()
+        if not (is_first or step):
+            continue
+        which = ["all_but", *_spans(others)] if is_first else ["only", *_spans(kept)]
+        outputs = posixpath.join(OUTPUTS, name) if run.is_workflow else OUTPUTS
+        if step and step.is_sweep:
+            yield ["link_numbered", outputs, *which]
+        elif not others:
+            yield ["link_numbered", outputs, "all_but"]
+        if run.is_workflow:
+            yield ["link_step", name, *which]
+
+
+def _own_files(bequest: Bequest) -> Iterator[list[str]]:
+    for name, numbers in bequest.unfinished.items():
+        yield ["go_on", name, *map(str, numbers)]
+        step = bequest.run.step(name)
+        if step.parts and not step.keeping.folder:
+            position_of = {number: position for position, number in enumerate(step.numbers)}
+            yield from (["take_old_carry", name, str(position_of[number]), str(number)] for number in numbers)
+
+
+def _old_copies(run: Run, plan: Plan) -> Iterator[list[str]]:
+    for copy in sorted({posixpath.basename(step.project) for step in plan.steps}):
+        if run.has_old_copy:
+            yield ["link_step", OLD_COPY_STEP + copy, "all_but"]
+        else:
+            yield ["take_old_copy", copy, posixpath.join(posixpath.dirname(run.base), copy)]
+
+
+def _spans(numbers: Iterable[int]) -> Iterator[str]:
+    """FIRST-LAST for each stretch without a gap."""
+    for _, stretch in groupby(enumerate(sorted(numbers)), key=lambda pair: pair[1] - pair[0]):
+        pairs = list(stretch)
+        yield f"{pairs[0][1]}-{pairs[-1][1]}"
 
 
 def outdated_paths(earlier: Manifest, now: Manifest) -> dict[str, bool]:

@@ -1,36 +1,59 @@
 # shellcheck shell=sh
-# Gives a rerun the files of the run that it repeats, which is in $from. It works in the rerun's new folder.
+# Gives a derived run the files of an earlier submission, which is in $from. It works in the new run's folder.
 # Files that no task will write to again are linked. Those that a task goes on with are copied.
 
-from=${from:?}
+from=''
 
-# Tasks that still run there may move a file away meanwhile.
-link_outputs() {
-  [ ! -e jobtui-outputs/labels.json ] || mv jobtui-outputs/labels.json . || exit
-  jobtui_link_to jobtui-outputs "$from/jobtui-outputs/." 2>/dev/null
-  # A task may write to $JOBTUI_OUTPUTS itself, so only large files in the tasks' own folders stay links.
+# numbered FOLDER only|all_but FIRST-LAST...: the entries of that folder of $from, but for the tasks that are not meant.
+numbered() {
+  folder=$from/$1 choice=$2
+  shift 2
+  { printf '%s\n' "$@" / && { [ ! -d "$folder" ] || ls -A "$folder"; }; } | awk -v choice="$choice" '
+    !is_listing { is_listing = $0 == "/"; if (split($0, span, "-") == 2) for (n = span[1] + 0; n <= span[2] + 0; n++) named[n]; next }
+    { number = $0; sub(/^jobtui-parcel\./, "", number); sub(/\.tar$/, "", number) }
+    number !~ /^[0-9]+$/ || (number in named) == (choice == "only")'
+}
+
+# link_listed FOLDER: those of its entries that stdin names.
+# shellcheck disable=SC2016
+link_listed() {
+  [ -d "$from/$1" ] || { cat >/dev/null; return; }
+  mkdir -p "$1" && tr '\n' '\0' | (target=$PWD/$1 && cd "$from/$1" &&
+    xargs -0 sh -c '[ $# = 0 ] || cp -RPlf -- "$@" "$0" 2>/dev/null || cp -RPfp -- "$@" "$0"' "$target")
+}
+
+link_numbered() { numbered "$@" | grep -vxF labels.json | link_listed "$1" || exit; }
+
+# link_loose_outputs STEP...: what tasks wrote to $JOBTUI_OUTPUTS themselves, beside the steps' folders.
+# One that still runs there may move such a file away meanwhile.
+link_loose_outputs() {
+  numbered jobtui-outputs all_but | grep -vxF "$(printf '%s\n' labels.json "$@")" | link_listed jobtui-outputs 2>/dev/null
+}
+
+# link_step STEP only|all_but FIRST-LAST...: what those tasks wrote. Only a first submission passes on its own heritage.
+link_step() {
+  step=$1
+  shift
+  numbered "tasks/$step" "$@" | link_listed "tasks/$step" || exit
+  [ "$1" = only ] && parcels='^jobtui-parcel\..*\.tar$' || parcels='\.tar$'
+  numbered "parcels/jobtui-step.$step" "$@" | grep "$parcels" | link_listed "parcels/jobtui-step.$step" || exit
+  [ ! -d "tasks/$step" ] || find "tasks/$step" -mindepth 2 -maxdepth 2 ! -name written ! -name removed -exec rm -rf {} +
+}
+
+# A task may write to $JOBTUI_OUTPUTS itself, so only large files in the tasks' own folders stay links.
+unshare_outputs() {
   find jobtui-outputs -type f -links +1 \( -size -2048 -o ! -path "jobtui-outputs/*/*" \) -print0 >.shared
   [ ! -s .shared ] || { mkdir .own && tar --null -T .shared -cf - | tar -xf - -C .own && jobtui_link_to . .own/.; } || exit
   rm -rf .shared .own
-  [ ! -e labels.json ] || mv -f labels.json jobtui-outputs || exit
 }
 
-# link_step STEP: what its tasks wrote.
-link_step() {
-  for place in "tasks/$1" "parcels/jobtui-step.$1"; do
-    [ ! -d "$from/$place" ] || { mkdir -p "$place" && jobtui_link_to "$place" "$from/$place/."; } || exit
-  done
-  [ ! -d "tasks/$1" ] || find "tasks/$1" -mindepth 2 -maxdepth 2 ! -name written ! -name removed -exec rm -rf {} +
-}
+# Files that came of other code are gathered apart, so that only they lose what has changed since.
+begin_apart() { mkdir .apart && cd .apart || exit; }
 
-# forget STEP KEPT INDEX...: these tasks run again. KEPT is their outputs' folder, with % for the index.
-forget() {
-  step=$1 kept=$2
-  shift 2
-  for index; do
-    case $kept in *%) printf '%s\0' "${kept%\%}$index" ;; */*) printf '%s\0' "$kept" ;; esac
-    printf '%s\0' "tasks/$step/$index" "parcels/jobtui-step.$step/jobtui-parcel.$index.tar"
-  done | xargs -0 rm -rf || exit
+# end_apart OUTDATED
+end_apart() {
+  mv "../$1" .outdated && open_parcels && drop_outdated && rm .outdated || exit
+  cd .. && jobtui_link_to . .apart/. && rm -rf .apart || exit
 }
 
 # go_on STEP INDEX...: these had not completed.

@@ -16,7 +16,6 @@ from jobtui.model.run import Run
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.code import code_diff, provenance
 from jobtui.services.code.delivery import ask_held, delivery_functions, read_manifest
-from jobtui.services.code.heritage import outdated_paths
 from jobtui.services.code.run_code import Upload
 from jobtui.services.code.snapshot import Snapshot, some
 from jobtui.services.code.uploads import top_of
@@ -28,7 +27,6 @@ class RerunCode(NamedTuple):
     upload: Upload | None = None  # of the current code
     change: str = ""  # what has changed, where the user has yet to choose
     warning: str = ""
-    outdated: Mapping[str, bool] = {}  # as in a Heritage
 
 
 def snapshot_now(run: Run, uploads: Mapping[str, Uploaded]) -> Snapshot:
@@ -56,9 +54,7 @@ def _current(cluster: Cluster, run: Run, uploads: Mapping[str, Uploaded]) -> Rer
     if not uploads:
         raise InputError(f"the record of {run.id} does not say what was uploaded; name it with --set files.upload=")
     snapshot = snapshot_now(run, uploads)
-    earlier = read_manifest(cluster, run.code.kept_in) if run.code else {}
-    upload = Upload(snapshot, ask_held(cluster, snapshot.key))
-    return RerunCode(upload, outdated=outdated_paths(earlier, snapshot.manifest))
+    return RerunCode(Upload(snapshot, ask_held(cluster, snapshot.key)))
 
 
 def _same(cluster: Cluster, run: Run, uploads: Mapping[str, Uploaded], choice: Choice | None) -> RerunCode:
@@ -81,6 +77,17 @@ def _same(cluster: Cluster, run: Run, uploads: Mapping[str, Uploaded], choice: C
         return RerunCode()
     change = f"the code has changed since {run.id}: {some(list(map(code_diff.project_name, changed)))}"
     return RerunCode(change=change, warning=f"{change}. This runs the same code; --code current runs what is there now")
+
+
+def changed_since(cluster: Cluster, run: Run, now: Snapshot | None) -> str:
+    """The files that differ between a run's code and an upload, or the folder that it ran in, if any do."""
+    if run.code and not run.has_upload:
+        return some(_changed_in_place(cluster, run.code))
+    if not (run.has_upload and now):
+        return ""
+    if not run.code or not (sent := read_manifest(cluster, run.code.kept_in)):
+        return "or it may have, since that run has no list of its files"
+    return some(list(map(code_diff.project_name, code_diff.changed_paths(sent, now.manifest))))
 
 
 def _in_place(cluster: Cluster, run: Run, choice: Choice | None) -> RerunCode:

@@ -8,6 +8,8 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+import msgspec
+
 from jobtui.model.code import Code, Uploaded
 from jobtui.model.errors import Problem
 from jobtui.model.spec import Files
@@ -16,6 +18,7 @@ from jobtui.policy.secrets import looks_secret
 from jobtui.services.code import provenance
 from jobtui.services.code.uploads import Copies, top_of
 from jobtui.store import manifest
+from jobtui.store.manifest import short_digest
 from jobtui.transport.local import LocalTransport
 
 LARGE, HUGE = 2**20, 100 * 2**20  # bytes, as in runtime/given.sh
@@ -86,7 +89,10 @@ class Snapshot:
 
     def record(self, run_id: str) -> Code:
         checkout = self.provenance.checkout if self.provenance else None
-        return Code(str(self.folders[0]), run_id, checkout, self.uploads)
+        contents = sorted((path, entry.content) for path, entry in self.manifest.items())
+        return Code(
+            str(self.folders[0]), run_id, checkout, self.uploads, short_digest(msgspec.json.encode(contents))[:10]
+        )
 
     def warnings(self) -> list[Problem]:
         return [Problem("files.upload", message, "warning") for message in self._misgivings()]

@@ -69,7 +69,7 @@ def whole_groups(jobs: Iterable[Job]) -> list[Job]:
     return [Job(group, group, schedd=schedd) for group, schedd in dict.fromkeys((j.group, j.schedd) for j in ordered)]
 
 
-def order_for(cluster: Cluster, action: Action, chosen: Iterable[Entry]) -> Order:
+def prepare(cluster: Cluster, action: Action, chosen: Iterable[Entry]) -> Order:
     allowed, items = cluster.scheduler.allowed[action], list(chosen)
     jobs, packed = _single_jobs(items, allowed)
     if packed and action != "cancel":
@@ -79,7 +79,10 @@ def order_for(cluster: Cluster, action: Action, chosen: Iterable[Entry]) -> Orde
     if not targets and not packed:
         raise InputError(f"nothing to {action}: no job of these is {' or '.join(sorted(allowed))}")
     if action == "release":
-        runs = {*(job.run for job in jobs if job.run), *(group.id for group in groups if group.run)}
+        runs = {
+            *(job.run for job in jobs if job.run),
+            *(each.id for group in groups if group.run for each in group.submissions),
+        }
         move_mark.refuse_release(cluster.runs, sorted(runs))
     count = sum(job.count for job in jobs) + sum(_size(group, action, allowed) for group in groups) + len(packed)
     order = Order(action, count, cluster.scheduler.action_commands(action, targets))
@@ -104,7 +107,7 @@ def _rescuable(cluster: Cluster, groups: list[Group], jobs: list[Job]) -> set[st
         for job in (*jobs, *(job for group in groups for job in group.queued))
         if job.run and (job.state != "pending" or job.started or job.attempts or job.restart)
     ]
-    runs = {group.id: group.run for group in groups if group.run}
+    runs = {each.id: each.run for group in groups for each in group.submissions if each.run}
     runs |= {journal.run.id: journal.run for journal in cluster.runs.open({job.run for job in begun} - set(runs))}
     steps = {id: rescuable_steps(run) for id, run in runs.items()}
     return {job.id for job in begun if job.step in steps.get(job.run, ())}
@@ -131,7 +134,7 @@ def _single_jobs(items: list[Entry], allowed: frozenset[State]) -> tuple[list[Jo
 
 
 def _is_packed(group: Group) -> bool:
-    return bool(group.run and any(step.workers for step in group.run.steps))
+    return any(step.workers for each in _under_way(group) if each.run for step in each.run.steps)
 
 
 def _own_jobs(group: Group, allowed: frozenset[State]) -> int:
@@ -156,10 +159,15 @@ def _with_endings(order: Order, groups: list[Group], jobs: list[Job], packed: li
     """What a cancel must note in the runs' own folders."""
     tasks = [*jobs, *(job for group in groups if not group.run for job in group.queued)]
     return order._replace(
-        ends_runs=tuple(id for group in groups if group.run for id in (group.run.id, *group.run.extensions)),
+        ends_runs=tuple(each.id for group in groups if group.run for each in _under_way(group)),
         ends_tasks=tuple(job for job in tasks if job.run),
         ends_packed=tuple(packed),
     )
+
+
+def _under_way(run: Group) -> list[Group]:
+    """A submission that has ended keeps its outcome."""
+    return [each for each in run.members.values() if not each.is_done] if run.members else [run]
 
 
 def _targets(group: Group, allowed: frozenset[State]) -> list[Job]:
@@ -170,7 +178,7 @@ def _targets(group: Group, allowed: frozenset[State]) -> list[Job]:
     return whole + [job for job in fitting if job.group in mixed]
 
 
-def carry_out(cluster: Cluster, order: Order) -> None:
+def send(cluster: Cluster, order: Order) -> None:
     for id in order.ends_runs:  # first, so that a repeat or a retry does not start meanwhile
         cluster.runs.mark(id, CANCELLED)
     with keeping_logs(cluster, order.on_nodes):

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from jobtui.model.errors import ClusterError, InputError
 from jobtui.model.group import Group
 from jobtui.model.job import ACTIVE
+from jobtui.model.lineage import first_run_of
+from jobtui.model.measures import ended_at
 from jobtui.model.run import Run
 from jobtui.model.run_id import is_run_id
 from jobtui.model.units import byte_size, counted
@@ -18,6 +21,7 @@ from jobtui.services.cluster.connection import Cluster
 from jobtui.services.code.snapshot import some
 from jobtui.services.results.metrics.final import final_text
 from jobtui.services.results.metrics.results import read_board
+from jobtui.services.status.joining import by_folder
 from jobtui.services.status.monitor import Monitor
 from jobtui.services.status.selection import Selection
 from jobtui.transport.base import Result
@@ -57,7 +61,7 @@ def _call(cluster: Cluster, script: str, stdin: bytes = b"") -> Result:
     return cluster.transport.run(f"{FUNCTIONS}{functions}\n{enter}\n{script}", [stdin], timeout=PATIENCE)
 
 
-class Runs:
+class _Runs:
     """Those that have files, as they are now. Only making it asks the scheduler."""
 
     def __init__(self, cluster: Cluster) -> None:
@@ -68,16 +72,17 @@ class Runs:
         self._monitor = Monitor(cluster, recent_runs=0)
         self._monitor.track(id for kind, id in listed if kind == "whole")
         self._monitor.poll(fresh=True)
-        self._groups = self._monitor.joined_runs
+        whole = {id for kind, id in listed if kind == "whole"}
+        runs = self._monitor.joined_runs
+        self._groups = {id: run for id, run in runs.items() if any(each.id in whole for each in run.submissions)}
         self._borrowers: dict[str, list[str]] = {}  # by the run that lends
         for id, group in self._groups.items():
-            if group.run and (lender := _lender(group.run)) not in ("", id):
+            for lender in {_lender(each.run) for each in group.submissions if each.run} - {"", *self._members(id)}:
                 self._borrowers.setdefault(lender, []).append(id)
 
     def _members(self, id: str) -> list[str]:
-        """A sweep's extensions go with it."""
-        run = self._groups[id].run
-        return [id, *(run.extensions if run else ())]
+        """Its reruns and extensions go with it."""
+        return [each.id for each in self._groups[id].submissions]
 
     def _has_ended(self, id: str) -> bool:
         """A job that only sends the notice needs the folder too."""
@@ -110,25 +115,28 @@ class Runs:
 
     def measured(self) -> Space:
         needs = self._needs()
-        lines = re.findall(r"(?m)^(\d+)\t(.*)$", _call(self._cluster, f"measure {' '.join(self._groups)}").text)
+        folders = " ".join(member for id in self._groups for member in self._members(id))
+        lines = re.findall(r"(?m)^(\d+)\t(.*)$", _call(self._cluster, f"measure {folders}").text)
         sizes = {path: int(kibibytes) * 1024 for kibibytes, path in lines}
         stored = [
             Stored(
                 group,
-                sizes.get(id, 0),
+                sum(sizes.get(member, 0) for member in self._members(id)),
                 self._has_ended(id),
-                tuple(self._borrowers.get(id, ())),
+                tuple(other for member in self._members(id) for other in self._borrowers.get(member, ())),
                 tuple(needs.get(id, ())),
-                was_fetched=id in self._fetched,
+                was_fetched=by_folder(group)[-1].id in self._fetched,
             )
             for id, group in self._groups.items()
         ]
         uploads = sum(size for path, size in sizes.items() if path.endswith("/code"))
         return Space(self._cluster.runs.root, sorted(stored, key=lambda run: -run.size), uploads, sizes.get(".", 0))
 
-    def clean(self, ids: Collection[str]) -> None:
-        """Call it on Runs that were made after the user agreed, since one may have been rerun meanwhile."""
+    def clean(self, ids: Mapping[str, int]) -> None:
+        """With each id, the number of submissions that the user was asked about."""
         chosen = [id for id in ids if id in self._groups]
+        if grown := [id for id in chosen if len(self._members(id)) > ids[id]]:
+            raise InputError(f"{grown[0]} has been rerun or extended meanwhile, so nothing was deleted")
         if under_way := [id for id in chosen if not self._has_ended(id)]:
             raise InputError(f"{under_way[0]} is not known to have ended, so nothing was deleted")
         needs = self._needs()
@@ -136,7 +144,7 @@ class Runs:
             raise InputError(
                 f"{needs[needed[0]][0]} is under way and uses files of {needed[0]}, so nothing was deleted"
             )
-        finals = {id: self._final_metrics(id) for id in chosen}
+        finals = {each.id: self._final_metrics(each) for id in chosen for each in by_folder(self._groups[id])}
         calls = []
         for id in [*(member for run in chosen for member in self._members(run)), *self._lent]:
             is_lent = any(borrower not in ids for borrower in self._borrowers.get(id, ()))
@@ -145,14 +153,66 @@ class Runs:
         if failed := result.text.split():
             raise ClusterError(f"not all of {', '.join(failed)} could be deleted: {result.stderr.strip()[-500:]}")
 
-    def _final_metrics(self, id: str) -> str:
-        return final_text(read_board(self._cluster, Selection(self._groups[id]), whole=False, say=lambda _: None))
+    def _final_metrics(self, group: Group) -> str:
+        return final_text(read_board(self._cluster, Selection(group), whole=False, say=lambda _: None))
 
 
 def _lender(run: Run) -> str:
     """The run whose working copy this one uses, as reruns did up to release 0.2.0."""
     match = re.search(r"/([^/]+)/project$", run.base)
     return match[1] if match and is_run_id(match[1]) else ""
+
+
+class Cleaning(NamedTuple):
+    """What the runs take up, and those whose files would be deleted."""
+
+    cluster: Cluster
+    space: Space
+    chosen: Sequence[Stored] = ()
+    notes: Sequence[str] = ()
+
+
+InTurn = Callable[[Callable[[], _Runs]], _Runs]  # a screen's way to ask the scheduler
+
+
+def _at_once(ask: Callable[[], _Runs]) -> _Runs:
+    return ask()
+
+
+def prepare(
+    cluster: Cluster, named: Sequence[Selection] = (), ended_before: float | None = None, in_turn: InTurn = _at_once
+) -> Cleaning:
+    """It chooses the runs that are named, or those that ended before a time; else none."""
+    ids = _whole_runs(named)
+    space = in_turn(partial(_Runs, cluster)).measured()
+    stored = {run.group.id: run for run in space.runs}
+    if ended_before is not None:
+        ended = [run for run in space.runs if run.has_ended and ended_at(run.group) < ended_before]
+        notes = [f"note: {refusal(run)}, so that stays" for run in ended if run.needed_by]
+        return Cleaning(cluster, space, [run for run in ended if not run.needed_by], notes)
+    for run in (stored[id] for id in ids if id in stored):
+        if reason := refusal(run):
+            raise InputError(reason, *(unfetched([run]) if run.has_ended else ()))
+    notes = [f"{id} has been cleaned already" for id in ids if id not in stored]
+    return Cleaning(cluster, space, [stored[id] for id in ids if id in stored], notes)
+
+
+def send(cleaning: Cleaning, in_turn: InTurn = _at_once) -> None:
+    """It looks afresh, since a run may have been rerun while the user was asked."""
+    runs = in_turn(partial(_Runs, cleaning.cluster))
+    runs.clean({run.group.id: len(run.group.submissions) for run in cleaning.chosen})
+
+
+def _whole_runs(named: Sequence[Selection]) -> list[str]:
+    ids = list(dict.fromkeys(found.group.id for found in named if not (found.part or found.is_one_submission)))
+    for found in named:
+        run = found.group.run
+        if not run:
+            raise InputError(f"{found.id} has no folder of jobtui's, so there is nothing to clean")
+        whole = (found.is_one_submission and (run.joins or run.extends or first_run_of(run))) or run.id
+        if whole not in ids:
+            raise InputError(f"that is only a part of {whole}, and a run is cleaned as a whole")
+    return ids
 
 
 def refusal(run: Stored) -> str:

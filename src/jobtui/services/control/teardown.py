@@ -24,6 +24,6 @@ def cancel_runs(cluster: Cluster, ids: Sequence[str]) -> int:
             return len(cancelled)
         cancelled |= {group.id for group in left}
         with contextlib.suppress(ClusterError):  # one that has just ended fails the command; the next poll tells
-            cluster.scheduler.apply(actions.order_for(cluster, "cancel", left).commands)
+            cluster.scheduler.apply(actions.prepare(cluster, "cancel", left).commands)
         time.sleep(pause)
     raise ClusterError(f"still in the queue after being cancelled: {' '.join(group.id for group in left[:20])}")

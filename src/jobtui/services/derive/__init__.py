@@ -1,1 +1,1 @@
-"""Making a submission from an earlier run: rerun, extend and move."""
+"""Making a submission from an earlier run. A rerun, an extension and a move differ in little but their tasks."""

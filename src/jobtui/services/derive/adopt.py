@@ -5,13 +5,12 @@ from __future__ import annotations
 import posixpath
 import shlex
 import tempfile
-from collections.abc import Mapping
 from pathlib import Path
 
 from jobtui.formats.importing import format_of, import_file
 from jobtui.formats.yamlfile import Document
 from jobtui.model.errors import InputError
-from jobtui.model.fields import Plain, merged, to_plain
+from jobtui.model.fields import merged, to_plain
 from jobtui.model.group import Group
 from jobtui.model.job import Job
 from jobtui.model.spec import Gpus, Placement, Resources, Spec
@@ -20,7 +19,7 @@ from jobtui.services.cluster.connection import Cluster
 from jobtui.services.status.logs import with_details
 
 
-def spec_of_foreign(cluster: Cluster, group: Group, changes: Mapping[str, Plain] = {}) -> Spec:
+def spec_of_foreign(cluster: Cluster, group: Group) -> Spec:
     """From the run's copy of its file, else from what the scheduler has kept of the job."""
     run = group.run
     if run and run.native_file:
@@ -33,7 +32,7 @@ def spec_of_foreign(cluster: Cluster, group: Group, changes: Mapping[str, Plain]
         file = cluster.scheduler.job_file(job)
         spec = _imported(file[0], file[1].encode()) if file else Spec(command=job.command and shlex.quote(job.command))
         spec = merged(spec, _as_queued(cluster, job, spec))
-    return Document(to_plain(spec)).read(Spec, changes)
+    return Document(to_plain(spec)).read(Spec)
 
 
 def _imported(name: str, content: bytes) -> Spec:

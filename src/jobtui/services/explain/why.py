@@ -17,6 +17,7 @@ from jobtui.model.job import Job, State
 from jobtui.model.run import HELPER
 from jobtui.model.run_folder import MOVED, MOVING, NOTICE_TROUBLE
 from jobtui.model.spec import Checkpoint, Resources, Retry, Schedule, Spec
+from jobtui.model.task_names import TaskNames
 from jobtui.model.text import one_line
 from jobtui.model.units import counted
 from jobtui.policy.diagnose import Diagnosis, Evidence, diagnose, diagnose_helper
@@ -24,6 +25,7 @@ from jobtui.services.cluster.connection import Cluster
 from jobtui.services.control.actions import Order, whole_groups
 from jobtui.services.status import logs
 from jobtui.services.status.assemble import as_requested
+from jobtui.services.status.named_tasks import names_of_tasks
 from jobtui.store import move_mark
 
 if TYPE_CHECKING:
@@ -75,6 +77,7 @@ def explain(
         return Diagnosis("It completed. DAGMan retried or passed over the jobs that failed.")
     if moved := _moved(cluster, group, chosen.job):
         return moved
+    whole, group = group, group.submission_of(chosen.job)
     retry = group.run.section(Retry, "retry", chosen.step) if group.run else Retry()
     job, evidence, notes = _investigate(cluster, group, chosen, retry)
     if chosen.step == HELPER and job.state == "failed":
@@ -90,8 +93,12 @@ def explain(
         loss = "The log and files of that start were lost with its folder on the node."
         diagnosis = replace(diagnosis, advice=f"{diagnosis.advice} {loss}".strip())
     if is_of_group:
-        diagnosis = _for_whole_group(diagnosis, group, chosen)
-    notes += _missed_deadline(group, job, chosen.step) + _run_notes(cluster, group, job, chosen.step)
+        diagnosis = _for_whole_group(diagnosis, whole, chosen, names_of_tasks(cluster, whole))
+    notes += (
+        _earlier_tries(whole, chosen)
+        + _missed_deadline(group, job, chosen.step)
+        + _run_notes(cluster, group, job, chosen.step)
+    )
     return replace(diagnosis, details=(*diagnosis.details, *notes))
 
 
@@ -111,24 +118,26 @@ def _with_remedies_of_run(diagnosis: Diagnosis, group: Group, job: Job, retry: R
     return diagnosis
 
 
-def _for_whole_group(diagnosis: Diagnosis, group: Group, chosen: Task) -> Diagnosis:
+def _for_whole_group(diagnosis: Diagnosis, group: Group, chosen: Task, names: TaskNames) -> Diagnosis:
     """The chosen task's diagnosis, with how the other tasks stand."""
     if group.outcome == "partial":
         diagnosis = replace(diagnosis, headline="Some of its tasks completed, and the rest were cancelled.")
     if group.count > 1 and chosen.step != HELPER:
-        diagnosis = replace(diagnosis, details=(*_overview(group, chosen), *diagnosis.details))
+        diagnosis = replace(diagnosis, details=(*_overview(group, names.in_words(chosen)), *diagnosis.details))
     return diagnosis
 
 
 def _moved(cluster: Cluster, group: Group, job: Job) -> Diagnosis | None:
     name = {"held": MOVING, "cancelled": MOVED}.get(job.state)
-    mark = move_mark.marks(cluster.runs, [group.id], name).get(group.id) if name and group.run else None
-    if not mark:
+    ids = list(dict.fromkeys([group.id, group.submission_of(job).id]))
+    marks = move_mark.marks(cluster.runs, ids, name) if name and group.run else {}
+    if not marks:
         return None
+    id, mark = next(iter(marks.items()))
     if name == MOVED:
         return Diagnosis(f"It was moved to {mark.profile}, where it is {mark.run}.")
     headline = f"It is held for a move to {mark.profile}, which is under way or was cut off."
-    return Diagnosis(headline, waiting_helps=False, advice=mark.advice(group.id))
+    return Diagnosis(headline, waiting_helps=False, advice=mark.advice(id))
 
 
 def _only_waits_its_turn(job: Job, evidence: Evidence, diagnosis: Diagnosis) -> bool:
@@ -145,6 +154,15 @@ def _noting_failure(notes: list[str]) -> Iterator[None]:
         raise
     except ClusterError as error:
         notes.append(one_line(f"The scheduler could not tell more: {error}"))
+
+
+def _earlier_tries(run: Group, task: Task) -> list[str]:
+    *earlier, latest = run.tries(task)
+    if not earlier:
+        return []
+    job = earlier[-1].task.job
+    before = f"failed ({job.failure})" if job.state == "failed" else f"was {job.state}"
+    return [f"This is try {len(earlier) + 1}, submitted as {latest.submission.id}. The one before {before}."]
 
 
 def _missed_deadline(group: Group, job: Job, step: str) -> list[str]:
@@ -196,13 +214,7 @@ def _investigate(cluster: Cluster, group: Group, task: Task, retry: Retry) -> tu
     return job, evidence, notes
 
 
-def _overview(group: Group, task: Task) -> list[str]:
-    if len(group.steps) == 1:
-        which = f"task {task.number}"
-    elif len(group.steps.get(task.step, ())) > 1:
-        which = f"task {task.number} of step {task.step}"
-    else:
-        which = f"step {task.step}"
+def _overview(group: Group, which: str) -> list[str]:
     lines = [f"This is {which}. In all: {in_words(group.counts)}."]
     ends = Counter(job.failure for job in group.jobs() if job.state == "failed")
     if len(ends) > 1:

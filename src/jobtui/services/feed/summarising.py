@@ -12,6 +12,7 @@ from jobtui.model.summary import Listed, RunSummary
 from jobtui.policy.summary import summary_of, unread_summary
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.feed.overview import Overview
+from jobtui.services.status.joining import relatives
 from jobtui.services.status.monitor import Monitor
 from jobtui.services.status.polling import Snapshot
 from jobtui.store import last_rows
@@ -66,7 +67,7 @@ class SummarisingMonitor(Monitor):
         optional = [id for id in others if id not in needed and id not in still]
         left = self._open([*needed, *optional], optional)
         last = {saved.summary.id: saved for saved in self._last.runs}
-        self._open(journal.run.id for journal in left if journal.run.extends)  # it has no row of its own
+        self._open(journal.run.id for journal in left if any(relatives(journal)))  # it may have no row of its own
         for journal in left:
             saved = last.get(journal.run.id)
             if not saved or saved.journal_size != journal.size:
@@ -91,7 +92,7 @@ class SummarisingMonitor(Monitor):
             self._unfinished.add(id)
             self.wants_poll = True
         self._has_news = True
-        return group
+        return alone.whole(id)
 
     def remember(self, overview: Overview) -> None:
         if not overview.asked:

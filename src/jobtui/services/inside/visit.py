@@ -27,18 +27,13 @@ def _node_part() -> str:
     return "\n".join(line for line in lines if not line.lstrip().startswith("#"))
 
 
-def named_tasks(found: Selection, number: int | None, step: str | None) -> list[Task]:
-    found.chosen_task(number, step)  # it refuses what names none
-    return [task for task in found.tasks() if number in (None, task.number) and step in (None, task.step)]
-
-
-def running_task(found: Selection, number: int | None = None, step: str | None = None) -> Task:
-    """The first that runs, of those that the id and the options name."""
-    named = named_tasks(found, number, step)
+def running_task(found: Selection) -> Task:
+    """The first that runs, of those that were found."""
+    named = list(found.tasks())
     if task := next((task for task in named if task.job.state == "running"), None):
         return task
     job = next((task.job for task in named if task.job.state in ACTIVE), named[0].job)
-    subject = found.group.id if number is None else f"task {number} of {found.group.id}"
+    subject = f"task {found.task.number} of {found.group.id}" if found.task else found.group.id
     raise ClusterError(f"{subject} is not running (its state is {job.state}), so there is nothing to enter")
 
 

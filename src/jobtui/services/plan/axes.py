@@ -7,6 +7,7 @@ import fnmatch
 import os
 import posixpath
 import shlex
+from collections import Counter
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
@@ -15,12 +16,14 @@ from msgspec.structs import replace
 
 from jobtui.formats.table.reader import MAX_VALUES, Table, parse_table
 from jobtui.formats.text import MAX_TABLE_BYTES, read_text
-from jobtui.model.errors import InputError, Problem
+from jobtui.model.errors import InputError, Problem, did_you_mean
+from jobtui.model.sheet import column_named, columns_of, file_columns
 from jobtui.model.spec import Spec
 from jobtui.model.sweep import EXTERNAL, MAX_TASKS, Axis, Row, axis_fault, countable_axes, names_of, task_count
 from jobtui.schedulers.placeholders import as_word
 from jobtui.services.cluster.connection import Cluster
 
+NOT_KNOWN_YET = "…"  # in place of a value that only the cluster can give
 Fetch = Callable[[Spec, str, Axis], tuple[Row, ...]]
 
 
@@ -60,7 +63,20 @@ def _local_table(origin: Path, axis: Axis, room: int) -> Table:
     path = origin / os.path.expanduser(axis.table)
     status = path.stat() if os.path.exists(path) else None
     version = status and (status.st_ino, status.st_mtime_ns, status.st_size)
-    return _read_table(path, room, version)
+    table = _read_table(path, room, version)
+    if axis.key:
+        _check_key(table, axis)
+    return table
+
+
+def _check_key(table: Table, axis: Axis) -> None:
+    key = [column_named(name, table.names) for name in axis.key]
+    if "" in key:
+        name = axis.key[key.index("")]
+        raise InputError(f"its key {name} is no column of {axis.table}{did_you_mean(name, table.names)}")
+    [(values, count)] = Counter(columns_of(table.rows, table.names, key)).most_common(1)
+    if count > 1:
+        raise InputError(f"{count} rows of {axis.table} have the key {' '.join(values)!r}; a key names one row")
 
 
 @lru_cache(4)
@@ -71,8 +87,8 @@ def _read_table(path: Path, room: int, version: object) -> Table:
 
 def _cluster_table(spec: Spec, key: str, fetch: Fetch | None) -> Table:
     axis = spec.sweep[key]
-    names = (key, f"{key}_name", f"{key}_stem") if axis.files else names_of(key)
-    made_up_row = ("…",) * len(names)
+    names = file_columns(key) if axis.files else names_of(key)
+    made_up_row = (NOT_KNOWN_YET,) * len(names)
     return Table(names, fetch(spec, key, axis) if fetch else (made_up_row,))
 
 

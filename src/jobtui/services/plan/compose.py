@@ -40,6 +40,7 @@ class Source(NamedTuple):
     template: str = ""
     notes: tuple[Problem, ...] = ()  # what an import did not carry over
     file: str = ""  # the one that it was read from
+    from_run: str = ""  # the run that it was edited from, whose code the user may expect
     has_upload: bool = False  # it comes from a run, so the spec need not name it
     tasks: Mapping[str, Tasks] = {}  # likewise: by step, the tasks that its sweeps spell out, with their numbers
 
@@ -98,6 +99,11 @@ class Verdict(NamedTuple):
     @property
     def partitions(self) -> list[str]:
         return list(dict.fromkeys(name for step in self.steps for name in step.placing.partitions))
+
+    @property
+    def places(self) -> tuple[str, ...]:
+        named = {"QoS": self.qos, "partition": ", ".join(self.partitions)}
+        return tuple(f"{kind} {name}" for kind, name in named.items() if name)
 
     def summary(self) -> str:
         """Like 3 x 4 = 12 tasks, 144 GPU-hours"""

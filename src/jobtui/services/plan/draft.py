@@ -30,15 +30,16 @@ class Draft(Struct, frozen=True):
     plain: dict[str, Any] = {}
     origin: str = ""  # the folder that its paths on this machine start from; absolute, unless an old release kept it
     template: str = ""
+    from_run: str = ""  # the run that it was opened from
 
     @classmethod
     def of(cls, source: compose.Source) -> Draft:
-        return cls(to_plain(source.spec), _absolute(source.origin), source.template)
+        return cls(to_plain(source.spec), _absolute(source.origin), source.template, source.from_run)
 
     def with_changes(self, changes: Mapping[str, Plain]) -> Draft:
         """A blank draft takes the folder in which it is first typed into."""
         origin = Path(self.origin) if self.plain else Path()
-        return Draft(edited(Spec, self.plain, changes), _absolute(origin), self.template)
+        return Draft(edited(Spec, self.plain, changes), _absolute(origin), self.template, self.from_run)
 
     def code_changes(self, path: str, upload: str) -> dict[str, Plain]:
         """What typing into Code changes. Code that is new to the draft goes without what git ignores."""
@@ -54,7 +55,7 @@ class Shelved(Draft, frozen=True):
 
     @property
     def draft(self) -> Draft:
-        return Draft(self.plain, self.origin, self.template)
+        return Draft(self.plain, self.origin, self.template, self.from_run)
 
 
 def _absolute(folder: Path) -> str:
@@ -117,7 +118,7 @@ class Assessment(NamedTuple):
 
 def assess(draft: Draft, cluster: Cluster) -> Assessment:
     spec, unreadable = read_partly(Spec, draft.plain)
-    source = compose.Source(spec, Path(_absolute(Path(draft.origin))), template=draft.template)
+    source = compose.Source(spec, Path(_absolute(Path(draft.origin))), template=draft.template, from_run=draft.from_run)
     verdict = compose.check(source, cluster)
     problems = unreadable + [each for each in verdict.problems if not _follows_from(each, unreadable)] + _notes(spec)
     plan, files = None, {}

@@ -8,15 +8,17 @@ import posixpath
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
 from jobtui.model.errors import ClusterError, InputError
 from jobtui.model.group import Group
-from jobtui.model.run_folder import CLEANED, FETCHED, OUTPUTS
+from jobtui.model.run_folder import CLEANED, FETCHED, LOGS, OUTPUTS, PARAMS
 from jobtui.model.units import counted
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.results.fetch_stream import Received, Request, receive
+from jobtui.services.results.fetch_tries import folders_of
 from jobtui.services.results.task_table import TABLE_FILE, task_table
 from jobtui.services.status.left_files import rescue_held, salvage_script
 from jobtui.services.status.logs import log_path, with_log_paths
@@ -25,7 +27,7 @@ from jobtui.store.folders import AlreadyExists
 from jobtui.transport.files import Progress
 
 HUGE = 2**30  # bytes
-_TOPS = {OUTPUTS: "outputs", "logs": "logs"}  # in the run's folder -> in the user's
+_TOPS = {OUTPUTS: "outputs", LOGS: "logs"}  # in the run's folder -> in the user's
 
 
 class Brought(NamedTuple):
@@ -57,28 +59,28 @@ class _Fetch:
     def __init__(self, cluster: Cluster, group: Group, folder: Path, force: bool, yes: bool) -> None:
         self._cluster, self._group, self._folder, self._force, self._yes = cluster, group, folder, force, yes
         self._elsewhere = _logs_elsewhere(cluster, group)
-        self._earlier = fetched.read(folder)
-        self._record = self._earlier.of_run(group.id)
+        self._folders = folders_of(group)
+        self._record = fetched.read(folder).of_run(group.id, also=group.members)
+        before, now = self._record.holders, self._folders.holders
+        self._tried_since = {self._name_here(path) for path in before | now if before.get(path) != now.get(path)}
         self._stamps_now = {name: fetched.stamp(f"{folder}/{name}") for name in self._record.here}
 
     def _is_as_left(self, name: str) -> bool:
         return name in self._stamps_now and self._stamps_now[name] == self._record.here[name]
 
-    def _is_superseded(self, name: str) -> bool:
-        """Whether it is what a task had left when it failed, as it was fetched, and this run is a rerun of that."""
-        run, earlier = self._group.run, self._earlier
-        is_rerun = run and earlier.run in (run.rerun_of, run.first_run)
-        is_unedited = earlier.here.get(name) == fetched.stamp(f"{self._folder}/{name}")
-        return bool(is_rerun and is_unedited and name.startswith(earlier.unfinished))
+    def _is_of_another_try(self, name: str) -> bool:
+        return _is_within(name, self._tried_since)
 
     def _name_here(self, path: str) -> str:
         top, _, rest = path.partition("/")
-        return f"{_TOPS[top]}/{rest}" if top in _TOPS else self._elsewhere.get(path, "")
+        return f"{_TOPS[top]}/{rest}".removesuffix("/") if top in _TOPS else self._elsewhere.get(path, "")
 
     def _known(self) -> dict[str, str]:
         """What the user has edited here is left alone for as long as the cluster's file does not change."""
         is_kept = self._is_as_left if self._force else self._stamps_now.get
-        return {path: stamp for path, stamp in self._record.there.items() if is_kept(self._name_here(path))}
+        names = {path: self._name_here(path) for path in self._record.there}
+        kept = (path for path, name in names.items() if is_kept(name) and not self._is_of_another_try(name))
+        return {path: self._record.there[path] for path in kept}
 
     def bring(self, staging: Path, progress: Progress | None) -> Brought:
         known = self._known()
@@ -87,7 +89,9 @@ class _Fetch:
         self._arrange(arrived, ready)
         expected = {path: name for path in stamps_there if (name := self._name_here(path))}
         staged = dict(_files_in(str(ready)))
-        if not (staged or expected or known):
+        if CLEANED in stamps_there or trouble:  # what is here may be the only copy
+            self._tried_since = set()
+        if not (staged or expected or known or self._outdated(staged)):
             if trouble:
                 raise ClusterError(f"nothing was fetched: {trouble}")
             if CLEANED in stamps_there:
@@ -96,42 +100,41 @@ class _Fetch:
                 job.is_packed and job.state == "completed" for job in self._group.jobs()
             ):  # a silent one has none
                 raise InputError(f"{self._group.id} has no outputs or logs yet")
-        staged |= self._stage_table(arrived, ready)
+        staged |= self._stage_table(arrived / self._group.id, ready)
         written = self._move_in(ready, staged)
         here = self._stamps_left(staged, written)
         there = known | {path: stamps_there[path] for path, name in expected.items() if name in staged}
-        fetched.write(
-            self._folder, self._record._replace(here=here, there=there, unfinished=_unfinished(self._group)), staging
-        )
+        holders = self._folders.holders if self._tried_since else self._record.holders
+        fetched.write(self._folder, self._record._replace(here=here, there=there, holders=holders), staging)
         if unread := [name for name in expected.values() if name not in staged]:
             raise ClusterError(f"{counted(len(unread), 'file')} could not be read, such as {unread[0]}; the rest came")
         if trouble:
             raise ClusterError(f"files may be missing: {trouble}; the rest came")
-        if self._group.run and self._group.is_done and FETCHED not in stamps_there:
+        if self._group.run and self._group.is_done and (self._group.members or FETCHED not in stamps_there):
             with suppress(ClusterError):  # `clean` then only warns more than it must
-                self._cluster.runs.mark(self._group.id, FETCHED)
+                self._cluster.runs.mark([*self._folders.created][-1], FETCHED)
         return Brought(files=sorted(here), written=sorted(written))
 
     def _receive(self, arrived: Path, known: dict[str, str], progress: Progress | None) -> Received:
         arrived.mkdir()
-        run_folder = self._group.folder
         request = Request(
-            folder=run_folder or "/",
-            tops=[*_TOPS, "params", CLEANED, FETCHED] if run_folder else [],
+            root=posixpath.dirname(self._group.folder) or "/",
+            folders=self._folders,
+            tops=[*_TOPS, PARAMS, CLEANED, FETCHED],
             elsewhere=list(self._elsewhere),
             known=known,
             first=salvage_script(self._group),
             most_bytes=0 if self._yes else HUGE,
-            has_linked_files=bool(self._group.run and self._group.run.has_task_folders),
+            has_linked_files=any(each.run and each.run.has_task_folders for each in self._group.submissions),
         )
         return receive(self._cluster.transport, request, arrived, progress)
 
     def _arrange(self, arrived: Path, ready: Path) -> None:
         """Under the names that they get in the user's folder."""
         ready.mkdir()
-        for top, name in _TOPS.items():
-            if (arrived / top).is_dir():
-                (arrived / top).rename(ready / name)
+        for id, (top, name) in product(self._folders.created, _TOPS.items()):
+            if (source := arrived / id / top).is_dir() and source.resolve().is_relative_to(arrived.resolve()):
+                _merge_into(ready / name, source)
         for path, name in self._elsewhere.items():
             log = arrived / path.lstrip("/")
             if log.is_file() and log.resolve().is_relative_to(arrived.resolve()):
@@ -143,7 +146,7 @@ class _Fetch:
         is_anothers = os.path.lexists(self._folder / TABLE_FILE) and TABLE_FILE not in self._record.here
         name = f"{self._group.id}.{TABLE_FILE}" if is_anothers and not self._force else TABLE_FILE
         is_edited = os.path.lexists(self._folder / name) and not self._is_as_left(name)
-        table = task_table(self._cluster, self._group, arrived / "params")
+        table = task_table(self._cluster, self._group, arrived / PARAMS)
         if not table or (is_edited and not self._force):
             return {}
         (ready / name).write_text(table, "utf-8", newline="")
@@ -152,10 +155,20 @@ class _Fetch:
     def _move_in(self, ready: Path, staged: dict[str, str]) -> dict[str, str]:
         """Returns those of the staged files that were new or had changed, with their stamps."""
         moves = list(self._moves(ready, ""))  # all of them first, so that a refusal leaves the folder as it was
+        for name in self._outdated(staged):
+            (self._folder / name).unlink()
+            self._stamps_now[name] = ""
+            _remove_empty_folders(self._folder, name)
         for name in moves:
+            (self._folder / name).parent.mkdir(parents=True, exist_ok=True)
             os.replace(ready / name, self._folder / name)
         moved = set(moves)
         return {name: stamp for name, stamp in staged.items() if _is_within(name, moved)}
+
+    def _outdated(self, staged: dict[str, str]) -> list[str]:
+        """The files that were fetched from an earlier try, which the latest does not have. Edited ones stay."""
+        others = (name for name in self._record.here if name not in staged) if self._tried_since else ()
+        return [name for name in others if self._is_of_another_try(name) and self._is_as_left(name)]
 
     def _stamps_left(self, staged: dict[str, str], written: dict[str, str]) -> dict[str, str]:
         """Of each of the run's files that the folder has now, as a fetch left it."""
@@ -176,7 +189,7 @@ class _Fetch:
             elif os.path.isdir(target) and not os.path.islink(target):
                 raise InputError(f"{target} is a folder, and the run has a file of that name; nothing was fetched")
             elif not (os.path.isfile(target) and filecmp.cmp(target, entry.path, shallow=False)):
-                if not (self._force or self._is_as_left(name) or self._is_superseded(name)):
+                if not (self._force or self._is_as_left(name)):
                     raise AlreadyExists(f"{target} exists and differs", advice="--force replaces it")
                 yield name
 
@@ -187,16 +200,19 @@ class _Fetch:
             raise InputError(f"{target} is a file, and the run has a folder of that name; nothing was fetched")
 
 
-def _unfinished(group: Group) -> tuple[str, ...]:
-    if not group.run:
-        return ()
-    has_steps = group.run.is_workflow
-    return tuple(
-        "outputs/" + f"{step.name}/" * has_steps + f"{task.number}/" * step.is_sweep
-        for step in group.run.steps
-        for task in group.tasks(step.name)
-        if task.job.state in ("failed", "cancelled", "held")
-    )
+def _merge_into(target: Path, source: Path) -> None:
+    """Whole folders are moved where they can be."""
+    if not os.path.lexists(target):
+        source.rename(target)
+    elif all(each.is_dir() and not each.is_symlink() for each in (target, source)):
+        for entry in list(source.iterdir()):
+            _merge_into(target / entry.name, entry)
+
+
+def _remove_empty_folders(top: Path, name: str) -> None:
+    with suppress(OSError):
+        for folder in Path(name).parents[:-1]:
+            (top / folder).rmdir()
 
 
 def _files_in(folder: str, prefix: str = "") -> Iterator[tuple[str, str]]:
@@ -219,9 +235,10 @@ def _is_within(name: str, tops: set[str]) -> bool:
 def _logs_elsewhere(cluster: Cluster, group: Group) -> Mapping[str, str]:
     """Those of a job that names its own: the path there, and the name here."""
     names: dict[str, str] = {}
+    usual = tuple(f"{each.folder}/{LOGS}/" for each in group.submissions if each.folder)
     for job in with_log_paths(cluster, group, [task.job for task in group.tasks()]):
         for suffix in ("out", "err"):
             path = log_path(cluster, job, group.folder, suffix == "err")
-            if path.startswith("/") and not (group.folder and path.startswith(f"{group.folder}/logs/")):
+            if path.startswith("/") and not path.startswith(usual):
                 names.setdefault(posixpath.normpath(path), f"logs/{job.id}.{suffix}")
     return names

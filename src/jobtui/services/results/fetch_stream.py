@@ -15,6 +15,7 @@ from typing import IO, NamedTuple
 
 from jobtui.model.errors import ClusterError, InputError
 from jobtui.model.units import byte_size
+from jobtui.services.results.fetch_tries import Folders
 from jobtui.transport.base import Transport
 from jobtui.transport.files import Progress
 from jobtui.transport.fresh import FUNCTIONS, troubles
@@ -29,8 +30,9 @@ class Huge(InputError):
 
 
 class Request(NamedTuple):
-    folder: str
-    tops: Sequence[str]  # what to send of that folder
+    root: str  # the folder that holds the runs
+    folders: Folders
+    tops: Sequence[str]  # what to send of each
     elsewhere: Sequence[str]  # more files
     known: Mapping[str, str]  # the stamps of the files that need not come
     first: str = ""  # sh text to run before
@@ -39,7 +41,7 @@ class Request(NamedTuple):
 
 
 class Received(NamedTuple):
-    stamps: dict[str, str]  # of each path that was to come
+    stamps: dict[str, str]  # of each path that was to come, which starts from a run's folder or is whole
     trouble: str  # what a tool there complained of; files may then be missing
 
 
@@ -48,10 +50,13 @@ def receive(transport: Transport, wanted: Request, staging: Path, progress: Prog
     script = FUNCTIONS
     if wanted.first:
         script += f'first() (\n{wanted.first}\n)\nwords=$(first </dev/null 2>&1) || {{ echo "$words" >&2; exit 1; }}\n'
-    script += f"cd {shlex.quote(wanted.folder)} || exit\ntops='{' '.join(wanted.tops)}' most={wanted.most_bytes}\n"
+    folders = " ".join(f"{id}:{created}" for id, created in wanted.folders.created.items())
+    script += f"cd {shlex.quote(wanted.root)} || exit\n"
+    script += f"folders='{folders}' tops='{' '.join(wanted.tops)}' most={wanted.most_bytes}\n"
     script += f"has_linked_files={'1' if wanted.has_linked_files else ''}\n"
     script += Path(__file__).with_name("fetch.sh").read_text()
-    lines = [*(f"{stamp} {path}" for path, stamp in wanted.known.items()), "", *wanted.elsewhere]
+    lines = [f"{stamp} {path}" for path, stamp in wanted.known.items()]
+    lines += [*(f"= {id} {path}" for path, id in wanted.folders.holders.items()), "", *wanted.elsewhere]
     request = os.fsencode("".join(f"{line}\n" for line in lines if "\n" not in line))
     with tempfile.TemporaryFile() as complaints:
         unpacker, trouble = _Unpacker(staging, complaints, progress), ""
@@ -73,7 +78,7 @@ def receive(transport: Transport, wanted: Request, staging: Path, progress: Prog
             raise InputError(f"nothing was fetched: {complaints.read(500).decode(errors='replace').strip()}")
     listing = staging / os.path.normpath(f"/{unpacker.listing}").lstrip("/")
     stamped = (line.partition(" ") for line in os.fsdecode(listing.read_bytes()).split("\n")[:-1])
-    return Received({path: stamp for stamp, _, path in stamped}, trouble)
+    return Received({path if path[0] == "/" else path.partition("/")[2]: stamp for stamp, _, path in stamped}, trouble)
 
 
 class _Unpacker:

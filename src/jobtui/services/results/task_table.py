@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from jobtui.model.group import Group
 from jobtui.model.run import Run
 from jobtui.model.sweep import Tasks
 from jobtui.services.cluster.connection import Cluster
+from jobtui.services.status.joining import relatives
 from jobtui.store.runs import tasks_from
 
 TABLE_FILE = "tasks.csv"
@@ -25,13 +27,8 @@ def task_table(cluster: Cluster, group: Group, params_folder: Path) -> str:
     if not run or not run.steps:
         return ""
     params = _inherited(cluster, run)
-    for step in run.steps:
-        if run.extensions:  # the rest of its parameters are in their folders
-            params |= _by_index(step.name, cluster.runs.tasks(run, step.name))
-            continue
-        file = params_folder / f"{step.name}.json"
-        with suppress(OSError, InputError):  # the results are worth having without it
-            params |= _by_index(step.name, tasks_from(step, file.read_bytes(), file.name))
+    with suppress(OSError, InputError):  # the results are worth having without it
+        params |= _by_index(cluster.runs.tasks(group) if group.members else _copied(run, params_folder))
     if not params:
         return ""
     jobs = {(task.step, task.number): task.job.id.removesuffix(task.job.suffix) for task in group.tasks()}
@@ -45,16 +42,33 @@ def task_table(cluster: Cluster, group: Group, params_folder: Path) -> str:
     return text.getvalue()
 
 
+def _copied(run: Run, folder: Path) -> dict[str, Tasks]:
+    files = {step: folder / f"{step.name}.json" for step in run.steps if step.is_sweep}
+    return {step.name: tasks_from(step, file.read_bytes(), file.name) for step, file in files.items()}
+
+
 def _inherited(cluster: Cluster, run: Run) -> Params:
-    """A rerun holds the outputs of the runs before it too."""
-    params: Params = {}
-    journals = cluster.runs.open(dict.fromkeys(filter(None, [run.first_run, run.rerun_of])), cluster.scheduler)
-    for journal in [*journals, *cluster.runs.open(id for each in journals for id in each.extensions)]:
-        for step in filter(lambda step: step.is_sweep, journal.run.steps):
-            with suppress(InputError):
-                params |= _by_index(step.name, cluster.runs.tasks(journal.run, step.name))
-    return params
+    """A rerun that is a run of its own began with the outputs of the run that it repeats, as that was then."""
+    earlier: dict[str, Run] = {}
+    wanted = {run.first_run, run.rerun_of} - {""}
+    while journals := cluster.runs.open(wanted - earlier.keys(), cluster.scheduler):
+        earlier |= {journal.run.id: journal.run for journal in journals}
+        wanted = {id for journal in journals for id in relatives(journal)} - {run.id}
+    before = sorted((each for each in earlier.values() if each.created <= run.created), key=_in_order)
+    with suppress(InputError):
+        tables = cluster.runs.tasks_as_submitted(before)
+        return {key: row for each in tables for key, row in _by_index(each).items()}
+    return {}
 
 
-def _by_index(step: str, tasks: Tasks) -> Params:
-    return {(step, index): tasks.params(position) for position, index in enumerate(tasks.indices)}
+def _in_order(run: Run) -> tuple[int, int]:
+    return run.created, run.turn
+
+
+def _by_index(tables: Mapping[str, Tasks]) -> Params:
+    return {
+        (step, index): tasks.params(position)
+        for step, tasks in tables.items()
+        if tasks.names
+        for position, index in enumerate(tasks.indices)
+    }

@@ -20,7 +20,7 @@ from jobtui.services.cluster.connection import Cluster
 from jobtui.services.plan import compose
 from jobtui.services.plan.dry_run import dry_run
 from jobtui.services.sites import trial
-from jobtui.services.submit.submission import Refused
+from jobtui.services.submit.errors import Refused
 from jobtui.store import profiles
 from jobtui.store.catalogue import with_catalogue
 from jobtui.store.folders import AlreadyExists, write_private

@@ -25,7 +25,7 @@ from jobtui.model.units import Duration
 from jobtui.schedulers.base import TRIAL_REPORT
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.plan.fitting import helper_spec
-from jobtui.services.submit.submission import Refused
+from jobtui.services.submit.errors import Refused
 from jobtui.store import profiles
 from jobtui.transport.files import create_folder
 from jobtui.transport.fresh import look

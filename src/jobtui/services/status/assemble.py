@@ -231,11 +231,11 @@ def _place_tasks(witnesses: Witnesses, jobs: list[Job], steps: dict[str, list[Jo
                 if before.state == "failed" and not (before.was_killed and step in retrying):
                     failures += 1
             predecessor = replaced.get((step, position)) if replaced else None
-            slots[position] = _after(predecessor, job) if predecessor else job
+            slots[position] = in_place_of(predecessor, job) if predecessor else job
     return failures
 
 
-def _after(before: Job, job: Job) -> Job:
+def in_place_of(before: Job, job: Job) -> Job:
     """`job`, counting the attempts of the one that it took over from."""
     attempts = sum(each.attempts or (each.started is not None) for each in (before, job))
     return replace(

@@ -29,6 +29,21 @@ def find_alone(cluster: Cluster, text: str) -> Selection:
     return find(Monitor(cluster, recent_runs=0), text)
 
 
+def now_in(monitor: Monitor, found: Selection) -> Selection:
+    """What was found before, as the monitor has it now."""
+    id = found.group.id
+    return found.within(monitor.runs[id] if found.is_one_submission else monitor.whole(id))
+
+
+def in_whole_run(monitor: Monitor, found: Selection) -> Selection:
+    """The latest tries of the tasks that were found."""
+    if not found.is_one_submission:
+        return found
+    run = monitor.whole(found.group.id)
+    latest = (run.task_numbered(task.step, task.number) for task in found.tasks())
+    return Selection(run, tuple(filter(None, latest)))
+
+
 def find(monitor: Monitor, text: str, listing: Listing | None = None, exact: bool = False) -> Selection:
     """A run or job by its id, its name, a unique prefix or `last`. It polls.
 
@@ -42,7 +57,8 @@ def find(monitor: Monitor, text: str, listing: Listing | None = None, exact: boo
     may_be_name = not (found or text.isdigit() or _job_id(monitor, text))
     if may_be_name and (meant := meant_by(monitor.cluster, text, listing.jobs, exact)):
         found, monitor.note = _by_id(monitor, meant.id, listing), meant.note
-        found = Selection(found.group) if found and is_run_id(meant.id) else found  # `last` may be an extension
+        if found and meant.id in monitor.runs:  # `last` may be a rerun or an extension
+            found = Selection(monitor.whole(meant.id))
     if found:
         return found
     if monitor.warnings:  # it may be known to whatever did not answer
@@ -55,9 +71,8 @@ def _by_id(monitor: Monitor, text: str, listing: Listing) -> Selection | None:
         group = _recorded_run(monitor, text, listing) or _run_without_record(text, monitor.listing)
         if not (group and (group.run or group.queued)):
             _refuse_if_purged(monitor, text)
-        if group and group.id != text:  # an extension's id names its tasks within the sweep
-            own = {task.number for task in monitor.runs[text].tasks()}
-            return Selection(group, tuple(task for task in group.tasks() if task.number in own))
+        if group and group.id != text:
+            return Selection(monitor.runs[text], is_one_submission=True)
         return Selection(group) if group else None
     id = _job_id(monitor, text)
     return _find_job(monitor, _as_array_task(id, listing), listing) if id else None
@@ -109,7 +124,14 @@ def _find_job(monitor: Monitor, id: JobId, listing: Listing) -> Selection | None
         group = _unrecorded_jobs(monitor, id, listed)
         if group and not listed and group.lead.run:  # DAGMan submitted it, so the run's ids do not list it
             group = _recorded_run(monitor, group.lead.run, monitor.listing) or group
+    if group and group.members:  # a job is one try, whatever came after it
+        submitter = run_id if run_id in group.members else _submitter_among(monitor, group, id)
+        return _select(monitor, group.members[submitter], id, listed)._replace(is_one_submission=True)
     return _select(monitor, group, id, listed) if group else None
+
+
+def _submitter_among(monitor: Monitor, run: Group, id: JobId) -> str:
+    return next((each for each in run.members if id.group in monitor.tracked[each].journal.batches), run.id)
 
 
 def _run_that_submitted(monitor: Monitor, id: JobId) -> str:

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import date, timedelta
 from fnmatch import fnmatchcase
+from functools import reduce
 
 from msgspec.structs import replace
 
@@ -19,10 +20,12 @@ from jobtui.model.spec import Resources
 from jobtui.model.units import Duration, Moment
 from jobtui.schedulers.queries import Listing
 from jobtui.services.cluster.connection import Cluster
-from jobtui.services.status.assemble import as_requested
+from jobtui.services.status.assemble import as_requested, in_place_of
 from jobtui.services.status.foreign import with_accounts
+from jobtui.services.status.joining import Joining, relatives
 from jobtui.services.status.tracking import TrackedRun, keep_verdicts, open_runs, read_journals, split_by_run
 from jobtui.services.status.usage import sampled_jobs
+from jobtui.store.journal import Journal
 from jobtui.store.recent import RecentRuns
 
 DAY = 86400
@@ -51,17 +54,45 @@ def time_of(text: str, is_end: bool = False) -> int:
 
 
 def gather(
-    cluster: Cluster, listing: Listing, since: int | None = None, until: int | None = None, warn: Warn = _ignore
+    cluster: Cluster,
+    listing: Listing,
+    since: int | None = None,
+    until: int | None = None,
+    warn: Warn = _ignore,
+    joins: bool = True,
 ) -> list[Group]:
-    """Every run of this time, ended or under way, the last first. It asks the scheduler only for its accounts."""
+    """Every run of this time, ended or under way, the last first. It asks the scheduler only for its accounts.
+
+    Unless it `joins` them, each rerun and extension stands by itself.
+    """
     since, until = _period(since, until)
-    return _everything(cluster, listing, since, until, MAX_JOBS, MAX_RECORDS, warn)
+    submissions, journals = _everything(cluster, listing, since, until, MAX_JOBS, MAX_RECORDS, warn)
+    if not joins:
+        return _last_first(submissions)
+    runs = Joining().runs({group.id: group for group in submissions if group.id in journals}, journals)
+    others = (group for group in submissions if group.id not in journals)
+    return _last_first([*map(_with_earlier_tries, runs.values()), *others])
+
+
+def _last_first(groups: list[Group]) -> list[Group]:
+    return sorted(groups, key=lambda group: (ended_at(group), group.submitted or 0), reverse=True)
+
+
+def _with_earlier_tries(run: Group) -> Group:
+    """They count among a task's attempts, and their hours were spent too."""
+    if not run.members:
+        return run
+    steps = {
+        step: [reduce(in_place_of, (each.task.job for each in run.tries(task))) for task in run.tasks(step)]
+        for step in run.steps
+    }
+    return _with_steps(run, steps)
 
 
 def newest(cluster: Cluster, days: int, max_jobs: int, max_records: int) -> list[Group]:
-    """A sample of the last days, at a cost that does not grow with the history."""
+    """A sample of the last days' submissions, at a cost that does not grow with the history."""
     since, until = _period(int(time.time()) - days * DAY, None)
-    return _everything(cluster, cluster.scheduler.queue(), since, until, max_jobs, max_records, _ignore)
+    return _last_first(_everything(cluster, cluster.scheduler.queue(), since, until, max_jobs, max_records, _ignore)[0])
 
 
 def select(
@@ -80,7 +111,7 @@ def select(
         for group in groups
         if group.is_done
         and since <= ended_at(group) <= until
-        and (fnmatchcase(group.name.lower(), pattern) or group.id == name)
+        and (fnmatchcase(group.name.lower(), pattern) or group.id == name or name in group.members)
         and (not states or group.state in states or group.outcome in states)
         and labels.items() <= (group.run.labels if group.run else {}).items()
     ]
@@ -94,9 +125,10 @@ def load(
     states: Collection[str] = (),
     labels: Mapping[str, str] = {},
     warn: Warn = _ignore,
+    joins: bool = True,
 ) -> list[Group]:
     """Ask the queue, gather and select."""
-    groups = gather(cluster, cluster.scheduler.queue(fresh=True), since, until, warn)
+    groups = gather(cluster, cluster.scheduler.queue(fresh=True), since, until, warn, joins)
     return select(groups, since, until, name, states, labels)
 
 
@@ -123,19 +155,30 @@ def load_runs(cluster: Cluster, ids: Sequence[str], warn: Warn = _ignore) -> lis
 
 def _everything(
     cluster: Cluster, listing: Listing, since: int, until: int, max_jobs: int, max_records: int, warn: Warn
-) -> list[Group]:
+) -> tuple[list[Group], dict[str, Journal]]:
     ids = RecentRuns(max_records, max(0, int(time.time() - since) // DAY) + LONGEST_RUN_DAYS).ids(cluster.runs)
     if len(ids) >= max_records:
         warn(f"only the records of the last {max_records:,} runs were read")
     runs, has_new_place = open_runs(cluster, ids)
+    has_new_place |= _open_earlier_parts(cluster, runs)
     if has_new_place:
         listing = cluster.scheduler.queue(fresh=True)
     cluster.runs.date([run.journal for run in runs.values()])
     groups, others = _merge(cluster, runs, listing, _accounts(cluster, since, until, max_jobs, warn))
     sampled = sampled_jobs(cluster, groups)
     groups = [_with_steps(group, sampled[group.id]) if group.id in sampled else group for group in groups]
-    groups += _foreign_groups(others)
-    return sorted(groups, key=lambda group: (ended_at(group), group.submitted or 0), reverse=True)
+    return groups + _foreign_groups(others), {id: run.journal for id, run in runs.items()}
+
+
+def _open_earlier_parts(cluster: Cluster, runs: dict[str, TrackedRun]) -> bool:
+    """A recent submission may have joined a run that began long ago. True if one of them is in a new place."""
+    sought, has_new_place = set(runs), False
+    while new := {id for run in runs.values() for id in relatives(run.journal)} - sought:
+        sought |= new
+        opened, is_new = open_runs(cluster, new, reads=True, seeks_reruns=True)
+        runs |= opened
+        has_new_place |= is_new
+    return has_new_place
 
 
 def _foreign_groups(jobs: list[Job]) -> list[Group]:
@@ -220,4 +263,5 @@ def _with_steps(group: Group, steps: dict[str, list[Job]]) -> Group:
         earlier_failures=group.earlier_failures,
         failed_helper=group.failed_helper,
         verdict=group.state,
+        members=list(group.members.values()),
     )

@@ -17,12 +17,16 @@ def rescuable_steps(run: Run | None) -> set[str]:
 
 def rescue_held(cluster: Cluster, group: Group, jobs: list[Job]) -> None:
     """It asks the scheduler only where one of them may have left files."""
-    if rescuable_steps(group.run):
+    if any(rescuable_steps(each.run) for each in group.submissions):
         cluster.scheduler.rescue([job for job in jobs if job.state == "held" and not job.is_packed])
 
 
 def salvage_script(group: Group) -> str:
     """sh text that puts such files with the run's outputs. It is empty where no task can have left any."""
+    return "\n".join(f"({script}\n) || exit" for script in map(_salvage_in, group.submissions) if script)
+
+
+def _salvage_in(group: Group) -> str:
     calls = []
     for step in group.run.steps if group.run else ():
         if step.keeping.folder == "own" and (indices := _left_alone(group, step)):

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 from jobtui.model.group import Group
 from jobtui.model.job import ACTIVE, Job
-from jobtui.model.run import Run
 from jobtui.model.run_folder import LOGS
 from jobtui.policy.outcome import filled, is_earlier, is_same_job
 from jobtui.services.cluster.connection import Cluster
@@ -24,8 +23,8 @@ SANDBOX_PAUSES = (2.0, 60.0)  # between looks at a log that is still on its node
 
 
 def log_path(cluster: Cluster, job: Job, folder: str, stderr: bool) -> str:
-    """Empty where the job keeps no such log. `folder` is that of its run, if it has one."""
-    folder = folder or (job.run and cluster.runs.folder(job.run))
+    """Empty where the job keeps no such log. `folder` is that of its run, for a job that names none."""
+    folder = cluster.runs.folder(job.run) if job.run else folder
     if folder and job.id and not (job.stdout or job.stderr):
         return f"{folder}/{LOGS}/{job.id.removesuffix(job.suffix)}.{'err' if stderr else 'out'}"
     return job.id and cluster.scheduler.log_path(job, stderr, cluster.transport.login.user)
@@ -70,14 +69,15 @@ def from_history(cluster: Cluster, jobs: list[Job]) -> list[Job]:
 
 def with_log_paths(cluster: Cluster, group: Group, jobs: list[Job]) -> list[Job]:
     """The jobs, made to say where their logs are if the spec sends them somewhere of its own."""
-    if group.run and may_name_own_logs(group.run) and not all(job.stdout for job in jobs):
+    if may_name_own_logs(group) and not all(job.stdout for job in jobs):
         return from_history(cluster, jobs)
     return jobs
 
 
-def may_name_own_logs(run: Run) -> bool:
-    specs = [run.spec, *run.spec.get("steps", ())]
-    return bool(run.native_file) or any(spec.get("native") for spec in specs)
+def may_name_own_logs(group: Group) -> bool:
+    runs = [each.run for each in group.submissions if each.run]
+    specs = (spec for run in runs for spec in (run.spec, *run.spec.get("steps", ())))
+    return any(run.native_file for run in runs) or any(spec.get("native") for spec in specs)
 
 
 def locatable(cluster: Cluster, group: Group, job: Job) -> Job:

@@ -10,8 +10,8 @@ from jobtui.model.job import ACTIVE, Job
 from jobtui.model.run_folder import ACCOUNTED
 from jobtui.schedulers.queries import Listing
 from jobtui.services.cluster.connection import Cluster
-from jobtui.services.status.extensions import Extensions
 from jobtui.services.status.foreign import ForeignJobs
+from jobtui.services.status.joining import Joining, relatives
 from jobtui.services.status.tracking import TrackedRun, keep_verdicts, look_up, open_runs, read_journals, split_by_run
 from jobtui.store.journal import Journal
 from jobtui.store.recent import RecentRuns
@@ -30,19 +30,22 @@ class Monitor:
         self.warnings: tuple[str, ...] = ()
         self.note = ""  # what the last `find` chose between
         self.wants_poll = False  # a journal says something that only the queue can confirm
-        self.runs: dict[str, Group] = {}
+        self.runs: dict[str, Group] = {}  # each submission by itself
         self.tracked: dict[str, TrackedRun] = {}
         self._answered: dict[str, tuple[object, ...]] = {}  # run -> the questions that the history last answered
         self._without_record: set[str] = set()
         self._just_read: set[str] = set()  # since the queue answered
         self._has_new_place = False
         self._foreign = ForeignJobs(cluster)
-        self._extensions = Extensions()
+        self._joining = Joining()
         self._sought: set[str] = set()  # runs that another's record names
 
     @property
     def rows(self) -> list[Entry]:
-        return [*(group for id, group in self.joined_runs.items() if id not in self.cleaned), *self._foreign.entries]
+        runs = self.joined_runs
+        yet_to_join = {id for id, group in runs.items() if group.run and group.run.joins in runs}
+        hidden = self.cleaned | yet_to_join
+        return [*(group for id, group in runs.items() if id not in hidden), *self._foreign.entries]
 
     @property
     def cleaned(self) -> set[str]:
@@ -51,13 +54,13 @@ class Monitor:
 
     @property
     def joined_runs(self) -> dict[str, Group]:
-        """As the user knows them: a sweep holds the tasks that it was extended by."""
-        return self._extensions.joined(self.runs)
+        """As the user knows them: a run holds its reruns and extensions."""
+        return self._joining.runs(self.runs, {id: run.journal for id, run in self.tracked.items()})
 
     def whole(self, id: str) -> Group:
-        """A tracked run with its extensions, or the sweep that it is an extension of."""
+        """The run that a tracked submission is a part of."""
         joined = self.joined_runs
-        return joined.get(id) or joined[self.tracked[id].run.extends]
+        return joined.get(id) or next(run for run in joined.values() if id in run.members)
 
     def track(self, ids: Iterable[str]) -> None:
         """Read these runs' records. They are shown after the next poll."""
@@ -72,7 +75,9 @@ class Monitor:
         listed_at = (listing.asked or time.time()) + self.cluster.transport.login.clock_offset
         warnings = list(listing.warnings)
         queue_of, others = split_by_run(listing.jobs, self.tracked)
-        unsettled = [run for id, run in self.tracked.items() if id in queue_of or self._is_open(id)]
+        unsettled = self._with_first_submissions(
+            id for id in self.tracked if id in queue_of or id in also or self._is_open(id)
+        )
         changed = {id for id in self.tracked if id not in self.runs}
         for run in unsettled:
             if run.see_queue(queue_of.get(run.run.id, []), is_whole=not listing.warnings):
@@ -83,10 +88,15 @@ class Monitor:
         self._ask_history(unsettled, listed_at, warnings)
         self._foreign.update(others, listed_at, self.tracked, warnings)
         self.warnings = tuple(warnings)
+        if self._unread_relatives():  # one has joined since the last poll
+            self.poll(fresh=True)
 
     def follow(self) -> bool:
         """Read the journals of unfinished runs, which costs the scheduler nothing. True if anything changed."""
-        changes = self._read_journals([self.tracked[id] for id, group in self.runs.items() if not group.is_done])
+        changes = self._read_journals(
+            self._with_first_submissions(id for id, group in self.runs.items() if not group.is_done)
+        )
+        self.wants_poll |= bool(changes and self._unread_relatives())
         for id, records in changes.items():
             before, group = self.runs[id], self._assemble(self.tracked[id])
             was_stopped = any(record.state == "unknown" for record in records)
@@ -106,7 +116,7 @@ class Monitor:
         recent = [id for id in recent if id not in self.cleaned]
         listing = listing or self.ask_queue(fresh)
         self._just_read = set()
-        self._open(also)
+        self._open(also, seeks_reruns=True)
         if self._recent:
             tagged = {job.run for job in listing.jobs if job.run}
             self._track_listed(tagged - self._without_record, recent)
@@ -116,22 +126,28 @@ class Monitor:
             listing, self._just_read = self.ask_queue(fresh), set()
         return listing
 
+    def _with_first_submissions(self, ids: Iterable[str]) -> list[TrackedRun]:
+        """Whatever joins a run is listed in the journal of its first submission."""
+        wanted = {each for id in ids for each in (id, self.tracked[id].run.joins)}
+        return [run for id, run in self.tracked.items() if id in wanted]
+
+    def _unread_relatives(self) -> set[str]:
+        named = {id for run in self.tracked.values() for id in relatives(run.journal)}
+        return named - self.tracked.keys() - self._sought
+
     def _open_relatives(self) -> None:
-        """A sweep is never shown without its extensions, nor they without it."""
-        while True:
-            named = {id for run in self.tracked.values() for id in (run.run.extends, *run.journal.extensions) if id}
-            if not (new := named - self.tracked.keys() - self._sought):
-                return
+        """No part of a run is shown without the rest."""
+        while new := self._unread_relatives():
             self._sought |= new
-            self._open(new)
+            self._open(new, seeks_reruns=True)
 
     def _track_listed(self, queued: Collection[str], others: Sequence[str]) -> None:
         self._open([*others, *queued])
 
-    def _open(self, ids: Iterable[str], optional: Sequence[str] = ()) -> list[Journal]:
+    def _open(self, ids: Iterable[str], optional: Sequence[str] = (), seeks_reruns: bool = False) -> list[Journal]:
         """Once the queue has answered: track and read these runs. Returns the optional ones that were left unread."""
         new = [id for id in dict.fromkeys(ids) if id not in self.tracked]
-        runs, has_new_place = open_runs(self.cluster, new, reads=True, optional=optional)
+        runs, has_new_place = open_runs(self.cluster, new, reads=True, optional=optional, seeks_reruns=seeks_reruns)
         read = {id: run for id, run in runs.items() if not run.journal.is_left_unread}
         self.tracked |= read
         self._just_read |= read.keys()

@@ -16,6 +16,7 @@ class Selection(NamedTuple):
     group: Group
     part: tuple[Task, ...] = ()  # where the id named only some of its tasks
     workers_of: str = ""  # the run, where the id named its workers and not its tasks
+    is_one_submission: bool = False  # the id named it, so the tries that came before and after it are left out
 
     @property
     def id(self) -> str:
@@ -58,21 +59,6 @@ class Selection(NamedTuple):
     def within(self, group: Group) -> Selection:
         """The same tasks, as a newer view of their run has them."""
         keys = {task.key for task in self.part}
-        return Selection(group, tuple(task for task in group.tasks() if task.key in keys) if keys else ())
-
-    def chosen_task(self, number: int | None, step: str | None) -> Task | None:
-        """The task that the id, or a number and a step, name; None if they name the whole."""
-        if number is None and step is None:
-            return self.task
-        if isinstance(number, str):
-            raise InputError(f"a task is named by its number, not by the text {number!r}")
-        tasks = [task for task in self.tasks() if number in (None, task.number) and step in (None, task.step)]
-        if not tasks:
-            where = f" in a step named {step}" if step else ""
-            raise InputError(f"{self.group.id} has no task {number or 0}{where}")
-        sweeps = [task for task in tasks if len(self.group.steps[task.step]) > 1]
-        return (sweeps or tasks)[0]
-
-    def one_task(self, number: int | None, step: str | None) -> Task:
-        """The chosen task, else the first."""
-        return self.chosen_task(number, step) or next(iter(self.tasks()))
+        return self._replace(
+            group=group, part=tuple(task for task in group.tasks() if task.key in keys) if keys else ()
+        )

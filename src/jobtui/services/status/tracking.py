@@ -144,10 +144,10 @@ def _slot(job: Job) -> TaskKey | str:
 
 
 def open_runs(
-    cluster: Cluster, ids: Iterable[str], reads: bool = False, optional: Sequence[str] = ()
+    cluster: Cluster, ids: Iterable[str], reads: bool = False, optional: Sequence[str] = (), seeks_reruns: bool = False
 ) -> tuple[dict[str, TrackedRun], bool]:
     """The runs that have a record, and whether one is in a place that the queue was not asked about so far."""
-    journals = cluster.runs.open(ids, cluster.scheduler if reads else None, optional)
+    journals = cluster.runs.open(ids, cluster.scheduler if reads else None, optional, seeks_reruns)
     new_places = [journal.run.schedd for journal in journals if cluster.scheduler.watch(journal.run.schedd)]
     runs = {journal.run.id: TrackedRun(journal, cluster.scheduler.lists_every_task) for journal in journals}
     return runs, bool(new_places)

@@ -75,12 +75,13 @@ class UsageReader:
         return [self._report(group, *each) for each in zip(tasks, found, times, strict=True)]
 
     def _request(self, group: Group, task: Task) -> Resources:
+        group = group.submission_of(task.job)
         if (key := (group.id, task.step)) not in self._requests:
             self._requests[key] = group.run.section(Resources, "resources", task.step) if group.run else Resources()
         return self._requests[key]
 
     def _read(self, tasks: Sequence[tuple[Group, Task]]) -> list[_Evidence]:
-        jobs = [(group, task.job) for group, task in tasks]
+        jobs = [(group.submission_of(task.job), task.job) for group, task in tasks]
         samples = self._samples.read(jobs, ((self._request(*each).nodes or 1) > 1 for each in tasks))
         return [_Evidence(job, usage.of_latest_start(each, job)) for (_, job), each in zip(jobs, samples, strict=True)]
 

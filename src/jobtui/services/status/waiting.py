@@ -10,7 +10,7 @@ from jobtui.model.errors import ClusterError
 from jobtui.model.group import Group, Task
 from jobtui.model.job import ACTIVE
 from jobtui.model.run import HELPER
-from jobtui.services.status.finding import find
+from jobtui.services.status.finding import find, now_in
 from jobtui.services.status.logs import LogReader, locatable
 from jobtui.services.status.monitor import Monitor
 from jobtui.services.status.polling import Watcher
@@ -50,7 +50,7 @@ def _changes(watcher: Watcher, id: str, found: Selection, every_tick: bool) -> I
                 raise ClusterError(snapshot.error)
             continue
         if found.group.id in monitor.runs:
-            found = found.within(monitor.whole(found.group.id))
+            found = now_in(monitor, found)
         elif snapshot.asked != asked:  # another tool's job, which only the scheduler tells of
             found = find(monitor, id, monitor.listing)
         answered, asked = time.monotonic(), snapshot.asked
@@ -95,7 +95,8 @@ class LogStream:
 def follow_logs(streams: Sequence[LogStream], waits_for_user: bool = True) -> Iterator[tuple[LogStream, str]]:
     """The streams of one task, looked at about once a second until it has ended or, if so asked, is stuck."""
     first = streams[0]
-    found = Selection(first.group, (first.task,))
+    submission, task = first.group.tries(first.task)[-1]
+    found = Selection(submission, (task,), is_one_submission=True)
     changes = _changes(Watcher(first.monitor), first.task.job.id, found, every_tick=True)
     while True:
         for stream in streams:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 import re
 import time
@@ -18,6 +19,7 @@ from jobtui.model.plan import Plan
 from jobtui.model.spec import Spec
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.plan.compose import Source
+from jobtui.services.submit.binding import bind
 from jobtui.services.submit.submission import Submission
 
 
@@ -27,13 +29,12 @@ def native_submission(cluster: Cluster, path: Path, kind: str, changes: Mapping[
         raise InputError(f"{other[0]} cannot be set in a file that is submitted as it is; run `jobtui import` first")
     spec = Document({"name": path.stem}).read(Spec, changes)
     plan = Plan(spec.name, cluster.profile, spec, (), created=int(time.time()))
-    submission = Submission(cluster, plan, Source(spec, path.absolute().parent, file=str(path.absolute())))
+    submission = bind(cluster, plan, Source(spec, path.absolute().parent, file=str(path.absolute())))
     copy = f"native/{path.name}"
     target = f"{submission.plan.folder}/{copy}"
     if kind == "dag":  # its nodes' files lie beside it
-        if not (cluster.transport.is_local or submission.uploads):
+        if not (cluster.transport.is_local or submission.upload):
             raise InputError("a DAG needs the files beside it: add --set files.upload=.")
-        target = f"{submission.run.base}/{path.name}" if submission.uploads else os.path.abspath(path)
-    submission.files = {copy: read_text(path)} | cluster.scheduler.render_native(submission.plan, target, kind)
-    submission.run = replace(submission.run, native_file=copy)
-    return submission
+        target = f"{submission.run.base}/{path.name}" if submission.upload else os.path.abspath(path)
+    files = {copy: read_text(path)} | cluster.scheduler.render_native(submission.plan, target, kind)
+    return dataclasses.replace(submission, files=files, run=replace(submission.run, native_file=copy))

@@ -22,13 +22,12 @@ class RunPlace(NamedTuple):
     notes: Sequence[Problem] = ()
 
 
-def place_run(cluster: Cluster, id: str, steps: Sequence[Step], joins: str = "") -> RunPlace:
-    """It refuses a run that cannot fit. `joins` is the run whose folder takes this one's files."""
+def place_run(cluster: Cluster, id: str, steps: Sequence[Step]) -> RunPlace:
+    """It refuses a run that cannot fit."""
     usual, needed = cluster.runs.folder(id), sum(map(_files_of, steps))
     if needed < WORTH_ASKING:
         return RunPlace(usual)
-    first = cluster.runs.folder(joins) if joins else cluster.runs.root
-    work = "" if joins else _runs_in_work_folder(cluster)
+    first, work = cluster.runs.root, _runs_in_work_folder(cluster)
     free = _free_files(cluster, [first, work] if work else [first])
     has_room = {folder: count is None or needed <= count for folder, count in free.items()}
     is_too_large = needed > MOST_AT_HOME or 2 * needed > (free[first] or 2 * needed) or not has_room[first]

@@ -21,7 +21,8 @@ from jobtui.schedulers.local.runner import lock_folder
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.control.teardown import cancel_runs
 from jobtui.services.plan.compose import Source, checked_plan
-from jobtui.services.submit.submission import Submission
+from jobtui.services.submit.binding import bind
+from jobtui.services.submit.sending import send
 from jobtui.store.folders import write_private
 
 NAME = "demo"
@@ -49,7 +50,7 @@ def playground() -> Iterator[tuple[Path, dict[str, str]]]:
                 source = Source(spec, template=name)
                 plan = checked_plan(source, cluster)[0]
                 age = 0 if name == ORDER[-1] else 1  # within one second, the order of rows would be left to chance
-                Submission(cluster, replace(plan, created=plan.created - age), source).send()
+                send(bind(cluster, replace(plan, created=plan.created - age), source))
             yield work, variables
         finally:
             runs = Path(cluster.runs.root)

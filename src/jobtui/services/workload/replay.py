@@ -15,11 +15,12 @@ from jobtui.model.replay import Outcome, Replay
 from jobtui.model.spec import Spec
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.control.teardown import cancel_runs
-from jobtui.services.plan.compose import Source, check, checked_plan
+from jobtui.services.plan.compose import Source, check
 from jobtui.services.status import history
 from jobtui.services.status.monitor import Monitor
 from jobtui.services.status.polling import Snapshot, Watcher
-from jobtui.services.submit.submission import Submission, Uncertain
+from jobtui.services.submit.errors import Uncertain
+from jobtui.services.verbs import submit
 from jobtui.store import replays
 
 MAX_JOBS = 10_000
@@ -87,11 +88,12 @@ class Player:
                 continue
 
     def _submit(self, position: int, spec: Spec) -> None:
-        submission = Submission(self.cluster, checked_plan(Source(spec), self.cluster)[0], Source(spec))
+        proposal = submit.prepare(self.cluster, Source(spec))
+        submission = proposal.submission
         self._unsure = [submission.run.id]
         replays.note_run(self.cluster.runs, self.replay.label, position, submission.run.id)
         try:
-            submission.send()
+            submit.send(proposal)
         except (Uncertain, ConnectionLost, LoginFailed):
             raise
         except ClusterError as error:  # a site's limit is part of what is being measured

@@ -14,7 +14,7 @@ from jobtui.model.group import Group
 from jobtui.model.run import Run
 from jobtui.model.spec import Spec
 from jobtui.services.cluster.connection import Cluster
-from jobtui.services.derive.rerun import recorded_spec
+from jobtui.services.derive.recorded import recorded_spec
 from jobtui.services.plan.compose import Source
 from jobtui.services.plan.draft import relative_local_paths
 from jobtui.tui.common.background import in_thread, in_turn
@@ -29,7 +29,7 @@ async def edit_as_new(context: Context, group: Group) -> None:
         return
     spec = await in_thread(lambda: _in_its_folder(recorded_spec(context.cluster, group), run, context.cluster))
     if origin := await _origin_of(context, run, spec):
-        await context.compose_from(Source(spec, origin, template=run.template))
+        await context.compose_from(Source(spec, origin, template=run.template, from_run=run.id))
 
 
 def _in_its_folder(spec: Spec, run: Run, cluster: Cluster) -> Spec:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import cast
 
 from textual.app import ComposeResult
@@ -15,8 +16,11 @@ from jobtui.model.errors import JobtuiError, Problem
 from jobtui.model.text import one_line, printable
 from jobtui.schedulers.runtime import worth_reading
 from jobtui.services.feed.poller import Feed
-from jobtui.services.submit.submission import Refused, Submission, Uncertain
-from jobtui.tui.common.background import background, in_turn, toast
+from jobtui.services.sites.inputs import missing_for
+from jobtui.services.submit.errors import Refused, Uncertain
+from jobtui.services.submit.submission import Proposal
+from jobtui.transport.files import Progress
+from jobtui.tui.common.background import background, in_thread, in_turn, toast
 from jobtui.tui.common.dialogs import Dialog
 from jobtui.tui.common.editors import problem_text
 from jobtui.tui.common.highlight import highlighted_files
@@ -72,18 +76,15 @@ class Review(Dialog[bool]):
     ]
 
     def __init__(
-        self,
-        feed: Feed,
-        submission: Submission,
-        summary: str,
-        *,
-        problems: Sequence[Problem] = (),
-        verb: str = "Submit",
+        self, feed: Feed, proposal: Proposal, send: Callable[[Proposal, Progress], str], verb: str = "Submit"
     ) -> None:
+        """`send` is that of the verb which has prepared the proposal."""
+        submission = proposal.submission
         super().__init__(
             f"Review: {verb.lower()} {one_line(submission.plan.name)} on {submission.cluster.profile.name}", verb
         )
-        self._submission, self._problems, self._feed = submission, submission.problems(problems), feed
+        self._submission, self._problems, self._feed = submission, proposal.problems, feed
+        self._sending = partial(send, proposal)
         self._is_sending = False
         self._reported = 0.0
         self.refusal = ""  # what the site last said against the run
@@ -92,14 +93,13 @@ class Review(Dialog[bool]):
         self._shown_words = ""
         self._scripts_button = Button("Scripts (s)", action="screen.toggle_scripts", compact=True)
         self.facts = {label: Fact(label) for label in LABELS}
-        for label, text in facts_of(submission).items():
+        for label, text in facts_of(proposal).items():
             self.facts[label].show(text)
-        self.facts["Tasks"].show(summary)
         self._start = Start(feed, submission)
 
     def body(self) -> ComposeResult:
         yield VerticalScroll(*self.facts.values(), id="summary")
-        files = highlighted_files(worth_reading(self._submission.files))
+        files = highlighted_files(worth_reading(dict(self._submission.files)))
         yield VerticalScroll(Static(files, classes="verbatim"), id="files", classes="code")
         problems = [Static(content(problem_text(problem, with_field=True))) for problem in self._problems]
         yield VerticalScroll(*problems, self._words, id="notices")
@@ -107,6 +107,7 @@ class Review(Dialog[bool]):
     def on_mount(self) -> None:
         self.query_one("#buttons").mount(self._scripts_button, before=0)
         self._try_dry_run()
+        self.fill_in("Inputs", self._look_for_inputs, meanwhile="")
         if self._submission.cluster.scheduler.traits.is_cluster and self._submission.plan.steps:
             self.fill_in("Start", self._start.here)
 
@@ -129,6 +130,10 @@ class Review(Dialog[bool]):
                 fact.show(joined([known, answer], "\n"))
 
         self.run_worker(fill(), group="facts")
+
+    async def _look_for_inputs(self) -> Toned:
+        problems = await in_thread(missing_for, self._submission)
+        return joined([problem_text(problem) for problem in problems], "\n")
 
     def action_ask_everywhere(self) -> None:
         self.run_worker(self._start.everywhere(cast(Navigator, self.app), self.facts["Start"].show), group="facts")
@@ -199,7 +204,7 @@ class Review(Dialog[bool]):
     async def _send(self) -> None:
         self.say("Submitting…")
         try:
-            warnings = await in_turn(self._feed, self._submission.send, self._show_progress)
+            warnings = await in_turn(self._feed, self._sending, self._show_progress)
         except Refused as error:
             self._is_sending = False
             self.call_later(self._show_refusal, "Not submitted", error.words)

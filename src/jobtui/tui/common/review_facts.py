@@ -6,19 +6,35 @@ import math
 from collections.abc import Callable
 
 from jobtui.model.plan import Plan, Step
+from jobtui.model.sheet import task_keys
 from jobtui.model.spec import Gpus
-from jobtui.model.text import printable
+from jobtui.model.text import one_line, printable
 from jobtui.model.units import counted
-from jobtui.services.submit.submission import Submission
+from jobtui.services.plan.examples import examples_of
+from jobtui.services.submit.submission import Proposal, Submission
 from jobtui.tui.common.cells import short_path
 from jobtui_widgets.toned import Toned, joined
 
-LABELS = ("Resources", "Command", "Files", "Tasks", "Cost", "Start", "Setup", "Runs in", "Queue", "Account")
+LABELS = (
+    "Inputs",
+    "Resources",
+    "Command",
+    "Files",
+    "Tasks",
+    "Such as",
+    "Cost",
+    "Start",
+    "Setup",
+    "Runs in",
+    "Queue",
+    "Account",
+)
+LONGEST_EXAMPLE = 110  # characters
 MAX_LINES = 4  # of one label; the scripts have the rest
 
 
-def facts_of(submission: Submission) -> dict[str, Toned]:
-    plan = submission.plan
+def facts_of(proposal: Proposal) -> dict[str, Toned]:
+    submission, plan = proposal.submission, proposal.submission.plan
     return {
         "Resources": _by_step(plan, _resources),
         "Command": _by_step(plan, lambda step: step.spec.command),
@@ -26,10 +42,25 @@ def facts_of(submission: Submission) -> dict[str, Toned]:
         "Files": _code(submission),
         "Runs in": _by_step(plan, lambda step: _folder(step, is_own=bool(submission.upload))),
         "Cost": _cost(plan),
-        "Queue": _by_step(plan, _queue),
+        "Tasks": joined(
+            [printable(proposal.summary), *([(one_line(line), "muted")] for line in proposal.details)], "\n"
+        ),
+        "Such as": _examples(submission),
+        "Queue": " · ".join(proposal.places) or _by_step(plan, _queue),
         "Account": _by_step(plan, lambda step: step.spec.placement.account),
         "Start": _by_step(plan, _earliest_start),
     }
+
+
+def _examples(submission: Submission) -> Toned:
+    steps = {step.name: step.tasks for step in submission.plan.steps}
+    lines: list[Toned] = []
+    for step, number, command in examples_of(submission.plan):
+        keys = task_keys(submission.run, step, steps[step])
+        name = f"{step} " * (len(steps) > 1) + (keys[steps[step].indices.index(number)] if keys else str(number))
+        shown = one_line(command[:LONGEST_EXAMPLE]) + "…" * (len(command) > LONGEST_EXAMPLE)
+        lines.append([(f"{one_line(name)}: ", "muted"), (shown, "")])
+    return joined(lines, "\n")
 
 
 def _code(submission: Submission) -> Toned:

@@ -18,12 +18,12 @@ from jobtui.model.spec import Spec
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.code.repository_offer import RepositoryOffer
 from jobtui.services.inside.interactive import prepare_session
-from jobtui.services.plan import axes, compose
+from jobtui.services.plan import axes
 from jobtui.services.plan.compose import Source
 from jobtui.services.sites import profile_fixes, trial
 from jobtui.services.sites.discovery import with_discovered
 from jobtui.services.sites.profile_fixes import Refusal
-from jobtui.services.submit.submission import Submission
+from jobtui.services.verbs import submit
 from jobtui.tui.common.background import in_thread, in_turn, toast
 from jobtui.tui.common.cells import short_path
 from jobtui.tui.common.context import Context
@@ -32,7 +32,6 @@ from jobtui.tui.common.editors import problem_text
 from jobtui.tui.common.page import Page
 from jobtui.tui.common.review import Review
 from jobtui.tui.common.session import hand_over
-from jobtui.tui.compose.verdict_line import places
 from jobtui_widgets.toned import content
 
 
@@ -72,12 +71,10 @@ async def review(page: Page, source: Source, site: Cluster) -> Run | Refusal | N
         question = f"The sweep's values come from this command, which runs on {site.profile.name} now:"
         if command and not await page.confirm("Run the generator?", question, command, "Run"):
             return None
-    plan, verdict = await in_thread(compose.checked_plan, source, site, axes.from_cluster(site, lambda _: True))
-    submission = await in_turn(page.feed, Submission, site, plan, source)
-    dialog = Review(page.feed, submission, verdict.task_summary(), problems=verdict.problems)
-    dialog.facts["Queue"].show(" · ".join(places(verdict)))  # also those that the site chooses by itself
+    proposal = await in_turn(page.feed, submit.prepare, site, source, axes.from_cluster(site, lambda _: True))
+    dialog = Review(page.feed, proposal, submit.send)
     if await page.app.push_screen_wait(dialog):
-        return submission.run
+        return proposal.submission.run
     return Refusal(source.spec, dialog.refusal) if dialog.refusal else None
 
 

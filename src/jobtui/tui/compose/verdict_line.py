@@ -14,9 +14,4 @@ def verdict_line(verdict: Verdict, problems: list[Problem], has_command: bool) -
         return [(f"✗ {counted(len(errors), 'problem')}: {problem_words(errors[0], with_field=True)}", "bad")]
     if not has_command:
         return [("Only a command is required.", "muted")]
-    return joined([[(f"✓ {verdict.summary()}", "good")], *places(verdict)], " · ")
-
-
-def places(verdict: Verdict) -> list[str]:
-    named = {"QoS": verdict.qos, "partition": ", ".join(verdict.partitions)}
-    return [f"{kind} {name}" for kind, name in named.items() if name]
+    return joined([[(f"✓ {verdict.summary()}", "good")], *verdict.places], " · ")

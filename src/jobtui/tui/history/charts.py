@@ -9,9 +9,9 @@ from collections.abc import Callable, Sequence
 from jobtui.model import measures
 from jobtui.model.group import Group
 from jobtui.model.job import Job
+from jobtui.model.task_names import TaskNames
 from jobtui.model.text import one_line
 from jobtui.model.units import Duration, counted
-from jobtui.tui.common.labels import task_label
 from jobtui_widgets.chart import SHAPES, Bar, Chart
 
 DAY = 86400
@@ -90,7 +90,10 @@ def timeline(group: Group) -> list[Chart]:
         return [Chart(f"{one_line(group.name)}: no task has known times", [])]
     zero = min(task.job.submitted or 0 for task in tasks)
     unit, size = _unit_for(max(task.job.ended or 0 for task in tasks) - zero)
-    bars = [Bar(task_label(group, task), _wait_and_run(task.job, zero=zero, unit_size=size)) for task in tasks]
+    names = TaskNames(group)
+    bars = [
+        Bar(names.short(task.step, task.number), _wait_and_run(task.job, zero=zero, unit_size=size)) for task in tasks
+    ]
     mishap = "not completed" if group.counts["cancelled"] or group.counts["unknown"] else "failed"
     key = f"{SHAPES['muted']} waiting  {SHAPES['busy']} completed  {SHAPES['bad']} {mishap}"
     return [Chart(f"{one_line(group.name)[:20]}  {key}", bars, unit)]

@@ -3,22 +3,17 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Hashable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from typing import Any
 
-from textual.app import App, ComposeResult
-from textual.widgets import Static
+from textual.app import App
 
 from jobtui.model.errors import InputError, JobtuiError
-from jobtui.model.fields import edited, field_at, read
 from jobtui.model.group import Group, Task
 from jobtui.model.job import Action, Job
-from jobtui.model.spec import Resources, Spec
 from jobtui.model.text import one_line
 from jobtui.model.units import counted
 from jobtui.services.control import actions
-from jobtui.services.derive import rerun as reruns
 from jobtui.services.explain import why
 from jobtui.services.feed.poller import Feed
 from jobtui.services.results.fetch import fetch_run
@@ -28,15 +23,12 @@ from jobtui.store.folders import AlreadyExists
 from jobtui.tui.common.arranged_table import ArrangedTable
 from jobtui.tui.common.background import in_thread, in_turn, toast
 from jobtui.tui.common.context import Context
-from jobtui.tui.common.dialogs import Ask, Dialog, typed_path
+from jobtui.tui.common.dialogs import Ask, typed_path
 from jobtui.tui.common.edit_as_new import edit_as_new
-from jobtui.tui.common.editors import FieldEditor, problem_text
-from jobtui.tui.common.review import Review
-from jobtui.tui.jobs.code_dialogs import with_chosen_code
+from jobtui.tui.jobs.rerunning import rerun
 from jobtui.tui.jobs.runs_table import Row
 
 SLOW_ORDER = 2  # seconds, after which the user is told that it has not gone through yet
-_RAISABLE = ("resources.memory", "resources.time")
 
 
 def need_whole_queue(feed: Feed) -> None:
@@ -80,7 +72,7 @@ def _targets(rows: Sequence[Row | Task]) -> list[Job | Group]:
 async def act(context: Context, action: Action, chosen: Sequence[Job | Group], hidden: int) -> bool:
     """`hidden` of the chosen rows are out of the filter's view."""
     need_whole_queue(context.feed)
-    order = await in_thread(actions.order_for, context.cluster, action, chosen)
+    order = await in_thread(actions.prepare, context.cluster, action, chosen)
     names = ", ".join(dict.fromkeys(one_line(item.name) for item in chosen[:100]))[:200]
     if hidden:
         names += f"\nThis includes {counted(hidden, 'marked row')} that the filter hides."
@@ -96,7 +88,7 @@ async def _carry_out(context: Context, order: actions.Order, about: str) -> bool
 
 
 async def _send_order(app: App[None], feed: Feed, order: actions.Order) -> None:
-    sending = asyncio.ensure_future(in_turn(feed, actions.carry_out, feed.cluster, order))
+    sending = asyncio.ensure_future(in_turn(feed, actions.send, feed.cluster, order))
     await asyncio.wait([sending], timeout=SLOW_ORDER)
     if not sending.done():
         toast(app, f"The {order.verb} is still waiting for {feed.cluster.profile.name}; keep jobtui open.", "warning")
@@ -105,69 +97,6 @@ async def _send_order(app: App[None], feed: Feed, order: actions.Order) -> None:
     except JobtuiError as error:
         toast(app, str(error), "error")
     feed.watcher.hurry(fresh=True)
-
-
-class Changes(Dialog[dict[str, str]]):
-    """A few fields of a spec, to change for a rerun or a move."""
-
-    def __init__(self, title: str, values: dict[str, str], about: str = "") -> None:
-        super().__init__(title, "Review")
-        self._values = values
-        self.say([(about, "warn")] if about else "")
-
-    def body(self) -> ComposeResult:
-        heading = ""
-        for path, value in sorted(self._values.items(), key=lambda item: reruns.split_step(item[0])[0]):
-            step, field = reruns.split_step(path)
-            if step != heading:
-                heading = step
-                yield Static(f"Step {step}", markup=False)
-            yield FieldEditor(path, field_at(Spec, field), value)
-
-    def on_editor_edited(self, event: FieldEditor.Edited) -> None:
-        self._values[event.path] = event.value
-
-    def action_accept(self) -> None:
-        try:
-            for path, value in self._values.items():
-                read(Spec, edited(Spec, {}, {reruns.split_step(path)[1]: value}))
-        except InputError as error:
-            self.say(problem_text(error.problems[0], with_field=True))
-        else:
-            self.finish({path: value for path, value in self._values.items() if value})
-
-
-async def rerun(
-    context: Context, group: Group, marked: set[Hashable], with_more: bool, changes: dict[str, str] | None = None
-) -> None:
-    """The marked tasks, else the failed ones. In a workflow, the changes are for the step that failed."""
-    cause = await in_thread(lambda: why.subject(group, [task for task in group.tasks() if task[:2] in marked]))
-    if with_more:
-        changes = await _ask_for_more(context, group, cause)
-        if changes is None:
-            return
-    changes = changes or {}
-    wanted = await in_thread(reruns.named_tasks, group, marked) if marked else reruns.failed_tasks(group)
-    step_changes = reruns.in_step(group, cause.step, changes)
-    prepare = partial(in_turn, context.feed, reruns.rerun, context.cluster, group, wanted, step_changes, False)
-    if not (submission := await with_chosen_code(context, group, prepare)):
-        return
-    summary = f"{counted(submission.tasks, 'task')} of {group.count:,}"
-    for path, value in changes.items():
-        summary += f", {path.rpartition('.')[2]} {value}"
-    if changes and len(group.steps) > 1:
-        summary += f" for step {cause.step}"
-    if await context.app.push_screen_wait(Review(context.feed, submission, summary, verb="Rerun")):
-        await context.show_run(submission.run.id)
-
-
-async def _ask_for_more(context: Context, group: Group, cause: Task) -> dict[str, str] | None:
-    """It offers what the diagnosis suggests, else what the run asked for."""
-    asked = group.run.section(Resources, "resources", cause.step) if group.run else Resources()
-    diagnosis = await in_turn(context.feed, why.explain, context.cluster, group, cause)
-    values = {path: diagnosis.fix.get(path, str(getattr(asked, path.partition(".")[2]) or "")) for path in _RAISABLE}
-    name = f"{group.name} {cause.step}" if len(group.steps) > 1 else group.name
-    return await context.app.push_screen_wait(Changes(f"Rerun {one_line(name)} with more", values))
 
 
 async def fix(context: Context, subject: Selection) -> None:

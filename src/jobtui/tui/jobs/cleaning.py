@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from typing import TypeVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -16,13 +17,14 @@ from jobtui.services.control import cleaning
 from jobtui.services.control.cleaning import Stored
 from jobtui.services.feed.poller import Feed
 from jobtui.services.status.selection import Selection
-from jobtui.tui.common.background import background, in_thread, in_turn
+from jobtui.tui.common.background import background, in_thread
 from jobtui.tui.common.cells import state_cell
 from jobtui.tui.common.dialogs import Confirm, Dialog
 from jobtui.tui.jobs.context import JobsContext
 from jobtui_widgets.table import Column, LineTable
 from jobtui_widgets.toned import Toned, content
 
+T = TypeVar("T")
 _COLUMNS = (
     Column("Run", 20, stretch=1),
     Column("State", 12),
@@ -63,16 +65,20 @@ class Clean(Dialog[int]):
     @background
     async def on_mount(self) -> None:
         try:
-            runs = await in_turn(self._feed, cleaning.Runs, self._feed.cluster)
-            space = await in_thread(runs.measured)
+            self._proposal = await in_thread(cleaning.prepare, self._feed.cluster, (), None, self._in_turn)
         except JobtuiError as error:
             self._total.update(content([(str(error), "bad")]))
             return
+        space = self._proposal.space
         self._total.update(content(str(space)))
         self.table.placeholder = [[("No run has files here.", "muted")]]
         self.table.marks = {run.group.id for run in space.runs if run.has_ended and run.group.id in self._marked}
         self.table.show(space.runs, self._current)
         self._describe()
+
+    def _in_turn(self, ask: Callable[[], T]) -> T:
+        """Measuring and deleting take long, so only the look at the queue holds up the other queries."""
+        return self._feed.query(ask).result()
 
     def _chosen(self) -> list[Stored]:
         marked = [run for run in self.table.rows if run.group.id in self.table.marks]
@@ -113,8 +119,7 @@ class Clean(Dialog[int]):
         self._is_deleting = True
         self.say("Deleting…")
         try:
-            runs = await in_turn(self._feed, cleaning.Runs, self._feed.cluster)
-            await in_thread(runs.clean, ids)
+            await in_thread(cleaning.send, self._proposal._replace(chosen=chosen), self._in_turn)
         except JobtuiError as error:
             self.say([(str(error), "bad")])
         else:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
-
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import VerticalScroll
@@ -15,9 +13,7 @@ from jobtui.model.text import printable
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.code.comparing import compare
 from jobtui.services.code.rerun_code import Choice
-from jobtui.services.submit.submission import Submission
 from jobtui.tui.common.background import background, in_thread
-from jobtui.tui.common.context import Context
 from jobtui.tui.common.dialogs import Dialog
 from jobtui_widgets.toned import content
 
@@ -91,14 +87,3 @@ class WhichCode(Dialog[Choice]):
 
     def action_diff(self) -> None:
         self.app.push_screen(Diff(self._cluster, self._group))
-
-
-async def with_chosen_code(
-    context: Context, group: Group, prepare: Callable[[Choice | None], Awaitable[Submission]]
-) -> Submission | None:
-    """None if the user was asked, and went back."""
-    submission = await prepare(None)
-    if not submission.code_change:
-        return submission
-    choice = await context.app.push_screen_wait(WhichCode(context.cluster, group, submission.code_change))
-    return await prepare(choice) if choice else None

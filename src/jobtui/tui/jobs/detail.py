@@ -12,10 +12,14 @@ from textual.content import Content
 from textual.widgets import Static
 
 from jobtui.model.group import Group, Task
+from jobtui.model.sheet import has_sheet
 from jobtui.model.sweep import Tasks
+from jobtui.model.task_names import TaskNames
 from jobtui.model.text import one_line
 from jobtui.policy.brief import remark
 from jobtui.services.feed.poller import Feed
+from jobtui.services.status.named_tasks import names_of_tasks
+from jobtui.services.status.parameters import Parameters
 from jobtui.services.status.selection import Selection
 from jobtui.tui.common.background import background, in_thread
 from jobtui.tui.common.cells import count_words, state_cell
@@ -56,7 +60,6 @@ class Detail(Vertical):
         self._selection: Selection | None = None
         self._marked: tuple[Task, ...] = ()
         self._shown: Loaded | None = None
-        self._params: tuple[str, dict[str, Tasks]] = ("", {})
 
     def compose(self) -> ComposeResult:
         yield self._about
@@ -75,17 +78,7 @@ class Detail(Vertical):
 
     def params(self, group: Group) -> dict[str, Tasks]:
         """The parameters of each step that is a sweep. It may block."""
-        cached = self._params
-        run = group.run
-        version = " ".join([group.id, *(run.extensions if run else ())])
-        if cached[0] != version:
-            tables = (
-                {step.name: self.cluster.runs.tasks(run, step.name) for step in run.steps if step.is_sweep}
-                if run
-                else {}
-            )
-            cached = self._params = version, tables
-        return cached[1]
+        return self.cluster.shared(Parameters).read(group).tables
 
     def on_resize(self) -> None:
         self._draw_tabs()
@@ -159,7 +152,7 @@ class Detail(Vertical):
         for work in ("_settle", "_load"):
             self.workers.cancel_group(self, work)
         had_focus, old = self.has_focus_within, list(self._tabs.values())
-        self.feed, self.cluster, self._shown, self._params = feed, feed.cluster, None, ("", {})
+        self.feed, self.cluster, self._shown = feed, feed.cluster, None
         self._tabs, self.border_subtitle = {name: self._new_tab(name, feed) for name in {"Log", self.tab}}, ""
         for tab in [*old, *self._tabs.values()]:
             tab.display = tab is self.view
@@ -184,7 +177,8 @@ class Detail(Vertical):
         group, named, tab = self._selection.group, self._selection.task, self.view
         task = named or await in_thread(self._task_for, group)
         params = {} if tab is self.log_pane else await in_thread(self.params, group)
-        subject = Subject(group, task, is_whole=not named, marked=self._marked, params=params)
+        names = await in_thread(names_of_tasks, self.cluster, group) if has_sheet(group.run) else TaskNames(group)
+        subject = Subject(group, task, is_whole=not named, marked=self._marked, params=params, names=names)
         where = [(one_line(self.cluster.profile.name) if self.names_cluster else "", "muted")]
         self._about.update(content(joined([where, self._headline(subject)], " · ")), layout=False)
         tab.learn(subject)
@@ -211,10 +205,12 @@ class Detail(Vertical):
         if chosen and len(group.steps) > 1:
             words.append(chosen.step)
         if chosen and (len(group.steps.get(chosen.step, ())) > 1 or group.lead.waiting):
-            words.append(f"task {chosen.number}")
+            words.append(one_line(subject.names.key(chosen.step, chosen.number)) or f"task {chosen.number}")
         name = " ".join(filter(None, words))
         ids = [job.id] if not group.run else [group.id] if job.id.startswith(group.id) else [group.id, job.id]
-        facts = [[(fact, "muted")] for fact in (remark(job, group.run), *ids)]
+        tries = len(group.tries(chosen)) if chosen else 1
+        which = f"try {tries} (t)" if tries > 1 else ""
+        facts = [[(fact, "muted")] for fact in (which, remark(job, group.submission_of(job).run), *ids)]
         return joined([[(name, "strong")], state_cell(job.state), *facts], " · ")
 
     @background

@@ -1,18 +1,21 @@
-"""The key that adds points to a sweep."""
+"""The key that adds tasks to a run."""
 
 from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal, VerticalScroll
 from textual.widgets import Input, Static
 
 from jobtui.model.errors import InputError
-from jobtui.model.sweep import Tasks
+from jobtui.model.run import Run
+from jobtui.model.sheet import has_sheet
 from jobtui.model.text import one_line
-from jobtui.model.units import counted
-from jobtui.services.derive.extend import extend as extension_of
-from jobtui.services.derive.extend import extensible
 from jobtui.services.status.selection import Selection
+from jobtui.services.submit.submission import Proposal
+from jobtui.services.verbs import extend as verb
 from jobtui.tui.common.background import in_thread, in_turn
 from jobtui.tui.common.context import Context
 from jobtui.tui.common.dialogs import Dialog
@@ -32,12 +35,11 @@ class NewValues(Dialog[dict[str, str]]):
     }
     """
 
-    def __init__(self, name: str, known: Tasks, typed: dict[str, str], problem: str) -> None:
+    def __init__(self, name: str, known: Mapping[str, list[str]], typed: dict[str, str], problem: str) -> None:
         super().__init__(f"Extend {one_line(name)}", "Review")
-        self._known, self._problem = known, problem
+        self._problem = problem
         self._inputs = {
-            name: Input(typed.get(name, ""), _listed(known, place), compact=True)
-            for place, name in enumerate(known.names)
+            name: Input(typed.get(name, ""), _listed(values), compact=True) for name, values in known.items()
         }
 
     def body(self) -> ComposeResult:
@@ -58,25 +60,46 @@ class NewValues(Dialog[dict[str, str]]):
             self.say([("type a new value for one of them, or go back with esc", "bad")])
 
 
-def _listed(known: Tasks, place: int) -> str:
-    values = list(dict.fromkeys(row[place] for row in known.rows[:10_000]))
+def _listed(values: list[str]) -> str:
     return one_line(", ".join(values[:_MOST_LISTED]))[:200] + (", …" if len(values) > _MOST_LISTED else "")
 
 
 async def extend(context: Context, subject: Selection) -> None:
+    """A sheet is read again first. Values are asked for only if that brings nothing, and the run has other axes."""
+    run, nothing_new = verb.extensible(subject.group), ""
+    known = await in_thread(verb.free_parameters, context.cluster, subject.group)
+    if has_sheet(run):
+        try:
+            await _review(context, await _prepared(context, run.id, {}))
+            return
+        except InputError as error:
+            if not known:
+                raise
+            nothing_new = str(error)
+    await _with_typed_values(context, run, known, nothing_new)
+
+
+async def _with_typed_values(context: Context, run: Run, known: Mapping[str, list[str]], problem: str) -> None:
     """A refusal, or going back from the review, returns to what was typed."""
-    feed, run = context.feed, extensible(subject.group)
-    known = await in_thread(feed.cluster.runs.tasks, run, run.steps[0].name)
     typed: dict[str, str] | None = {}
-    problem = ""
     while typed := await context.app.push_screen_wait(NewValues(run.name, known, typed or {}, problem)):
         changes = {f"sweep.{name}": values.removeprefix("[").removesuffix("]") for name, values in typed.items()}
         try:
-            extension, problem = await in_turn(feed, extension_of, feed.cluster, run.id, changes), ""
+            proposal, problem = await _prepared(context, run.id, changes), ""
         except InputError as error:
             problem = str(error)
             continue
-        summary = f"{counted(extension.tasks, 'new task')} beside {len(known.rows):,}"
-        if await context.app.push_screen_wait(Review(feed, extension, summary, verb="Extend")):
-            feed.watcher.hurry(fresh=True)
+        if await _review(context, proposal):
             return
+
+
+async def _prepared(context: Context, id: str, changes: Mapping[str, str]) -> Proposal:
+    return await in_turn(context.feed, verb.prepare, context.cluster, id, verb.Request(changes))
+
+
+async def _review(context: Context, proposal: Proposal) -> bool:
+    asked = dataclasses.replace(proposal, summary=proposal.question or proposal.summary)
+    is_sent = bool(await context.app.push_screen_wait(Review(context.feed, asked, verb.send, "Extend")))
+    if is_sent:
+        context.feed.watcher.hurry(fresh=True)
+    return is_sent

@@ -43,6 +43,10 @@ def on_a_sweep(cursor: Cursor) -> bool:
     return cursor.run.is_sweep
 
 
+def on_a_joined_run(cursor: Cursor) -> bool:
+    return cursor.run.has_tries
+
+
 class ActionKey(NamedTuple):
     tooltip: str  # for the help and the palette
     label: str = ""  # for the key bar, where it earns a place
@@ -52,7 +56,7 @@ class ActionKey(NamedTuple):
 ACTION_KEYS = {
     "e": ActionKey("Edit the job as a new one", "Edit as new"),
     "d": ActionKey("Download the run's outputs and logs", "Download"),
-    "plus": ActionKey("Extend the sweep with more points", suits=on_a_sweep),
+    "plus": ActionKey("Extend the run with new and corrected rows, or more points", suits=on_a_sweep),
     "A": ActionKey("Open a shell in the running job", suits=on_a_running_job),
     "P": ActionKey("Bring a port of the running job to this machine", suits=on_a_running_job),
     "D": ActionKey("Diff the code and spec: with its folder now, or with a marked run", suits=on_a_run),
@@ -61,6 +65,7 @@ ACTION_KEYS = {
     "y": ActionKey("Copy the id"),
     "Y": ActionKey("Copy the path of the log, or of a sweep's folder"),
     "M": ActionKey("Move the waiting run to another cluster", suits=on_a_waiting_run),
+    "t": ActionKey("Show the task's earlier tries, or what has joined the run", suits=on_a_joined_run),
 }
 
 

@@ -7,15 +7,16 @@ from textual.binding import Binding
 from textual.widgets import Input
 
 from jobtui.model.errors import JobtuiError
+from jobtui.model.task_names import TaskNames
 from jobtui.model.text import one_line
 from jobtui.services.feed.poller import Feed
 from jobtui.services.results import log_search
 from jobtui.services.results.log_search import Match
+from jobtui.services.status.named_tasks import names_of_tasks
 from jobtui.services.status.selection import Selection
 from jobtui.tui.common import copying
 from jobtui.tui.common.background import background, in_thread, in_turn
 from jobtui.tui.common.dialogs import Dialog
-from jobtui.tui.common.labels import task_label
 from jobtui.tui.jobs.context import JobsContext
 from jobtui_widgets.table import Column, LineTable
 from jobtui_widgets.toned import Toned, joined
@@ -57,6 +58,7 @@ class LogSearch(Dialog[Match]):
         which = "the marked tasks of " if subject.part else ""
         super().__init__(f"Search the logs of {which}{one_line(subject.group.name)}", "Search, then open")
         self._feed, self._subject = feed, subject
+        self._names = TaskNames(subject.group)
         self.text = ""  # what the listed lines hold
         self._input = Input(text, "text to find, in either case", compact=True)
         self._table: LineTable[Match] = LineTable(COLUMNS, self._cells, lambda match: (match.log.path, match.line))
@@ -72,7 +74,7 @@ class LogSearch(Dialog[Match]):
         if len(before) > LEAD and len(line) > self.app.size.width - 36:
             before = f"…{before[-LEAD:]}"
         return [
-            task_label(self._subject.group, match.log.task),
+            self._names.short(match.log.task.step, match.log.task.number),
             [("stderr" if match.log.stderr else "stdout", "muted")],
             [(str(match.line or ""), "muted")],
             [(before, ""), (found, "key"), (after, "")] if at >= 0 else line,
@@ -100,6 +102,7 @@ class LogSearch(Dialog[Match]):
         self.say([("Searching…", "muted")])
         try:
             tasks = await in_thread(lambda: list(self._subject.tasks()))
+            self._names = await in_thread(names_of_tasks, cluster, group)
             wanted = await in_turn(self._feed, log_search.logs_of, cluster, group, tasks)
             found = await in_thread(log_search.search, cluster, wanted, text, LINES_PER_LOG)
             if found.silent:

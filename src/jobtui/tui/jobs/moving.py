@@ -14,20 +14,18 @@ from jobtui.model.errors import InputError, JobtuiError
 from jobtui.model.group import Group
 from jobtui.model.profile import Profile
 from jobtui.model.text import one_line
-from jobtui.model.units import counted
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.cluster.several import SeveralClusters
-from jobtui.services.derive import move as service
-from jobtui.services.derive.move_plan import MovePlan, movable_run, plan_move
-from jobtui.services.derive.rerun import split_step
+from jobtui.services.derive import handover
+from jobtui.services.derive.changes import split_step
 from jobtui.services.feed.poller import Feed
 from jobtui.services.status.selection import Selection
-from jobtui.services.submit.submission import Submission
+from jobtui.services.verbs import move as service
 from jobtui.store.own_clusters import other_clusters
 from jobtui.tui.common.background import in_thread, in_turn, toast
 from jobtui.tui.common.context import Context
 from jobtui.tui.common.dialogs import Dialog
-from jobtui.tui.jobs.actions import Changes
+from jobtui.tui.jobs.rerunning import Changes
 from jobtui_widgets.toned import content
 
 
@@ -54,12 +52,12 @@ class WhereTo(Dialog[Profile]):
 
 async def move(context: Context, subject: Selection) -> None:
     feed, id = context.feed, subject.group.id
-    if arrived := await in_turn(feed, service.settle, feed.cluster, id, context.navigator.prompter):
+    if arrived := await in_turn(feed, handover.settle, feed.cluster, id, context.navigator.prompter):
         feed.watcher.hurry(fresh=True)
         context.toast(f"{arrived.profile} has it as {arrived.run}.")
         return
-    group = await in_turn(feed, service.current, feed.cluster, id)
-    await in_thread(movable_run, group)
+    group = await in_turn(feed, handover.current, feed.cluster, id)
+    await in_thread(handover.refuse_unmovable, group)
     profiles = (await in_thread(other_clusters, feed.cluster.profile)).profiles
     if not profiles:
         raise InputError("You have no other cluster to move it to. Add one on the Cluster screen (4).")
@@ -71,9 +69,7 @@ async def move(context: Context, subject: Selection) -> None:
         plan = await _planned(context, feed, group, target, scratch)
         if plan and await _agreed(context, feed, group, plan):
             # A worker of its own: the next key cancels this one, and must not stop a move half-way.
-            context.app.run_worker(
-                _send(context.app, feed, group.id, plan.submission, borrowed.pop_all()), group="orders"
-            )
+            context.app.run_worker(_send(context.app, feed, plan, borrowed.pop_all()), group="orders")
 
 
 @contextlib.contextmanager
@@ -86,13 +82,13 @@ def _opened(context: Context, profile: Profile) -> Iterator[Cluster]:
         yield one.clusters[0]
 
 
-async def _planned(context: Context, feed: Feed, group: Group, target: Cluster, scratch: Path) -> MovePlan | None:
+async def _planned(context: Context, feed: Feed, group: Group, target: Cluster, scratch: Path) -> service.Move | None:
     """What the other cluster's rules object to, the user may change."""
     changes: dict[str, str] = {}
     context.toast(f"Asking {target.profile.name}…")
     while True:
         try:
-            return await in_thread(plan_move, feed.cluster, group, target, changes, scratch)
+            return await in_turn(feed, service.prepare, feed.cluster, group.id, target, changes, scratch)
         except InputError as error:
             if not (offered := _mendable(error, changes)):
                 raise
@@ -110,19 +106,20 @@ def _mendable(error: InputError, changes: Mapping[str, str]) -> dict[str, str]:
     return {field: value for field, value in offered.items() if split_step(field)[1].startswith(simple)}
 
 
-async def _agreed(context: Context, feed: Feed, group: Group, plan: MovePlan) -> bool:
-    here, there = feed.cluster.profile.name, plan.submission.cluster.profile.name
-    what = f"{one_line(group.name)}, {counted(plan.submission.tasks, 'task')}, is held on {here}"
-    lines = [f"{what}, submitted to {there}, and then cancelled on {here}.", *map(str, plan.problems)]
+async def _agreed(context: Context, feed: Feed, group: Group, plan: service.Move) -> bool:
+    here, there = feed.cluster.profile.name, plan.proposal.submission.cluster.profile.name
+    what = f"{one_line(group.name)}, {plan.proposal.summary}, is held on {here}"
+    lines = [f"{what}, submitted to {there}, and then cancelled on {here}.", *map(str, plan.proposal.problems)]
     return await context.confirm(f"Move it to {there}?", "\n\n".join(lines), accept="Move")
 
 
-async def _send(app: App[None], feed: Feed, id: str, submission: Submission, borrowed: contextlib.ExitStack) -> None:
+async def _send(app: App[None], feed: Feed, plan: service.Move, borrowed: contextlib.ExitStack) -> None:
+    submission = plan.proposal.submission
     there = submission.cluster.profile.name
     toast(app, f"Moving it to {there}; keep jobtui open.")
     with borrowed:
         try:
-            await in_turn(feed, service.move, feed.cluster, id, submission)
+            await in_turn(feed, service.send, plan)
         except JobtuiError as error:
             toast(app, str(error), "error", "Not moved")
         else:

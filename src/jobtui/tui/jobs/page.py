@@ -206,7 +206,7 @@ class JobsPage(Page):
             case "unfold" if cursor := self.pane.cursor:
                 return not cursor.task and cursor.run.count > 1
             case "rerun" if cursor := self.pane.cursor:
-                return cursor.run.has_record and cursor.run.counts["failed"] > 0
+                return cursor.run.may_need_rerun
             case "search":
                 return self.detail.log_pane.has_focus
             case "find":
@@ -334,10 +334,10 @@ class JobsPage(Page):
 
     @background
     async def action_rerun(self, with_more: bool) -> None:
-        from jobtui.tui.jobs import actions
+        from jobtui.tui.jobs import actions, rerunning
 
         if self.tasks:
-            await actions.rerun(
+            await rerunning.rerun(
                 self._context_for(self.pane.feed), self.tasks.group, set(self.tasks.marks), with_more=with_more
             )
         elif len(rows := self.runs.chosen()) > 1:
@@ -345,7 +345,7 @@ class JobsPage(Page):
         elif rows:
             actions.need_whole_queue(rows[0].feed)
             group = await rows[0].whole()
-            await actions.rerun(self._context_for(rows[0].feed), group, set(), with_more=with_more)
+            await rerunning.rerun(self._context_for(rows[0].feed), group, set(), with_more=with_more)
 
     def action_fix(self) -> None:
         from jobtui.tui.jobs import actions

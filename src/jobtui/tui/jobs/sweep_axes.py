@@ -6,6 +6,7 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 from jobtui.model.run import Run
+from jobtui.model.sheet import leading_step, written_sweep
 from jobtui.model.sweep import Tasks, names_of
 from jobtui.model.text import one_line
 
@@ -19,17 +20,11 @@ class Side(NamedTuple):
 
 def sides_of(run: Run | None, step: str, table: Tasks) -> list[Side]:
     """One for each axis that tells tasks apart."""
-    axis_of = _axis_of_each_name(_sweep_of(run, step) if run else {})
+    axis_of = _axis_of_each_name(written_sweep(run, leading_step(run, step)) if run else {})
     columns: dict[str, list[int]] = defaultdict(list)
     for column in table.varying():
         columns[axis_of.get(table.names[column], "")].append(column)
     return [_side(table, each) for each in columns.values()]
-
-
-def _sweep_of(run: Run, step: str) -> dict[str, Any]:
-    own = next((each for each in run.spec.get("steps", ()) if each.get("name") == step), run.spec)
-    sweep: dict[str, Any] = own.get("sweep", {})
-    return _sweep_of(run, own["after_each"]) if not sweep and "after_each" in own else sweep
 
 
 def _axis_of_each_name(sweep: dict[str, Any]) -> dict[str, str]:

@@ -9,15 +9,16 @@ from functools import partial
 
 from jobtui.model.group import Group, Task
 from jobtui.model.sweep import Tasks
+from jobtui.model.task_names import TaskNames
 from jobtui.model.text import one_line
 from jobtui.policy.brief import remark
 from jobtui.policy.leaderboard import Board
 from jobtui.services.results.metrics.reader import MetricReader
+from jobtui.services.status.parameters import Parameters
 from jobtui.tui.common import arrange
 from jobtui.tui.common.arranged_table import ArrangedTable
 from jobtui.tui.common.background import background, in_thread, toast
 from jobtui.tui.common.cells import count_words, duration, state_cell
-from jobtui.tui.common.labels import task_label
 from jobtui.tui.jobs.metrics import filters
 from jobtui.tui.jobs.metrics.cells import BEST, metric_cell, title_of
 from jobtui.tui.jobs.metrics.following import FOR_A_SPARKLINE, Reaches, boards
@@ -45,9 +46,9 @@ def _longest_settings(params: Mapping[str, Tasks]) -> int:
     return longest
 
 
-def _task_columns(group: Group, settings_width: int, metrics: list[str]) -> list[Column]:
+def _task_columns(group: Group, names: TaskNames, settings_width: int, metrics: list[str]) -> list[Column]:
     """The first metric outlasts the time and the job's id when room is short."""
-    label_width = len(str(group.count))
+    label_width = min(24, names.width) or len(str(group.count))
     if len(group.steps) > 1:
         label_width += 1 + max(map(len, group.steps))
     overflow = max(0, settings_width - 30)
@@ -85,7 +86,8 @@ class TasksTable(ArrangedTable[Task]):
         # Where they do not fit, the values that differ must do; Usage has them all.
         self._varying = {step: table.varying() for step, table in params.items()} if longest > 34 else {}
         self._settings_width, self.board, self._metrics = longest, Board(), list[str]()
-        super().__init__(_task_columns(group, longest, []), self._cells, lambda task: task[:2])
+        self._names = TaskNames(group, params)
+        super().__init__(_task_columns(group, self._names, longest, []), self._cells, lambda task: task[:2])
         self.cluster, self.notes, self.group, self._params = notes.feed.cluster, notes, group, params
         self.facts = lambda task, field: arrange.task_facts(task, self.params_of(task), field)
 
@@ -125,7 +127,7 @@ class TasksTable(ArrangedTable[Task]):
         first = [self.sort_name] if self.sort_name in names else []
         self._metrics = list(dict.fromkeys([*first, *names]))[:METRIC_COLUMNS]
         titles = [title_of(self.board, name) for name in self._metrics]
-        columns = _task_columns(self.group, self._settings_width, titles)
+        columns = _task_columns(self.group, self._names, self._settings_width, titles)
         if columns != self.columns:
             self.columns, self.needs = columns, {}
             self.measure()
@@ -149,9 +151,11 @@ class TasksTable(ArrangedTable[Task]):
 
     def _cells(self, task: Task) -> list[Toned]:
         job = task.job
-        result = [(remark(job, self.group.run), "bad" if job.state == "failed" else "muted")]
+        tries = len(self.group.tries(task))
+        told = [(remark(job, self.group.submission_of(job).run), "bad" if job.state == "failed" else "muted")]
+        result = joined([[(f"try {tries}" if tries > 1 else "", "muted")], told], " · ")
         return [
-            [(task_label(self.group, task), ""), *self._flag(task)],
+            [(self._names.short(task.step, task.number), ""), *self._flag(task)],
             state_cell(job.state),
             self._settings(task) if self._params else job.name,
             *(metric_cell(self.board, task.key, name) for name in self._metrics),
@@ -175,8 +179,8 @@ class TasksTable(ArrangedTable[Task]):
     @background
     async def show_group(self, group: Group) -> None:
         tasks = await in_thread(lambda: list(group.tasks()))
-        if group.run and self.group.run and group.run.extensions != self.group.run.extensions:
-            self._params = {step: await in_thread(self.cluster.runs.tasks, group.run, step) for step in self._params}
+        if group.members.keys() != self.group.members.keys():
+            self._params, self._names = await in_thread(self.cluster.shared(Parameters).read, group)
             self._varying = {step: self._params[step].varying() for step in self._varying}
         self.group, title = group, [(f"Jobs ▹ {one_line(group.name)}", "strong")]
         self.border_title = content(joined([title, count_words(group.counts)], " · "))

@@ -17,7 +17,7 @@ from jobtui.policy import ranking, room
 from jobtui.policy.diagnose import Diagnosis
 from jobtui.policy.outlook_words import estimate_of, offer_of, standing_lines
 from jobtui.services.cluster.connection import Cluster
-from jobtui.services.derive.rerun import recorded_spec
+from jobtui.services.derive.recorded import recorded_spec
 from jobtui.services.explain.starts import probes
 from jobtui.services.explain.starts.candidates import Candidate, Candidates, request_of
 from jobtui.services.explain.starts.places import Estimator

@@ -33,16 +33,22 @@ class MetricReader:
         self._lock = threading.Lock()
 
     def board(self, group: Group) -> Board:
-        run = self._runs.get(group.id)
+        run = self._known(group)
         return run.board if run else Board()
 
     def is_behind(self, group: Group) -> bool:
         """Whether another reading would bring more at once."""
-        run = self._runs.get(group.id)
+        run = self._known(group)
         return not run or run.is_behind
 
     def has_read(self, group: Group) -> bool:
-        return group.id in self._runs
+        return self._known(group) is not None
+
+    def _known(self, group: Group) -> RunMetrics | None:
+        """None too if its id has come to mean another job, or its tasks have other tries now."""
+        run = self._runs.get(group.id)
+        is_same = run and (run.group.submitted, [*run.group.members]) == (group.submitted, [*group.members])
+        return run if is_same else None
 
     def cut_logs(self, group: Group) -> list[TaskKey]:
         """The tasks of whose logs only the end has been read."""
@@ -75,10 +81,9 @@ class MetricReader:
         tasks = sum(group.count for group in groups)
         reach = max(LEAST_REACH, min(MOST_FIRST_REACH, FIRST_LOOK // max(1, tasks)))
         for group in groups:
-            run = self._runs.get(group.id)
-            if run and run.group.submitted != group.submitted:
-                self._forget(group.id)  # its id has come to mean another job
-                run = None
+            run = self._known(group)
+            if not run and group.id in self._runs:
+                self._forget(group.id)
             run = run or RunMetrics(self.cluster, self._sources, group)
             self._runs = {id: other for id, other in self._runs.items() if id != group.id} | {group.id: run}
             run.keep_to(only)

@@ -9,6 +9,7 @@ import time
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
+from typing import TypeVar
 
 from jobtui.formats.metrics.base import Parser
 from jobtui.formats.metrics.kinds import holds_events, parser_for
@@ -26,9 +27,11 @@ from jobtui.services.results.metrics.final import FinalParser
 from jobtui.services.results.metrics.own_files import OLD_FILES, OldFilesParser, TaskPlaces
 from jobtui.services.results.metrics.places import FileFinder, Place
 from jobtui.services.results.metrics.sources import LONGEST_REACH, Source, Sources
+from jobtui.services.status.joining import by_folder
 from jobtui.services.status.logs import log_path, may_be_with_worker, may_name_own_logs
 from jobtui.threads.courtesy import give_way
 
+T = TypeVar("T")
 READ_WHOLE = 16 * 2**20  # a run's logs, where they come to no more bytes than this
 SAMPLE_TASKS, SAMPLE_REACH = 3, 4 * 2**20  # of a larger run, to learn which metrics there are
 POINTS_A_METRIC = 128_000  # over all of a run's tasks
@@ -89,13 +92,20 @@ class RunMetrics:
         self.is_behind = True
         self.located: dict[str, Job] = {}  # by id: ended jobs, with the logs that the scheduler's history names
         run = group.run
-        self._finders = {step.name: FileFinder(cluster, run, step.name) for step in run.steps} if run else {}
-        self._sections = [finder.metrics for finder in self._finders.values()]
+        self._finders = {
+            (each.id, step.name): FileFinder(cluster, each.run, step.name)
+            for each in group.submissions
+            if each.run
+            for step in each.run.steps
+        }
+        in_order = (key for step in group.steps for key in self._finders if key[1] == step)
+        self._sections = [self._finders[key].metrics for key in in_order]
         self._patterns = {name: pattern for section in self._sections for name, pattern in section.patterns.items()}
         self._most_points = max(16, min(MOST_POINTS, POINTS_A_METRIC // max(1, group.count)))
         self._params: dict[str, Tasks] = {}
         self._seen: Group | None = None
-        self._final = [Place(glob.escape(f"{group.folder}/{FINAL_METRICS}"))] if run else []
+        self._keepers = {f"{each.folder}/{FINAL_METRICS}": each for each in by_folder(group)} if run else {}
+        self._final = [Place(glob.escape(path)) for path in self._keepers]
         self._parameters = frozenset(_parameter_names(run)) if run else frozenset()
         self._only: set[TaskKey] | None = None  # the tasks to read, of a run too large to read all of
 
@@ -147,12 +157,14 @@ class RunMetrics:
     def _log_path(self, job: Job, stderr: bool) -> str:
         return log_path(self.cluster, job, self.group.folder, stderr)
 
+    def _finder_of(self, task: Task) -> FileFinder | None:
+        return self._finders.get((self.group.submission_of(task.job).id, task.step))
+
     def _with_places(self, task: Task) -> TaskSources:
-        finder = self._finders.get(task.step)
+        finder = self._finder_of(task)
         if not finder or not finder.metrics.files:
             return TaskSources(task)
-        if task.step not in self._params or task.position >= len(self._params[task.step].rows):  # it was extended
-            self._params[task.step] = self.cluster.runs.tasks(self.group.run or finder.run, task.step)
+        self._params = self._params or self.cluster.runs.tasks(self.group)
         params = self._params[task.step].params(task.position)
         old_files = Place(f"{finder.fixed_folder(task)}/{OLD_FILES}")
         places = TaskPlaces(
@@ -217,7 +229,8 @@ class RunMetrics:
         """The board stays the same object while nothing changes."""
         metrics = {key: found for key, own in self.tasks.items() if (found := own.metrics())}
         for file in self._sources.at(self._final):
-            metrics |= file.parser.tasks if isinstance(file.parser, FinalParser) else {}
+            if isinstance(file.parser, FinalParser):
+                metrics |= _of_latest_tries(file.parser.tasks, self._keepers[file.path], self.group)
         unfit = frozenset(key for key, own in self.tasks.items() if _is_unfit(own.task.job))
         goal = next((section.goal for section in reversed(self._sections) if section.goal), None)
         problems = tuple(dict.fromkeys(self._problems()))
@@ -233,13 +246,13 @@ class RunMetrics:
             if own.task.job.state == "completed" and not self._sources.is_behind:
                 empty = (file for file in own.files if not (file.parser.series or file.parser.trouble))
                 yield from (f"{file.path}: no metric was found in it" for file in empty if not holds_events(file.path))
-        lacking = [own.task.step for own in self.tasks.values() if own.places and own.task.job.state == "completed"]
+        lacking = [own.task for own in self.tasks.values() if own.places and own.task.job.state == "completed"]
         has_any = any(own.files for own in self.tasks.values()) or self._sources.at(self._final)
-        if lacking and not self._sources.is_behind and not has_any:
-            yield f"there is no metric file that a task wrote at {self._finders[lacking[0]].metrics.files[0]}"
+        if lacking and not self._sources.is_behind and not has_any and (finder := self._finder_of(lacking[0])):
+            yield f"there is no metric file that a task wrote at {finder.metrics.files[0]}"
 
     def unlocated(self) -> list[Job]:
-        if not (self.group.run and may_name_own_logs(self.group.run)):
+        if not may_name_own_logs(self.group):
             return []
         jobs = (own.task.job for own in list(self.tasks.values()))
         return [job for job in jobs if job.state not in ACTIVE and not job.stdout and job.id not in self.located]
@@ -248,6 +261,15 @@ class RunMetrics:
         """Those of these tasks whose logs may be asked of their nodes now."""
         known = (self.tasks[key] for key in keys if key in self.tasks)
         return [own for own in known if own.may_be_on_node and own.node_due <= time.monotonic()]
+
+
+def _of_latest_tries(kept: Mapping[TaskKey, T], keeper: Group, run: Group) -> Mapping[TaskKey, T]:
+    """What a cleaned submission keeps of its tasks, by their positions in the whole run."""
+    if not run.members:
+        return kept
+    own = {each.id for each in keeper.submissions}
+    pairs = ((task, run.task_numbered(task.step, task.number)) for task in keeper.tasks() if task.key in kept)
+    return {latest.key: kept[task.key] for task, latest in pairs if latest and run.submission_of(latest.job).id in own}
 
 
 def _identity(job: Job) -> tuple[str, str, str]:

@@ -17,6 +17,7 @@ from jobtui.model.errors import JobtuiError
 from jobtui.model.group import Group, Task
 from jobtui.model.job import Job
 from jobtui.model.sweep import Tasks
+from jobtui.model.task_names import TaskNames
 from jobtui.services.feed.cached import Dated
 from jobtui.services.feed.poller import Feed
 from jobtui.tui.common.ages import as_of
@@ -36,6 +37,7 @@ class Subject(NamedTuple):
     is_whole: bool  # the cursor is on the run's row
     marked: tuple[Task, ...]
     params: Mapping[str, Tasks]  # of each step that is a sweep
+    names: TaskNames
 
     @property
     def job(self) -> Job:

@@ -11,6 +11,7 @@ from textual.content import Content
 
 from jobtui.model.group import Group, Task, overall
 from jobtui.model.job import State
+from jobtui.model.sheet import task_keys
 from jobtui.model.sweep import Tasks
 from jobtui.model.text import one_line
 from jobtui.policy.leaderboard import Board, TaskKey
@@ -76,7 +77,7 @@ def _grid(group: Group, step: str, params: Mapping[str, Tasks], turn: int, grade
     sides, chain = sides_of(group.run, step, params[step]), _chain_of(group, step)
     choices = [partial(_by_axes, step, pair) for pair in itertools.combinations(sides, 2)]
     if len(chain) > 1:
-        choices.insert(0, partial(_by_steps, {name: params[name] for name in chain}))
+        choices.insert(0, partial(_by_steps, group, {name: params[name] for name in chain}))
     corner, cells = choices[turn % len(choices)]() if choices else _by_axes(step, sides)
     all_rows = list(dict.fromkeys(row for row, _ in cells))
     all_columns = list(dict.fromkeys(column for _, column in cells))
@@ -110,11 +111,14 @@ def _by_axes(step: str, sides: Sequence[Side]) -> tuple[str, Cells]:
     return " ╲ ".join(side.title for side in sides), cells
 
 
-def _by_steps(tables: Mapping[str, Tasks]) -> tuple[str, Cells]:
+def _by_steps(group: Group, tables: Mapping[str, Tasks]) -> tuple[str, Cells]:
     """In a rerun the steps may have different tasks, so rows are matched by number."""
     rows = {number: row for table in tables.values() for number, row in zip(table.indices, table.rows, strict=True)}
     numbers = sorted(rows)
-    names = _row_names(Tasks(next(iter(tables.values())).names, numbers, [rows[number] for number in numbers]))
+    first, table = next(iter(tables.items()))
+    whole = Tasks(table.names, numbers, [rows[number] for number in numbers])
+    keys = task_keys(group.run, first, whole) if group.run else []
+    names = Side(table.names[0], list(map(one_line, keys))) if keys else _row_names(whole)
     name_of = dict(zip(numbers, names.labels, strict=True))
     positions = {step: {number: n for n, number in enumerate(table.indices)} for step, table in tables.items()}
     cells: Cells = {
@@ -127,7 +131,7 @@ def _by_steps(tables: Mapping[str, Tasks]) -> tuple[str, Cells]:
 
 
 def _row_names(table: Tasks) -> Side:
-    """A sheet's first column, or else the tasks' numbers."""
+    """Without a sheet: the first parameter if that tells them apart, or else their numbers."""
     firsts = [one_line(row[0]) for row in table.rows]
     return (
         Side(table.names[0], firsts) if len(set(firsts)) == len(firsts) else Side("task", list(map(str, table.indices)))

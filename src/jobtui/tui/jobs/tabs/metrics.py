@@ -15,7 +15,6 @@ from jobtui.model.text import one_line
 from jobtui.policy.leaderboard import Board
 from jobtui.services.results.metrics.reader import MetricReader
 from jobtui.tui.common.background import background, in_thread
-from jobtui.tui.common.labels import task_label
 from jobtui.tui.jobs.metrics.cells import BEST, spans_decades, title_of, value_cell
 from jobtui.tui.jobs.metrics.following import FOR_A_PLOT, FOR_A_SPARKLINE, Reaches, boards
 from jobtui.tui.jobs.tabs.base import Subject, Tab, as_lines
@@ -151,7 +150,7 @@ def _plot(board: Board, tasks: Sequence[Task], name: str, width: int, height: in
 
 def _legend(subject: Subject, board: Board, tasks: Sequence[Task], rows: int) -> list[Toned]:
     name = board.goal.metric if board.goal else board.names[0]
-    labels = [task_label(subject.group, task) for task in tasks]
+    labels = [subject.names.short(task.step, task.number) for task in tasks]
     varying = {step: table.varying() for step, table in subject.params.items()}
     lines: list[Toned] = []
     for task, label, tone in zip(tasks[:rows], labels, TONES, strict=False):

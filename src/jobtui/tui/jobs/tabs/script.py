@@ -10,7 +10,7 @@ from jobtui.formats import yamlfile
 from jobtui.model.group import Group
 from jobtui.schedulers.runtime import worth_reading
 from jobtui.services.cluster.connection import Cluster
-from jobtui.services.derive.rerun import recorded_spec
+from jobtui.services.derive.recorded import recorded_spec
 from jobtui.tui.common.background import in_turn
 from jobtui.tui.common.highlight import highlighted_files
 from jobtui.tui.jobs.tabs.base import ReportTab, Subject
@@ -21,7 +21,9 @@ class ScriptTab(ReportTab):
     is_verbatim = True
 
     async def report(self, subject: Subject) -> Content:
-        return await in_turn(self.feed, script_report, self.cluster, subject.group)
+        group = subject.group
+        shown = group.submissions[0] if subject.is_whole else group.submission_of(subject.job)
+        return await in_turn(self.feed, script_report, self.cluster, shown)
 
 
 def script_report(cluster: Cluster, group: Group) -> Content:

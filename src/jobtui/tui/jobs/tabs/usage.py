@@ -69,7 +69,7 @@ class UsageTab(ReportTab):
         job = report.job
         values = subject.params[task.step].params(task.position) if task.step in subject.params else {}
         log = logs.log_path(self.cluster, job, group.folder, stderr=False)
-        details = _outcome_facts(job) | _identity_facts(group, job, values) | _times_and_places(group, job, log)
+        details = _outcome_facts(job) | _identity_facts(group, task, job, values) | _times_and_places(group, job, log)
         return _Reading(report, curves_of(report.samples), details)
 
     def _drawn(self, reading: _Reading) -> Content:
@@ -130,10 +130,13 @@ def _outcome_facts(job: Job) -> dict[str, Toned]:
     }
 
 
-def _identity_facts(group: Group, job: Job, params: Mapping[str, str]) -> dict[str, Toned]:
+def _identity_facts(group: Group, task: Task, job: Job, params: Mapping[str, str]) -> dict[str, Toned]:
     named: dict[str, Toned] = {"Params": _settings(params), "Job": job.id}
-    if run := group.run:
-        named["Run"] = f"{run.id}, a rerun of {run.rerun_of}" if run.rerun_of else run.id
+    if (first := group.run) and (run := group.submission_of(job).run):
+        tries = len(group.tries(task))
+        named["Run"] = f"{first.id}, a rerun of {first.rerun_of}" if first.rerun_of else first.id
+        named["Try"] = f"{tries}, submitted as {run.id}" if run.id != first.id else ""
+        named["Code"] = run.code.label if run.code and group.members else ""
         named["Commit"] = str(run.code.git) if run.code and run.code.git else ""
         named["Labels"] = _settings(run.labels)
     return named

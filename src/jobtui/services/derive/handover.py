@@ -10,18 +10,19 @@ import contextlib
 from collections.abc import Iterator
 
 from jobtui.model.errors import ClusterError, InputError, JobtuiError
-from jobtui.model.group import Group
-from jobtui.model.job import Action
+from jobtui.model.group import Group, in_words
+from jobtui.model.job import Action, Job
 from jobtui.model.profile import Profile
+from jobtui.model.run import HELPER
 from jobtui.model.run_folder import MOVED
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.cluster.several import SeveralClusters
 from jobtui.services.control import actions
-from jobtui.services.derive.move_plan import movable_run
 from jobtui.services.status.finding import find
 from jobtui.services.status.monitor import Monitor
-from jobtui.services.submit import in_flight
-from jobtui.services.submit.submission import Submission, Uncertain
+from jobtui.services.submit import in_flight, sending
+from jobtui.services.submit.errors import Uncertain
+from jobtui.services.submit.submission import Submission
 from jobtui.store import claim, move_mark, profiles
 from jobtui.store.move_mark import Mark
 from jobtui.transport.base import Prompter
@@ -29,10 +30,30 @@ from jobtui.transport.base import Prompter
 HOLD_ROUNDS = 3  # a helper may queue more while it is being held
 
 
-def move(source: Cluster, id: str, submission: Submission) -> str:
+def refuse_unmovable(group: Group) -> None:
+    if not group.has_slots:
+        raise InputError(f"{group.id} was not composed in jobtui, so it cannot be moved; edit it as a new job")
+    has_busy_worker = any(job.state == "running" and job.step != HELPER for job in group.queued)
+    if has_busy_worker or not group.queued or not all(map(_never_started, group.jobs())):
+        raise InputError(f"only a run that has not begun can be moved, and {group.id} has {in_words(group.counts)}")
+    for run in (each.run for each in group.submissions if each.run and (each.run.rerun_of or each.run.joins)):
+        is_part = run.is_workflow and (run.rerun_of or not group.members)
+        if is_part or (run.rerun_of and any(step.parts for step in run.steps)):
+            raise InputError(
+                f"{run.id} goes on from what {run.rerun_of or run.joins} saved on this cluster, so it cannot be moved"
+            )
+
+
+def _never_started(job: Job) -> bool:
+    return job.state in ("pending", "held") and not (job.started or job.restart or (job.part or 1) > 1)
+
+
+def hand_over(source: Cluster, id: str, submission: Submission) -> str:
     """Returns what the other cluster's scheduler said beside the ids."""
     group = current(source, id)
-    movable_run(group)
+    refuse_unmovable(group)
+    if group.count != submission.tasks:
+        raise InputError(f"{id} has been extended meanwhile, so it was not moved; try again")
     held = tuple(job.id for job in group.queued if job.state == "held")
     mark = Mark(submission.cluster.profile.name, submission.run.id, submission.plan.folder, held)
     fate = f"{id} may be held on {source.profile.name}, and may have been submitted to {mark.profile} as {mark.run}"
@@ -51,7 +72,7 @@ def _move(source: Cluster, group: Group, submission: Submission, mark: Mark) -> 
     move_mark.put(source.runs, id, mark)
     try:
         _hold(source, group)
-        words = submission.send()
+        words = sending.send(submission)
     except Uncertain as error:
         raise _unsettled(f"{error.reason}\nIt may have reached {mark.profile}", source, id, mark) from None
     except JobtuiError as error:
@@ -107,7 +128,7 @@ def current(source: Cluster, id: str) -> Group:
 
 def _act(source: Cluster, action: Action, group: Group) -> None:
     if any(job.state in source.scheduler.allowed[action] for job in group.queued):
-        actions.carry_out(source, actions.order_for(source, action, [group]))
+        actions.send(source, actions.prepare(source, action, [group]))
 
 
 def _hold(source: Cluster, group: Group) -> None:
@@ -115,7 +136,7 @@ def _hold(source: Cluster, group: Group) -> None:
     for _ in range(HOLD_ROUNDS):
         _act(source, "hold", group)
         group = current(source, group.id)
-        movable_run(group)
+        refuse_unmovable(group)
         if all(job.state == "held" for job in group.queued):
             return
     raise InputError(f"not every job of {group.id} could be held")
@@ -128,7 +149,7 @@ def _take_back(source: Cluster, id: str, mark: Mark) -> None:
     if not kept:
         _act(source, "release", group)
     elif ours := [job for job in group.queued if job.state == "held" and job.id not in kept]:
-        actions.carry_out(source, actions.order_for(source, "release", ours))
+        actions.send(source, actions.prepare(source, "release", ours))
 
 
 def _finish(source: Cluster, id: str, mark: Mark) -> None:

@@ -1,0 +1,83 @@
+"""Which tasks of a workflow run with the chosen ones: all that depend on them, as far as those can run now."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
+
+from jobtui.model.errors import InputError
+from jobtui.model.group import Task
+from jobtui.model.run import StepRecord
+from jobtui.model.sweep import Tasks
+from jobtui.services.derive.family import Family, Numbers, may_be_running
+
+
+class Reach(NamedTuple):
+    tasks: dict[str, set[int]]  # by step, for the steps that have any
+    left_out: list[str] = []  # a line for each step that has tasks which cannot run yet
+
+
+def fed_anew(step: StepRecord, numbers: Collection[int], tasks: Numbers) -> set[int]:
+    """Those of a step's tasks that come after one of `tasks`."""
+    if any(tasks.get(parent) for parent in step.after if parent != step.after_each):
+        return set(numbers)
+    return set(tasks.get(step.after_each, ())).intersection(numbers)
+
+
+def with_dependents(family: Family, chosen: Numbers, tables: Mapping[str, Tasks]) -> Reach:
+    """`tables` have all of the run's tasks, with any new ones. No result is left standing on an earlier try."""
+    reach, plain = Reach({}, []), family.record.spec
+    policies = {step.get("name"): step.get("on_failure") or plain.get("on_failure") for step in plain.get("steps", ())}
+    may_fail = {step for step, policy in policies.items() if policy == "continue"}
+    for step in family.record.steps:
+        outdated = fed_anew(step, tables[step.name].indices, reach.tasks)
+        wanted = outdated.union(chosen.get(step.name, ()))
+        obstacles = dict(_obstacles(family, step, wanted, reach.tasks, may_fail))
+        for number in sorted(wanted):
+            _check_can_give_way(family, step.name, number, obstacles.get(number))
+        if obstacles:
+            number, obstacle = min(obstacles.items())
+            more = f" and {len(obstacles) - 1:,} more are" if len(obstacles) > 1 else " is"
+            reach.left_out.append(
+                f"{family.names.short(step.name, number)}{more} left out: {_state_of(family, obstacle)}"
+            )
+        if runnable := wanted - obstacles.keys():
+            reach.tasks[step.name] = runnable
+    return reach
+
+
+def _obstacles(
+    family: Family, step: StepRecord, wanted: set[int], running: Numbers, may_fail: Collection[str]
+) -> Iterator[tuple[int, Task]]:
+    """Each wanted task that has one, with an earlier task that has not succeeded and does not run now."""
+
+    def is_in_the_way(task: Task) -> bool:
+        job = task.job
+        is_excused = task.step in may_fail and not may_be_running(job) and job.cause != "dependency-failed"
+        return task.number not in running.get(task.step, ()) and job.state != "completed" and not is_excused
+
+    wholly = (task for parent in step.after if parent != step.after_each for task in family.run.tasks(parent))
+    common = next(filter(is_in_the_way, wholly), None) if wanted else None
+    for number in wanted:
+        own = family.run.task_numbered(step.after_each, number)
+        if obstacle := common or (own and is_in_the_way(own) and own):
+            yield number, obstacle
+
+
+def _check_can_give_way(family: Family, step: str, number: int, obstacle: Task | None) -> None:
+    task, run = family.run.task_numbered(step, number), family.run
+    if task and may_be_running(task.job):
+        raise InputError(
+            f"{run.id} is still under way, and {family.names.short(step, number)} would have to run again; "
+            "wait, or cancel it first"
+        )
+    if obstacle and (not task or task.job.state == "completed"):
+        advice = (
+            "wait for it" if may_be_running(obstacle.job) else f"mend that first: jobtui rerun {run.id} --unfinished"
+        )
+        raise InputError(f"step {step} cannot take these tasks yet: {_state_of(family, obstacle)}; {advice}")
+
+
+def _state_of(family: Family, obstacle: Task) -> str:
+    state = "has failed" if obstacle.job.state == "failed" else f"is {obstacle.job.state}"
+    return f"it comes after {family.names.short(obstacle.step, obstacle.number)}, which {state}"

@@ -1,0 +1,60 @@
+"""A run's tasks with some rows corrected and some added."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator
+
+from jobtui.model.errors import InputError
+from jobtui.model.sweep import MAX_TASKS, Row, Tasks
+from jobtui.services.derive.family import Family, Numbers
+
+
+def check_size(tasks: int) -> None:
+    if tasks > MAX_TASKS:
+        raise InputError(f"that makes {tasks:,} tasks; the limit is {MAX_TASKS:,}")
+
+
+class Revision:
+    """Only a step with a sweep of its own is revised. The steps that follow it task by task go along."""
+
+    def __init__(self, family: Family) -> None:
+        self.family = family
+        self._rows = {step: dict(zip(each.indices, each.rows, strict=True)) for step, each in family.tables.items()}
+        self._touched: dict[str, set[int]] = {}
+
+    def leading_steps(self) -> Iterator[str]:
+        return (step.name for step in self.family.record.steps if step.is_sweep and not step.after_each)
+
+    def tasks(self, step: str) -> Tasks:
+        return Tasks(self.family.tables[step].names, list(self._rows[step]), list(self._rows[step].values()))
+
+    def correct(self, step: str, number: int, row: Row) -> None:
+        for each in self._with_followers(step):
+            if number in self._rows[each] or each == step:
+                self._rows[each][number] = row
+        self._touched.setdefault(step, set()).add(number)
+
+    def add(self, step: str, rows: Collection[Row]) -> None:
+        check_size(len(self._rows[step]) + len(rows))
+        steps = list(self._with_followers(step))
+        start = max(max(self._rows[step]) + 1, *map(self.family.next_number, steps))
+        for each in steps:
+            self._rows[each].update(enumerate(rows, start))
+        self._touched.setdefault(step, set()).update(range(start, start + len(rows)))
+
+    def _with_followers(self, step: str) -> Iterable[str]:
+        run = self.family.record
+        chain = [step]
+        for each in run.steps:
+            if each.after_each in chain:
+                chain.append(each.name)
+        return chain
+
+    @property
+    def tables(self) -> dict[str, Tasks]:
+        return {step: self.tasks(step) for step in self._rows}
+
+    @property
+    def touched(self) -> Numbers:
+        """The tasks of the leading steps that are corrected or new."""
+        return {step: numbers for step, numbers in self._touched.items() if numbers}

@@ -1,0 +1,149 @@
+"""Submitting a run exactly once.
+
+The run's folder is uploaded whole, then one script claims it with mkdir and calls the scheduler. Both are safe
+to repeat: after a lost connection the script finds its own claim, and reports what the first try did.
+"""
+
+from __future__ import annotations
+
+import re
+import shlex
+from contextlib import suppress
+
+import msgspec
+from msgspec.structs import replace
+
+from jobtui.model.errors import ClusterError, JobtuiError
+from jobtui.model.job import ACTIVE, Job
+from jobtui.model.run import HELPER, Run, Turn
+from jobtui.model.run_folder import IDS, JOURNAL, LOGS, OUTPUTS, SUBMIT_OUTPUT, SUBMITTED, UNSENT, USAGE
+from jobtui.schedulers.runtime.notice import URL_FILE, url_file
+from jobtui.schedulers.shell import function
+from jobtui.services.code.delivery import delivery_functions
+from jobtui.services.code.provenance import Provenance
+from jobtui.services.submit import in_flight
+from jobtui.services.submit.errors import Overtaken, Refused, Uncertain, again, before_submitting
+from jobtui.services.submit.run_place import move_script
+from jobtui.services.submit.submission import Submission
+from jobtui.store import claim, run_homes
+from jobtui.store.runs import record_files
+from jobtui.transport.files import Progress, Secret, create_folder
+from jobtui.transport.files import Source as Entry
+
+# The schedulers' own words for a lost answer. A failed commit that gives a reason after it is a refusal.
+_MAY_HAVE_WORKED = re.compile(
+    r"Socket timed out|timed out waiting for the scheduler|Zero Bytes|Connection reset|CEDAR|Failed to commit.*\Z"
+)
+MOVE_PATIENCE = 600  # seconds
+MOST_WORDS = 20_000  # characters of what a site says
+
+
+def send(submission: Submission, progress: Progress | None = None) -> str:
+    """Returns what the scheduler printed beside the ids, such as warnings."""
+    id = submission.run.id
+    try:
+        in_flight.note(id, f"{id} was not submitted")
+        words = _send(submission, progress)
+    except JobtuiError:  # it says what became of the run
+        in_flight.settle(id)
+        raise
+    in_flight.settle(id, f"{id} was submitted, and goes on")
+    return words
+
+
+def _send(submission: Submission, progress: Progress | None) -> str:
+    cluster, id = submission.cluster, submission.run.id
+    before_submitting(lambda: _create_folder(submission, progress))
+    in_flight.note(id, f"{id} may have been submitted. Before submitting again, see: jobtui tasks {id}")
+    run_homes.note_submit(id, cluster.profile)
+    try:
+        result = again(lambda: cluster.transport.run(_launch(submission)))
+    except ClusterError as error:
+        raise _uncertain(id, str(error)) from None
+    if place := result.text.strip(".\n"):
+        cluster.follow_to(place)
+    words = result.stderr.strip()[-MOST_WORDS:]
+    if result.status == claim.TURN_TAKEN and submission.lineage:
+        _remove_folder(submission)
+        raise Overtaken(f"{submission.lineage.first.id} was rerun or extended meanwhile, so nothing was submitted")
+    if result.status:
+        _after_failure(submission, words or "the submit failed and left no word; is the disk full?")
+    return words
+
+
+def _create_folder(submission: Submission, progress: Progress | None) -> None:
+    cluster, run, upload = submission.cluster, submission.run, submission.upload
+    folder = cluster.runs.folder(run.id)
+    if upload:
+        upload.take_in_edits()
+        run = replace(run, code=upload.snapshot.record(run.id))
+        entries = _entries(submission, run, upload.snapshot.provenance)
+        upload.send(cluster, folder, entries, submission.preparing, progress)
+    else:
+        script = delivery_functions() + submission.preparing if submission.preparing else ":"
+        create_folder(cluster.transport, folder, _entries(submission, run, submission.checkout), progress, script)
+    if folder != submission.plan.folder:
+        cluster.transport.run(move_script(folder, submission.plan.folder), timeout=MOVE_PATIENCE).checked()
+
+
+def _entries(submission: Submission, run: Run, checkout: Provenance | None) -> dict[str, Entry]:
+    plan, heritage = submission.plan, submission.lineage and submission.lineage.heritage
+    entries: dict[str, Entry] = dict.fromkeys((LOGS, JOURNAL, USAGE, OUTPUTS))
+    entries |= dict.fromkeys((SUBMIT_OUTPUT, UNSENT), "")
+    entries |= record_files(run, {step.name: step.tasks for step in plan.steps}) | dict(submission.files)
+    entries |= checkout.files() if checkout else {}
+    entries |= heritage.entries() if heritage else {}
+    if run.labels:
+        entries[f"{OUTPUTS}/labels.json"] = msgspec.json.format(msgspec.json.encode(run.labels)).decode() + "\n"
+    if plan.notify.url:
+        entries[URL_FILE] = Secret(url_file(plan))
+    return entries
+
+
+def _launch(submission: Submission) -> str:
+    cluster, folder, lineage = submission.cluster, submission.plan.folder, submission.lineage
+    script = shlex.quote(f"{folder}/submit.sh")
+    submit = cluster.scheduler.commands.as_user(f'"$(command -v bash || echo sh)" {script}')
+    lines = [f"cd {shlex.quote(submission.start)} || return", submit]
+    if lineage and lineage.turn:
+        turn = Turn(submission.run.id, lineage.joins)
+        lines.insert(1, claim.take_turn(cluster.runs.folder(lineage.first.id), lineage.turn, turn))
+    return claim.submit_once(folder, function("submit_run", lines))
+
+
+def _uncertain(id: str, reason: str) -> Uncertain:
+    return Uncertain(reason, advice=f"It may have been submitted. Before submitting again, see: jobtui tasks {id}")
+
+
+def _after_failure(submission: Submission, words: str) -> None:
+    """Returns only if the run is whole in the queue after all; else nothing of it is left."""
+    cluster, id = submission.cluster, submission.run.id
+    may_have_worked = bool(_MAY_HAVE_WORKED.search(words))
+    found = _in_queue(submission)  # a wrapper may have submitted, and hidden the id
+    if may_have_worked and not found:  # a scheduler that is slow to answer may be slow to act
+        raise _uncertain(id, words)
+    if may_have_worked and cluster.scheduler.is_one_call(submission.plan):
+        note = f"echo '{found[0].group} {found[0].step or HELPER} 0' >>{IDS} && mv {UNSENT} {SUBMITTED}"
+        with suppress(ClusterError):  # the job itself names its run
+            cluster.transport.run(f"cd {shlex.quote(submission.plan.folder)} && {note}")
+        return
+    left = {job.group: Job(job.group, job.group, schedd=job.schedd) for job in found if job.state in ACTIVE}
+    try:
+        cluster.scheduler.apply(cluster.scheduler.action_commands("cancel", list(left.values())))
+    except ClusterError:
+        raise _uncertain(id, words) from None
+    _remove_folder(submission)
+    raise Refused(words)
+
+
+def _remove_folder(submission: Submission) -> None:
+    folders = [submission.plan.folder, submission.cluster.runs.folder(submission.run.id)]
+    with suppress(ClusterError):  # a folder that was never submitted is listed nowhere
+        submission.cluster.transport.run(shlex.join(["rm", "-rf", *folders]))
+
+
+def _in_queue(submission: Submission) -> list[Job]:
+    try:
+        return [job for job in submission.cluster.scheduler.queue(fresh=True).jobs if job.run == submission.run.id]
+    except ClusterError:
+        return []

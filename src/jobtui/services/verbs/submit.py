@@ -1,0 +1,45 @@
+"""Submitting a spec, or a scheduler's own file as it is."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from jobtui.model.errors import Problem
+from jobtui.model.fields import Plain
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.code.rerun_code import changed_since
+from jobtui.services.plan import axes, compose
+from jobtui.services.plan.compose import Source
+from jobtui.services.submit import sending
+from jobtui.services.submit.binding import bind
+from jobtui.services.submit.native import native_submission
+from jobtui.services.submit.submission import Proposal, Submission, with_notes
+from jobtui.transport.files import Progress
+
+
+def prepare(cluster: Cluster, source: Source, fetch: axes.Fetch | None = None) -> Proposal:
+    """`fetch` reads the axes whose values are on the cluster."""
+    plan, verdict = compose.checked_plan(source, cluster, fetch)
+    submission = bind(cluster, plan, source)
+    problems = (*_changed_code(submission, source.from_run), *with_notes(submission, verdict.problems))
+    return Proposal(submission, verdict.task_summary(), problems, places=verdict.places)
+
+
+def _changed_code(submission: Submission, earlier_run: str) -> Iterator[Problem]:
+    cluster, upload = submission.cluster, submission.upload
+    for journal in cluster.runs.open([earlier_run]):
+        if changed := changed_since(cluster, journal.run, upload.snapshot if upload else None):
+            yield Problem(
+                "code", f"this runs today's code, which has changed since {earlier_run}: {changed}", "warning"
+            )
+
+
+def prepare_as_it_is(cluster: Cluster, path: Path, kind: str, changes: Mapping[str, Plain] = {}) -> Proposal:
+    submission = native_submission(cluster, path, kind, changes)
+    return Proposal(submission, path.name, with_notes(submission, []))
+
+
+def send(proposal: Proposal, progress: Progress | None = None) -> str:
+    """Returns what the scheduler printed beside the ids."""
+    return sending.send(proposal.submission, progress)
