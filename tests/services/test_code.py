@@ -199,4 +199,4 @@ def test_a_link_that_a_job_made_leads_into_the_reruns_own_copy(route):
     second, _ = rerun(route, first, "--failed", "--code", "current")
     earlier = route.folder / "runs/local" / first / "tasks/job/0/project"
     assert route.log(second) == f"old\nnew\n{earlier}-not\n"
-    assert route.outputs(first)["saved/state"] == "old\n"
+    assert (route.run_folder(first) / "jobtui-outputs/saved/state").read_text() == "old\n"

@@ -149,6 +149,6 @@ def test_fetch_brings_only_what_changed_and_that_is_not_uploaded_again(route):
     assert fetch() == (["outputs/0/out-1/1", "outputs/0/out-1/3"], 1536 + 2 * 1024)
     assert (back / "outputs/0/out-1/2").read_text() == "my edit\n"
     assert fetch(force=True)[0] == ["outputs/0/out-1/2"]
-    uploads = route.prepare(cluster, command="true", files=files).uploads
+    uploads = route.prepare(cluster, command="true", files=files).upload.snapshot.copies.files
     assert sorted(uploads) == ["project/results", "project/results/notes.txt", "project/run.sh"]
     cluster.close()

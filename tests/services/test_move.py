@@ -69,7 +69,7 @@ def test_a_task_whose_rerun_was_moved_is_not_rerun_here_too(route, other):
     (printed,) = [line.split()[0] for line in route.run("queue").stdout.splitlines() if again in line]
     assert route.states(printed) == ["pending"]  # in whatever form Slurm gives an array's id
     other.submitted.append(route.json("move", again, "--to", other.name, "--yes")["id"])
-    assert other.submitted[0] in route.run("rerun", id, "--failed", status=2).stderr
+    assert other.submitted[0] in route.run("rerun", id, "--unfinished", status=2).stderr
 
 
 def drop(monkeypatch, clusters, at, after_it_ran):

@@ -82,7 +82,7 @@ def test_a_task_that_a_rerun_is_running_is_not_started_twice_unasked(route):
     (route.folder / "mended").touch()
     route.submitted.append(route.json("rerun", id, "--failed")["id"])
     assert f"{route.submitted[-1]} is already running 1 task" in route.run("rerun", id, "--failed", status=2).stderr
-    assert "already running" in route.run("why", id, "--fix", "--yes", status=2).stderr
+    assert "no fix" in route.run("why", id, "--fix", "--yes", status=2).stderr
     route.run("rerun", f"{id}_0")
     route.submitted.append(route.json("rerun", id, "--failed", "--again")["id"])
 

@@ -31,16 +31,18 @@ def test_more_memory_for_the_step_that_failed_takes_none_from_the_others(route):
         {"name": "own", "after": "small", "resources": {"memory": "4G"}},
         {"name": "inherits", "after": "small"},
     ]
-    id = route.submit("--wait", status=1, command="true", resources={"memory": "1G"}, steps=steps)
-    (route.folder / "mended").touch()
-    fixed = route.json("why", id, "--step", "small", "--fix", "--yes")["rerun"]
-    route.wait_for(fixed, ["completed"] * 3)
-    by_hand = rerun(route, id, "--failed", "--set", "resources.memory=2G")
-    both = rerun(route, id, "--failed", "--set", "steps.small.resources.memory=3G", "--set", "resources.memory=2G")
-    assert [task["memory"] for task in route.tasks(both)] == [3072, 4096, 2048]
+    spec = {"command": "true", "resources": {"memory": "1G"}, "steps": steps}
+    id, by_hand, both = (route.submit(**spec) for _ in range(3))
+    route.run("wait", id, by_hand, both, status=1)
     assert "keeps its steps" in route.run("rerun", id, "--failed", "--set", "steps.own.name=x", status=2).stderr
-    assert [task["memory"] for task in route.tasks(fixed)] == [256, 4096, 1024]
+    (route.folder / "mended").touch()
+    route.run("why", id, "--step", "small", "--fix", "--yes")
+    rerun(route, by_hand, "--failed", "--set", "resources.memory=2G")
+    rerun(route, both, "--failed", "--set", "steps.small.resources.memory=3G", "--set", "resources.memory=2G")
+    route.wait_for(id, ["completed"] * 3)
+    assert [task["memory"] for task in route.tasks(id)] == [256, 4096, 1024]
     assert [task["memory"] for task in route.tasks(by_hand)] == [2048, 4096, 2048]
+    assert [task["memory"] for task in route.tasks(both)] == [3072, 4096, 2048]
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,7 @@ def test_the_record_of_a_run():
     cluster, folder = Cluster.named("local"), V1 / "state/runs/local/squares-k3m9qa"
     group = find_alone(cluster, folder.name).group
     assert msgspec.json.decode(msgspec.json.encode(group.run)) == json.loads((folder / "run.json").read_text())
-    table = cluster.runs.tasks(group.run, "job")
+    table = cluster.runs.tasks(group)["job"]
     outcomes = [(table.params(task.position)["n"], task.job.state, task.job.exit_code) for task in group.tasks()]
     assert outcomes == [("1", "completed", 0), ("2", "failed", 1), ("3", "completed", 0)]
     assert recorded_spec(cluster, group).command == "test {n} != 2"
@@ -72,7 +72,7 @@ def test_the_record_of_a_workflow_that_the_scheduler_has_forgotten(scheduler):
     cluster, [folder] = Cluster.named(scheduler), (V1 / "state/runs" / scheduler).iterdir()
     group = from_its_files(cluster, folder.name)
     assert msgspec.json.decode(msgspec.json.encode(group.run)) == json.loads((folder / "run.json").read_text())
-    assert cluster.runs.tasks(group.run, "fan").rows == [("1",), ("2",), ("3",)]
+    assert cluster.runs.tasks(group)["fan"].rows == [("1",), ("2",), ("3",)]
     assert [(task.step, task.job.state, task.job.exit_code) for task in group.tasks()] == [
         ("fan", "completed", 0),
         ("fan", "failed", 1),
