@@ -60,7 +60,7 @@ def failing_until_mended(route, sample):
 
 
 @everywhere
-@pytest.mark.also_on("slurm-20.11", "newest")
+@pytest.mark.also_on("slurm-20.11")
 def test_one_sample_fails_while_one_is_slow_and_the_third_goes_through(route, site):
     route.configure(**site, max_batch=2)
     trim = f"{failing_until_mended(route, 'b')}\n[ {{sample}} != a ] || {until_file(route.folder / 'go')}"
@@ -79,13 +79,22 @@ def test_one_sample_fails_while_one_is_slow_and_the_third_goes_through(route, si
     assert seen_by(route, rerun["id"]) == all_that_is_given()
 
 
-@pytest.mark.parametrize(("route", "site"), [("local", {}), ("slurm", {}), ("htcondor", SANDBOX)], indirect=["route"])
-def test_packed_steps_keep_their_rows_apart(route, site):
-    route.configure(**site)
+@on("local", "slurm")
+def test_packed_steps_keep_their_rows_apart(route):
     spec = pipeline(route, failing_until_mended(route, "a"), trim={"workers": 2}, count={"workers": 1})
     id = route.submit("--wait", status=1, **spec)
     assert (grid(route, id), route.queued(id)) == ("FCC -CC -CC -", [])
     assert seen_by(route, id) == {key: each for key, each in all_that_is_given().items() if key[-1] in "12"}
+
+
+@on("htcondor")
+@pytest.mark.also_on("newest")
+def test_without_shared_files_a_worker_is_sent_the_rows_of_its_tasks(route):
+    route.configure(**SANDBOX)
+    spec = pipeline(route, failing_until_mended(route, "a"), trim={"workers": 2}, align={"workers": 1})
+    id = route.submit("--wait", status=1, **spec | {"steps": spec["steps"][:2]})
+    assert grid(route, id) == "FCC -CC"
+    assert seen_by(route, id) == {"align/1": ["b.trimmed"], "align/2": ["c.trimmed"]}
 
 
 @on("slurm")

@@ -20,7 +20,8 @@ class Link(NamedTuple):
 
 
 def parent_of(plan: Plan, step: Step) -> Step | None:
-    return next((each for each in plan.steps if each.name == step.spec.after_each), None)
+    name = step.spec.after_each
+    return next(each for each in plan.steps if each.name == name) if name else None
 
 
 def followers_of(plan: Plan, step: Step) -> list[Step]:
@@ -29,8 +30,10 @@ def followers_of(plan: Plan, step: Step) -> list[Step]:
 
 def lineage(plan: Plan, step: Step) -> list[Step]:
     """The step, the one that it follows, the one which that follows, and so on."""
-    parent = parent_of(plan, step)
-    return [step, *(lineage(plan, parent) if parent else ())]
+    steps = [step]
+    while parent := parent_of(plan, steps[-1]):
+        steps.append(parent)
+    return steps
 
 
 def awaited_whole(plan: Plan, step: Step) -> list[Step]:

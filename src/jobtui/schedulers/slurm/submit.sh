@@ -112,13 +112,15 @@ queue_notice() {
 }
 
 # hand_over IDS: whatever waits for this helper now waits for these jobs.
-hand_over() {
-  # The tasks of a follower's array differ in what they wait for.
-  if [ -n "$has_followers" ]; then set -- "$1" --array --format='%i %E'; else set -- "$1" --format='%F %E'; fi
+# A follower's task may be released and start in mid-pass, and Slurm then refuses the change.
+hand_over() { pass_on_waits "$1" || pass_on_waits "$1" || pass_on_waits "$1" || give_up; }
+
+pass_on_waits() {
   successors=$1
-  shift
+  # The tasks of a follower's array differ in what they wait for.
+  if [ -n "$has_followers" ]; then set -- --array --format='%i %E'; else set -- --format='%F %E'; fi
   tool squeue --noheader --me --states=PENDING "$@" | sed 's/(unfulfilled)//g; s/_\*//g' | grep -E ":$helper_id(,|\$)" |
-    sort -u | sed -E "s/:$helper_id(,|\$)/:$successors\\1/g" | jobtui_set_dependencies || give_up
+    sort -u | sed -E "s/:$helper_id(,|\$)/:$successors\\1/g" | jobtui_set_dependencies
 }
 
 # obey ARGUMENTS...: does what a helper was queued for. It returns if the run, or an occurrence, is to be submitted.
