@@ -13,6 +13,7 @@ from jobtui.cli.common import json_option, profile_option, yes_option
 from jobtui.model.errors import InputError
 from jobtui.model.measures import ended_at
 from jobtui.model.units import byte_size, counted
+from jobtui.policy.brief import standing
 
 if TYPE_CHECKING:
     from jobtui.api.run import Run
@@ -90,7 +91,7 @@ def _print_runs(runs: Sequence[Stored]) -> None:
         return time.strftime("%Y-%m-%d %H:%M", time.localtime(ended_at(run.group))) if run.has_ended else ""
 
     if runs:
-        rows = ((run.group.id, run.group.state, ended(run), byte_size(run.size)) for run in runs)
+        rows = ((run.group.id, standing(run.group), ended(run), byte_size(run.size)) for run in runs)
         common.print_table(["id", "state", "ended", "size"], rows)
 
 

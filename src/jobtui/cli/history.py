@@ -16,6 +16,7 @@ from jobtui.model.group import Group
 from jobtui.model.job import FINAL
 from jobtui.model.measures import as_time, ended_at, jobs_of, measure, used_of
 from jobtui.model.units import Duration, Size
+from jobtui.policy.brief import standing
 
 if TYPE_CHECKING:
     from jobtui_widgets.chart import Chart
@@ -92,7 +93,7 @@ def history(
 def _row(group: Group) -> list[object]:
     m = measure(jobs_of(group))
     return [
-        group.id, group.name, group.outcome, time.strftime("%Y-%m-%dT%H:%M", time.localtime(ended_at(group))), m.jobs,
+        group.id, group.name, standing(group), time.strftime("%Y-%m-%dT%H:%M", time.localtime(ended_at(group))), m.jobs,
         as_time(m.wait), used_of(m.longest, m.time_limit, Duration), as_time(m.turnaround), m.attempts, m.preemptions,
         "" if m.cpu_use is None else f"{m.cpu_use:.0%}", used_of(m.memory_used, m.memory, Size), f"{m.cpu_hours:.2f}",
         f"{m.gpu_hours:.2f}" if m.gpu_hours else "",

@@ -10,6 +10,7 @@ from jobtui.model.group import Entry, Group, in_words
 from jobtui.model.job import Job
 from jobtui.model.run import Run
 from jobtui.model.spec import Schedule
+from jobtui.model.summary import RunSummary
 from jobtui.model.text import one_line
 
 BRIEFLY: dict[Cause, str] = {
@@ -118,6 +119,19 @@ def remark(job: Job, run: Run | None = None) -> str:
     if job.state == "cancelled":  # any other reason is what it last waited for
         return "blocked by a failure" if job.cause == "dependency-failed" else ""
     return "" if job.state == "completed" else reason_in_words(job, run)
+
+
+def share_done(run: Group | RunSummary) -> str:
+    """Like "37 of 40 done", for a run that has ended with both completed and failed tasks. Empty for any other."""
+    counts = run.counts
+    is_mixed = run.state == "failed" and counts["completed"] and counts["failed"]
+    return f"{counts['completed']:,} of {run.count:,} done" if is_mixed else ""
+
+
+def standing(group: Group) -> str:
+    """A run's state, for a table that has no other place for its failures."""
+    done = share_done(group)
+    return f"{done}, {group.counts['failed']:,} failed" if done else group.outcome
 
 
 def tally(row: Entry) -> str:

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections import Counter
 from pathlib import Path
 
+from jobtui.model.group import Group
 from jobtui.model.job import State
 from jobtui.model.summary import RunSummary
 from jobtui.model.units import Duration
+from jobtui.policy.brief import share_done
 from jobtui_widgets.toned import bar, joined
 
 LOOKS: dict[State, tuple[str, str]] = {
@@ -26,8 +28,12 @@ def state_cell(state: State) -> list[tuple[str, str]]:
     return [(state, LOOKS[state][1])]
 
 
-def run_state_cell(run: RunSummary) -> list[tuple[str, str]]:
-    return [(run.outcome, LOOKS[run.state][1])]
+def run_state_cell(run: Group | RunSummary, with_failures: bool = True) -> list[tuple[str, str]]:
+    """Leave out the failures where another column counts them."""
+    if not (done := share_done(run)):
+        return [(run.outcome, LOOKS[run.state][1])]
+    failures = [(" ", ""), *count_marks(Counter({"failed": run.counts["failed"]}))] if with_failures else []
+    return [(done, "warn"), *failures]
 
 
 def progress_bar(counts: Counter[State], width: int) -> list[tuple[str, str]]:

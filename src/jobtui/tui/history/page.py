@@ -148,7 +148,7 @@ class HistoryPage(Page):
 
     def _show(self, rows: list[EndedRun], empty_text: list[Toned]) -> None:
         self.table.empty_text = empty_text
-        self.table.rearrange(rows)
+        self.table.show_runs(rows)
 
     def on_line_table_highlighted(self) -> None:
         rows, row = self.table.rows, self.table.current

@@ -16,11 +16,12 @@ from jobtui.tui.common import arrange
 from jobtui.tui.common.arranged_table import ArrangedTable
 from jobtui.tui.common.cells import count_words, run_state_cell, state_cell
 from jobtui_widgets.table import Column
-from jobtui_widgets.toned import Toned, facts, gauge, joined
+from jobtui_widgets.toned import Toned, content, facts, gauge, joined
 
+_STATE = Column("State", 9)
 COLUMNS = (
     Column("Name", 14, stretch=2),
-    Column("State", 9),
+    _STATE,
     Column("Ended", 12),
     Column("Tasks", 5, right=True, drop=1),
     Column("Wait", 6, right=True),
@@ -62,6 +63,13 @@ class HistoryTable(ArrangedTable[EndedRun]):
     def __init__(self) -> None:
         super().__init__(COLUMNS, _cells, lambda row: row.summary.id)
         self.facts = lambda row, field: arrange.facts_of(row.summary, field) + ("" if field else f" {row.where}")
+
+    def show_runs(self, rows: list[EndedRun]) -> None:
+        """The state takes more room only where a run's share of done tasks needs it."""
+        mixed = (row.summary for row in rows if row.summary.state == "failed" and row.summary.count > 1)
+        need = max((content(run_state_cell(run)).cell_length for run in mixed), default=0)
+        self.columns = [each._replace(width=max(each.width, need)) if each is _STATE else each for each in COLUMNS]
+        self.rearrange(rows)
 
 
 def _hours(amount: float) -> str:

@@ -8,7 +8,7 @@ from jobtui.tui.jobs.keys import ACTION_KEYS, TAB_KEYS
 
 BINDINGS: list[BindingType] = [
     Binding("escape", "back", "Back", tooltip="Back: leave the pane, drop the filter or marks, fold"),
-    Binding("enter", "unfold", "Tasks", tooltip="Unfold a run into its tasks"),
+    Binding("enter", "unfold", "Tasks", tooltip="Unfold a run into its tasks, at the first failure"),
     Binding("f", "fix", "Fix", tooltip="Apply the fix that Why offers"),
     *(
         Binding(tab.key, f"tab('{name}')", name, tab.is_in_key_bar, tooltip=tab.tooltip)

@@ -17,7 +17,7 @@ from jobtui.services.control.cleaning import Stored
 from jobtui.services.feed.poller import Feed
 from jobtui.services.status.selection import Selection
 from jobtui.tui.common.background import background, in_thread, in_turn
-from jobtui.tui.common.cells import state_cell
+from jobtui.tui.common.cells import run_state_cell
 from jobtui.tui.common.dialogs import Confirm, Dialog
 from jobtui.tui.jobs.context import JobsContext
 from jobtui_widgets.table import Column, LineTable
@@ -25,7 +25,7 @@ from jobtui_widgets.toned import Toned, content
 
 _COLUMNS = (
     Column("Run", 20, stretch=1),
-    Column("State", 12),
+    Column("State", 16, stretch=1),
     Column("Ended", 11, right=True),
     Column("Size", 6, right=True),
 )
@@ -34,7 +34,7 @@ _COLUMNS = (
 def _cells(run: Stored) -> list[Toned]:
     age = Duration(max(60, int(time.time()) - ended_at(run.group))).rounded()
     ended = f"{age} ago" if run.has_ended else ""
-    return [run.group.id, state_cell(run.group.state), [(ended, "muted")], byte_size(run.size)]
+    return [run.group.id, run_state_cell(run.group), [(ended, "muted")], byte_size(run.size)]
 
 
 class Clean(Dialog[int]):

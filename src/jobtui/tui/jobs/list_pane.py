@@ -140,8 +140,11 @@ class ListPane(Vertical):
             self._notes_of(feed).read_runs(self.runs, groups)
 
     async def unfold(self, feed: Feed, group: Group, params: Mapping[str, Tasks]) -> None:
+        """A run that has failed opens at its first failed task."""
         table_class = await in_thread(deferred.tasks_table_class)
+        failure = await in_thread(_first_failure, group) if group.state == "failed" else None
         tasks = self.tasks = table_class(self._notes_of(feed), group, params)
+        tasks.wanted_key = failure.key if failure else None
         await self.mount(tasks)
         self.runs.display = False
         tasks.show_group(group)
@@ -150,3 +153,7 @@ class ListPane(Vertical):
         if self.tasks:
             self.tasks.remove()
             self.tasks, self.runs.display = None, True
+
+
+def _first_failure(group: Group) -> Task | None:
+    return next((task for task in group.tasks() if task.job.state == "failed"), None)

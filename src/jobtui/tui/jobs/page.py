@@ -337,9 +337,8 @@ class JobsPage(Page):
         from jobtui.tui.jobs import actions
 
         if self.tasks:
-            await actions.rerun(
-                self._context_for(self.pane.feed), self.tasks.group, set(self.tasks.marks), with_more=with_more
-            )
+            context = self._context_for(self.pane.feed)
+            await actions.rerun(context, self.tasks.group, set(self.tasks.marks), with_more=with_more)
         elif len(rows := self.runs.chosen()) > 1:
             raise InputError(f"{len(rows):,} runs are marked; a rerun takes one at a time")
         elif rows:

@@ -105,7 +105,7 @@ class RunsTable(ArrangedTable[Row]):
                 (RERUN_MARK * bool(row.first_run), "muted"),
                 (one_line(entry.name), ""),
             ],
-            run_state_cell(many) if many else state_cell(entry.state),
+            run_state_cell(many, with_failures=False) if many else state_cell(entry.state),
             joined([progress, _remark(entry), note], " · "),
             [(moment(entry.submitted), "muted")],
             duration(entry.elapsed(now) if isinstance(entry, Job) else entry.ran_for(now)),
