@@ -13,6 +13,7 @@ from jobtui.tui.common.editors import problem_text
 from jobtui.tui.common.field_names import in_form_words, title_of
 from jobtui.tui.compose.field_finder import places
 from jobtui.tui.compose.sweep_editor import AxisEditor
+from jobtui_widgets.choices import Choices
 from tests.fields import paths_in
 from tests.routes import on
 from tests.tui.scripted import session
@@ -59,6 +60,18 @@ def test_a_repository_is_offered_only_where_it_has_to_travel(repository, home, m
     (home / ".git").mkdir()
     monkeypatch.chdir(home)
     assert repository_offer(profiles.load("far")) is None
+
+
+async def test_a_tick_holds_though_an_older_assessment_is_shown_just_after_it(repository, monkeypatch):
+    offer = repository_offer(profiles.load("far"))
+    monkeypatch.setattr("jobtui.tui.compose.page.repository_offer", lambda profile: offer)
+    async with session("local", (80, 24)) as tui:
+        await tui.press("n")
+        await tui.wait_for("□ Send the git repository")
+        page = tui.app.page_in_view
+        page.form.repository_tick.query_one(Choices).action_pick()
+        page.form.repository_tick.show(False)
+        await tui.until(lambda: "files" in page.draft.plain)
 
 
 @on("slurm-openssh", "htcondor-paramiko")

@@ -26,6 +26,7 @@ class Choices(Widget, can_focus=True):
     @dataclass
     class Changed(Message):
         choices: Choices
+        picked: list[str]  # as the user left them; the widget may have been set anew since
 
     def __init__(
         self, options: Sequence[str], picked: Iterable[str] = (), many: bool = False, id: str | None = None
@@ -66,7 +67,7 @@ class Choices(Widget, can_focus=True):
         }
         self.picked = [option for option in self.options if option in wanted]
         self.refresh()
-        self.post_message(self.Changed(self))
+        self.post_message(self.Changed(self, self.picked))
 
     def on_click(self, event: events.Click) -> None:
         at = event.get_content_offset(self)

@@ -33,5 +33,5 @@ class RepositoryTick(Editor):
         self._tick.picked = list(self._tick.options) if is_ticked else []
         self._tick.refresh()
 
-    def on_choices_changed(self) -> None:
-        self.post_message(self.Changed(bool(self._tick.picked)))
+    def on_choices_changed(self, event: Choices.Changed) -> None:
+        self.post_message(self.Changed(bool(event.picked)))
