@@ -112,5 +112,5 @@ def test_a_tilde_in_a_path_is_the_home_folder(route, connection, monkeypatch):
 
     assert {"by-program", "by-command", "rendered"} <= {path.name for path in Path.home().iterdir()}
     assert not (route.folder / "~").exists()
-    with pytest.raises(jobtui.InputError, match="by its number"):
-        run.logs("0")
+    with pytest.raises(jobtui.InputError, match="go by their numbers"):
+        run.logs("S1")
