@@ -176,7 +176,7 @@ def test_filters(three_runs, options, names):
 @pytest.mark.parametrize(
     ("options", "text"),
     [
-        ("", "train-b   failed"),
+        ("", "train-b   1 of 2 done, 1 failed"),
         ("--plot", "CPU-"),
         ("--plot waits", "CPU: 10s, 3 runs"),
         ("--plot timeline", "train-b"),
