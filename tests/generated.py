@@ -138,8 +138,7 @@ class Model:
         return step.codes[task][own[f"starts.{step.name}"].count("x") - 1]
 
     def run(self):
-        """The tasks that have not completed. Returns their states and metrics."""
-        results = {}
+        """The tasks that have not completed. Returns the states and metrics of all."""
         for step in self.steps.values():
             is_blocked = any(state != "completed" for (name, _), state in self.states.items() if name in step.after)
             for task in (task for task in step.tasks if self.states.get((step.name, task)) != "completed"):
@@ -150,8 +149,7 @@ class Model:
                     if code != SAVED and (not code or (retries := retries - 1) < 0):
                         break
                 self.states[step.name, task] = state
-                results[step.name, task] = state, {} if is_blocked else self.losses[step.name, task]
-        return results
+        return {key: (state, {} if state == "cancelled" else self.losses[key]) for key, state in self.states.items()}
 
     def outputs(self):
         files = {}
@@ -174,22 +172,22 @@ def check_seeds(user, folder, seeds):
         steps = generate(seed)
         spec = write_spec(steps, folder / f"seed-{seed}")
         cases[seed] = Model(steps), user.json("submit", spec)["id"]
-    first = {}
+    first, is_mended = {}, set()
     while cases:
         user.submitted += [id for _, id in cases.values()]
         for seed, (model, id) in list(cases.items()):
             user.run("wait", id, status=None)
             wanted = model.run(), model.outputs()
             assert observed(user, folder, id, model) == wanted, f"seed {seed}, run {id}"
-            is_first = first.setdefault(seed, (id, model, wanted))[0] == id
             if set(model.states.values()) != {"completed"}:
-                cases[seed] = model, user.json("rerun", id, "--unfinished")["id"]
-            elif is_first:  # a rerun of what has completed starts clean
+                user.run("rerun", id, "--unfinished")
+                is_mended.add(seed)
+            elif first.setdefault(seed, (id, model, wanted))[0] == id and seed not in is_mended:  # a copy starts clean
                 cases[seed] = Model(model.steps.values()), user.json("rerun", id)["id"]
             else:
                 del cases[seed]
     for seed, (id, model, wanted) in first.items():
-        assert observed(user, folder, id, model, "again") == wanted, f"seed {seed}: a rerun changed {id}"
+        assert observed(user, folder, id, model, "again") == wanted, f"seed {seed}: {id} has changed"
 
 
 def observed(user, folder, id, model, suffix=""):

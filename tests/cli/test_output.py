@@ -57,7 +57,7 @@ def test_a_default_that_cannot_be_followed_is_named(route):
     spec = route.spec(command="true", resources={"memory": "1G"}, retry={"memory_multiplier": 2})
     verdict = route.json("check", spec, status=2)
     assert [problem["field"] for problem in verdict["problems"]] == ["retry.memory_multiplier"]
-    assert [note["field"] for note in verdict["notes"]] == ["schedule.every"]
+    assert [note["field"] for note in verdict["notes"]] == ["schedule.every", "resources.memory"]
 
 
 @on("local")

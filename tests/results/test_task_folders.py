@@ -314,7 +314,7 @@ def test_a_running_task_shows_its_own_metric_file_and_a_rerun_leaves_the_first_a
 
 
 @everywhere
-def test_what_a_task_writes_among_the_outputs_is_kept_and_no_rerun_changes_it(route, site, code):
+def test_what_a_task_writes_among_the_outputs_is_kept_and_a_rerun_writes_to_its_own_copy(route, site, code):
     route.configure(**site)
     adds = 'echo $JOBTUI_JOB | tee -a "$JOBTUI_OUTPUTS/notes" >>"$JOBTUI_OUTPUTS/a/merged"; exit 1'
     steps = [{"name": "a", "command": "echo a >a"}, {"name": "b", "after": "a", "command": adds}]
@@ -322,7 +322,8 @@ def test_what_a_task_writes_among_the_outputs_is_kept_and_no_rerun_changes_it(ro
     kept = route.outputs(first)
     assert sorted(kept) == ["a/a", "a/merged", "notes"]
     route.run("rerun", first, "--failed", "--wait", status=1)
-    assert route.outputs(first) == kept
+    assert contents(route.run_folder(first) / "jobtui-outputs") == kept
+    assert route.outputs(first)["notes"] != kept["notes"]
 
 
 @on("slurm")

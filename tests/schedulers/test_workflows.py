@@ -45,7 +45,7 @@ def test_a_failed_step_blocks_or_lets_through_and_a_rerun_resumes(route):
 
     (route.folder / "mended").touch()
     (route.folder / "ran").unlink()
-    assert route.json("rerun", id, "--failed", "--wait")["tasks"] == 4
+    assert route.json("rerun", id, "--failed", "--wait")["tasks"] == 5
     assert (route.folder / "ran").read_text() == "fan 1\nmerge\nreport\n"
 
 

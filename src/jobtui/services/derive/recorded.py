@@ -21,7 +21,9 @@ _OF_THE_SUBMISSION = ("name", "sweep", "after", "after_each", "schedule", "label
 def recorded_spec(cluster: Cluster, group: Group) -> Spec:
     """The spec of a run; for anything else, as much as its file or the queue tells."""
     if group.run and group.run.steps:
-        return _read(cluster, group.run, group.run.spec)
+        spec = _read(cluster, group.run, group.run.spec)
+        # A derived run spells out the rows of its followers too, which a user's spec may not.
+        return replace(spec, steps=tuple(replace(step, sweep={}) if step.after_each else step for step in spec.steps))
     from jobtui.services.derive.adopt import spec_of_foreign
 
     return spec_of_foreign(cluster, group)
