@@ -17,6 +17,7 @@ from tests.cluster.access import SCRIPT
 # Each table's benchmarks. One that is not in ON_NODE is the `measure()` of the module of its name, and runs here.
 TABLES = {
     "From a laptop 100 ms away": ["commands", "transfers", "results", "inside", "when"],
+    "Reruns and extensions": ["tries"],
     "With many runs on record": ["records"],
     "Packed tasks": ["packing"],
     "A task's own folder": ["folders"],

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from jobtui.api.result import Result
     from jobtui.api.usage import Usage
     from jobtui.services.code.rerun_code import Choice
+    from jobtui.services.derive.family import Seen
     from jobtui.services.status.waiting import LogStream
     from jobtui.services.submit.submission import Proposal, Submission
     from jobtui.transport.files import Progress
@@ -86,6 +87,11 @@ class Run:
         if self._found and time.monotonic() - self._found_at < ANSWER_LASTS:
             return self._found
         return self._keep(find(self.monitor, self.id))
+
+    def seen(self) -> Seen:
+        from jobtui.services.derive.family import Seen
+
+        return Seen(self.monitor, self.selection())
 
     def _keep(self, found: Selection) -> Selection:
         self._found, self._found_at = found, time.monotonic()

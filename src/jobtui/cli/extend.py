@@ -33,7 +33,8 @@ def extend(
     from jobtui.services.verbs import extend as verb
 
     run = open_run(id, profile, exact=True)
-    proposal = verb.prepare(run.cluster, run.id, verb.Request(changes, axis_fetcher(run.cluster, yes), code))
+    request = verb.Request(changes, axis_fetcher(run.cluster, yes), code)
+    proposal = verb.prepare(run.cluster, run.id, request, run.seen())
     tell(proposal, common.say)
     if proposal.question:
         common.agree(proposal.question, yes)

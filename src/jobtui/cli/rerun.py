@@ -59,7 +59,7 @@ def with_answers(run: Run, request: Request, asks: bool) -> Proposal:
 
     asks = asks and sys.stdin.isatty() and sys.stderr.isatty()
     try:
-        proposal = verb.prepare(run.cluster, run.id, request)
+        proposal = verb.prepare(run.cluster, run.id, request, run.seen())
     except verb.Corrections as found:
         common.say(found)
         request = request._replace(corrections=asks and click.confirm(found.question, default=True, err=True))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
+from typing import NamedTuple
 
 from jobtui.model.errors import InputError
 from jobtui.model.group import Group
@@ -18,6 +19,7 @@ from jobtui.model.units import counted
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.status.finding import find, in_whole_run
 from jobtui.services.status.monitor import Monitor
+from jobtui.services.status.selection import Selection
 from jobtui.store import move_mark
 
 Numbers = Mapping[str, Collection[int]]  # of tasks, by step
@@ -42,21 +44,34 @@ def record_of(group: Group) -> Run:
     return run
 
 
-class Family:
-    """Making it asks the scheduler."""
+class Seen(NamedTuple):
+    """What a command has just found. If that is out of date by the time of the submit, it loses its turn."""
 
-    def __init__(self, cluster: Cluster, id: str) -> None:
+    monitor: Monitor
+    found: Selection
+
+    @classmethod
+    def now(cls, cluster: Cluster, id: str) -> Seen:
+        monitor = Monitor(cluster, recent_runs=0)
+        return cls(monitor, find(monitor, id, exact=True))
+
+
+class Family:
+    """Making it asks the scheduler, unless the run has been `seen`."""
+
+    def __init__(self, cluster: Cluster, id: str, seen: Seen | None = None) -> None:
         self.cluster = cluster
         deadline = time.monotonic() + SUBMIT_PATIENCE
-        while submitting := self._read(id):
+        while submitting := self._read(seen or Seen.now(cluster, id)):
             if time.monotonic() > deadline:
                 raise InputError(f"{submitting} is still being submitted to {self.run.id}; try again when it has been")
             time.sleep(0.5)
+            seen = None
 
-    def _read(self, id: str) -> str:
+    def _read(self, seen: Seen) -> str:
         """Returns the id of a submit that is under way, whose tasks cannot be told yet."""
-        self.monitor = monitor = Monitor(self.cluster, recent_runs=0)
-        self.named = find(monitor, id, exact=True)
+        self.monitor = monitor = seen.monitor
+        self.named = seen.found
         self.found = in_whole_run(monitor, self.named)  # the tasks that the id names
         self.run, self.record = self.found.group, record_of(self.found.group)
         self.turns = monitor.tracked[self.run.id].journal.turns

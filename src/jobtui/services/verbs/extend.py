@@ -20,7 +20,7 @@ from jobtui.services.derive import deriving, points, sheets
 from jobtui.services.derive.changes import refuse_fixed, split_step
 from jobtui.services.derive.dependents import with_dependents
 from jobtui.services.derive.deriving import Derivation, derive
-from jobtui.services.derive.family import Family, NothingToDo, record_of
+from jobtui.services.derive.family import Family, NothingToDo, Seen, record_of
 from jobtui.services.derive.revision import Revision
 from jobtui.services.plan import axes
 from jobtui.services.submit.submission import Proposal
@@ -57,11 +57,11 @@ def free_parameters(cluster: Cluster, group: Group) -> dict[str, list[str]]:
     return known
 
 
-def prepare(cluster: Cluster, id: str, request: Request) -> Proposal:
+def prepare(cluster: Cluster, id: str, request: Request, seen: Seen | None = None) -> Proposal:
     edits = {field: value for field, value in request.changes.items() if split_step(field)[1].startswith("sweep.")}
     settings = {field: value for field, value in request.changes.items() if field not in edits}
     refuse_fixed("extension", settings)
-    family = Family(cluster, id)
+    family = Family(cluster, id, seen)
     extensible(family.run)
     family.refuse_if_cleaned()
     revision, found = Revision(family), sheets.Differences()

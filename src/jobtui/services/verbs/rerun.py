@@ -17,7 +17,7 @@ from jobtui.services.derive import deriving, sheets
 from jobtui.services.derive.changes import refuse_fixed
 from jobtui.services.derive.dependents import with_dependents
 from jobtui.services.derive.deriving import Derivation, derive
-from jobtui.services.derive.family import Family, NothingToDo, may_be_running, record_of
+from jobtui.services.derive.family import Family, NothingToDo, Seen, may_be_running, record_of
 from jobtui.services.derive.revision import Revision
 from jobtui.services.status.named_tasks import named_tasks
 from jobtui.services.status.selection import Selection
@@ -56,9 +56,9 @@ def named(cluster: Cluster, found: Selection, tasks: Iterable[int | str], step: 
     return {(task.step, task.number) for name in names for task in named_tasks(cluster, found, name, step)}
 
 
-def prepare(cluster: Cluster, id: str, request: Request) -> Proposal:
+def prepare(cluster: Cluster, id: str, request: Request, seen: Seen | None = None) -> Proposal:
     refuse_fixed("reproduction", request.changes)
-    family = Family(cluster, id)
+    family = Family(cluster, id, seen)
     family.refuse_if_cleaned()
     if family.monitor.warnings and family.run.counts["unknown"] and request.which != "failed":
         raise ClusterError(f"{family.monitor.warnings[-1]}, so some of these tasks may still be running")
