@@ -91,7 +91,7 @@ def test_a_job_that_was_accepted_unheard_is_not_submitted_again(route, link, out
     submission = route.prepare(cluster, command="true", schedule=NEVER)
     between_tries(link.cut)
     with ThreadPoolExecutor() as pool:
-        sending = pool.submit(submission.send)
+        sending = pool.submit(send, submission)
         eventually((route.folder / "accepted").exists)
         getattr(link, outage)()
         with pytest.raises(Uncertain, match=f"jobtui tasks {submission.run.id}"):

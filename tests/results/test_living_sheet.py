@@ -6,7 +6,7 @@ import pytest
 
 import jobtui
 from tests.cluster.access import eventually
-from tests.routes import NEVER, SCHEDULERS, everywhere, on
+from tests.routes import NEVER, SANDBOX, SCHEDULERS, everywhere, on
 from tests.services.projects import contents, write
 
 SHEET = {"sheet": {"table": "samples.csv"}}
@@ -35,6 +35,10 @@ def test_corrected_new_and_gone_rows_in_any_order(route):
     assert route.log(id, "--task", "S3") == "S3 c2\n"
     assert "did you mean S3?" in route.run("logs", id, "--task", "s3", status=2).stderr
     assert "has no new or corrected row" in route.run("extend", id, "--yes", status=2).stderr
+    sheet(route, "s1,a", "S2,b", "S3,c2", "S5,e")
+    assert "corrected S1: sample S1 → s1\n" in route.run("extend", id, status=2).stderr
+    sheet(route, "S1,a", "S2,b", "S2,other")
+    assert "2 rows of samples.csv have the sample S2" in route.run("extend", id, "--yes", status=2).stderr
 
 
 @on("local")
@@ -121,6 +125,32 @@ def test_a_workflow_takes_corrected_and_new_rows_through_all_its_steps(route, si
     assert route.log(id, "--step", "merge") == "ref a\nref b\nref c2\nref d\n"
     trimmed = {f"trim/{n}/{name}.trimmed" for n, name in enumerate(["a", "b", "c2", "d"])}
     assert set(route.outputs(id)) == {"index/ref", *trimmed, *(f"align/{n}/S{n + 1}.bam" for n in range(4))}
+
+
+@pytest.mark.parametrize(("route", "site"), [("local", {}), ("htcondor", SANDBOX)], indirect=["route"])
+def test_a_row_that_is_gone_neither_blocks_a_later_step_nor_reaches_it(route, site):
+    route.configure(**site)
+    steps = [
+        {
+            "name": "align",
+            "sweep": {"sheet": {"table": "code/samples.csv"}},
+            "command": "[ {ok} = y ]; echo {id} >{id}.bam",
+        },
+        {"name": "merge", "after": "align", "command": "cat *.bam; wc -l <samples.csv"},
+    ]
+    write(route.folder, {"code/samples.csv": "id,ok\nA,y\nB,n\nC,y\n"})
+    id = route.submit("--wait", status=1, steps=steps, files={"upload": "code"})
+    for rows, command, merged in [
+        ("A,y\nC,y\n", ["rerun", "--failed"], "A C 3"),
+        ("C,y\n", ["extend"], "C 2"),
+        ("A,y\nC,y\n", ["extend"], "A C 3"),
+    ]:
+        write(route.folder, {"code/samples.csv": f"id,ok\n{rows}"})
+        assert "warning" not in route.run(*command, id, "--yes").stderr
+        route.run("wait", id, status=1)
+        assert route.log(id, "--step", "merge").split() == merged.split()
+    assert [task["try_number"] for task in route.tasks(id)] == [2, 1, 1, 4]
+    assert "runs again only by --task" in route.run("rerun", id, "--failed", status=2).stderr
 
 
 @on("local")

@@ -26,8 +26,10 @@ def test_from_a_failure_through_its_fix_to_cleaning_up(route, start):
     assert "largest: data.csv 3.9K, run.sh 12B" in terminal.screen
     terminal.press("Enter")
     terminal.wait_for("completed")
-    rows = [line for line in terminal.screen.splitlines() if "train " in line]
-    assert ["↳" in row for row in rows[:2]] == [False, True]
+    assert "↳" not in terminal.screen
+    route.run("rerun", first, "--wait")
+    terminal.press("C-r")
+    terminal.wait_for("↳ train")
 
     terminal.press("V", "D")
     terminal.wait_for(f"Diff: {first} and train-")
@@ -40,7 +42,7 @@ def test_from_a_failure_through_its_fix_to_cleaning_up(route, start):
     terminal.press("Enter")
     terminal.wait_for("Delete for good?")
     terminal.press("Enter")
-    assert len(list(route.folder.glob("runs/local/*/project"))) == 2
+    assert len(list(route.folder.glob("runs/local/*/project"))) == 3
     terminal.press("y")
     terminal.wait_for("Cleaned 2 runs")
     assert not list(route.folder.glob("runs/local/*/project"))

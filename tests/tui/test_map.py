@@ -7,6 +7,7 @@ from jobtui.model.run import Run
 from jobtui.model.sweep import Tasks
 from jobtui.tui.compose import step_changes
 from jobtui.tui.jobs.sweep_axes import sides_of
+from tests.cluster.access import eventually
 from tests.routes import on
 
 SHEET = {"sheet": {"table": "sheet.csv"}}
@@ -57,8 +58,7 @@ def test_a_follower_is_set_in_the_form_and_mapped_against_its_samples(route, sta
     screen.press("Enter")
     screen.wait_for("✓4 ✗1")
     screen.press("g")
-    screen.wait_for("S03")
-    assert {"sample trim align", "S01 ✓ ✓", "S02 ✗ –", "S03 ✓ ✓"} <= set(lines_of(screen))
+    eventually(lambda: {"sample trim align", "S01 ✓ ✓", "S02 ✗ –", "S03 ✓ ✓"} <= set(lines_of(screen)))
 
 
 @pytest.mark.parametrize(

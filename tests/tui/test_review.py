@@ -29,7 +29,7 @@ async def test_the_summary_comes_first_and_the_scripts_are_one_key_away():
         for line in ("Resources  2 CPUs · 1G of memory · up to 1h30m", "echo [/x] {lr}", "up to 9 CPU-hours"):
             assert line in tui.screen
         labels = [label for label, fact in review.facts.items() if fact.display]
-        assert labels[:4] == ["Resources", "Command", "Tasks", "Cost"]
+        assert labels[:5] == ["Resources", "Command", "Tasks", "Such as", "Cost"]
         assert review.query_one("#summary").max_scroll_y == 0
         assert "job.sh" not in tui.screen
         await tui.press("s")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import click
+from msgspec.structs import replace
 
 from jobtui.api.run import Run
 from jobtui.api.sending import tell
@@ -30,6 +31,7 @@ def extend(
 ) -> None:
     """Run the new and corrected rows of a run's table or files, or add points with --set sweep.NAME=VALUES."""
     from jobtui.api.preparing import axis_fetcher
+    from jobtui.services.sites.inputs import missing_for
     from jobtui.services.verbs import extend as verb
 
     run = open_run(id, profile, exact=True)
@@ -37,6 +39,7 @@ def extend(
     proposal = verb.prepare(run.cluster, run.id, request, run.seen())
     tell(proposal, common.say)
     if proposal.question:
+        common.say_problems(replace(each, level="warning") for each in missing_for(proposal.submission))
         common.agree(proposal.question, yes)
     send(proposal, verb.send)
     whole, tasks = proposal.submission.run.joins, proposal.submission.tasks

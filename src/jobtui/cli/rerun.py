@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 @click.option("--again", is_flag=True, help="Even tasks that an earlier rerun is still running.")
 @code_option
 @common.set_option
-@click.option("-y", "--yes", is_flag=True, help="Take the corrections in the run's table without being asked.")
+@click.option("-y", "--yes", is_flag=True, help="Take the changes to the run's table unasked, also of completed rows.")
 @wait_option
 @json_option
 def rerun(

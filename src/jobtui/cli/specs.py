@@ -187,7 +187,7 @@ def sweep(spec: str, profile: str | None, changes: dict[str, Any], step: str | N
         (key, axis) for each in seeded.resolved_steps() for key, axis in each.sweep.items() if axis.random
     ):
         common.say(f"sweep.{key}: seed {axis.seed}")
-    swept = [each for each in steps if each.tasks.names] or steps[:1]
+    swept = [each for each in steps if each.tasks.names and not each.spec.after_each] or steps[:1]
     if as_json:
         common.print_json([each.tasks.params(n) for each in swept for n in range(each.count)])
         return

@@ -91,6 +91,7 @@ class Run(Struct, frozen=True, omit_defaults=True):
     joins: str = ""  # the run whose tasks it tries again or adds to
     turn: int = 0  # its place in that run's list of turns, from 1
     lists_turns: bool = False  # unset by earlier releases, whose reruns are listed nowhere and must be searched for
+    gone: dict[str, tuple[int, ...]] = {}  # by step, the run's tasks whose rows its sheets had lost by then
     sweeps: dict[str, Any] = {}  # by step, as first written; the spec of a derived run only spells out its rows
     graph: Graph = {}  # this and the next two as in its plan
     follows: dict[str, str] = {}

@@ -139,7 +139,7 @@ class Axis(Section, frozen=True):
     seed: Annotated[int | None, about("Seed", "Repeats the draws; recorded if blank")] = None
     replacement: Annotated[bool | None, about("Repeats", "A combination may hold a value twice")] = None
     exclude: Annotated[Row, about("Except", "Patterns of files to leave out", "*.tmp")] = ()
-    key: Annotated[Row, about("Key", "The table's columns that name a row; its first if blank", "sample")] = ()
+    key: Annotated[Row, about("Key", "Columns that name a row; else the first", "sample")] = ()
 
     @classmethod
     def widen(cls, plain: Plain) -> Plain:

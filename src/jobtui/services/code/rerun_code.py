@@ -27,6 +27,7 @@ class RerunCode(NamedTuple):
     upload: Upload | None = None  # of the current code
     change: str = ""  # what has changed, where the user has yet to choose
     warning: str = ""
+    changed: frozenset[str] = frozenset()  # the files that `change` tells of, by their paths on this machine
 
 
 def snapshot_now(run: Run, uploads: Mapping[str, Uploaded]) -> Snapshot:
@@ -69,14 +70,16 @@ def _same(cluster: Cluster, run: Run, uploads: Mapping[str, Uploaded], choice: C
     try:
         if not run.code:
             raise InputError("it has no record of its files")
-        now = snapshot_now(run, uploads).manifest
-        changed = code_diff.changed_paths(code_diff.SentFiles(cluster, run.code).manifest, now)
+        now = snapshot_now(run, uploads)
+        changed = code_diff.changed_paths(code_diff.SentFiles(cluster, run.code).manifest, now.manifest)
     except InputError as error:
         return RerunCode(warning=f"this runs the same code as {run.id}, which may be out of date: {error}")
     if not changed:
         return RerunCode()
     change = f"the code has changed since {run.id}: {some(list(map(code_diff.project_name, changed)))}"
-    return RerunCode(change=change, warning=f"{change}. This runs the same code; --code current runs what is there now")
+    warning = f"{change}. This runs the same code; --code current runs what is there now"
+    paths = frozenset(os.path.realpath(now.copies.files.get(path, path)) for path in changed)
+    return RerunCode(change=change, warning=warning, changed=paths)
 
 
 def changed_since(cluster: Cluster, run: Run, now: Snapshot | None) -> str:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from jobtui.model.errors import InputError
 from jobtui.model.group import Task
 from jobtui.model.run import StepRecord
-from jobtui.model.sweep import Tasks
 from jobtui.services.derive.family import Family, Numbers, may_be_running
+from jobtui.services.derive.revision import Revision
 
 
 class Reach(NamedTuple):
@@ -17,22 +17,24 @@ class Reach(NamedTuple):
     left_out: list[str] = []  # a line for each step that has tasks which cannot run yet
 
 
-def fed_anew(step: StepRecord, numbers: Collection[int], tasks: Numbers) -> set[int]:
-    """Those of a step's tasks that come after one of `tasks`."""
-    if any(tasks.get(parent) for parent in step.after if parent != step.after_each):
+def fed_anew(step: StepRecord, numbers: Collection[int], tasks: Numbers, shrunk: Collection[str]) -> set[int]:
+    """Those of a step's tasks that come after one of `tasks`, or after all of a step that has lost rows."""
+    if any(tasks.get(parent) or parent in shrunk for parent in step.after if parent != step.after_each):
         return set(numbers)
     return set(tasks.get(step.after_each, ())).intersection(numbers)
 
 
-def with_dependents(family: Family, chosen: Numbers, tables: Mapping[str, Tasks]) -> Reach:
-    """`tables` have all of the run's tasks, with any new ones. No result is left standing on an earlier try."""
+def with_dependents(revision: Revision, chosen: Numbers) -> Reach:
+    """No result is left standing on an earlier try, or on a row that is gone."""
+    family, tables, gone = revision.family, revision.tables, revision.gone
     reach, plain = Reach({}, []), family.record.spec
     policies = {step.get("name"): step.get("on_failure") or plain.get("on_failure") for step in plain.get("steps", ())}
     may_fail = {step for step, policy in policies.items() if policy == "continue"}
     for step in family.record.steps:
-        outdated = fed_anew(step, tables[step.name].indices, reach.tasks)
+        outdated = fed_anew(step, tables[step.name].indices, reach.tasks, revision.shrunk) - gone[step.name]
         wanted = outdated.union(chosen.get(step.name, ()))
-        obstacles = dict(_obstacles(family, step, wanted, reach.tasks, may_fail))
+        settled = {parent: gone[parent].union(reach.tasks.get(parent, ())) for parent in step.after}
+        obstacles = dict(_obstacles(family, step, wanted, settled, may_fail))
         for number in sorted(wanted):
             _check_can_give_way(family, step.name, number, obstacles.get(number))
         if obstacles:
@@ -47,14 +49,14 @@ def with_dependents(family: Family, chosen: Numbers, tables: Mapping[str, Tasks]
 
 
 def _obstacles(
-    family: Family, step: StepRecord, wanted: set[int], running: Numbers, may_fail: Collection[str]
+    family: Family, step: StepRecord, wanted: set[int], settled: Numbers, may_fail: Collection[str]
 ) -> Iterator[tuple[int, Task]]:
-    """Each wanted task that has one, with an earlier task that has not succeeded and does not run now."""
+    """Each wanted task that has one, with an earlier task that has not succeeded, and is neither rerun nor gone."""
 
     def is_in_the_way(task: Task) -> bool:
         job = task.job
         is_excused = task.step in may_fail and not may_be_running(job) and job.cause != "dependency-failed"
-        return task.number not in running.get(task.step, ()) and job.state != "completed" and not is_excused
+        return task.number not in settled.get(task.step, ()) and job.state != "completed" and not is_excused
 
     wholly = (task for parent in step.after if parent != step.after_each for task in family.run.tasks(parent))
     common = next(filter(is_in_the_way, wholly), None) if wanted else None

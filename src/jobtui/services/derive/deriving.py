@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import os
 import time
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
@@ -15,7 +16,7 @@ from jobtui.model.errors import InputError, Problem
 from jobtui.model.fields import Plain
 from jobtui.model.group import Group
 from jobtui.model.run import ONLY_STEP, Run
-from jobtui.model.sheet import leading_step, written_sweep
+from jobtui.model.sheet import leading_step, sheets_in, written_sweep
 from jobtui.model.spec import Files, Schedule, Spec
 from jobtui.model.sweep import Axis, Tasks
 from jobtui.policy.shared_paths import shared_path_problems
@@ -43,8 +44,10 @@ class Derivation(NamedTuple):
     kind: Kind
     tasks: Numbers  # for the steps that have any
     tables: Mapping[str, Tasks]  # all of the run's tasks, with any corrected and new rows
+    gone: Numbers  # the tasks whose rows have left their sheets
     changes: Mapping[str, Plain] = {}
     code: Choice | None = None  # without a choice it is the same, and the proposal says if there is one to make
+    takes_sheets: bool = False  # as they are now
     takes_turn: bool = True
     is_held: bool = False  # then it is queued so
     target: Cluster | None = None  # for a move, with an empty folder that lasts until it is over
@@ -78,7 +81,8 @@ def derive(family: Family, wanted: Derivation) -> Proposal:
         inherits = wanted.kind != "extension" or first.is_workflow
         lineage = lineage._replace(
             giver=giver,
-            heritage=heritage_of(family, tasks, giver, code.upload) if inherits else None,
+            heritage=heritage_of(family, tasks, wanted.gone, giver, code.upload) if inherits else None,
+            gone={} if wanted.kind == "reproduction" else wanted.gone,
             rerun_of="" if wanted.kind == "extension" else first.id,
             joins=wanted.kind != "reproduction",
             turn=family.next_turn if wanted.takes_turn else 0,
@@ -204,10 +208,14 @@ def _code(family: Family, wanted: Derivation, giver: Run, uploads: Mapping[str, 
             raise InputError("a change to the upload needs --code current")
         choice = "current"
     code = rerun_code.for_rerun(family.cluster, giver, uploads, choice)
-    if wanted.kind == "extension" and code.change:
-        kept = f"your folder has changed, but these tasks run the same code as {giver.id}; --code current runs yours"
-        return code._replace(warning=kept)
+    if code.changed and code.changed <= _tables_of(family.record):  # a step may read the sheet from the upload
+        return rerun_code.for_rerun(family.cluster, giver, uploads, "current") if wanted.takes_sheets else RerunCode()
     return code
+
+
+def _tables_of(run: Run) -> set[str]:
+    axes = (sheet.axis for step in run.steps for sheet in sheets_in(written_sweep(run, step.name), ()))
+    return {os.path.realpath(Path(run.origin, os.path.expanduser(axis.table))) for axis in axes if axis.table}
 
 
 def _uploads(run: Run, spec: Spec) -> dict[str, Uploaded]:

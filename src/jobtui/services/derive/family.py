@@ -95,6 +95,12 @@ class Family:
         return self.cluster.runs.tasks(self.run)
 
     @cached_property
+    def gone(self) -> dict[str, set[int]]:
+        """The tasks whose rows have left their sheets. They stay in the run, but nothing waits for them."""
+        recorded = record_of(self.run.submissions[-1]).gone
+        return {step: set(recorded.get(step, ())) for step in self.run.steps}
+
+    @cached_property
     def names(self) -> TaskNames:
         return TaskNames(self.run, self.tables)
 

@@ -11,22 +11,24 @@ from jobtui.services.code.delivery import read_manifest
 from jobtui.services.code.heritage import Bequest, Heritage, outdated_paths
 from jobtui.services.code.run_code import Upload
 from jobtui.services.derive.dependents import fed_anew
-from jobtui.services.derive.family import Family, may_be_running, record_of
+from jobtui.services.derive.family import Family, Numbers, may_be_running, record_of
 from jobtui.services.status.left_files import salvage_script
 from jobtui.store.manifest import Manifest
 
 
-def heritage_of(family: Family, tasks: Mapping[str, Tasks], giver: Run, upload: Upload | None) -> Heritage:
+def heritage_of(
+    family: Family, tasks: Mapping[str, Tasks], gone: Numbers, giver: Run, upload: Upload | None
+) -> Heritage:
     """The new code is `upload`, or else that of `giver`."""
-    run, going_on = family.run, _going_on(family, tasks)
-    chosen = {step: set(table.indices) for step, table in tasks.items()}
+    run, going_on = family.run, _going_on(family, tasks, gone)
+    withheld = {step: {*gone.get(step, ()), *(tasks[step].indices if step in tasks else ())} for step in run.steps}
     kept: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     unfinished: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for task in run.tasks():
         holder = run.submission_of(task.job).id
         if (task.step, task.number) in going_on:
             unfinished[holder][task.step].append(task.number)
-        elif task.number not in chosen.get(task.step, ()) and not may_be_running(task.job):
+        elif task.number not in withheld[task.step] and not may_be_running(task.job):
             kept[holder][task.step].append(task.number)
     bequests = []
     for each in run.submissions:
@@ -38,13 +40,13 @@ def heritage_of(family: Family, tasks: Mapping[str, Tasks], giver: Run, upload: 
     return Heritage(bequests, salvage_script(run))
 
 
-def _going_on(family: Family, tasks: Mapping[str, Tasks]) -> set[tuple[str, int]]:
+def _going_on(family: Family, tasks: Mapping[str, Tasks], gone: Numbers) -> set[tuple[str, int]]:
     """The unfinished tasks whose parameters and inputs are as they were. Any other starts clean."""
     numbers = {step: table.indices for step, table in tasks.items()}
-    found = set()
+    found, shrunk = set(), [step for step in gone if set(gone[step]) - family.gone[step]]
     for step, table in tasks.items():
         before = dict(zip(family.tables[step].indices, family.tables[step].rows, strict=True))
-        has_new_inputs = fed_anew(family.record.step(step), table.indices, numbers)
+        has_new_inputs = fed_anew(family.record.step(step), table.indices, numbers, shrunk)
         for number, row in zip(table.indices, table.rows, strict=True):
             task = family.run.task_numbered(step, number)
             if task and task.job.state != "completed" and before[number] == row and number not in has_new_inputs:

@@ -1,4 +1,4 @@
-"""A run's tasks with some rows corrected and some added."""
+"""A run's tasks with some rows corrected, some added and some gone."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ class Revision:
         self.family = family
         self._rows = {step: dict(zip(each.indices, each.rows, strict=True)) for step, each in family.tables.items()}
         self._touched: dict[str, set[int]] = {}
+        self.gone = {step: set(numbers) for step, numbers in family.gone.items()}
 
     def leading_steps(self) -> Iterator[str]:
         return (step.name for step in self.family.record.steps if step.is_sweep and not step.after_each)
@@ -29,7 +30,9 @@ class Revision:
         return Tasks(self.family.tables[step].names, list(self._rows[step]), list(self._rows[step].values()))
 
     def correct(self, step: str, number: int, row: Row) -> None:
+        """Also for a row that was gone and is back, since the rest of the run may have gone on without it."""
         for each in self._with_followers(step):
+            self.gone[each].discard(number)
             if number in self._rows[each] or each == step:
                 self._rows[each][number] = row
         self._touched.setdefault(step, set()).add(number)
@@ -42,10 +45,13 @@ class Revision:
             self._rows[each].update(enumerate(rows, start))
         self._touched.setdefault(step, set()).update(range(start, start + len(rows)))
 
+    def drop(self, step: str, numbers: Collection[int]) -> None:
+        for each in self._with_followers(step):
+            self.gone[each] |= self._rows[each].keys() & numbers
+
     def _with_followers(self, step: str) -> Iterable[str]:
-        run = self.family.record
         chain = [step]
-        for each in run.steps:
+        for each in self.family.record.steps:
             if each.after_each in chain:
                 chain.append(each.name)
         return chain
@@ -55,6 +61,12 @@ class Revision:
         return {step: self.tasks(step) for step in self._rows}
 
     @property
+    def shrunk(self) -> set[str]:
+        """The steps that have just lost rows."""
+        return {step for step, numbers in self.gone.items() if numbers - self.family.gone[step]}
+
+    @property
     def touched(self) -> Numbers:
         """The tasks of the leading steps that are corrected or new."""
-        return {step: numbers for step, numbers in self._touched.items() if numbers}
+        present = {step: numbers - self.gone[step] for step, numbers in self._touched.items()}
+        return {step: numbers for step, numbers in present.items() if numbers}

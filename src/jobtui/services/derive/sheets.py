@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import socket
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -28,6 +29,7 @@ MOST_LISTED = 6  # corrections
 class Differences:
     """Each row by its key, and once, however many steps read the sheet."""
 
+    has_steps: bool = False
     sources: dict[str, None] = field(default_factory=dict)
     corrected: dict[str, str] = field(default_factory=dict)  # with what has changed
     new: dict[str, None] = field(default_factory=dict)
@@ -45,7 +47,8 @@ class Differences:
         if len(corrections) > MOST_LISTED:
             corrections[MOST_LISTED - 1 :] = [f"corrected: {some(list(self.corrected)[MOST_LISTED - 1 :])}"]
         new = [f"new: {some(list(self.new))}"] if self.new else []
-        gone = [f"gone, but left in the run: {some(list(self.gone))}"] if self.gone else []
+        fate = "its tasks stay, but later steps go without them" if self.has_steps else "its results stay in the run"
+        gone = [f"gone: {some(list(self.gone))}; {fate}"] if self.gone else []
         return [*corrections, *new, *gone]
 
 
@@ -78,42 +81,62 @@ def read_sheet(revision: Revision, step: str, sheet: Sheet) -> Table:
     return Table(names_of(names), axis.rows, tuple(notes))
 
 
+def read_again(revision: Revision, step: str, found: Differences, only: Collection[int] | None = None) -> None:
+    """All of a step's sheets. With `only`, just the tables on this machine, and as `take_in` says."""
+    own = [sheet for sheet in sheets_of(revision, step) if only is None or is_here(revision, sheet)]
+    gone = [take_in(revision, step, sheet, read_sheet(revision, step, sheet), found, only) for sheet in own]
+    revision.drop(step, set().union(*gone))
+
+
 def take_in(
-    revision: Revision,
-    step: str,
-    sheet: Sheet,
-    table: Table,
-    found: Differences,
-    only: Collection[int] | None = None,
-) -> None:
-    """With `only`, no row is added, and only the tasks with those numbers are corrected."""
+    revision: Revision, step: str, sheet: Sheet, table: Table, found: Differences, only: Collection[int] | None = None
+) -> set[int]:
+    """Returns the tasks whose rows the table lacks. With `only`, it corrects just those tasks, and adds none."""
     known = revision.tasks(step)
     columns, rows = _as_the_run_has_them(revision, step, sheet, table, found)
     before = columns_of(known.rows, known.names, columns)
     key = _key(sheet, columns, set(before), rows, found)
-    now = dict(zip(columns_of(rows, columns, key), rows, strict=True))
-    keys_before = columns_of(before, columns, key)
-    found.sources[sheet.source] = None
+    keys_before, keys_now = columns_of(before, columns, key), columns_of(rows, columns, key)
+    now = dict(zip(_spelled_as_before(keys_now, keys_before) if sheet.axis.table else keys_now, rows, strict=True))
+    found.sources[sheet.source], gone = None, set()
 
     def named(values: Row) -> str:
         return os.path.basename(values[0]) if sheet.axis.files else key_text(key, values)
 
     for number, whole, own, values in zip(known.indices, known.rows, before, keys_before, strict=True):
+        was_gone = number in revision.gone[step]
         if values not in now:
-            found.gone[named(values)] = None
-        elif now[values] != own and (only is None or number in only):
+            gone.add(number)
+            found.gone |= {} if was_gone else {named(values): None}
+        elif now[values] != own and (only is None or (number in only and not was_gone)):
             revision.correct(
                 step, number, _with_values(whole, known.names, dict(zip(columns, now[values], strict=True)))
             )
             found.corrected[named(values)] = _change(columns, own, now[values])
+        elif was_gone and only is None:
+            revision.correct(step, number, whole)
+            found.new[named(values)] = None
     seen = set(keys_before)
     new = {values: row for values, row in now.items() if values not in seen and only is None}
     others = [name for name in known.names if name not in columns]
-    rests = dict.fromkeys(columns_of(known.rows, known.names, others))
+    live = (row for number, row in zip(known.indices, known.rows, strict=True) if number not in revision.gone[step])
+    rests = dict.fromkeys(columns_of(list(live) or known.rows, known.names, others))
     check_size(len(known.rows) + len(new) * len(rests))
     crossed = (row + rest for row in new.values() for rest in rests)
     revision.add(step, columns_of(crossed, (*columns, *others), known.names))
     found.new |= dict.fromkeys(map(named, new))
+    return gone
+
+
+def _spelled_as_before(now: Sequence[Row], before: Collection[Row]) -> list[Row]:
+    """A key that has only changed its letter case names the same row."""
+
+    def folded(values: Row) -> Row:
+        return tuple(map(str.casefold, values))
+
+    known, present = set(before), set(now)
+    lost = {folded(values): values for values in before if values not in present}
+    return [values if values in known else lost.pop(folded(values), values) for values in now]
 
 
 def _as_the_run_has_them(
@@ -138,8 +161,13 @@ def _key(sheet: Sheet, columns: Row, before: Collection[Row], now: Sequence[Row]
     key = sheet.key if sheet.axis.key else columns[:1]
     if unknown := [name for name in key if name not in columns]:
         raise InputError(f"the run has no parameter {unknown[0]}, so that cannot be the key of {sheet.source}")
-    sides = [before, set(now)]
-    if all(len(set(columns_of(rows, columns, key))) == len(rows) for rows in sides):
+    if len(set(columns_of(before, columns, key))) == len(before):
+        [(values, count)] = Counter(columns_of(set(now), columns, key)).most_common(1)
+        if count > 1:  # a second row for a sample, or a correction beside the old row
+            raise InputError(
+                f"{count} rows of {sheet.source} have the {key[0]} {' '.join(values)}, by which the run knows a row; "
+                f"leave one, or name the columns that tell them apart with --set sweep.{sheet.name}.key=COLUMNS"
+            )
         return key
     if sheet.axis.key:
         raise InputError(f"several of the run's rows have the same {' and '.join(key)}, so that cannot be the key")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -23,6 +23,7 @@ class Lineage(NamedTuple):
     sweeps: Mapping[str, Any]  # as in a Run
     giver: Run | None = None  # the submission whose code and folder it takes; none for a run on another cluster
     heritage: Heritage | None = None
+    gone: Mapping[str, Collection[int]] = {}
     rerun_of: str = ""
     joins: bool = False
     turn: int = 0  # it is submitted only if it is the first to take this turn; 0 takes none

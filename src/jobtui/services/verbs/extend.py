@@ -64,27 +64,27 @@ def prepare(cluster: Cluster, id: str, request: Request, seen: Seen | None = Non
     family = Family(cluster, id, seen)
     extensible(family.run)
     family.refuse_if_cleaned()
-    revision, found = Revision(family), sheets.Differences()
+    revision, found = Revision(family), sheets.Differences(family.record.is_workflow)
     if edits:
         _take_edits(revision, edits, request.fetch, found)
     else:
         _read_again(revision, found)
-    if not revision.touched:
+    reach = with_dependents(revision, revision.touched)
+    if not reach.tasks:
+        sources = ", ".join(found.sources)
         raise NothingToDo(
-            f"nothing to do: {', '.join(found.sources)} has no new or corrected row", *found.lines(), *found.notes
+            f"nothing to do: {sources} has no new or corrected row", *found.lines(), *found.notes, *reach.left_out
         )
-    reach = with_dependents(family, revision.touched, revision.tables)
     family.refuse_if_moved({})
     notes = [*found.notes, *(Problem("", line, "note") for line in reach.left_out)]
     is_held = _is_held(family.run)
     if is_held:
         notes.append(Problem("", f"{family.run.id} is held, so these wait too until it is released", "note"))
-    proposal = derive(
-        family, Derivation("extension", reach.tasks, revision.tables, settings, request.code, is_held=is_held)
-    )
+    wanted = Derivation("extension", reach.tasks, revision.tables, revision.gone, settings, request.code)
+    proposal = derive(family, wanted._replace(takes_sheets=bool(found.sources), is_held=is_held))
     tasks, rows = proposal.submission.tasks, len(found.corrected) + len(found.new)
     summary = found.counts or f"{counted(tasks, 'new task')} beside {family.run.count:,}"
-    these = f"these {rows:,}" if rows > 1 else "this 1"
+    these = f"these {rows:,}" if rows > 1 else "this 1" if rows else "the later steps again"
     in_all = f" ({counted(tasks, 'task')})" if tasks != rows else ""
     return dataclasses.replace(
         proposal,
@@ -115,8 +115,7 @@ def _is_held(run: Group) -> bool:
 
 def _read_again(revision: Revision, found: sheets.Differences) -> None:
     for step in revision.leading_steps():
-        for sheet in sheets.sheets_of(revision, step):
-            sheets.take_in(revision, step, sheet, sheets.read_sheet(revision, step, sheet), found)
+        sheets.read_again(revision, step, found)
     if not found.sources:
         raise InputError(
             f"{revision.family.run.id} has no table or pattern of files to read again; "
@@ -132,8 +131,9 @@ def _take_edits(
         sweep = points.edited_axes(written_sweep(record, step), own)
         for sheet in sheets.sheets_of(revision, step):
             if (axis := sweep.get(sheet.name)) and axis.kind == sheet.axis.kind:
-                sheet = sheets.amended(sheet, sweep.pop(sheet.name))
-                sheets.take_in(revision, step, sheet, sheets.read_sheet(revision, step, sheet), found)
+                other = sheets.amended(sheet, sweep.pop(sheet.name))
+                sheets.take_in(revision, step, other, sheets.read_sheet(revision, step, other), found)
+                found.gone = {}  # another file need not have the run's rows
         sweep = points.spanned(revision, step, sweep, fetch)
         for sheet in sheets.sheets_of(revision, step):  # whole rows of a sheet may correct some
             for key in [key for key in sweep if set(names_of(key)) == set(sheet.columns)]:

@@ -42,7 +42,7 @@ def prepare(source: Cluster, id: str, target: Cluster, changes: Mapping[str, Pla
     if there == here:
         raise InputError(f"{group.id} is on {there} already; `jobtui why` says where it would start sooner")
     tasks = {step: [task.number for task in group.tasks(step)] for step in group.steps}
-    wanted = Derivation("move", tasks, family.tables, changes, target=with_discovered(target), scratch=scratch)
+    wanted = Derivation("move", tasks, family.tables, {}, changes, target=with_discovered(target), scratch=scratch)
     proposal = derive(family, wanted)
     submission, problems = proposal.submission, proposal.problems
     if not submission.upload:

@@ -40,10 +40,10 @@ class Corrections(InputError):
     """The run's table has been corrected. Its text is what to show before `question`."""
 
     def __init__(self, found: sheets.Differences) -> None:
-        rows = counted(len(found.corrected), "row")
+        rows = counted(len(found.corrected) + len(found.gone), "row")
         heading = f"{rows} of {', '.join(found.sources)} changed since the run:"
         super().__init__("\n".join([heading, *(f"  {line}" for line in found.lines())]))
-        self.question = "Run them as corrected?"
+        self.question = "Take these changes?"
 
 
 def which(failed: bool, unfinished: bool) -> Which:
@@ -101,7 +101,7 @@ def _wanted(family: Family, request: Request) -> list[Task]:
     """Each task is judged by the last of its tries that has ended."""
     named, wanted = set(request.tasks), []
     for task in family.found.tasks():
-        if named and (task.step, task.number) not in named:
+        if (task.step, task.number) not in named and (named or task.number in family.gone[task.step]):
             continue
         ended = [each for each in family.run.tries(task) if not may_be_running(each.task.job)]
         if ended and _is_meant(request.which, ended[-1]):
@@ -142,48 +142,48 @@ def _reproduction(family: Family, chosen: Collection[Task], notes: list[Problem]
     cause = f"{counted(completed, 'task')} of these had completed, so " if completed else ""
     advice = "; --failed or --unfinished would mend it" if 0 < completed < len(chosen) else ""
     notes.append(Problem("", f"{cause}this is a run of its own, and {family.run.id} stays as it is{advice}", "note"))
-    return Derivation("reproduction", _numbers(chosen), family.tables)
+    return Derivation("reproduction", _numbers(chosen), family.tables, family.gone)
 
 
 def _mending(revision: Revision, chosen: Collection[Task], notes: list[Problem]) -> Derivation:
     family, numbers = revision.family, _numbers(chosen)
+    numbers = {step: own - (revision.gone[step] - family.gone[step]) for step, own in numbers.items()}
     for step, touched in revision.touched.items():
         numbers.setdefault(step, set()).update(touched)
-    if not numbers:
-        raise _nothing_to_do(family, notes)
-    reach = with_dependents(family, numbers, revision.tables)
+    reach = with_dependents(revision, numbers)
     if not reach.tasks:
-        raise NothingToDo(f"nothing can run yet: {reach.left_out[0]}")
+        raise (
+            NothingToDo(f"nothing can run yet: {reach.left_out[0]}")
+            if reach.left_out
+            else _nothing_to_do(family, notes)
+        )
     notes += [Problem("", line, "note") for line in reach.left_out]
-    return Derivation("rerun", reach.tasks, revision.tables)
+    return Derivation(
+        "rerun", reach.tasks, revision.tables, revision.gone, takes_sheets=bool(revision.touched or revision.shrunk)
+    )
 
 
 def _corrected(
     family: Family, request: Request, chosen: Collection[Task], notes: list[Problem]
 ) -> tuple[Revision, sheets.Differences]:
     """For a whole run, any ended task whose row has been corrected; else those among the chosen."""
-    revision, found = Revision(family), sheets.Differences()
+    revision, found = Revision(family), sheets.Differences(family.record.is_workflow)
     is_whole, numbers = not (request.tasks or family.found.part), {task.number for task in chosen}
-    for step in revision.leading_steps():
-        ended = {task.number for task in family.run.tasks(step) if not may_be_running(task.job)}
-        for sheet in sheets.sheets_of(revision, step):
-            try:
-                if sheets.is_here(revision, sheet):
-                    table = sheets.read_sheet(revision, step, sheet)
-                    sheets.take_in(revision, step, sheet, table, found, only=ended if is_whole else ended & numbers)
-            except InputError as error:
-                notes.append(Problem("", f"no corrections were looked for: {error.reason}", "warning"))
-    keys = {family.names.key(task.step, task.number) for task in chosen}
-    if gone := [key for key in found.gone if key in keys]:
-        notes.append(
-            Problem("", f"{some(gone)}: no longer in {', '.join(found.sources)}, but still in the run", "note")
-        )
-    found.gone = {}
-    if not found.corrected or request.corrections:
+    try:
+        for step in revision.leading_steps():
+            ended = {task.number for task in family.run.tasks(step) if not may_be_running(task.job)}
+            sheets.read_again(revision, step, found, only=ended if is_whole else ended & numbers)
+    except InputError as error:
+        notes.append(Problem("", f"no corrections were looked for: {error.reason}", "warning"))
+        return Revision(family), sheets.Differences()
+    loses_rows = any(family.record.is_workflow or revision.gone[step] & numbers for step in revision.shrunk)
+    if not (found.corrected or loses_rows):
+        return Revision(family), sheets.Differences()
+    if request.corrections:
         return revision, found
     if request.corrections is None:
         raise Corrections(found)
-    rows = f"{some(list(found.corrected))} changed in {', '.join(found.sources)}"
+    rows = f"{some([*found.corrected, *found.gone])} changed in {', '.join(found.sources)}"
     advice = "--yes, or corrections=True in Python, takes the new ones"
     notes.append(Problem("", f"{rows}, but this keeps the values that the run had; {advice}", "warning"))
     return Revision(family), sheets.Differences()
@@ -192,6 +192,8 @@ def _corrected(
 def _nothing_to_do(family: Family, notes: Collection[Problem] = ()) -> NothingToDo:
     counts = family.found.counts
     hint = "; --unfinished takes cancelled tasks too" if counts["cancelled"] else ""
+    if any(family.gone.values()):
+        hint += "; a row that has left its sheet runs again only by --task"
     if counts["held"]:
         hint = "; its held tasks can be changed and released: see `jobtui why`"
     return NothingToDo(

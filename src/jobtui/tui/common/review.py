@@ -163,7 +163,10 @@ class Review(Dialog[bool]):
             self._show_refusal(worst.message, worst.words)
         else:
             self._show_words(worst.words, "muted")
-            self.say([(one_line(worst.message), "good" if worst.level == "note" else "warn")])
+            is_of_all = worst.level == "note" and len(answers) > 1
+            title = self._submission.cluster.scheduler.title
+            message = f"{title} would accept each of its jobs" if is_of_all else worst.message
+            self.say([(one_line(message), "good" if worst.level == "note" else "warn")])
 
     def _show_refusal(self, headline: str, words: str) -> None:
         self.refusal = words

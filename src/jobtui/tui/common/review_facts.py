@@ -72,8 +72,8 @@ def _code(submission: Submission) -> Toned:
         folders = ", ".join(map(short_path, summary.folders))
         lines: list[Toned] = [printable(f"uploading {counted(summary.files, 'file')} from {folders}"), amount]
         return joined([*lines, *([(printable(line), "muted")] for line in others)], "\n")
-    if code and code.uploads:
-        return printable(f"the same code as {code.kept_in}" + (f", {code.git}" if code.git else ""))
+    if code and code.uploads and submission.lineage and (giver := submission.lineage.giver):
+        return printable(f"the same code as {giver.id}" + (f", {code.git}" if code.git else ""))
     if code:
         return printable(f"commit {code.git}")
     return [("none are sent from this machine", "muted")] if submission.plan.profile.ssh.host else ""

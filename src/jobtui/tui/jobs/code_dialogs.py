@@ -13,7 +13,9 @@ from jobtui.model.text import printable
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.code.comparing import compare
 from jobtui.services.code.rerun_code import Choice
+from jobtui.services.submit.submission import Proposal
 from jobtui.tui.common.background import background, in_thread
+from jobtui.tui.common.context import Context
 from jobtui.tui.common.dialogs import Dialog
 from jobtui_widgets.toned import content
 
@@ -72,7 +74,7 @@ class WhichCode(Dialog[Choice]):
 
     def body(self) -> ComposeResult:
         yield Static(content(printable(f"{self._change[0].upper()}{self._change[1:]}")))
-        yield Static(content([("\nEither way the rerun keeps checkpoints and the earlier steps' files.", "muted")]))
+        yield Static(content([("\nEither way the tasks keep checkpoints and the earlier steps' files.", "muted")]))
 
     def on_mount(self) -> None:
         actions = {"Diff (D)": "diff", "Same (s)": "choose('same')", "Current (c)": "choose('current')"}
@@ -87,3 +89,10 @@ class WhichCode(Dialog[Choice]):
 
     def action_diff(self) -> None:
         self.app.push_screen(Diff(self._cluster, self._group))
+
+
+async def which_code(context: Context, run: Group, proposal: Proposal) -> Choice | None:
+    """For a proposal whose code has changed. None if the user goes back."""
+    lineage = proposal.submission.lineage
+    giver = run.members.get(lineage.giver.id, run) if lineage and lineage.giver else run
+    return await context.app.push_screen_wait(WhichCode(context.cluster, giver, proposal.code_change))

@@ -4,22 +4,23 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Mapping
+from functools import partial
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal, VerticalScroll
 from textual.widgets import Input, Static
 
 from jobtui.model.errors import InputError
-from jobtui.model.run import Run
+from jobtui.model.group import Group
 from jobtui.model.sheet import has_sheet
 from jobtui.model.text import one_line
 from jobtui.services.status.selection import Selection
-from jobtui.services.submit.submission import Proposal
 from jobtui.services.verbs import extend as verb
 from jobtui.tui.common.background import in_thread, in_turn
 from jobtui.tui.common.context import Context
 from jobtui.tui.common.dialogs import Dialog
 from jobtui.tui.common.review import Review
+from jobtui.tui.jobs.code_dialogs import which_code
 from jobtui_widgets.toned import content
 
 _MOST_LISTED = 12  # of the values that a parameter has
@@ -70,34 +71,36 @@ async def extend(context: Context, subject: Selection) -> None:
     known = await in_thread(verb.free_parameters, context.cluster, subject.group)
     if has_sheet(run):
         try:
-            await _review(context, await _prepared(context, run.id, {}))
+            await _offer(context, subject.group, {})
             return
         except InputError as error:
             if not known:
                 raise
             nothing_new = str(error)
-    await _with_typed_values(context, run, known, nothing_new)
+    await _with_typed_values(context, subject.group, known, nothing_new)
 
 
-async def _with_typed_values(context: Context, run: Run, known: Mapping[str, list[str]], problem: str) -> None:
+async def _with_typed_values(context: Context, run: Group, known: Mapping[str, list[str]], problem: str) -> None:
     """A refusal, or going back from the review, returns to what was typed."""
     typed: dict[str, str] | None = {}
     while typed := await context.app.push_screen_wait(NewValues(run.name, known, typed or {}, problem)):
         changes = {f"sweep.{name}": values.removeprefix("[").removesuffix("]") for name, values in typed.items()}
         try:
-            proposal, problem = await _prepared(context, run.id, changes), ""
+            if await _offer(context, run, changes):
+                return
+            problem = ""
         except InputError as error:
             problem = str(error)
-            continue
-        if await _review(context, proposal):
-            return
 
 
-async def _prepared(context: Context, id: str, changes: Mapping[str, str]) -> Proposal:
-    return await in_turn(context.feed, verb.prepare, context.cluster, id, verb.Request(changes))
-
-
-async def _review(context: Context, proposal: Proposal) -> bool:
+async def _offer(context: Context, run: Group, changes: Mapping[str, str]) -> bool:
+    """True if the user has submitted it."""
+    prepare = partial(in_turn, context.feed, verb.prepare, context.cluster, run.id)
+    proposal = await prepare(verb.Request(changes))
+    if proposal.code_change:
+        if not (choice := await which_code(context, run, proposal)):
+            return False
+        proposal = await prepare(verb.Request(changes, code=choice))
     asked = dataclasses.replace(proposal, summary=proposal.question or proposal.summary)
     is_sent = bool(await context.app.push_screen_wait(Review(context.feed, asked, verb.send, "Extend")))
     if is_sent:

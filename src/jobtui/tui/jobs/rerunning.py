@@ -23,7 +23,7 @@ from jobtui.tui.common.context import Context
 from jobtui.tui.common.dialogs import Dialog
 from jobtui.tui.common.editors import FieldEditor, problem_text
 from jobtui.tui.common.review import Review
-from jobtui.tui.jobs.code_dialogs import WhichCode
+from jobtui.tui.jobs.code_dialogs import which_code
 from jobtui_widgets.toned import content
 
 _RAISABLE = ("resources.memory", "resources.time")
@@ -62,10 +62,11 @@ class Changes(Dialog[dict[str, str]]):
 class WhichRows(Dialog[bool]):
     """It ends with whether to take the corrections."""
 
+    DEFAULT_CSS = "WhichRows > Vertical { width: 120; }"
     BINDINGS = [Binding("o", "keep_old", show=False)]
 
     def __init__(self, found: verb.Corrections) -> None:
-        super().__init__(found.question, "Corrected")
+        super().__init__(found.question, "Take them")
         self._text = str(found)
 
     def body(self) -> ComposeResult:
@@ -119,9 +120,7 @@ async def _with_answers(context: Context, group: Group, request: verb.Request) -
             continue
         if not proposal.code_change:
             return proposal
-        giver = proposal.submission.lineage and proposal.submission.lineage.giver
-        dialog = WhichCode(context.cluster, group.members.get(giver.id if giver else "", group), proposal.code_change)
-        if not (choice := await context.app.push_screen_wait(dialog)):
+        if not (choice := await which_code(context, group, proposal)):
             return None
         request = request._replace(code=choice)
 

@@ -27,10 +27,13 @@ from jobtui_widgets.table import Column
 from jobtui_widgets.toned import Toned, content, joined
 
 METRIC_COLUMNS, METRIC_SORTS = 4, 12
+LEAST_PATH = 20  # characters
 
 
 def _brief(value: str, width: int = 30) -> str:
-    """A random draw to three digits, and other long text by its two ends."""
+    """A random draw to three digits, a long path by its end, and other long text by its two ends."""
+    if "/" in value and len(value) > max(width, LEAST_PATH):
+        return f"…{value[1 - max(width, LEAST_PATH) :]}"
     if re.fullmatch(r"-?\d+\.\d{10,}(e[-+]?\d+)?", value):
         return f"{float(value):.3g}"
     return value if len(value) <= width else f"{value[: width // 2]}…{value[1 - width // 2 :]}"
@@ -172,8 +175,8 @@ class TasksTable(ArrangedTable[Task]):
     def _settings(self, task: Task) -> Toned:
         params = self.params_of(task)
         if task.step in self._varying:
-            values = list(params.values())
-            return " ".join(_brief(values[axis], width=10) for axis in self._varying[task.step])
+            values, key = list(params.values()), self._names.key(task.step, task.number)
+            return " ".join(_brief(values[axis], width=10) for axis in self._varying[task.step] if values[axis] != key)
         return joined([[(f"{name}=", "muted"), (_brief(value), "")] for name, value in params.items()], " ")
 
     @background

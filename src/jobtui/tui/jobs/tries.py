@@ -76,7 +76,7 @@ def _last_lines(texts: Sequence[str]) -> Iterator[Toned]:
 
 def _of_run(cluster: Cluster, run: Group) -> Iterator[Toned]:
     names = names_of_tasks(cluster, run)
-    for submission in run.submissions:
+    for submission in reversed(run.submissions):
         kind = (
             "First"
             if submission.id == run.id
@@ -88,4 +88,4 @@ def _of_run(cluster: Cluster, run: Group) -> Iterator[Toned]:
         if submission.id != run.id:
             own = [names.short(task.step, task.number) for task in submission.tasks()]
             yield f"  {counted(len(own), 'task')}: {some(own)}"
-    yield from ("", [("On a task, t shows each of its tries.", "muted")])
+    yield from ("", [("On a task, T shows each of its tries.", "muted")])
