@@ -154,6 +154,52 @@ def test_a_row_that_is_gone_neither_blocks_a_later_step_nor_reaches_it(route, si
 
 
 @on("local")
+def test_a_follower_that_was_left_out_of_a_correction_gets_it_later(route):
+    steps = [
+        {"name": "index", "command": "[ -e mended ]"},
+        {"name": "trim", "sweep": SHEET, "command": "true"},
+        {"name": "align", "after": "index", "after_each": "trim", "command": "echo {fastq}"},
+    ]
+    sheet(route, "S1,old", "S2,b")
+    id = route.submit("--wait", status=1, steps=steps)
+    sheet(route, "S1,new", "S2,b")
+    assert "align S1 is left out" in route.run("extend", id, "--yes", "--wait", status=1).stderr
+    (route.folder / "mended").touch()
+    route.run("rerun", id, "--failed", "--wait")
+    assert route.log(id, "--step", "align", "--task", "S1") == "new\n"
+    part = route.json("rerun", id, "--task", "S2", "--wait")["id"]
+    assert f"only a part of a workflow; extend {id}" in route.run("extend", part, "--yes", status=2).stderr
+
+
+@on("local")
+def test_a_correction_that_reached_only_some_tasks_of_a_row_is_offered_for_the_rest(route):
+    sheet(route, "S1,old", "S2,b")
+    id = route.submit("--wait", status=1, command="[ {fastq}{seed} != old0 ]", sweep=SHEET | {"seed": "0..1"})
+    sheet(route, "S1,new", "S2,b")
+    route.run("rerun", id, "--task", 0, "--yes", "--wait")
+    assert route.json("extend", id, "--yes", "--wait")["indices"] == [1]
+    assert [task["params"]["fastq"] for task in route.tasks(id)] == ["new", "new", "b", "b"]
+
+
+@on("local")
+def test_a_fetch_never_leaves_an_earlier_trys_files_under_a_later_ones_name(route):
+    write(route.folder, {"code/x": ""})
+    command = "if [ {fastq} = folder ]; then mkdir res; echo in >res/a; else echo {fastq} >res; fi"
+    sheet(route, "S1,file")
+    id = route.submit("--wait", command=command, sweep=SHEET, files={"upload": "code"})
+    assert route.outputs(id) == {"0/res": "file\n"}
+    for fastq, wanted in [("folder", {"0/res/a": "in\n"}), ("again", {"0/res": "again\n"})]:
+        sheet(route, f"S1,{fastq}")
+        route.run("extend", id, "--yes", "--wait")
+        assert route.outputs(id) == wanted
+    sheet(route, "S1,last")
+    route.run("extend", id, "--yes", "--wait")
+    route.run("clean", id, "--yes")
+    assert "are of earlier tries" in route.run("fetch", id, "--out", f"fetched-{id}", status=2).stderr
+    assert "S1,again" in (route.folder / f"fetched-{id}/tasks.csv").read_text()
+
+
+@on("local")
 @pytest.mark.parametrize("seed", range(3))
 def test_whatever_is_done_to_a_sheet_each_task_ends_with_its_rows_result(route, seed):
     chance, rows = random.Random(seed), {f"S{n}": "0" for n in range(3)}

@@ -177,6 +177,41 @@ def test_a_step_is_not_left_standing_on_a_failed_try(route):
 
 
 @on("local")
+def test_a_reproduction_runs_no_follower_on_the_files_of_a_failed_task(route):
+    steps = [
+        {"name": "a", "command": "[ {n} = 0 ]", "sweep": {"n": "0..1"}},
+        {"name": "b", "after_each": "a", "command": "true"},
+    ]
+    id = route.submit("--wait", status=1, steps=steps)
+    copy = route.run("rerun", id, "--step", "b", "--task", 0, "--task", 1, "--wait")
+    assert "b 1 is left out" in copy.stderr
+    assert [task["index"] for task in route.tasks(copy.stdout.strip())] == [0]
+
+
+@on("local")
+def test_what_a_task_puts_among_the_outputs_itself_is_that_of_its_latest_try_whatever_its_date(route):
+    write(route.folder, {"code/x": ""})
+    command = f"""[ {{n}} != 1 -o -e {route.folder}/mended ] && word=good || word=no
+echo $word >r; touch -d 2020-01-01 r; mv r "$JOBTUI_OUTPUTS/r{{n}}"; [ $word = good ]"""
+    id = route.submit("--wait", status=1, command=command, sweep={"n": "0..1"}, files={"upload": "code"})
+    (route.folder / "mended").touch()
+    route.run("rerun", id, "--failed")
+    route.run("extend", id, "--set", "sweep.n=2", "--wait")
+    assert route.outputs(id) == {f"r{n}": "good\n" for n in range(3)}
+
+
+@on("local")
+def test_a_stored_rerun_does_not_complete_a_run_whose_later_step_went_on_without_it(route, tmp_path):
+    release = command_line_of("bb03e16", tmp_path)
+    first = {"name": "a", "command": "[ -e mended ]", "on_failure": "continue"}
+    id = release(route, "submit", route.spec(steps=[first, {"name": "b", "after": "a", "command": "true"}])).strip()
+    route.run("wait", id, status=1)
+    (route.folder / "mended").touch()
+    release(route, "rerun", id, "--failed", "--wait")
+    assert route.states(id) == ["failed", "completed"]
+
+
+@on("local")
 def test_a_program_has_every_verb(route):
     with jobtui.connect("local") as connection:
         run = connection.submit(failing(route, 2))
@@ -203,11 +238,15 @@ def test_the_reruns_and_extensions_of_earlier_releases_join_their_runs(route, co
         return id
 
     release = command_line_of(commit, tmp_path)
-    script = f"[ $1 != 1 -a $1 != 3 ] || [ -e {route.folder}/mended$1 ] || {{ echo score=-1; exit 1; }}\n"
+    script = f"[ $1 != 1 -a $1 != 3 ] || [ -e {route.folder}/mended$1 ] || {{ echo score=-1 | tee bad$1; exit 1; }}\n"
     write(route.folder, {"code/run.sh": script + "echo score=$1; echo $1 >out$1"})
     id = old(
         "submit",
-        route.spec(command="sh run.sh {n}", sweep={"n": "0..1"}, files={"upload": "code", "outputs": "out{n}"}),
+        route.spec(
+            command="sh run.sh {n}",
+            sweep={"n": "0..1"},
+            files={"upload": "code", "outputs": ["out{n}", {"path": "bad{n}", "when": "failure"}]},
+        ),
     )
     (route.folder / "mended1").touch()
     mending = old("rerun", id, "--failed")

@@ -110,7 +110,7 @@ def result_of(cluster, changes):
     sent = repr(
         (
             submission.files,
-            submission.uploads,
+            submission.upload and submission.upload.snapshot.copies.files,
             submission.run.labels,
             submission.run.name,
             submission.run.spec.get("metrics"),

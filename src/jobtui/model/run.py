@@ -96,6 +96,7 @@ class Run(Struct, frozen=True, omit_defaults=True):
     graph: Graph = {}  # this and the next two as in its plan
     follows: dict[str, str] = {}
     has_old_copy: bool = False
+    is_partial: bool = False  # a reproduction of only some of a run's tasks
 
     @property
     def is_workflow(self) -> bool:
@@ -104,6 +105,11 @@ class Run(Struct, frozen=True, omit_defaults=True):
     @property
     def is_series(self) -> bool:
         return "every" in self.spec.get("schedule", ())
+
+    @property
+    def leans_on_another(self) -> bool:
+        """Whether it is a workflow whose steps also have the files of tasks that are not its own."""
+        return self.is_workflow and (self.is_partial or bool(self.rerun_of and not self.lists_turns))
 
     @property
     def has_upload(self) -> bool:

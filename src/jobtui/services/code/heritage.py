@@ -25,6 +25,7 @@ class Bequest(NamedTuple):
     run: Run
     folder: str
     kept: Numbers  # the ended tasks whose latest try it has, and which do not run again
+    others: Numbers  # all the rest of the run's tasks
     unfinished: Numbers  # those that go on in their folders
     outdated: Mapping[str, bool] = {}  # the project's paths that differ in the new code, and whether each is a folder
 
@@ -72,8 +73,7 @@ def _kept_files(bequest: Bequest, plan: Plan, is_first: bool) -> Iterator[list[s
     if run.is_workflow:
         yield ["link_loose_outputs", *plan.graph]
     for name in plan.graph or own:
-        kept, step = bequest.kept.get(name, ()), own.get(name)
-        others = set(step.numbers).difference(kept) if step else set()
+        kept, others, step = bequest.kept.get(name, ()), bequest.others.get(name, ()), own.get(name)
         if not (is_first or step):
             continue
         which = ["all_but", *_spans(others)] if is_first else ["only", *_spans(kept)]

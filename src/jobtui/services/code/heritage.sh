@@ -25,9 +25,12 @@ link_listed() {
 link_numbered() { numbered "$@" | grep -vxF labels.json | link_listed "$1" || exit; }
 
 # link_loose_outputs STEP...: what tasks wrote to $JOBTUI_OUTPUTS themselves, beside the steps' folders.
-# One that still runs there may move such a file away meanwhile.
+# A copy that a submission took over replaces no newer file. A task that still runs may move one away meanwhile.
 link_loose_outputs() {
-  numbered jobtui-outputs all_but | grep -vxF "$(printf '%s\n' labels.json "$@")" | link_listed jobtui-outputs 2>/dev/null
+  numbered jobtui-outputs all_but | grep -vxF "$(printf '%s\n' labels.json "$@")" | while IFS= read -r name; do
+    # shellcheck disable=SC3013
+    [ ! -d "jobtui-outputs/$name" ] && [ "jobtui-outputs/$name" -nt "$from/jobtui-outputs/$name" ] || printf '%s\n' "$name"
+  done | link_listed jobtui-outputs 2>/dev/null
 }
 
 # link_step STEP only|all_but FIRST-LAST...: what those tasks wrote. Only a first submission passes on its own heritage.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from jobtui.model.errors import InputError
@@ -27,9 +27,7 @@ def fed_anew(step: StepRecord, numbers: Collection[int], tasks: Numbers, shrunk:
 def with_dependents(revision: Revision, chosen: Numbers) -> Reach:
     """No result is left standing on an earlier try, or on a row that is gone."""
     family, tables, gone = revision.family, revision.tables, revision.gone
-    reach, plain = Reach({}, []), family.record.spec
-    policies = {step.get("name"): step.get("on_failure") or plain.get("on_failure") for step in plain.get("steps", ())}
-    may_fail = {step for step, policy in policies.items() if policy == "continue"}
+    reach, may_fail = Reach({}, []), _may_fail(family)
     for step in family.record.steps:
         outdated = fed_anew(step, tables[step.name].indices, reach.tasks, revision.shrunk) - gone[step.name]
         wanted = outdated.union(chosen.get(step.name, ()))
@@ -37,15 +35,35 @@ def with_dependents(revision: Revision, chosen: Numbers) -> Reach:
         obstacles = dict(_obstacles(family, step, wanted, settled, may_fail))
         for number in sorted(wanted):
             _check_can_give_way(family, step.name, number, obstacles.get(number))
-        if obstacles:
-            number, obstacle = min(obstacles.items())
-            more = f" and {len(obstacles) - 1:,} more are" if len(obstacles) > 1 else " is"
-            reach.left_out.append(
-                f"{family.names.short(step.name, number)}{more} left out: {_state_of(family, obstacle)}"
-            )
-        if runnable := wanted - obstacles.keys():
-            reach.tasks[step.name] = runnable
+        _admit(family, reach, step.name, wanted, obstacles)
     return reach
+
+
+def without_blocked(family: Family, chosen: Numbers) -> Reach:
+    """For a run of its own, which adds no task to those that were chosen."""
+    reach, may_fail = Reach({}, []), _may_fail(family)
+    for step in family.record.steps:
+        wanted = set(chosen.get(step.name, ()))
+        settled = {parent: family.gone[parent].union(reach.tasks.get(parent, ())) for parent in step.after}
+        _admit(family, reach, step.name, wanted, dict(_obstacles(family, step, wanted, settled, may_fail)))
+    return reach
+
+
+def _may_fail(family: Family) -> set[str]:
+    plain = family.record.spec
+    policies = {step.get("name"): step.get("on_failure") or plain.get("on_failure") for step in plain.get("steps", ())}
+    return {step for step, policy in policies.items() if policy == "continue"}
+
+
+def _admit(family: Family, reach: Reach, step: str, wanted: set[int], obstacles: Mapping[int, Task]) -> None:
+    if obstacles:
+        number = min(obstacles)
+        more = f" and {len(obstacles) - 1:,} more are" if len(obstacles) > 1 else " is"
+        reach.left_out.append(
+            f"{family.names.short(step, number)}{more} left out: {_state_of(family, obstacles[number])}"
+        )
+    if runnable := wanted - obstacles.keys():
+        reach.tasks[step] = runnable
 
 
 def _obstacles(

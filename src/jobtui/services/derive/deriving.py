@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import os
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -85,7 +85,13 @@ def derive(family: Family, wanted: Derivation) -> Proposal:
             gone={} if wanted.kind == "reproduction" else wanted.gone,
             rerun_of="" if wanted.kind == "extension" else first.id,
             joins=wanted.kind != "reproduction",
+            is_partial=wanted.kind == "reproduction" and (first.leans_on_another or verdict.tasks < family.run.count),
             turn=family.next_turn if wanted.takes_turn else 0,
+        )
+    if lineage.heritage and lineage.heritage.old_copy and first.is_workflow and _replaces_rows(family, wanted):
+        raise InputError(
+            f"the tasks of {first.id} shared one working copy, as they did up to release 0.2.0, so a row's old files "
+            "cannot be taken out of it; edit it as a new job"
         )
     submission = bind(cluster, plan, source, lineage, code.upload)
     notes += [Problem("code", code.warning, "warning")] if code.warning else []
@@ -113,6 +119,11 @@ def _for_next_turn(submission: Submission) -> Submission:
     )
 
 
+def _replaces_rows(family: Family, wanted: Derivation) -> bool:
+    corrected = (wanted.tables[step].rows[: len(table.rows)] != table.rows for step, table in family.tables.items())
+    return any(corrected) or any(wanted.gone.values())
+
+
 def _some_of(table: Tasks, numbers: Collection[int]) -> Tasks:
     wanted = set(numbers)
     chosen = sorted((index, row) for index, row in zip(table.indices, table.rows, strict=True) if index in wanted)
@@ -123,7 +134,7 @@ def _givers(family: Family, wanted: Derivation) -> dict[str, list[Group]]:
     """By step, the submissions whose settings the tasks last had. New and corrected rows take the run's first."""
     first = family.run.submissions[:1]
     return {
-        step: first if wanted.kind == "extension" else family.holders(step, numbers) or first
+        step: first if wanted.kind == "extension" and family.tables[step].names else family.holders(step, numbers)
         for step, numbers in wanted.tasks.items()
     }
 
@@ -138,7 +149,8 @@ def _settings(family: Family, wanted: Derivation, notes: list[Problem]) -> Spec:
     givers, run = _givers(family, wanted), family.run
     groups = {group.id: group for each in (run.submissions[:1], *givers.values()) for group in each}
     specs = {id: settings_of(family.cluster, record_of(group)) for id, group in groups.items()}
-    lead = specs[_newest(family, givers).id]
+    lead = specs[run.id if wanted.kind == "extension" else _newest(family, givers).id]
+    notes += _passed_over(family, specs[run.id], wanted.tasks) if wanted.kind == "extension" else ()
     whole = combined(specs[run.id], {step: specs[each[-1].id] for step, each in givers.items()}, lead)
     changes = dict(wanted.changes)
     if wanted.target:
@@ -161,6 +173,19 @@ def _settings(family: Family, wanted: Derivation, notes: list[Problem]) -> Spec:
             ]
             notes += _refuse_or_note(differing_fields(versions), each)
     return with_changes(replace(whole, schedule=_schedule(wanted.kind, whole.schedule)), changes, spared)
+
+
+def _passed_over(family: Family, first: Spec, tasks: Numbers) -> Iterator[Problem]:
+    """A rerun may have mended the command that new rows would get."""
+    reruns = [each for each in family.run.submissions[1:] if record_of(each).rerun_of]
+    for step in (step for step in tasks if family.tables[step].names):
+        if last := next((each for each in reversed(reruns) if step in each.steps), None):
+            versions = [resolved_step(spec, step) for spec in (first, settings_of(family.cluster, record_of(last)))]
+            if fields := [field for field in differing_fields(versions) if field not in HARMLESS]:
+                message = (
+                    f"{last.id} ran with another {', '.join(fields)}; these tasks get that of the first submission"
+                )
+                yield Problem("", message, "warning")
 
 
 def _for(spec: Spec, changes: Mapping[str, Plain]) -> dict[str, Plain]:
@@ -193,7 +218,7 @@ def _code_giver(family: Family, wanted: Derivation, notes: list[Problem]) -> Run
     givers, submissions = _givers(family, wanted), family.run.submissions
     giver = record_of(submissions[-1] if wanted.kind == "extension" else _newest(family, givers))
     labels = {code_label(record_of(group)) for groups in givers.values() for group in groups}
-    if len(labels) > 1 and giver.has_upload and wanted.code != "current":
+    if len(labels) > 1 and giver.has_upload and wanted.code != "current" and wanted.kind != "extension":
         if wanted.code == "same":
             raise InputError(f"these tasks last ran different code; take those of {giver.id} by its id first")
         notes.append(Problem("code", f"these tasks last ran different code; all get that of {giver.id}", "warning"))

@@ -36,7 +36,11 @@ def heritage_of(
         gives_task_files = own or (record.is_workflow and (each.id in kept or each.id == run.id))
         outdated = _outdated(family, record, giver, upload) if gives_task_files else {}
         if own or each.id in kept or each.id == run.id:
-            bequests.append(Bequest(record, each.folder, kept.get(each.id, {}), own, outdated))
+            given = kept.get(each.id, {})
+            others = {
+                step: list(set(table.indices).difference(given.get(step, ()))) for step, table in family.tables.items()
+            }
+            bequests.append(Bequest(record, each.folder, given, others, own, outdated))
     return Heritage(bequests, salvage_script(run))
 
 

@@ -20,11 +20,15 @@ class Revision:
     def __init__(self, family: Family) -> None:
         self.family = family
         self._rows = {step: dict(zip(each.indices, each.rows, strict=True)) for step, each in family.tables.items()}
+        for step in family.record.steps:  # one that was left out when its row was corrected still has the old values
+            own = self._rows[step.name]
+            own |= {number: row for number, row in self._rows.get(step.after_each, {}).items() if number in own}
         self._touched: dict[str, set[int]] = {}
         self.gone = {step: set(numbers) for step, numbers in family.gone.items()}
 
     def leading_steps(self) -> Iterator[str]:
-        return (step.name for step in self.family.record.steps if step.is_sweep and not step.after_each)
+        run = self.family.record
+        return (step.name for step in run.steps if step.is_sweep and not step.after_each and not run.leans_on_another)
 
     def tasks(self, step: str) -> Tasks:
         return Tasks(self.family.tables[step].names, list(self._rows[step]), list(self._rows[step].values()))

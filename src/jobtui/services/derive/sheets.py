@@ -15,7 +15,7 @@ from jobtui.formats.table.reader import Table
 from jobtui.model.errors import InputError, Problem
 from jobtui.model.sheet import Sheet, column_named, columns_of, key_text, sheets_in, written_sweep
 from jobtui.model.spec import Spec
-from jobtui.model.sweep import Axis, Row, names_of
+from jobtui.model.sweep import Axis, Row, Tasks, names_of
 from jobtui.services.code.snapshot import some
 from jobtui.services.derive.recorded import resolved_step, settings_of
 from jobtui.services.derive.revision import Revision, check_size
@@ -95,7 +95,7 @@ def take_in(
     known = revision.tasks(step)
     columns, rows = _as_the_run_has_them(revision, step, sheet, table, found)
     before = columns_of(known.rows, known.names, columns)
-    key = _key(sheet, columns, set(before), rows, found)
+    key = _key(sheet, columns, known, rows, found)
     keys_before, keys_now = columns_of(before, columns, key), columns_of(rows, columns, key)
     now = dict(zip(_spelled_as_before(keys_now, keys_before) if sheet.axis.table else keys_now, rows, strict=True))
     found.sources[sheet.source], gone = None, set()
@@ -156,12 +156,14 @@ def _as_the_run_has_them(
     return columns, columns_of(table.rows, table.names, [names[column] for column in columns])
 
 
-def _key(sheet: Sheet, columns: Row, before: Collection[Row], now: Sequence[Row], found: Differences) -> Row:
+def _key(sheet: Sheet, columns: Row, known: Tasks, now: Sequence[Row], found: Differences) -> Row:
     """The columns by which rows are matched. Where no key names one row, that is all of them."""
     key = sheet.key if sheet.axis.key else columns[:1]
     if unknown := [name for name in key if name not in columns]:
         raise InputError(f"the run has no parameter {unknown[0]}, so that cannot be the key of {sheet.source}")
-    if len(set(columns_of(before, columns, key))) == len(before):
+    # By task and not by row, since a correction may have reached only some of a row's tasks.
+    identity = [*key, *(name for name in known.names if name not in columns)]
+    if len(set(columns_of(known.rows, known.names, identity))) == len(set(known.rows)):
         [(values, count)] = Counter(columns_of(set(now), columns, key)).most_common(1)
         if count > 1:  # a second row for a sample, or a correction beside the old row
             raise InputError(
@@ -171,7 +173,7 @@ def _key(sheet: Sheet, columns: Row, before: Collection[Row], now: Sequence[Row]
         return key
     if sheet.axis.key:
         raise InputError(f"several of the run's rows have the same {' and '.join(key)}, so that cannot be the key")
-    if set(before) - set(now):
+    if set(columns_of(known.rows, known.names, columns)) - set(now):
         message = (
             f"{key[0]} is not unique in {sheet.source}, so a changed row counts as gone and new; "
             f"--set sweep.{sheet.name}.key=COLUMNS names the columns that are"

@@ -89,8 +89,9 @@ class _Fetch:
         self._arrange(arrived, ready)
         expected = {path: name for path in stamps_there if (name := self._name_here(path))}
         staged = dict(_files_in(str(ready)))
-        if CLEANED in stamps_there or trouble:  # what is here may be the only copy
-            self._tried_since = set()
+        if self._record.here and self._tried_since and (CLEANED in stamps_there or trouble):
+            cause = trouble or f"{self._group.id} was cleaned"
+            raise InputError(f"{cause}, so nothing was fetched; some files in {self._folder} are of earlier tries")
         if not (staged or expected or known or self._outdated(staged)):
             if trouble:
                 raise ClusterError(f"nothing was fetched: {trouble}")
@@ -104,7 +105,7 @@ class _Fetch:
         written = self._move_in(ready, staged)
         here = self._stamps_left(staged, written)
         there = known | {path: stamps_there[path] for path, name in expected.items() if name in staged}
-        holders = self._folders.holders if self._tried_since else self._record.holders
+        holders = self._folders.holders
         fetched.write(self._folder, self._record._replace(here=here, there=there, holders=holders), staging)
         if unread := [name for name in expected.values() if name not in staged]:
             raise ClusterError(f"{counted(len(unread), 'file')} could not be read, such as {unread[0]}; the rest came")
@@ -154,8 +155,9 @@ class _Fetch:
 
     def _move_in(self, ready: Path, staged: dict[str, str]) -> dict[str, str]:
         """Returns those of the staged files that were new or had changed, with their stamps."""
-        moves = list(self._moves(ready, ""))  # all of them first, so that a refusal leaves the folder as it was
-        for name in self._outdated(staged):
+        outdated = set(self._outdated(staged))
+        moves = list(self._moves(ready, "", outdated))  # all first, so that a refusal leaves the folder as it was
+        for name in outdated:
             (self._folder / name).unlink()
             self._stamps_now[name] = ""
             _remove_empty_folders(self._folder, name)
@@ -176,18 +178,21 @@ class _Fetch:
         same = {name: fetched.stamp(f"{self._folder}/{name}") for name in staged if name not in written}
         return from_before | same | written
 
-    def _moves(self, ready: Path, prefix: str) -> Iterator[str]:
+    def _moves(self, ready: Path, prefix: str, outdated: set[str]) -> Iterator[str]:
         """The files, and whole new folders, to rename. A rename replaces a link itself, never what it points to."""
         for entry in list(os.scandir(ready / prefix)):
             name = prefix + entry.name
             target = f"{self._folder}/{name}"
-            if not os.path.lexists(target):
+            if not os.path.lexists(target) or name in outdated:
                 yield name
             elif entry.is_dir():
                 self._check_folder(Path(target))
-                yield from self._moves(ready, f"{name}/")
+                yield from self._moves(ready, f"{name}/", outdated)
             elif os.path.isdir(target) and not os.path.islink(target):
-                raise InputError(f"{target} is a folder, and the run has a file of that name; nothing was fetched")
+                inside = {f"{name}/{path.relative_to(target)}" for path in Path(target).rglob("*") if not path.is_dir()}
+                if not inside or not inside <= outdated:
+                    raise InputError(f"{target} is a folder, and the run has a file of that name; nothing was fetched")
+                yield name
             elif not (os.path.isfile(target) and filecmp.cmp(target, entry.path, shallow=False)):
                 if not (self._force or self._is_as_left(name)):
                     raise AlreadyExists(f"{target} exists and differs", advice="--force replaces it")

@@ -57,11 +57,12 @@ done
     sub(/\/.*/, "", id)
     if (id != "") path = substr(path, length(id) + 2)
     if (count < 2 || id == "") { send($0, path); next }
-    # A later submission began with copies of the other outputs. Only what its own tasks wrote there counts.
+    # A later submission began with copies of the other outputs, which keep their sizes and at least whole seconds.
     split($1, stamp, ":")
-    is_later = turn[id] > holder_of(path)
-    if (turn[id] < holder_of(path) || (is_later && path ~ /^jobtui-outputs/ && stamp[2] + 0 < created[turn[id]])) next
-    if (!(path in newest) || stamp[2] + 0 > time[path]) { newest[path] = $0; time[path] = stamp[2] + 0 }
+    is_copy = (path, stamp[1], stamp[2]) in versions || (stamp[2] + 0 < created[turn[id]] && time[path] > created[turn[id]])
+    versions[path, stamp[1], stamp[2]]; versions[path, stamp[1], int(stamp[2]) ".000000000"]
+    if (turn[id] < holder_of(path) || (turn[id] > holder_of(path) && is_copy)) next
+    newest[path] = $0; time[path] = stamp[2] + 0
   }
   END { for (path in newest) send(newest[path], path) }
   # Small files are mostly the padding of tar, which would fill the window of the connection.

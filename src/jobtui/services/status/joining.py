@@ -90,6 +90,12 @@ def _mends(rerun: Journal, first: Journal, so_far: Group) -> bool:
         return False
     if (CLEANED in rerun.marks) != (CLEANED in first.marks):  # they could be cleaned apart
         return False
+    later = {step.name for step in rerun.run.steps}
+    for step in first.run.steps:
+        if later.intersection(step.after):
+            if so_far.step_counts[step.name]["completed"]:  # it went on after the failure, and rests on that try
+                return False
+            later.add(step.name)
     tasks = (so_far.task_numbered(step.name, number) for step in rerun.run.steps for number in step.numbers)
     return all(task and task.job.state != "completed" for task in tasks)
 

@@ -248,6 +248,7 @@ def _derived(run: Run, lineage: Lineage) -> Run:
         spec_file=first.spec_file,
         sweeps=dict(lineage.sweeps),
         gone={step: tuple(sorted(numbers)) for step, numbers in lineage.gone.items() if numbers},
+        is_partial=lineage.is_partial,
         rerun_of=lineage.rerun_of,
         first_run=(first_run_of(first) or first.id) if lineage.giver else "",
         joins=first.id if lineage.joins else "",

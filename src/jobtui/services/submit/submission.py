@@ -26,6 +26,7 @@ class Lineage(NamedTuple):
     gone: Mapping[str, Collection[int]] = {}
     rerun_of: str = ""
     joins: bool = False
+    is_partial: bool = False
     turn: int = 0  # it is submitted only if it is the first to take this turn; 0 takes none
 
 

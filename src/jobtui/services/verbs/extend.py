@@ -39,6 +39,8 @@ def extensible(group: Group) -> Run:
         raise InputError(f"{group.id} repeats, so it cannot be extended; edit it as a new job")
     if not any(step.is_sweep for step in run.steps):
         raise InputError(f"{group.id} is not a sweep; edit it as a new job")
+    if run.leans_on_another:
+        raise InputError(f"{group.id} has only a part of a workflow; extend {run.rerun_of}")
     return run
 
 

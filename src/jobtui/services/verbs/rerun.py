@@ -15,7 +15,7 @@ from jobtui.services.code.rerun_code import Choice
 from jobtui.services.code.snapshot import some
 from jobtui.services.derive import deriving, sheets
 from jobtui.services.derive.changes import refuse_fixed
-from jobtui.services.derive.dependents import with_dependents
+from jobtui.services.derive.dependents import Reach, with_dependents, without_blocked
 from jobtui.services.derive.deriving import Derivation, derive
 from jobtui.services.derive.family import Family, NothingToDo, Seen, may_be_running, record_of
 from jobtui.services.derive.revision import Revision
@@ -142,7 +142,19 @@ def _reproduction(family: Family, chosen: Collection[Task], notes: list[Problem]
     cause = f"{counted(completed, 'task')} of these had completed, so " if completed else ""
     advice = "; --failed or --unfinished would mend it" if 0 < completed < len(chosen) else ""
     notes.append(Problem("", f"{cause}this is a run of its own, and {family.run.id} stays as it is{advice}", "note"))
-    return Derivation("reproduction", _numbers(chosen), family.tables, family.gone)
+    return Derivation(
+        "reproduction",
+        _runnable(without_blocked(family, _numbers(chosen)), notes),
+        Revision(family).tables,
+        family.gone,
+    )
+
+
+def _runnable(reach: Reach, notes: list[Problem]) -> dict[str, set[int]]:
+    if not reach.tasks:
+        raise NothingToDo(f"nothing can run yet: {reach.left_out[0]}")
+    notes += [Problem("", line, "note") for line in reach.left_out]
+    return reach.tasks
 
 
 def _mending(revision: Revision, chosen: Collection[Task], notes: list[Problem]) -> Derivation:
@@ -151,16 +163,10 @@ def _mending(revision: Revision, chosen: Collection[Task], notes: list[Problem])
     for step, touched in revision.touched.items():
         numbers.setdefault(step, set()).update(touched)
     reach = with_dependents(revision, numbers)
-    if not reach.tasks:
-        raise (
-            NothingToDo(f"nothing can run yet: {reach.left_out[0]}")
-            if reach.left_out
-            else _nothing_to_do(family, notes)
-        )
-    notes += [Problem("", line, "note") for line in reach.left_out]
-    return Derivation(
-        "rerun", reach.tasks, revision.tables, revision.gone, takes_sheets=bool(revision.touched or revision.shrunk)
-    )
+    if not (reach.tasks or reach.left_out):
+        raise _nothing_to_do(family, notes)
+    takes_sheets = bool(revision.touched or revision.shrunk)
+    return Derivation("rerun", _runnable(reach, notes), revision.tables, revision.gone, takes_sheets=takes_sheets)
 
 
 def _corrected(
