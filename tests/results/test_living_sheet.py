@@ -62,6 +62,9 @@ def test_the_columns_of_a_table_are_never_crossed(route):
     assert added["tasks"] == 4
     assert points == [(f"S{n}", fastq, seed) for n, fastq in enumerate("abcd", 1) for seed in "012"]
     assert route.json("rerun", id, "--task", "S3")["tasks"] == 3
+    sheet(route, "S1,a", "S5,e")
+    assert route.json("extend", id, "--yes")["tasks"] == 3
+    assert route.json("extend", id, "--set", "sweep.seed=3")["tasks"] == 2  # no new point for a row that is gone
 
 
 @on("local")

@@ -4,33 +4,31 @@ from __future__ import annotations
 
 import dataclasses
 import os
-import time
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from jobtui.model.code import Uploaded
 from jobtui.model.errors import InputError, Problem
-from jobtui.model.fields import Plain
-from jobtui.model.group import Group
 from jobtui.model.run import ONLY_STEP, Run
 from jobtui.model.sheet import leading_step, sheets_in, written_sweep
-from jobtui.model.spec import Files, Schedule, Spec
+from jobtui.model.spec import Files, Spec
 from jobtui.model.sweep import Axis, Tasks
 from jobtui.policy.shared_paths import shared_path_problems
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.code import rerun_code
-from jobtui.services.code.rerun_code import Choice, RerunCode
+from jobtui.services.code.rerun_code import RerunCode
 from jobtui.services.code.snapshot import uploads_of
-from jobtui.services.derive.changes import HARMLESS, Kind, changes_upload, refuse_fixed, split_step, with_changes
-from jobtui.services.derive.family import Family, Numbers, record_of
-from jobtui.services.derive.inheritance import code_label, heritage_of
+from jobtui.services.derive.changes import changes_upload, refuse_fixed, split_step
+from jobtui.services.derive.derivation import Derivation
+from jobtui.services.derive.family import Family
+from jobtui.services.derive.inheritance import heritage_of
 from jobtui.services.derive.kept_code import copy_of_code
-from jobtui.services.derive.recorded import combined, differing_fields, resolved_step, settings_of
+from jobtui.services.derive.recorded import resolved_step
+from jobtui.services.derive.settings import code_giver, settings_for, waits_for
 from jobtui.services.plan import compose
-from jobtui.services.plan.fitting import foreign_placement, runs_in_place, with_site_defaults
+from jobtui.services.plan.fitting import runs_in_place, with_site_defaults
 from jobtui.services.submit import sending
 from jobtui.services.submit.binding import bind
 from jobtui.services.submit.errors import Overtaken
@@ -40,27 +38,13 @@ from jobtui.transport.files import Progress
 MOST_OVERTAKEN = 50  # times, before a submission gives up waiting for a turn
 
 
-class Derivation(NamedTuple):
-    kind: Kind
-    tasks: Numbers  # for the steps that have any
-    tables: Mapping[str, Tasks]  # all of the run's tasks, with any corrected and new rows
-    gone: Numbers  # the tasks whose rows have left their sheets
-    changes: Mapping[str, Plain] = {}
-    code: Choice | None = None  # without a choice it is the same, and the proposal says if there is one to make
-    takes_sheets: bool = False  # as they are now
-    takes_turn: bool = True
-    is_held: bool = False  # then it is queued so
-    target: Cluster | None = None  # for a move, with an empty folder that lasts until it is over
-    scratch: Path = Path()
-
-
 def derive(family: Family, wanted: Derivation) -> Proposal:
     """It changes nothing on any cluster. The verb adds a summary."""
     refuse_fixed(wanted.kind, wanted.changes)
     cluster, first, notes = wanted.target or family.cluster, family.record, list[Problem]()
     tasks = {step: _some_of(wanted.tables[step], wanted.tasks[step]) for step in wanted.tables if step in wanted.tasks}
-    whole = _settings(family, wanted, notes)
-    spec, giver = _with_tasks(whole, first, tasks), _code_giver(family, wanted, notes)
+    whole = settings_for(family, wanted, notes)
+    spec, giver = _with_tasks(whole, first, tasks), code_giver(family, wanted, notes)
     uploads = _uploads(giver, whole)
     source = compose.Source(
         _without_upload(spec), Path(first.origin), has_upload=giver.has_upload or bool(uploads), tasks=tasks
@@ -130,102 +114,6 @@ def _some_of(table: Tasks, numbers: Collection[int]) -> Tasks:
     return Tasks(table.names, [index for index, _ in chosen], [row for _, row in chosen])
 
 
-def _givers(family: Family, wanted: Derivation) -> dict[str, list[Group]]:
-    """By step, the submissions whose settings the tasks last had. New and corrected rows take the run's first."""
-    first = family.run.submissions[:1]
-    return {
-        step: first if wanted.kind == "extension" and family.tables[step].names else family.holders(step, numbers)
-        for step, numbers in wanted.tasks.items()
-    }
-
-
-def _newest(family: Family, givers: Mapping[str, Sequence[Group]]) -> Group:
-    ids = {group.id for groups in givers.values() for group in groups}
-    return next(each for each in reversed(family.run.submissions) if each.id in ids)
-
-
-def _settings(family: Family, wanted: Derivation, notes: list[Problem]) -> Spec:
-    """Every step of the run, without sweeps, and with the changes made."""
-    givers, run = _givers(family, wanted), family.run
-    groups = {group.id: group for each in (run.submissions[:1], *givers.values()) for group in each}
-    specs = {id: settings_of(family.cluster, record_of(group)) for id, group in groups.items()}
-    lead = specs[run.id if wanted.kind == "extension" else _newest(family, givers).id]
-    notes += _passed_over(family, specs[run.id], wanted.tasks) if wanted.kind == "extension" else ()
-    whole = combined(specs[run.id], {step: specs[each[-1].id] for step, each in givers.items()}, lead)
-    changes = dict(wanted.changes)
-    if wanted.target:
-        cleared = [field for field in foreign_placement(whole, wanted.target.profile) if field not in changes]
-        why = f"is left out: {wanted.target.profile.name} has none of that name"
-        notes += [Problem(field, why, "note") for field in cleared]
-        changes = dict.fromkeys(cleared, "") | changes
-    # These were only kept from running, so what they set for themselves was not at fault.
-    blocked = [
-        step
-        for step in wanted.tasks
-        if _waits_for(family.record, step, wanted.tasks) and not any(job.started for job in run.steps[step])
-    ]
-    spared = blocked if wanted.kind in ("rerun", "reproduction") else ()
-    for step, each in givers.items():
-        if len(each) > 1:
-            versions = [
-                resolved_step(with_changes(specs[group.id], _for(specs[group.id], changes), spared), step)
-                for group in each
-            ]
-            notes += _refuse_or_note(differing_fields(versions), each)
-    return with_changes(replace(whole, schedule=_schedule(wanted.kind, whole.schedule)), changes, spared)
-
-
-def _passed_over(family: Family, first: Spec, tasks: Numbers) -> Iterator[Problem]:
-    """A rerun may have mended the command that new rows would get."""
-    reruns = [each for each in family.run.submissions[1:] if record_of(each).rerun_of]
-    for step in (step for step in tasks if family.tables[step].names):
-        if last := next((each for each in reversed(reruns) if step in each.steps), None):
-            versions = [resolved_step(spec, step) for spec in (first, settings_of(family.cluster, record_of(last)))]
-            if fields := [field for field in differing_fields(versions) if field not in HARMLESS]:
-                message = (
-                    f"{last.id} ran with another {', '.join(fields)}; these tasks get that of the first submission"
-                )
-                yield Problem("", message, "warning")
-
-
-def _for(spec: Spec, changes: Mapping[str, Plain]) -> dict[str, Plain]:
-    """Without the changes to steps that it does not have."""
-    names = {"", *(step.name for step in spec.steps)}
-    return {field: value for field, value in changes.items() if split_step(field)[0] in names}
-
-
-def _refuse_or_note(fields: Sequence[str], groups: Sequence[Group]) -> list[Problem]:
-    """One submission has one spec, and a task must not get another's command or variables unasked."""
-    if decisive := [field for field in fields if field not in HARMLESS]:
-        raise InputError(
-            f"these tasks last ran with different settings of {', '.join(decisive)}; "
-            f"give that with --set, or take those of {groups[-1].id} by its id first"
-        )
-    message = f"these tasks last ran with different settings of {', '.join(fields)}; all get those of {groups[-1].id}"
-    return [Problem("", message, "warning")] if fields else []
-
-
-def _schedule(kind: Kind, before: Schedule) -> Schedule:
-    """New tasks wait as long as the first ones do. A rerun starts at once."""
-    if kind == "extension":
-        is_ahead = before.not_after and before.not_after.epoch() > time.time()
-        return Schedule(not_before=before.not_before, not_after=before.not_after if is_ahead else None)
-    return before if kind == "move" else Schedule()
-
-
-def _code_giver(family: Family, wanted: Derivation, notes: list[Problem]) -> Run:
-    """The newest of the submissions that ran these tasks. New tasks get the newest code of all."""
-    givers, submissions = _givers(family, wanted), family.run.submissions
-    giver = record_of(submissions[-1] if wanted.kind == "extension" else _newest(family, givers))
-    labels = {code_label(record_of(group)) for groups in givers.values() for group in groups}
-    if len(labels) > 1 and giver.has_upload and wanted.code != "current" and wanted.kind != "extension":
-        if wanted.code == "same":
-            raise InputError(f"these tasks last ran different code; take those of {giver.id} by its id first")
-        notes.append(Problem("code", f"these tasks last ran different code; all get that of {giver.id}", "warning"))
-    steps = {step.name: step for each in (*map(record_of, submissions), giver) for step in each.steps}
-    return replace(giver, steps=tuple(steps.values()))
-
-
 def _code(family: Family, wanted: Derivation, giver: Run, uploads: Mapping[str, Uploaded]) -> RerunCode:
     choice = wanted.code
     if changes_upload(wanted.changes):
@@ -249,20 +137,12 @@ def _uploads(run: Run, spec: Spec) -> dict[str, Uploaded]:
     return (run.code.uploads if run.code else {}) | own
 
 
-def _waits_for(run: Run, name: str, kept: Collection[str]) -> tuple[str, ...]:
-    """The kept steps that a step comes after, also by way of steps that are not kept."""
-    parents: list[str] = []
-    for parent in run.step(name).after:
-        parents += [parent] if parent in kept else _waits_for(run, parent, kept)
-    return tuple(dict.fromkeys(parents))
-
-
 def _with_tasks(spec: Spec, run: Run, tasks: Mapping[str, Tasks]) -> Spec:
     """The spec that has these tasks and no others."""
 
     def narrowed_step(step: Spec, name: str) -> Spec:
         after_each = step.after_each if step.after_each in tasks else ""
-        return replace(step, sweep=_spelled_out(tasks[name]), after=_waits_for(run, name, tasks), after_each=after_each)
+        return replace(step, sweep=_spelled_out(tasks[name]), after=waits_for(run, name, tasks), after_each=after_each)
 
     if not spec.steps:
         return narrowed_step(spec, run.steps[0].name)

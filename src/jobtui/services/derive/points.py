@@ -94,7 +94,7 @@ def add_points(revision: Revision, step: str, sweep: Mapping[str, Axis]) -> tupl
     """Each is crossed with the values that the other parameters have had. Returns how many were wanted, and new."""
     known, given = revision.tasks(step), expand(sweep)
     others = [name for name in known.names if name not in given.names]
-    rests = dict.fromkeys(columns_of(known.rows, known.names, others))
+    rests = revision.values_in_use(step, others)
     check_size(len(known.rows) + len(given.rows) * len(rests))
     points = (values + rest for values, rest in itertools.product(given.rows, rests))
     wanted = columns_of(points, (*given.names, *others), known.names)

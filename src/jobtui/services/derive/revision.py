@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from jobtui.model.errors import InputError
+from jobtui.model.sheet import columns_of
 from jobtui.model.sweep import MAX_TASKS, Row, Tasks
 from jobtui.services.derive.family import Family, Numbers
 
@@ -32,6 +33,12 @@ class Revision:
 
     def tasks(self, step: str) -> Tasks:
         return Tasks(self.family.tables[step].names, list(self._rows[step]), list(self._rows[step].values()))
+
+    def values_in_use(self, step: str, names: Sequence[str]) -> list[Row]:
+        """The values that these parameters have together, in the tasks whose rows are not gone."""
+        rows = self._rows[step]
+        present = [row for number, row in rows.items() if number not in self.gone[step]] or rows.values()
+        return list(dict.fromkeys(columns_of(present, self.family.tables[step].names, names)))
 
     def correct(self, step: str, number: int, row: Row) -> None:
         """Also for a row that was gone and is back, since the rest of the run may have gone on without it."""

@@ -119,8 +119,7 @@ def take_in(
     seen = set(keys_before)
     new = {values: row for values, row in now.items() if values not in seen and only is None}
     others = [name for name in known.names if name not in columns]
-    live = (row for number, row in zip(known.indices, known.rows, strict=True) if number not in revision.gone[step])
-    rests = dict.fromkeys(columns_of(list(live) or known.rows, known.names, others))
+    rests = revision.values_in_use(step, others)
     check_size(len(known.rows) + len(new) * len(rests))
     crossed = (row + rest for row in new.values() for rest in rests)
     revision.add(step, columns_of(crossed, (*columns, *others), known.names))

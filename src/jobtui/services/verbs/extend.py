@@ -19,7 +19,8 @@ from jobtui.services.code.rerun_code import Choice
 from jobtui.services.derive import deriving, points, sheets
 from jobtui.services.derive.changes import refuse_fixed, split_step
 from jobtui.services.derive.dependents import with_dependents
-from jobtui.services.derive.deriving import Derivation, derive
+from jobtui.services.derive.derivation import Derivation
+from jobtui.services.derive.deriving import derive
 from jobtui.services.derive.family import Family, NothingToDo, Seen, record_of
 from jobtui.services.derive.revision import Revision
 from jobtui.services.plan import axes

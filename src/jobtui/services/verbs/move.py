@@ -11,7 +11,8 @@ from jobtui.model.fields import Plain
 from jobtui.model.units import counted
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.derive import handover
-from jobtui.services.derive.deriving import Derivation, derive
+from jobtui.services.derive.derivation import Derivation
+from jobtui.services.derive.deriving import derive
 from jobtui.services.derive.family import Family
 from jobtui.services.sites.discovery import with_discovered
 from jobtui.services.submit.submission import Proposal

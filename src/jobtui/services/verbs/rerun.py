@@ -16,7 +16,8 @@ from jobtui.services.code.snapshot import some
 from jobtui.services.derive import deriving, sheets
 from jobtui.services.derive.changes import refuse_fixed
 from jobtui.services.derive.dependents import Reach, with_dependents, without_blocked
-from jobtui.services.derive.deriving import Derivation, derive
+from jobtui.services.derive.derivation import Derivation
+from jobtui.services.derive.deriving import derive
 from jobtui.services.derive.family import Family, NothingToDo, Seen, may_be_running, record_of
 from jobtui.services.derive.revision import Revision
 from jobtui.services.status.named_tasks import named_tasks
