@@ -7,6 +7,7 @@ import pytest
 
 from jobtui.services.status.monitor import Monitor
 from jobtui.services.status.polling import Watcher
+from jobtui.services.submit.sending import send
 from tests.cluster.access import eventually
 from tests.routes import NEVER, on
 
@@ -79,7 +80,7 @@ def test_a_submit_to_a_hung_scheduler_is_not_doubled(route, opened):
     claim = route.folder / "runs" / route.scheduler / submission.run.id / "claim"
     with ThreadPoolExecutor() as pool:
         with frozen(route.cluster, "slurmctld" if route.scheduler == "slurm" else "schedd"):
-            sending = pool.submit(submission.send)
+            sending = pool.submit(send, submission)
             eventually(claim.exists, 5)
             submission.cluster.close()  # so that it is sent again
         sending.result()

@@ -22,7 +22,7 @@ HTCONDOR = ["{0}.0 - {0}.9", "3 job(s) submitted to cluster {0}.", "** Proc {0}.
 
 
 def read(shell, part, function, text):
-    script = f"{shell_file(part)}\n{function}"
+    script = f"run=.\n{shell_file(part)}\n{function}"
     return subprocess.run([shell, "-c", script], input=text, capture_output=True, text=True, check=True).stdout.rstrip()
 
 

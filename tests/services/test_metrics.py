@@ -12,6 +12,7 @@ from jobtui.model.profile import Profile
 from jobtui.model.run import Run, StepRecord
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.results.metrics import reader, run
+from jobtui.services.results.metrics.own_files import OldFilesParser
 from jobtui.services.results.metrics.reader import MetricReader
 from jobtui.services.results.metrics.results import read_board
 from jobtui.services.status.selection import Selection
@@ -140,3 +141,13 @@ def test_of_too_many_tasks_a_screen_reads_those_in_view_and_calls_none_the_best(
         board = sweep.cluster.shared(MetricReader).read(sweep.group, {("job", task): 0}, max_age=60, most_tasks=100)
     assert list(board.metrics) == [("job", 5), ("job", 7)] and board.best is None
     assert sweep.last("loss") == list(range(150)) and sweep.board.best == ("job", 0) and len(sweep.answers) == 2
+
+
+def test_a_file_of_the_same_size_that_is_written_within_the_second_is_not_the_old_one():
+    old = OldFilesParser()
+    old.take(b"1 12 1700000000.2500000000 m.json\n", b"")
+    assert [old.lists("/task/m.json", 12, time) for time in (1700000000.25, 1700000000.0, 1700000000.75)] == [
+        True,
+        True,
+        False,
+    ]

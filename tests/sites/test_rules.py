@@ -100,7 +100,7 @@ def test_a_qos_that_is_not_listed_is_left_to_the_dry_run(user, site):
 
 @at("scratch-only")
 def test_a_trial_that_waits_completes_the_profile_later(user, site):
-    patch = "from jobtui.services import trial; trial.PATIENCE = 1; from jobtui.cli import main; main()"
+    patch = "from jobtui.services.sites import trial; trial.PATIENCE = 1; from jobtui.cli import main; main()"
     where = ["testcluster", "--ssh-config", user.cluster.ssh_config, "--name", "site", "--scheduler", "slurm"]
     user.cluster.run("sbatch -J ahead -p standard -N2 --exclusive -t 60 -D /tmp -o /dev/null --wrap 'sleep 600'")
     said = subprocess.run(

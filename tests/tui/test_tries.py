@@ -40,7 +40,7 @@ def test_a_corrected_sheet_mends_its_run_and_a_longer_one_extends_it(route, star
     screen.wait_for("align S05")
     screen.press("Up", "Up", "Up")
     screen.wait_for("align S02")
-    screen.press("T")
+    screen.press("E")
     screen.wait_for("Tries of task S02")
     screen.wait_for("cat: in/typo.fq: No such file")
 

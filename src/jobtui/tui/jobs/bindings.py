@@ -43,6 +43,6 @@ HELP_GROUPS = {
     "The table": "enter escape slash s S space V asterisk y Y",
     "The detail pane": " ".join(tab.key for tab in TAB_KEYS.values()) + " z o W F",
     "Changing jobs": "c h u f M",
-    "Running again": "r R e plus T",
+    "Running again": "r R e plus E",
     "Reaching its files and its node": "d D A P X",
 }

@@ -209,7 +209,7 @@ class Detail(Vertical):
         name = " ".join(filter(None, words))
         ids = [job.id] if not group.run else [group.id] if job.id.startswith(group.id) else [group.id, job.id]
         tries = len(group.tries(chosen)) if chosen else 1
-        which = f"try {tries} (T)" if tries > 1 else ""
+        which = f"try {tries} (E)" if tries > 1 else ""
         facts = [[(fact, "muted")] for fact in (which, remark(job, group.submission_of(job).run), *ids)]
         return joined([[(name, "strong")], state_cell(job.state), *facts], " · ")
 

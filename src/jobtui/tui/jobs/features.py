@@ -42,5 +42,5 @@ ACTIONS: dict[str, RunAction] = {
     "y": copying.copy_id,
     "Y": looking_up.copy_path,
     "M": moving.move,
-    "T": tries.show_tries,
+    "E": tries.show_tries,
 }

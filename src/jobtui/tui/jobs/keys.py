@@ -65,7 +65,7 @@ ACTION_KEYS = {
     "y": ActionKey("Copy the id"),
     "Y": ActionKey("Copy the path of the log, or of a sweep's folder"),
     "M": ActionKey("Move the waiting run to another cluster", suits=on_a_waiting_run),
-    "T": ActionKey("Show the task's earlier tries, or what has joined the run", suits=on_a_joined_run),
+    "E": ActionKey("Show the task's earlier tries, or what has joined the run", suits=on_a_joined_run),
 }
 
 

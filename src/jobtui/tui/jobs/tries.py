@@ -88,4 +88,4 @@ def _of_run(cluster: Cluster, run: Group) -> Iterator[Toned]:
         if submission.id != run.id:
             own = [names.short(task.step, task.number) for task in submission.tasks()]
             yield f"  {counted(len(own), 'task')}: {some(own)}"
-    yield from ("", [("On a task, T shows each of its tries.", "muted")])
+    yield from ("", [("On a task, E shows each of its tries.", "muted")])

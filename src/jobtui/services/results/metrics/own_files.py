@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 import posixpath
+import re
+from collections import defaultdict
 from typing import NamedTuple
 
 from jobtui.formats.metrics.base import Parser
@@ -21,12 +23,19 @@ class OldFilesParser(Parser):
 
     def __init__(self) -> None:
         super().__init__()
-        self.files: set[tuple[int, int, str]] = set()  # size, time and name
+        self._times: dict[tuple[int, str], list[float]] = defaultdict(list)  # by size and name
 
     def read(self, data: bytes, unfinished: bytes, has_ended: bool) -> None:
         for words in (line.split(" ", 3) for line in data.decode(errors="surrogateescape").splitlines()):
-            if len(words) == 4 and words[1].isdecimal() and (seconds := words[2].partition(".")[0]).isdecimal():
-                self.files.add((int(words[1]), int(seconds), posixpath.basename(words[3])))
+            if len(words) == 4 and words[1].isdecimal() and re.fullmatch(r"\d+(\.\d+)?", words[2]):
+                self._times[int(words[1]), posixpath.basename(words[3])].append(float(words[2]))
+
+    def lists(self, path: str, size: int, modified: float) -> bool:
+        """Whole seconds must do only where a host's tools give no more."""
+        return any(
+            int(time) == int(modified) and (abs(time - modified) < 1e-5 or time.is_integer() or modified.is_integer())
+            for time in self._times.get((size, posixpath.basename(path)), ())
+        )
 
 
 class TaskPlaces(NamedTuple):
@@ -54,7 +63,7 @@ class TaskPlaces(NamedTuple):
 
         def is_own(file: Source) -> bool:
             size, modified = sources.stamp(file.path)
-            is_old = any((size, int(modified), posixpath.basename(file.path)) in each.files for each in lists)
+            is_old = any(each.lists(file.path, size, float(modified)) for each in lists)
             return began - CLOCK_SKEW <= modified <= ended + CLOCK_SKEW and not is_old
 
         return list(filter(is_own, sources.at(self.live))) or fixed
