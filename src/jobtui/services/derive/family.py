@@ -143,7 +143,7 @@ class Family:
         for journal in self.cluster.runs.open(ids):
             taken = sum(len(set(tasks.get(step.name, ())).intersection(step.numbers)) for step in journal.run.steps)
             if taken or self.record.is_workflow:
-                what = "extended" if not journal.run.rerun_of else "rerun"
+                what = "rerun" if journal.run.rerun_of else "extended"
                 raise NothingToDo(
                     f"{self.run.id} has been {what} meanwhile, as {journal.run.id}, so nothing was submitted"
                 )

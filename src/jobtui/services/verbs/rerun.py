@@ -53,7 +53,9 @@ def which(failed: bool, unfinished: bool) -> Which:
 
 def named(cluster: Cluster, found: Selection, tasks: Iterable[int | str], step: str | None) -> set[tuple[str, int]]:
     """For a Request, from the indices or keys that a user gives."""
-    names: list[int | str | None] = [*tasks] or [None] * (step is not None)
+    names: list[int | str | None] = list(tasks)
+    if not names and step is not None:
+        names = [None]  # the step is named alone
     return {(task.step, task.number) for name in names for task in named_tasks(cluster, found, name, step)}
 
 
