@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import tempfile
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -24,6 +23,7 @@ class Found(NamedTuple):
     name: str
     origin: Origin
     path: Path
+    library: str = ""  # the name of the library that it comes from
 
 
 def config_folder() -> Path:
@@ -125,12 +125,22 @@ def file_name(name: str) -> str:
 
 
 def write_private(path: Path, text: str) -> None:
+    _write(path, text, 0o600, 0o700)
+
+
+def write_shared(path: Path, text: str) -> None:
+    """For a file that is meant for others. It gets the mode that the umask gives, as from any other program."""
+    _write(path, text, 0o666, 0o777)
+
+
+def _write(path: Path, text: str, file_mode: int, folder_mode: int) -> None:
     """By rename, so that a reader or a crash sees the old file or the new one."""
     try:
         for folder in reversed(path.parents):  # `parents=True` would give only the last one this mode
             if not folder.is_dir():
-                folder.mkdir(mode=0o700, exist_ok=True)
-        descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=".new.")
+                folder.mkdir(mode=folder_mode, exist_ok=True)
+        temporary = path.with_name(f".new.{os.urandom(6).hex()}")
+        descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, file_mode)
         try:
             with open(descriptor, "w", encoding="utf-8") as file:
                 file.write(text)
@@ -138,7 +148,7 @@ def write_private(path: Path, text: str) -> None:
                 os.fsync(descriptor)
             os.replace(temporary, path)
         finally:
-            Path(temporary).unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
 
