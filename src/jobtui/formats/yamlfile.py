@@ -26,7 +26,7 @@ _HINTS = {
     "```": "remove the ``` lines",
     "": "quote text that holds ': ' or starts with { [ * or a quote",
 }
-_Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
 class Document(NamedTuple):
@@ -71,7 +71,7 @@ def load(path: Path) -> Document:
 def parse(text: str, source: str = "", *, last_key_wins: bool = False) -> Document:
     builder = _Builder(source, last_key_wins)
     try:
-        events = (event for event in iter(_Loader(text).get_event, None) if isinstance(event, _VALUE_EVENTS))
+        events = (event for event in iter(Loader(text).get_event, None) if isinstance(event, _VALUE_EVENTS))
         plain = next((builder.value(event, events, "", 0) for event in events), None)
         if second := next((e for n, e in enumerate(events) if n > 9 or getattr(e, "value", None) != ""), None):
             raise builder.refusal(second, "", "a second YAML document starts here; keep one to a file")
@@ -165,13 +165,14 @@ def _represent_text(dumper: _Dumper, text: str) -> yaml.Node:
     # Numbers and flags go bare where any YAML reader gives the same word back; 0.10, 007 and no are quoted.
     if re.fullmatch(r"0|-?[1-9][0-9]{0,17}|-?(0|[1-9][0-9]{0,6})\.[0-9]{0,3}[1-9]|true|false", text):
         return dumper.represent_scalar(dumper.resolve(yaml.ScalarNode, text, (True, False)), text)
-    style = '"' if re.search("[\x85\u2028\u2029]", text) else "|" if "\n" in text else None
+    # A block that keeps its last blank lines would take in any that follow it in an edited file.
+    style = '"' if re.search("[\x85\u2028\u2029]|(^|\n)\n$", text) else "|" if "\n" in text else None
     return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
 
 
 def _represent_list(dumper: _Dumper, items: list[Plain]) -> yaml.Node:
     on_one_line = all(isinstance(item, str) and "\n" not in item for item in items)
-    return dumper.represent_sequence("tag:yaml.org,2002:seq", items, flow_style=on_one_line)
+    return dumper.represent_sequence("tag:yaml.org,2002:seq", items, flow_style=on_one_line or None)
 
 
 _Dumper.add_representer(str, _represent_text)
@@ -181,6 +182,18 @@ _Dumper.add_multi_representer(str, _represent_text)
 
 def dump_plain(plain: Plain) -> str:
     return yaml.dump(plain, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**20)
+
+
+def dump_entry(key: str | None, value: Plain) -> str:
+    """The lines of one key in a block, or without a key, of one item in a list."""
+    if key is None and isinstance(value, str) and "\n" not in value:
+        return "- " + dump_entry("key", value).removeprefix("key: ")
+    return dump_plain([value] if key is None else {key: value}).removesuffix("\n")
+
+
+def dump_on_one_line(plain: list[Plain] | dict[str, Plain]) -> str:
+    dumped = yaml.dump(plain, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**20, default_flow_style=True)
+    return dumped.removesuffix("\n")
 
 
 def dump(value: Section) -> str:

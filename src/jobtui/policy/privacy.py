@@ -34,6 +34,13 @@ _IN_TEXT = [
 _SHELL_TEXT = ("command", "setup", "cleanup", "node_setup", "job_setup")
 
 
+def without_secrets(text: str) -> str:
+    """Any text, such as a script or a log, with REMOVED in place of each secret."""
+    for pattern in _IN_TEXT:
+        text = pattern.sub(r"\g<1>REMOVED", text)
+    return text
+
+
 def impersonal(plain: Plain, users: Collection[str], left_out: list[str], path: str = "") -> Plain:
     """A copy without mail addresses, secrets and these users' names. `left_out` gains a line for each change."""
     if isinstance(plain, list):
@@ -45,9 +52,7 @@ def impersonal(plain: Plain, users: Collection[str], left_out: list[str], path: 
         left_out += [f"{path}.{key}" for key in gone]
         kept = {key: value for key, value in plain.items() if key not in gone}
         return {key: impersonal(value, users, left_out, f"{path}.{key}".lstrip(".")) for key, value in kept.items()}
-    text, is_shell = plain, path.rpartition(".")[2] in _SHELL_TEXT
-    for pattern in _IN_TEXT:
-        text = pattern.sub(r"\g<1>REMOVED", text)
+    text, is_shell = without_secrets(plain), path.rpartition(".")[2] in _SHELL_TEXT
     for user in map(re.escape, users):
         home = rf"(?<![\w/.-])/(?:home\w*(?:/\w+)?|Users)/{user}(?![\w.-])"
         text = re.sub(home, "${HOME}" if is_shell else "~" if ".env." not in path else r"\g<0>", text)

@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-import io
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
-
-from ruamel.yaml import YAML
 
 from jobtui.formats import yamlfile
 from jobtui.formats.text import read_text
+from jobtui.formats.yaml_editing import commented, rewritten
 from jobtui.model.fields import Plain, edited, read
 from jobtui.model.profile import Profile
-from jobtui.model.text import one_line
 from jobtui.store import profiles
 from jobtui.store.folders import write_private
 
@@ -40,46 +36,9 @@ def amend(name: str, changes: Mapping[str, Plain], comments: Mapping[str, str]) 
 
 def amended(text: str, changes: Mapping[str, Plain], comments: Mapping[str, str]) -> str:
     """Both are by dotted field. An empty value removes its field."""
-    before = yamlfile.parse(text).body()
+    document = yamlfile.parse(text)
+    before = document.body()
     after = edited(Profile, before, changes)
     read(Profile, after)
-    document = _yaml().load(text)
-    _update(document, before, after)
-    for field, comment in comments.items():
-        _comment(document, field, one_line(comment))
-    out = io.StringIO()
-    _yaml().dump(document, out)
-    return out.getvalue()
-
-
-def _yaml() -> YAML:
-    yaml = YAML()
-    yaml.preserve_quotes, yaml.width = True, 2**20
-    yaml.indent(mapping=2, sequence=4, offset=2)
-    return yaml
-
-
-def _update(node: Any, before: dict[str, Plain], after: dict[str, Plain]) -> None:
-    for key in before.keys() - after.keys():
-        node.pop(key, None)
-    for key, value in after.items():
-        old = before.get(key)
-        if value == old:
-            continue
-        if isinstance(old, dict) and isinstance(value, dict):
-            _update(node[key], old, value)
-        else:
-            node[key] = _yaml().load(yamlfile.dump_plain({"value": value}))["value"]
-
-
-def _comment(node: Any, field: str, comment: str) -> None:
-    """On the field's own line, or on that of the nearest section that is written on one line."""
-    key, _, rest = field.partition(".")
-    if field in node or not rest:
-        key, rest = field, ""
-    if key not in node:
-        return
-    if rest and isinstance(node[key], dict) and not node[key].fa.flow_style():
-        _comment(node[key], rest, comment)
-    elif key not in node.ca.items:  # what is said there already stays
-        node.yaml_add_eol_comment(f"# {comment}", key, column=0)
+    version = {key: value for key, value in document.plain.items() if key not in before}
+    return commented(rewritten(text, version | after), comments)
