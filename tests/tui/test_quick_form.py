@@ -212,3 +212,20 @@ async def test_the_dialog_for_a_cluster_takes_an_ssh_config(home):
         await tui.wait_for("there is no file ~/lab.con")
         await tui.press("tab", "tab", "f")
         await tui.wait_for("e.g. alpha")
+
+
+async def test_enter_goes_from_a_sweep_rows_value_to_the_next_rows_value():
+    sweep = {"sample": ["a"], "genome": ["hg38"]}
+    settings.remember("draft", {"plain": {"command": "echo {sample} {genome} {depth}", "sweep": sweep}})
+    async with session("local", (80, 24)) as tui:
+        await tui.press("n")
+        await tui.until(lambda: len(tui.app.screen.query("AxisEditor")) == 4)
+        tui.app.screen.query_one(AxisEditor).take_focus()
+        await tui.press("enter")
+        await tui.type("mm39")
+        await tui.until(lambda: "mm39" in str(tui.app.page_in_view.draft.plain))
+        typed = tui.app.page_in_view.draft.plain["sweep"]
+        assert list(typed) == ["sample", "genome"] and "mm39" in str(typed["genome"])
+        await tui.press("ctrl+s")
+        await tui.until(lambda: tui.app.screen.query("#notices"))
+        await tui.wait_for("no values for {depth}")

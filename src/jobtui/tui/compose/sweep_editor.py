@@ -147,9 +147,9 @@ class AxisEditor(Editor):
 
 
 def is_passed_by_enter(widget: Widget | None) -> bool:
-    """The kind of an axis, and a name that the command has given, seldom need changing."""
+    """The kind of an axis, and a name that is there already, seldom need changing."""
     if isinstance(widget, Line) and widget.has_class("names"):
-        return widget.query_ancestor(AxisEditor).is_proposal
+        return bool(widget.value.strip())
     return isinstance(widget, Kind)
 
 
