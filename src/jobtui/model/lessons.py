@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from jobtui.model.fields import Plain, edited, merged, read, to_plain
@@ -20,6 +20,14 @@ class Lessons:
         self.changes: dict[str, Plain] = {}  # by dotted field; an empty value removes it
         self.comments: dict[str, str] = {}
         self.folders: list[str] = []  # the user's scratch and work folders, as a profile would name them
+
+    def choose(self, reason: str, choices: Sequence[str], usual: str) -> str:
+        """Asks until the answer is one of the choices, or is left empty."""
+        question = f"Which of {', '.join(choices)}? ({usual} if left empty)"
+        answer = self.ask(f"{reason} {question}")
+        while answer and answer not in choices:
+            answer = self.ask(f"{answer!r:.80} is not one of them. {question}")
+        return answer or usual
 
     def learn(self, field: str, value: Any, because: str) -> None:
         self.changes[field] = to_plain(value)
