@@ -11,7 +11,7 @@ FEATURES = (
     "jobtui.services.submit.submission",
     "jobtui.formats.importing",
 )
-LIBRARIES = ("paramiko", "ruamel", "urllib.request")
+LIBRARIES = ("paramiko", "detect_secrets", "urllib.request")
 
 
 @pytest.mark.parametrize(
