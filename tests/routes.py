@@ -133,7 +133,7 @@ class Route:
 
     def prepare(self, cluster, **fields):
         """A submission on a cluster from `open`, not yet sent."""
-        source = compose.open_source(str(self.spec(**fields)), cluster.profile)
+        source = compose.open_source(str(self.spec(**fields)), cluster)
         submission = submit.prepare(cluster, source).submission
         self.prepared.append(submission.run.id)
         return submission

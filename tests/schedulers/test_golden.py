@@ -16,7 +16,7 @@ SCREENFUL = 40
 @pytest.mark.parametrize("name", ["plain", "sweep", "packed", "checkpoint"])
 def test_the_generated_files_are_as_they_were_and_each_fits_a_screen(name, scheduler):
     cluster = Cluster.named(scheduler)
-    files = convert.render(compose.open_source(str(GOLDEN / f"{name}.yaml"), cluster.profile), cluster).files
+    files = convert.render(compose.open_source(str(GOLDEN / f"{name}.yaml"), cluster), cluster).files
     generated = {file: text for file, text in files.items() if file in ("job.sbatch", "job.sub", "job.sh")}
     shown = "".join(f"==> {file} <==\n{text}\n" for file, text in generated.items())
     golden = GOLDEN / f"{name}.{scheduler}.txt"

@@ -65,18 +65,20 @@ class Connection:
         spec: SpecLike,
         changes: Mapping[str, object] | None = None,
         *,
+        answers: Mapping[str, object] | None = None,
         yes: bool = False,
         progress: Progress | None = None,
     ) -> Run:
         """Submit a dict of a spec's fields, a file, or a template by its name.
 
-        `changes` sets fields by their dotted names. `yes` lets a sweep's generator command run unasked.
+        `changes` sets fields by their dotted names, and `answers` are those to a template's questions.
+        `yes` lets a sweep's generator command run unasked.
         `progress` is called with the bytes uploaded so far and their total.
         """
         from jobtui.api.preparing import prepare
         from jobtui.services.verbs import submit
 
-        proposal = prepare(self.cluster, spec, changes or {}, yes, self.say)
+        proposal = prepare(self.cluster, spec, changes or {}, answers or {}, yes, self.say)
         tell(proposal, self.say)
         carry_out(lambda: submit.send(proposal, progress), self.say)
         return Run.submitted(proposal.submission, self.say)

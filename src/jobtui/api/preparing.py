@@ -9,11 +9,13 @@ from pathlib import Path
 from jobtui.api.terminal import Say, problem_line
 from jobtui.api.values import SpecLike, as_plain
 from jobtui.formats.importing import format_of
+from jobtui.formats.template import template_of
 from jobtui.formats.yamlfile import Document
-from jobtui.model.errors import InputError
-from jobtui.model.spec import Spec
+from jobtui.model.answered import Answer
+from jobtui.model.errors import InputError, Problem
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.plan import axes, compose
+from jobtui.services.plan.opening import Opened
 from jobtui.services.sites.trial import settle
 from jobtui.services.submit.submission import Proposal
 from jobtui.services.verbs import submit
@@ -25,21 +27,33 @@ def axis_fetcher(cluster: Cluster, yes: bool) -> axes.Fetch:
     )
 
 
-def prepare(cluster: Cluster, spec: SpecLike, changes: Mapping[str, object], yes: bool, say: Say) -> Proposal:
+def _as_answers(answers: Mapping[str, object]) -> dict[str, Answer]:
+    given = as_plain(answers)
+    for name, answer in given.items():
+        if isinstance(answer, dict) or not all(isinstance(item, str) for item in answer):
+            raise InputError(Problem(name, "an answer is one value, or a list of them"))
+    return given
+
+
+def prepare(
+    cluster: Cluster, spec: SpecLike, changes: Mapping[str, object], answers: Mapping[str, object], yes: bool, say: Say
+) -> Proposal:
     settle(cluster, say)
-    edits = as_plain(changes)
+    edits, given = as_plain(changes), _as_answers(answers)
     if isinstance(spec, str | os.PathLike):
         spec = os.path.expanduser(spec)
     if isinstance(spec, Mapping):
-        source = compose.Source(Document(as_plain(spec)).read(Spec, edits))
+        source = compose.source_of(Opened(template_of(Document(as_plain(spec)), "", edits)), cluster, edits, given)
     elif not isinstance(spec, str | os.PathLike):
         raise InputError(f"a spec is a dict, a path or a template's name, not a {type(spec).__name__}")
     elif (kind := format_of(Path(spec)) if Path(spec).is_file() else "") in cluster.scheduler.traits.file_formats:
+        if given:
+            raise InputError(f"{spec} asks no questions; --set changes a field")
         if cluster.profile.ssh.host and not {"workdir", "files.upload"} & set(edits):
             say("note: it goes alone, and starts in your home there; see --set workdir=DIR or files.upload=.")
         return submit.prepare_as_it_is(cluster, Path(spec), kind, edits)
     else:
-        source = compose.open_source(os.fspath(spec), cluster.profile, edits)
+        source = compose.open_source(os.fspath(spec), cluster, edits, given)
     if source.template:
         say(f"using {source.file}")
     proposal = submit.prepare(cluster, source, axis_fetcher(cluster, yes))

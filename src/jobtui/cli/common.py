@@ -17,6 +17,7 @@ from jobtui.model.text import one_line, printable
 
 if TYPE_CHECKING:
     from jobtui.api.connection import Connection
+    from jobtui.model.answered import Answer
     from jobtui.services.cluster.connection import Cluster
 
 _STATE_COLOURS = {"running": "cyan", "completed": "green", "failed": "red", "held": "magenta", "pending": "yellow"}
@@ -65,6 +66,23 @@ def assignments(context: click.Context, parameter: click.Parameter, values: Sequ
     return changes
 
 
+def _complete_answer(context: click.Context, parameter: click.Parameter, start: str) -> list[Any]:
+    from jobtui.cli.answers import completions
+
+    return completions(context, start)
+
+
+def _answers(context: click.Context, parameter: click.Parameter, values: Sequence[str]) -> dict[str, Answer]:
+    """A name that is given again gets several values."""
+    given: dict[str, list[str]] = {}
+    for assignment in () if context.resilient_parsing else values:
+        name, equals, value = assignment.partition("=")
+        if not equals or not name:
+            raise InputError(f"{assignment}: expected NAME=VALUE, an answer to a template's question")
+        given.setdefault(name, []).append(value)
+    return {name: answers[0] if len(answers) == 1 else answers for name, answers in given.items()}
+
+
 profile_option = click.option(
     "-p", "--profile", metavar="NAME|FILE", shell_complete=complete_profile, help="The cluster profile to use."
 )
@@ -80,6 +98,9 @@ set_option = click.option(
     help="Change a field: resources.cpus=4.",
 )
 spec_argument = click.argument("spec", type=UserPath(), shell_complete=_complete_spec)
+answers_argument = click.argument(
+    "answers", nargs=-1, metavar="[NAME=VALUE]...", callback=_answers, shell_complete=_complete_answer
+)
 
 
 def named_profile(name: str | None) -> str | None:
@@ -147,10 +168,13 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 def hand_over(text: str, out: Path | None, force: bool, as_json: bool) -> None:
     """Writes or prints a YAML file that is meant for other people."""
     from jobtui.formats import yamlfile
-    from jobtui.store.folders import write_new
+    from jobtui.store.folders import AlreadyExists, write_shared
 
+    if out and out.exists() and not force:
+        raise AlreadyExists(f"{out} exists", advice="--force replaces it")
     if out:
-        say(f"wrote {write_new(out, text, force)}; read it before you pass it on")
+        write_shared(out, text)
+        say(f"wrote {out}; read it before you pass it on")
     if as_json:
         print_json(yamlfile.parse(text).plain)
     elif not out:

@@ -31,6 +31,7 @@ def import_(file: Path, inputs: Path | None, profile: str | None, as_json: bool)
 
 @click.command()
 @common.spec_argument
+@common.answers_argument
 @click.option(
     "--to", "target", required=True, type=click.Choice(["htcondor", "slurm", "cwl"], case_sensitive=False),
     help="The tool to write for.",
@@ -44,6 +45,7 @@ def import_(file: Path, inputs: Path | None, profile: str | None, as_json: bool)
 def export(
     *,
     spec: str,
+    answers: dict[str, Any],
     target: str,
     out: Path | None,
     profile: str | None,
@@ -60,6 +62,6 @@ def export(
     named = profile or click.get_current_context().find_root().params.get("profile")
     cluster = common.open_cluster(named or convert.plain_profile(target))
     fetch = axis_fetcher(cluster, yes)
-    files, notes = convert.export(compose.open_source(spec, cluster.profile, changes), target, cluster, fetch)
+    files, notes = convert.export(compose.open_source(spec, cluster, changes, answers), target, cluster, fetch)
     common.say_problems(notes)
     deliver(files, out, force, as_json)

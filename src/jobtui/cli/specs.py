@@ -18,20 +18,30 @@ from jobtui.services.cluster.connection import Cluster
 from jobtui.services.code.run_code import UploadSummary, survey
 from jobtui.services.code.snapshot import uploads_of
 from jobtui.services.plan import axes, compose
+from jobtui.services.sites.answered_paths import path_problems
 from jobtui.store.folders import AlreadyExists
 
 
 @click.command()
 @spec_argument
+@common.answers_argument
 @profile_option
 @set_option
 @wait_option
 @yes_option
 @json_option
-def submit(spec: str, profile: str | None, changes: dict[str, Any], wait: bool, yes: bool, as_json: bool) -> None:
+def submit(
+    spec: str,
+    answers: dict[str, Any],
+    profile: str | None,
+    changes: dict[str, Any],
+    wait: bool,
+    yes: bool,
+    as_json: bool,
+) -> None:
     """Submit a spec, a template, or another tool's job file; - reads a spec from stdin. Prints the run's id."""
     with upload_bar() as progress:
-        run = common.open_connection(profile).submit(spec, changes, yes=yes, progress=progress)
+        run = common.open_connection(profile).submit(spec, changes, answers=answers, yes=yes, progress=progress)
     announce(run, as_json)
     if wait:
         wait_for([run])
@@ -39,18 +49,25 @@ def submit(spec: str, profile: str | None, changes: dict[str, Any], wait: bool, 
 
 @click.command()
 @spec_argument
+@common.answers_argument
 @profile_option
 @set_option
 @click.option("--live", is_flag=True, help="Also ask the cluster, with the scheduler's own dry run.")
 @click.option("--interactive", is_flag=True, help="Judge it as an interactive session.")
 @json_option
 def check(
-    spec: str, profile: str | None, changes: dict[str, Any], live: bool, interactive: bool, as_json: bool
+    spec: str,
+    answers: dict[str, Any],
+    profile: str | None,
+    changes: dict[str, Any],
+    live: bool,
+    interactive: bool,
+    as_json: bool,
 ) -> None:
     """Check a spec against the profile's rules, offline."""
     cluster, upload = open_cluster(profile), None
     try:
-        source = compose.open_source(spec, cluster.profile, changes)
+        source = compose.open_source(spec, cluster, changes, answers)
     except InputError as error:
         verdict = compose.Verdict(error.problems, [])
     else:
@@ -62,7 +79,8 @@ def check(
             verdict = check_live(source, cluster)
         else:
             verdict = compose.check(source, cluster, interactive=interactive)
-        verdict = verdict._replace(problems=[*source.notes, *verdict.problems])
+        paths = [] if verdict.errors else path_problems(source, verdict, cluster, live or cluster.transport.is_local)
+        verdict = verdict._replace(problems=[*source.notes, *verdict.problems, *paths])
         verdict, upload = _with_upload(verdict, source, cluster if live else None)
     if as_json:
         common.print_json(_verdict_as_plain(verdict, upload))
@@ -140,6 +158,7 @@ def _write_files(files: dict[str, str], folder: Path, force: bool) -> None:
 
 @click.command()
 @spec_argument
+@common.answers_argument
 @profile_option
 @set_option
 @click.option("--out", type=common.UserPath(file_okay=False, path_type=Path), help="Write the files into this folder.")
@@ -147,13 +166,20 @@ def _write_files(files: dict[str, str], folder: Path, force: bool) -> None:
 @yes_option
 @json_option
 def render(
-    spec: str, profile: str | None, changes: dict[str, Any], out: Path | None, force: bool, yes: bool, as_json: bool
+    spec: str,
+    answers: dict[str, Any],
+    profile: str | None,
+    changes: dict[str, Any],
+    out: Path | None,
+    force: bool,
+    yes: bool,
+    as_json: bool,
 ) -> None:
     """Write a spec as the scheduler's own files, which run without jobtui."""
     from jobtui.services.plan import convert
 
     cluster = open_cluster(profile)
-    source = compose.open_source(spec, cluster.profile, changes)
+    source = compose.open_source(spec, cluster, changes, answers)
     files, notes = convert.render(source, cluster, axis_fetcher(cluster, yes))
     common.say_problems(notes)
     deliver(files, out, force, as_json)
@@ -161,17 +187,26 @@ def render(
 
 @click.command()
 @spec_argument
+@common.answers_argument
 @profile_option
 @set_option
 @click.option("--step", help="In a workflow, the step whose tasks to list.")
 @yes_option
 @json_option
-def sweep(spec: str, profile: str | None, changes: dict[str, Any], step: str | None, yes: bool, as_json: bool) -> None:
+def sweep(
+    spec: str,
+    answers: dict[str, Any],
+    profile: str | None,
+    changes: dict[str, Any],
+    step: str | None,
+    yes: bool,
+    as_json: bool,
+) -> None:
     """List the tasks of a sweep."""
     from jobtui.model.profile import Profile
 
     cluster = open_cluster(profile)
-    source = compose.open_source(spec, cluster.profile, changes)
+    source = compose.open_source(spec, cluster, changes, answers)
     source = source._replace(spec=(seeded := axes.with_seeds(source.spec)))
     fetch = axis_fetcher(cluster, yes)
     verdict = compose.check(
@@ -179,6 +214,7 @@ def sweep(spec: str, profile: str | None, changes: dict[str, Any], step: str | N
     )  # the site's limits have no say here
     if not verdict.steps:
         raise InputError(*verdict.errors)
+    common.say_problems(source.notes if source.answered.answers else ())
     common.say_problems(problem for problem in verdict.problems if "sweep" in problem.field.split("."))
     steps = [each for each in compose.make_plan(source, verdict, cluster.profile).steps if step in (None, each.name)]
     if not steps:
@@ -197,9 +233,10 @@ def sweep(spec: str, profile: str | None, changes: dict[str, Any], step: str | N
 
 @click.command()
 @click.argument("spec", type=common.UserPath(), required=False)
+@common.answers_argument
 @profile_option
 @set_option
-def shell(spec: str | None, profile: str | None, changes: dict[str, Any]) -> None:
+def shell(spec: str | None, answers: dict[str, Any], profile: str | None, changes: dict[str, Any]) -> None:
     """Open an interactive session with a spec's resources."""
     from jobtui.formats.yamlfile import Document
     from jobtui.model.spec import Spec
@@ -207,7 +244,7 @@ def shell(spec: str | None, profile: str | None, changes: dict[str, Any]) -> Non
 
     cluster = open_cluster(profile)
     source = (
-        compose.open_source(spec, cluster.profile, changes)
+        compose.open_source(spec, cluster, changes, answers)
         if spec
         else compose.Source(Document({}).read(Spec, changes))
     )

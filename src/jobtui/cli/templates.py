@@ -6,10 +6,15 @@ from pathlib import Path
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from jobtui.cli import common
+from jobtui.cli.answers import questions_as_plain, usage_lines
 from jobtui.cli.common import force_option, json_option, profile_option, set_option, spec_argument, yes_option
+from jobtui.cli.library import publish
+from jobtui.formats.template import OWN_KEYS, parse_template
 from jobtui.formats.text import read_text
+from jobtui.formats.yamlfile import FORMAT_VERSION
 from jobtui.model.errors import InputError
 from jobtui.model.fields import to_plain
 from jobtui.model.profile import Profile
@@ -30,13 +35,23 @@ def template() -> None:
     """Keep specs by name. `jobtui submit NAME` runs one."""
 
 
+template.add_command(publish)
+
+
 def _summary(file: Found) -> dict[str, Any]:
-    data = {"name": file.name, "origin": file.origin, "path": str(file.path)}
+    data = {"name": file.name, "origin": file.origin, "library": file.library or None, "path": str(file.path)}
     try:
-        spec = templates.load(file)
+        loaded = templates.load(file)
     except InputError as error:
-        return data | {"command": "", "problem": str(error)}
-    return data | {"command": spec.command or " → ".join(step.name for step in spec.steps), "problem": None}
+        return data | {"command": "", "description": "", "questions": [], "problem": str(error)}
+    command = loaded.example.command or " → ".join(step.name for step in loaded.example.steps)
+    about = {"command": command, "description": loaded.description, "questions": list(loaded.questions)}
+    return data | about | {"problem": None}
+
+
+def _row(summary: dict[str, Any]) -> tuple[str, str, str]:
+    about = summary["problem"] or (summary["description"] or summary["command"]).strip()[:70]
+    return summary["name"], summary["library"] or summary["origin"], about
 
 
 @template.command("list")
@@ -53,8 +68,18 @@ def list_(profile: str | None, with_others: bool, as_json: bool) -> None:
     if as_json:
         common.print_json(listed)
     else:
-        rows = ((each["name"], each["origin"], each["problem"] or each["command"].strip()[:70]) for each in listed)
-        common.print_table(["name", "from", "command"], rows)
+        common.print_table(["name", "from", "description"], map(_row, listed))
+
+
+def _say_usage(name: str, file: Found) -> None:
+    """A template that cannot be read is still shown."""
+    try:
+        found = templates.load(file)
+    except InputError as error:
+        common.say_problems(replace(problem, level="warning") for problem in error.problems)
+        return
+    if found.questions:
+        common.say("\n".join(["", *usage_lines(name, found)]))
 
 
 @template.command()
@@ -62,20 +87,22 @@ def list_(profile: str | None, with_others: bool, as_json: bool) -> None:
 @profile_option
 @json_option
 def show(name: str, profile: str | None, as_json: bool) -> None:
-    """Print a template. For PROFILE/NAME, also say what changes under this profile."""
+    """Print a template, and how to answer it. For PROFILE/NAME, also say what changes under this profile."""
     loaded = _profile(profile)
     file = templates.find(loaded, name)
     common.say_problems([*folders.passed_over(), *templates.shadow_warnings(loaded, file)])
     if as_json:
-        common.print_json(to_plain(templates.load(file)))
+        found = templates.load(file)
+        common.print_json(questions_as_plain(found) | (found.body if found.questions else to_plain(found.example)))
     else:
         click.echo(printable(read_text(file.path)), nl=False)
+        _say_usage(name, file)
     owner = name.rpartition("/")[0]
     if owner in (each.name for each in profiles.available()):
         from jobtui.services.cluster.connection import Cluster
         from jobtui.services.sites.sharing import differences
 
-        common.say_problems(differences(templates.load(file), Cluster(_profile(owner)), Cluster(loaded)))
+        common.say_problems(differences(templates.load(file).example, Cluster(_profile(owner)), Cluster(loaded)))
 
 
 @template.command()
@@ -87,13 +114,16 @@ def show(name: str, profile: str | None, as_json: bool) -> None:
 @json_option
 def save(*, name: str, spec: str, profile: str | None, changes: dict[str, Any], force: bool, as_json: bool) -> None:
     """Save a spec, another template or another tool's job file under NAME."""
-    from jobtui.services.plan.compose import open_source
+    from jobtui.services.plan.authoring import changed_text
+    from jobtui.services.plan.opening import open_template
 
     loaded = _profile(profile)
-    source = open_source(spec, loaded, changes)
-    common.say_problems(source.notes)
-    path = templates.save(loaded, name, source.spec, force)
-    common.say("; ".join(filter(None, [f"saved {path}", templates.caution(source.spec)])))
+    adds_questions = any(field.partition(".")[0] in OWN_KEYS for field in changes)
+    opened = open_template(spec, loaded, {} if adds_questions else changes)
+    common.say_problems(opened.notes)
+    text = changed_text(opened.template, {"version": str(FORMAT_VERSION)} | changes)
+    path = templates.save(loaded, name, text, force)
+    common.say("; ".join(filter(None, [f"saved {path}", templates.caution(parse_template(text).example)])))
     if as_json:
         common.print_json({"name": name, "path": str(path)})
 
@@ -132,8 +162,9 @@ def import_(*, file: Path, profile: str | None, name: str, force: bool, yes: boo
         )
     common.say(shared.describe())
     common.agree(f"Import it as {name}?", yes)
-    path = templates.save(loaded, name, shared.spec, force)
-    common.say("; ".join(filter(None, [f"imported {name} to {path}", templates.caution(shared.spec)])))
+    path = templates.save(loaded, name, shared.text, force)
+    caution = templates.caution(parse_template(shared.text).example)
+    common.say("; ".join(filter(None, [f"imported {name} to {path}", caution])))
     if as_json:
         common.print_json({"name": name, "path": str(path)})
 

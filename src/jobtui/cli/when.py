@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from jobtui.cli import common
-from jobtui.cli.common import json_option, open_cluster, profile_option, set_option, spec_argument
+from jobtui.cli.common import answers_argument, json_option, open_cluster, profile_option, set_option, spec_argument
 from jobtui.model.errors import ClusterError, InputError, JobtuiError
 from jobtui.model.outlook import Place
 from jobtui.model.spec import Spec
@@ -27,6 +27,7 @@ from jobtui.store.own_clusters import other_clusters
 
 @click.command()
 @spec_argument
+@answers_argument
 @profile_option
 @set_option
 @click.option("--all", "on_all", is_flag=True, help="On every one of your clusters.")
@@ -40,11 +41,18 @@ from jobtui.store.own_clusters import other_clusters
 )
 @json_option
 def when(
-    spec: str, profile: str | None, changes: dict[str, Any], on_all: bool, refresh: bool, timeout: float, as_json: bool
+    spec: str,
+    answers: dict[str, Any],
+    profile: str | None,
+    changes: dict[str, Any],
+    on_all: bool,
+    refresh: bool,
+    timeout: float,
+    as_json: bool,
 ) -> None:
     """Rank the places where a job could run by when it would start."""
     cluster = open_cluster(profile)
-    step = first_step(compose.open_source(spec, cluster.profile, changes).spec)
+    step = first_step(compose.open_source(spec, cluster, changes, answers).spec)
     max_age = 0 if refresh else probes.PROBES_LAST
     found = _on_all(cluster, step, max_age, timeout) if on_all else places.rank(with_discovered(cluster), step, max_age)
     if not found.places:

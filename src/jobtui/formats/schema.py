@@ -10,6 +10,7 @@ from typing import Any, Literal, get_args, get_origin
 from jobtui.formats.yamlfile import FORMAT_VERSION
 from jobtui.model.fields import FLAGS, Field, Section, fields_of, is_section
 from jobtui.model.profile import Profile
+from jobtui.model.question import Question
 from jobtui.model.spec import Spec
 from jobtui.model.units import Duration, Size, Version
 
@@ -17,6 +18,7 @@ Schema = dict[str, Any]
 
 ROOTS: dict[str, type[Section]] = {"spec": Spec, "profile": Profile}
 _TEXT: Schema = {"type": ["string", "number", "boolean", "null"]}
+_ANSWERED: Schema = {"type": "string", "pattern": r"\{\w+\}"}  # filled in by a template's question
 _SCALARS: dict[Any, Schema] = {
     bool: {"enum": [True, False, *FLAGS, None]},
     int: {"type": ["integer", "string", "null"], "pattern": r"^ *[-+]?[0-9_]* *$"},
@@ -33,7 +35,22 @@ def json_schema(kind: str) -> Schema:
     version = {"description": "The format's version", "enum": [FORMAT_VERSION, str(FORMAT_VERSION)]}
     head = {"$schema": "http://json-schema.org/draft-07/schema#", "title": f"jobtui {kind}", "type": "object"}
     own = {name: {"$ref": f"#/definitions/{root.__name__}/properties/{name}"} for name in fields_of(root)}
+    if root is Spec:
+        own = _of_template(sections) | own
     return head | {"properties": {"version": version} | own, "additionalProperties": False, "definitions": sections}
+
+
+def _of_template(sections: dict[str, Schema]) -> Schema:
+    """A question has short spellings that no field declares."""
+    _section(Question, sections)
+    fields = sections["Question"]["properties"]
+    for name, other in {"choices": ["object", "array"], "when": ["string"]}.items():
+        fields[name] = {"description": fields[name]["description"], "anyOf": [fields[name], {"type": other}]}
+    question = _any_of([{"$ref": "#/definitions/Question"}, {"type": ["string", "array"]}])
+    return {
+        "description": {"description": "What a template does", "type": ["string", "null"]},
+        "ask": {"description": "A template's questions", "type": ["object", "null"], "additionalProperties": question},
+    }
 
 
 def _section(section: type[Section], sections: dict[str, Schema]) -> Schema:
@@ -66,8 +83,10 @@ def _value(kind: Any, field: Field, sections: dict[str, Schema]) -> Schema:
     if get_origin(kind) is dict:
         return {"type": ["object", "null"], "additionalProperties": _value(get_args(kind)[1], field, sections)}
     if get_origin(kind) is Literal:
-        return {"enum": [*get_args(kind), None]}
+        return _any_of([{"enum": [*get_args(kind), None]}, _ANSWERED])
     if is_section(kind):
         return _section(kind, sections)
     limits = {"minimum": field.meta.ge, "maximum": field.meta.le}
-    return _SCALARS.get(kind, _TEXT) | {key: limit for key, limit in limits.items() if limit is not None}
+    if kind not in _SCALARS:
+        return _TEXT
+    return _any_of([_SCALARS[kind] | {key: limit for key, limit in limits.items() if limit is not None}, _ANSWERED])

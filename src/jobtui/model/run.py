@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from jobtui.model.answered import Answer, Answered
 from jobtui.model.code import Code
 from jobtui.model.fields import S, merged, read_partly
 from jobtui.model.run_id import is_run_id
@@ -79,6 +80,10 @@ class Run(Struct, frozen=True, omit_defaults=True):
     rerun_of: str = ""
     native_file: str = ""
     template: str = ""
+    template_revision: str = ""  # this and the next three as in an Answered
+    answers: dict[str, Answer] = {}
+    questions: dict[str, Any] = {}
+    fixed_answers: tuple[str, ...] = ()
     schedd: str = ""  # the one that it was submitted to; empty for the default
     origin: str = ""  # the folder that the spec's paths on the submitting machine started from
     origin_host: str = ""  # that machine
@@ -97,6 +102,10 @@ class Run(Struct, frozen=True, omit_defaults=True):
     follows: dict[str, str] = {}
     has_old_copy: bool = False
     is_partial: bool = False  # a reproduction of only some of a run's tasks
+
+    @property
+    def answered(self) -> Answered:
+        return Answered(self.template_revision, self.answers, self.questions, self.fixed_answers)
 
     @property
     def is_workflow(self) -> bool:

@@ -85,6 +85,8 @@ def keys_in(sweep: Mapping[str, Any], tasks: Tasks) -> list[str]:
         return []
     first = sheets[0]
     hidden = {name for sheet in sheets for name in sheet.columns[1:]}.union(first.columns)
+    single = [name for name in tasks.names if isinstance(sweep.get(name), list) and len(sweep[name]) == 1]
+    hidden |= {name for name in single if len(set(columns_of(tasks.rows, tasks.names, [name]))) == 1}
     others = [name for name in tasks.names if name not in hidden]
     rests = columns_of(tasks.rows, tasks.names, others)
     endings = ["".join(f" {name}={value}" for name, value in zip(others, rest, strict=True)) for rest in rests]

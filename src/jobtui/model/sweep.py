@@ -140,6 +140,7 @@ class Axis(Section, frozen=True):
     replacement: Annotated[bool | None, about("Repeats", "A combination may hold a value twice")] = None
     exclude: Annotated[Row, about("Except", "Patterns of files to leave out", "*.tmp")] = ()
     key: Annotated[Row, about("Key", "Columns that name a row; else the first", "sample")] = ()
+    columns: Annotated[Row, about("Columns", "Only these are read, and each must be there", "sample, reads")] = ()
 
     @classmethod
     def widen(cls, plain: Plain) -> Plain:
@@ -165,7 +166,12 @@ class Axis(Section, frozen=True):
 
 
 KINDS = ("values", "range", "rows", "table", "files", "repeat", "combinations", "permutations", "command", "random")
-OPTIONS = {"random": ("count", "seed"), "combinations": ("replacement",), "files": ("exclude",), "table": ("key",)}
+OPTIONS = {
+    "random": ("count", "seed"),
+    "combinations": ("replacement",),
+    "files": ("exclude",),
+    "table": ("key", "columns"),
+}
 EXTERNAL = ("table", "files", "command")  # a service turns these into rows before anything is counted
 
 

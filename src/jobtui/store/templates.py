@@ -5,10 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 from urllib.parse import quote
 
-from jobtui.formats import yamlfile
+from jobtui.formats.template import load_template
 from jobtui.model.errors import InputError, Problem, did_you_mean
 from jobtui.model.profile import Profile
 from jobtui.model.spec import Spec
+from jobtui.model.template import Template
 from jobtui.store.folders import (
     AlreadyExists,
     Found,
@@ -62,16 +63,16 @@ def find(profile: Profile, name: str) -> Found:
     return files[name]
 
 
-def load(file: Found) -> Spec:
-    return yamlfile.load(file.path).read(Spec)
+def load(file: Found) -> Template:
+    return load_template(file.path)
 
 
 def user_path(profile_name: str, name: str) -> Path:
     return config_folder() / _subfolder(profile_name) / file_name(name)
 
 
-def save(profile: Profile, name: str, spec: Spec, overwrite: bool = False) -> Path:
-    return write_new(user_path(profile.name, name), yamlfile.dump(spec), overwrite)
+def save(profile: Profile, name: str, text: str, overwrite: bool = False) -> Path:
+    return write_new(user_path(profile.name, name), text, overwrite)
 
 
 def caution(spec: Spec) -> str:

@@ -29,7 +29,7 @@ from jobtui.model.text import one_line
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.feed.notices import Notice
 from jobtui.services.feed.poller import Feed
-from jobtui.store import folders, profiles, settings
+from jobtui.store import folders, last_profile, profiles, settings
 from jobtui.tui.bars import PAGES, KeyBar, TopBar
 from jobtui.tui.common.background import background, in_thread, toast
 from jobtui.tui.common.page import Page
@@ -44,6 +44,8 @@ if TYPE_CHECKING:
     from textual.command import Provider
 
     from jobtui.services.plan.compose import Source
+    from jobtui.services.plan.opening import Opened
+    from jobtui.store.folders import Found
     from jobtui.tui.compose.page import ComposePage
 
 LOAD_THE_REST_AFTER = 0.1  # seconds after the queue's first answer is drawn
@@ -336,10 +338,32 @@ class JobTui(OrderedKeysApp):
 
     @background
     async def open_file(self, path: str) -> None:
-        from jobtui.services.plan.compose import open_source
+        from jobtui.services.plan.opening import open_template
 
-        assert self.feed
-        await self.compose_from(await in_thread(open_source, os.path.expanduser(path), self.feed.cluster.profile))
+        await self._open(await in_thread(open_template, os.path.expanduser(path), self.feeds[0].cluster.profile))
+
+    @background
+    async def open_template(self, file: Found) -> None:
+        from jobtui.services.plan.opening import Opened
+        from jobtui.store import templates
+
+        await self._open(Opened(await in_thread(templates.load, file), file.name))
+
+    async def _open(self, opened: Opened) -> None:
+        """In the small form if it asks questions, and else in the full one."""
+        from jobtui.services.plan import answering, compose
+        from jobtui.services.plan.draft import Draft
+        from jobtui.tui.compose.questions import Questions
+
+        feed = self.feeds[0]
+        if not opened.template.questions:
+            await self.compose_from(compose.source_of(opened, feed.cluster))
+            return
+        outcome = await self.push_screen_wait(Questions(feed, opened, answering.last_answers(opened, feed.cluster)))
+        if isinstance(outcome, Draft):
+            await cast("ComposePage", await self.action_go("compose")).replace_draft(outcome)
+        elif outcome:
+            await self.show_run(outcome.id)
 
     @background
     async def switch_profile(self, name: str, connected: Cluster | None = None) -> None:
@@ -356,13 +380,25 @@ class JobTui(OrderedKeysApp):
             elif not self.feed:
                 self.exit(message=str(error), return_code=2)
             return
-        if self.feed and name != profiles.default_name():
-            toast(self, f"For this session. To make it the default: jobtui profile use {name}", title=f"On {name}")
+        if self.feed:
+            self._keep_profile(name)
         self._leave_profile()
         old, self.feed, self.pages = self.pages, feed, {}
         await asyncio.shield(self.screen_stack[0].remove_children(list(old.values())))  # a second switch cancels this
         await self.action_go("jobs")
         self._listen_to(feed)
+
+    def _keep_profile(self, name: str) -> None:
+        try:
+            last_profile.remember(name)
+        except JobtuiError as error:
+            toast(self, str(error), "warning")
+        if name != profiles.default_name():
+            toast(
+                self,
+                f"jobtui will open here next time. For commands too: jobtui profile use {name}",
+                title=f"On {name}",
+            )
 
     @background
     async def action_add_cluster(self) -> None:

@@ -8,13 +8,13 @@ import sys
 from jobtui.model.errors import InputError
 from jobtui.services.feed.poller import Feed
 from jobtui.services.submit import in_flight
-from jobtui.store import profiles
+from jobtui.store import last_profile, profiles
 from jobtui.threads.courtesy import take_short_turns
 
 
 def start_tui(profile: str | None, file: str = "", tab: str = "") -> None:
     """It does not return. `tab` is shown first in place of the log."""
-    name = profile or profiles.default_name()
+    name = profile or last_profile.name_to_open()
     try:
         loaded = profiles.load(name)
     except profiles.Untrusted:

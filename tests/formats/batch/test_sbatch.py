@@ -118,7 +118,7 @@ def test_a_script_without_a_name_is_named_after_its_file():
 def test_setting_memory_overrules_an_imported_amount_for_each_cpu():
     imported(script("-c 4 --mem-per-cpu=2G"), "job.sbatch")
     cluster = Cluster.named("slurm")
-    source = compose.open_source("job.sbatch", cluster.profile, {"resources.memory": "32G"})
+    source = compose.open_source("job.sbatch", cluster, {"resources.memory": "32G"})
     assert re.findall(r"#SBATCH --mem.*", convert.render(source, cluster).files["job.sbatch"]) == ["#SBATCH --mem=32G"]
 
 

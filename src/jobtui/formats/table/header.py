@@ -6,7 +6,7 @@ import csv
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from jobtui.formats.table.records import DECLARED_SEPARATOR, OpenQuote, Record, records_of
 from jobtui.model.errors import InputError
@@ -44,9 +44,13 @@ def _separator(text: str) -> str:
     return max(_SEPARATORS, key=fit)
 
 
-def find_header(text: str, source: str) -> tuple[int, str]:
-    """The header's line, and the separator."""
+def find_header(text: str, source: str, wanted: Sequence[str] = ()) -> tuple[int, str]:
+    """The header's line, and the separator. A line that names all the wanted columns is the header."""
     separator = _separator(text)
+    for each in dict.fromkeys(separator + _SEPARATORS) if wanted else ():
+        if headers := [record for record in _sample(text, each) if all(map(record.columns_named, wanted))]:
+            widest = max(headers, key=lambda record: len(record.filled))  # a title may be a column's name
+            return widest.line, each if len(widest.cells) > 1 else ","
     sample = _sample(text, separator)
     if not sample:
         raise InputError(f"{source}: the table is empty")

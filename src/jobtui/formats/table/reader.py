@@ -31,13 +31,13 @@ class Table(NamedTuple):
     notes: tuple[Problem, ...] = ()  # what was passed over or renamed; they name no field yet
 
 
-def parse_table(text: str, source: str, room: int = MAX_TASKS) -> Table:
-    """`room` is how many rows the sweep's other axes leave."""
+def parse_table(text: str, source: str, room: int = MAX_TASKS, columns: Row = ()) -> Table:
+    """`room` is how many rows the sweep's other axes leave. Given `columns`, it reads those alone, in that order."""
     _check_text(text, source)
     try:
-        header_line, separator = find_header(text, source)
+        header_line, separator = find_header(text, source, columns)
         _check_size(text, separator, source)
-        return _Reader(source, separator).read(records_of(text, separator), header_line=header_line, room=room)
+        return _Reader(source, separator, columns).read(records_of(text, separator), header_line=header_line, room=room)
     except OpenQuote as error:
         raise InputError(f"{source}:{error.line}: a quote is never closed") from None
     except csv.Error as error:
@@ -66,8 +66,9 @@ def _check_size(text: str, separator: str, source: str) -> None:
 class _Reader:
     """Takes the names from the header and the rows from under it, and keeps count of the rest."""
 
-    def __init__(self, source: str, separator: str) -> None:
-        self.source, self.separator = source, separator
+    def __init__(self, source: str, separator: str, wanted: Row) -> None:
+        self.source, self.separator, self.wanted = source, separator, wanted
+        self.gaps: dict[str, list[int]] = {}  # by wanted column, the lines where it is empty
         self.header = Record(0, ())
         self.names: Row = ()
         self.named_columns: list[int] = []
@@ -106,6 +107,9 @@ class _Reader:
             self.refuse(header, "the header names no parameter")
         if len(header.filled) > MAX_COLUMNS:
             self.refuse(header, f"more columns than the limit of {MAX_COLUMNS:,}")
+        if self.wanted:
+            self.take_wanted(header)
+            return
         self.header, self.names = header, tuple(map(as_name, header.filled))
         for name, columns in Counter(self.names).items():
             if not is_name(name):
@@ -116,32 +120,45 @@ class _Reader:
         self.named_columns = [column for column, cell in enumerate(header.cells) if cell]
         self.unnamed_columns = [column for column, cell in enumerate(header.cells) if column and not cell]
 
+    def take_wanted(self, header: Record) -> None:
+        """The other columns may have any name, or none."""
+        found = [header.columns_named(name) for name in self.wanted]
+        if missing := [name for name, columns in zip(self.wanted, found, strict=True) if not columns]:
+            self.refuse(header, f"it lacks the column {' and '.join(missing)}; it has {', '.join(header.filled):.300}")
+        for name, columns in zip(self.wanted, found, strict=True):
+            if len(columns) > 1:
+                self.refuse(header, f"two columns are named {name}")
+        self.header, self.names, self.named_columns = header, self.wanted, [columns[0] for columns in found]
+
     def tasks_among(self, records: Iterator[Record]) -> Iterator[Record]:
         for record in records:
             if record.passed_over is Reason.COMMENT:
                 self.pass_over(record, Reason.COMMENTED_ROW)
             elif record.passed_over:
                 self.pass_over(record, record.passed_over)
-            elif record.cells == self.header.cells and len(self.names) > 1:  # in one column, it may be a value
+            elif record.cells == self.header.cells and len(self.header.filled) > 1:  # in one column, it may be a value
                 self.pass_over(record, Reason.HEADER)
             else:
                 yield record
 
     def values_of(self, record: Record) -> Row:
         cells, header = record.cells, self.header.cells
-        if len(cells) <= self.named_columns[-1] or any(cells[len(header) :]):
-            message = f"{counted(len(cells), 'value')}, but the header names {len(self.names)}: {', '.join(self.names)}"
+        if (len(cells) != len(header) and len(cells) <= max(self.named_columns)) or any(cells[len(header) :]):
+            names = self.header.filled if self.wanted else self.names
+            message = f"{counted(len(cells), 'value')}, but the header names {len(names)}: {', '.join(names)}"
             hint = f"; a value with {self.separator!r} needs quotes, and {IF_A_TITLE.format(line=self.header.line)}"
             self.refuse(record, message + (hint if len(cells) > len(header) else ""))
         if any(cells[column] for column in self.unnamed_columns if column < len(cells)):
             self.refuse(record, "a column has a value here but no name in the header")
-        if self.separator != "," and (number := next(filter(_DECIMAL_COMMA.fullmatch, cells), None)):
+        is_whole = len(cells) == len(self.names) and not self.wanted
+        values = cells if is_whole else tuple(cells[column] for column in self.named_columns)
+        if self.separator != "," and (number := next(filter(_DECIMAL_COMMA.fullmatch, values), None)):
             self.refuse(record, f"{number} looks like a decimal comma; write {number.replace(',', '.')}")
         if cells[0] and not header[0]:
             self.has_row_names = True
-        if len(cells) == len(self.names):
-            return cells
-        return tuple(cells[column] for column in self.named_columns)
+        if self.wanted and not all(values):
+            self.gaps.setdefault(self.names[values.index("")], []).append(record.line)
+        return values
 
     def check_ends(self, first: Record, last: Record) -> None:
         if _is_units(first) and not _is_units(last):
@@ -162,7 +179,9 @@ class _Reader:
             yield Problem("", f"{where}: taken as the header, though an empty line follows; {hint}", "warning")
         if self.has_row_names:
             yield Problem("", f"{where}: the first column has no name, so it is passed over", "note")
-        for cell, name in zip(self.header.filled, self.names, strict=True):
+        for name, lines in self.gaps.items():
+            yield Problem("", f"{self.source}: {_named(lines)} empty in the column {name}", "warning")
+        for cell, name in () if self.wanted else zip(self.header.filled, self.names, strict=True):
             if cell != name:
                 yield Problem("", f"{where}: the header's {cell!r} is the parameter {{{name}}}", "note")
 

@@ -41,6 +41,11 @@ class Record(NamedTuple):
     def has_only_names(self) -> bool:
         return bool(self.filled) and all(is_name(as_name(cell)) for cell in self.filled)
 
+    def columns_named(self, name: str) -> list[int]:
+        """In any letter case, unless one is spelled just so."""
+        alike = [column for column, cell in enumerate(self.cells) if as_name(cell).casefold() == name.casefold()]
+        return [column for column in alike if self.cells[column] == name] or alike
+
 
 def as_name(cell: str) -> str:
     return re.sub(r"[\s-]+", "_", cell)

@@ -127,5 +127,5 @@ def _spec_now(cluster: Cluster, run: Run) -> str:
         raise InputError("no file of it is on record")
     if not os.path.isfile(run.spec_file):
         raise InputError(f"{run.spec_file} is not on this machine")
-    spec = open_source(run.spec_file, cluster.profile).spec
+    spec = open_source(run.spec_file, cluster, answers=run.answers).spec
     return dump_plain(to_plain(replace(spec, notify=replace(spec.notify, url=""))))

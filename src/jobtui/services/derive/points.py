@@ -60,6 +60,12 @@ def spanned(revision: Revision, step: str, sweep: dict[str, Axis], fetch: axes.F
     return sweep
 
 
+def by_parameter(sweep: Mapping[str, Axis]) -> dict[str, Axis]:
+    """The values that each parameter takes in axes that are spelled out."""
+    columns = (zip(names_of(key), zip(*axis_rows(key, axis), strict=True), strict=True) for key, axis in sweep.items())
+    return {name: Axis(values=tuple(dict.fromkeys(values))) for each in columns for name, values in each}
+
+
 def tied_columns(revision: Revision, step: str) -> dict[Row, Sheet | None]:
     """The parameters whose values belong together: those of a sheet, of `rows` and of a generator."""
     tied: dict[Row, Sheet | None] = {}

@@ -63,7 +63,7 @@ def _local_table(origin: Path, axis: Axis, room: int) -> Table:
     path = origin / os.path.expanduser(axis.table)
     status = path.stat() if os.path.exists(path) else None
     version = status and (status.st_ino, status.st_mtime_ns, status.st_size)
-    table = _read_table(path, room, version)
+    table = _read_table(path, room, axis.columns, version)
     if axis.key:
         _check_key(table, axis)
     return table
@@ -80,9 +80,9 @@ def _check_key(table: Table, axis: Axis) -> None:
 
 
 @lru_cache(4)
-def _read_table(path: Path, room: int, version: object) -> Table:
+def _read_table(path: Path, room: int, columns: Row, version: object) -> Table:
     """The form checks at every key, so a file is read again only when its `version` changes."""
-    return parse_table(read_text(path, MAX_TABLE_BYTES), str(path), room)
+    return parse_table(read_text(path, MAX_TABLE_BYTES), str(path), room, columns)
 
 
 def _cluster_table(spec: Spec, key: str, fetch: Fetch | None) -> Table:

@@ -12,6 +12,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from jobtui.model.fields import merged
+from jobtui.model.profile import Profile
+from jobtui.model.spec import Spec
 from jobtui.services.cluster.connection import Cluster
 
 MOST_NAMES = 5000  # of one folder
@@ -75,6 +78,18 @@ def wanted(field: str, line: str, origin: Path, upload: str) -> Wanted | None:
     if field == "workdir":
         return _path("cluster", path)._replace(only_folders=True)
     return _path("cluster", path) if path.startswith(("/", "~")) else None
+
+
+def wanted_here(path: str) -> Wanted:
+    return _path("here", path, ".")
+
+
+def wanted_by_job(path: str, spec: Spec, origin: Path, profile: Profile) -> Wanted:
+    """A path as the job will read it: from its working folder, which may be in its upload."""
+    spec = merged(profile.defaults, spec)
+    if spec.files.upload and not any(each.startswith(("/", "~")) for each in (path, spec.workdir)):
+        return _path("here", path, str(origin / os.path.expanduser(spec.files.upload) / spec.workdir))
+    return _path("cluster", path, spec.workdir)
 
 
 def _in_shell_text(line: str) -> Wanted | None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -11,15 +10,16 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from jobtui.formats import yamlfile
-from jobtui.formats.text import STDIN, read_text
+from jobtui.formats.yamlfile import Document
+from jobtui.model.answered import Answer, Answered
 from jobtui.model.errors import InputError, Problem
-from jobtui.model.fields import Plain, to_plain
+from jobtui.model.fields import to_plain
 from jobtui.model.plan import Crew, Plan, Step
 from jobtui.model.profile import Profile
 from jobtui.model.run import ONLY_STEP
-from jobtui.model.spec import Spec
+from jobtui.model.spec import Resources, Spec
 from jobtui.model.sweep import MAX_TASKS, Tasks, axis_size, expand, task_count
+from jobtui.model.template import Settings
 from jobtui.model.units import counted
 from jobtui.policy.packing import Demand, pack
 from jobtui.policy.shared_paths import shared_between_steps
@@ -27,8 +27,10 @@ from jobtui.policy.site import Placing
 from jobtui.policy.spec import size_problems, step_order, workflow_problems
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.plan import axes
+from jobtui.services.plan.answer_checks import answer_problems
+from jobtui.services.plan.answering import answer
 from jobtui.services.plan.fitting import Fitted, fit, helper_spec, runs_in_place, with_site_defaults
-from jobtui.store import templates
+from jobtui.services.plan.opening import Opened, open_template
 
 
 class Source(NamedTuple):
@@ -36,33 +38,36 @@ class Source(NamedTuple):
 
     spec: Spec
     origin: Path = Path()  # paths on this machine are relative to it
-    document: yamlfile.Document | None = None
+    document: Document | None = None
     template: str = ""
     notes: tuple[Problem, ...] = ()  # what an import did not carry over
     file: str = ""  # the one that it was read from
     from_run: str = ""  # the run that it was edited from, whose code the user may expect
     has_upload: bool = False  # it comes from a run, so the spec need not name it
     tasks: Mapping[str, Tasks] = {}  # likewise: by step, the tasks that its sweeps spell out, with their numbers
+    answered: Answered = Answered()
 
 
-def open_source(name: str, profile: Profile, changes: Mapping[str, Plain] = {}) -> Source:
+def open_source(name: str, cluster: Cluster, changes: Settings = {}, answers: Mapping[str, Answer] = {}) -> Source:
     """A spec file, another tool's job file, a template of this profile, or - for a spec on stdin."""
-    from jobtui.formats.importing import format_of, import_file
+    return source_of(open_template(name, cluster.profile, changes), cluster, changes, answers)
 
-    if Path(name) == STDIN:
-        document = yamlfile.parse(read_text(STDIN), "stdin")
-        return Source(document.read(Spec, changes), document=document)
-    path, template, shadows = Path(name), "", list[Problem]()
-    if not os.path.exists(name) and not path.suffix and name.count("/") <= 1 and not name.startswith(("/", ".")):
-        found = templates.find(profile, name)
-        path, template, shadows = found.path, name, templates.shadow_warnings(profile, found)
-    if path.is_file() and format_of(path) != "jobtui":
-        imported = import_file(path)
-        spec = yamlfile.Document(to_plain(imported.spec), name).read(Spec, changes) if changes else imported.spec
-        return Source(spec, path.absolute().parent, notes=imported.notes, file=str(path.absolute()))
-    document = yamlfile.load(path)
-    origin = Path() if template else path.absolute().parent
-    return Source(document.read(Spec, changes), origin, document, template, tuple(shadows), file=str(path.absolute()))
+
+def source_of(opened: Opened, cluster: Cluster, changes: Settings = {}, answers: Mapping[str, Answer] = {}) -> Source:
+    """`changes` are those that it was opened with."""
+    template = opened.template
+    document = Document(template.body, template.source, template.lines) if template.lines else None
+    answered = Answered(template.revision if opened.name else "")
+    source = Source(
+        template.example, opened.origin, document, opened.name, opened.notes, opened.file, answered=answered
+    )
+    if not (template.questions or answers):
+        return source
+    outcome = answer(opened, answers, cluster, changes)
+    if errors := [problem for problem in outcome.problems if problem.level == "error"]:
+        raise InputError(*errors)
+    filled = Document(outcome.plain or {"command": ""}, template.source, template.lines)
+    return source._replace(spec=filled.read(Spec), notes=(*opened.notes, *outcome.problems), answered=outcome.answered)
 
 
 class Checked(NamedTuple):
@@ -88,9 +93,16 @@ class Verdict(NamedTuple):
 
     @property
     def gpu_hours(self) -> float:
+        return self._hours(lambda needs: needs.gpus.wanted)
+
+    @property
+    def cpu_hours(self) -> float:
+        return self._hours(lambda needs: (needs.cpus or 1) * (needs.tasks_per_node or 1))
+
+    def _hours(self, on_each_node: Callable[[Resources], int]) -> float:
         """At most: every task is taken to run for its whole time limit."""
         needs = [(task_count(step.spec.sweep), step.spec.resources) for step in self.steps]
-        return sum(count * r.gpus.wanted * (r.nodes or 1) * (r.time or 0) for count, r in needs) / 3600
+        return sum(count * on_each_node(r) * (r.nodes or 1) * (r.time or 0) for count, r in needs) / 3600
 
     @property
     def qos(self) -> str:
@@ -135,6 +147,8 @@ def check(source: Source, cluster: Cluster, fetch: axes.Fetch | None = None, int
     if not any(problem.level == "error" for problem in problems):
         steps, found = _fit_steps(spec, lambda step: fit(step, cluster, source.origin, fetch, interactive, has_upload))
         problems += found
+    for number, part in enumerate(spec.steps or [spec]):
+        problems += [_within_step(each, spec, number) for each in answer_problems(source.answered, part.sweep)]
     asks_cluster = not fetch and any(
         axis.files or axis.command for step in spec.resolved_steps() for axis in step.sweep.values()
     )

@@ -9,7 +9,9 @@ from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
+from jobtui.model.answered import Answered
 from jobtui.model.errors import InputError, Problem
 from jobtui.model.fields import Plain, edited, merged, read_partly, to_plain
 from jobtui.model.plan import Plan
@@ -31,15 +33,24 @@ class Draft(Struct, frozen=True):
     origin: str = ""  # the folder that its paths on this machine start from; absolute, unless an old release kept it
     template: str = ""
     from_run: str = ""  # the run that it was opened from
+    answered: Answered = Answered()
+    file: str = ""  # the one that it was opened from
 
     @classmethod
     def of(cls, source: compose.Source) -> Draft:
-        return cls(to_plain(source.spec), _absolute(source.origin), source.template, source.from_run)
+        return cls(
+            to_plain(source.spec),
+            _absolute(source.origin),
+            source.template,
+            source.from_run,
+            source.answered,
+            source.file,
+        )
 
     def with_changes(self, changes: Mapping[str, Plain]) -> Draft:
         """A blank draft takes the folder in which it is first typed into."""
         origin = Path(self.origin) if self.plain else Path()
-        return Draft(edited(Spec, self.plain, changes), _absolute(origin), self.template, self.from_run)
+        return replace(self, plain=edited(Spec, self.plain, changes), origin=_absolute(origin))
 
     def code_changes(self, path: str, upload: str) -> dict[str, Plain]:
         """What typing into Code changes. Code that is new to the draft goes without what git ignores."""
@@ -55,7 +66,7 @@ class Shelved(Draft, frozen=True):
 
     @property
     def draft(self) -> Draft:
-        return Draft(self.plain, self.origin, self.template, self.from_run)
+        return Draft(self.plain, self.origin, self.template, self.from_run, self.answered, self.file)
 
 
 def _absolute(folder: Path) -> str:
@@ -98,7 +109,9 @@ class Drafts:
 
     def shelve(self, draft: Draft) -> None:
         if draft.plain:
-            entry = Shelved(draft.plain, draft.origin, draft.template, left=time.time())
+            entry = Shelved(
+                draft.plain, draft.origin, draft.template, answered=draft.answered, file=draft.file, left=time.time()
+            )
             settings.remember("earlier-drafts", [entry, *self._all_but(draft)][:SHELF_SIZE])
 
     def forget(self, draft: Draft) -> None:
@@ -118,7 +131,8 @@ class Assessment(NamedTuple):
 
 def assess(draft: Draft, cluster: Cluster) -> Assessment:
     spec, unreadable = read_partly(Spec, draft.plain)
-    source = compose.Source(spec, Path(_absolute(Path(draft.origin))), template=draft.template, from_run=draft.from_run)
+    origin = Path(_absolute(Path(draft.origin)))
+    source = compose.Source(spec, origin, template=draft.template, from_run=draft.from_run, answered=draft.answered)
     verdict = compose.check(source, cluster)
     problems = unreadable + [each for each in verdict.problems if not _follows_from(each, unreadable)] + _notes(spec)
     plan, files = None, {}

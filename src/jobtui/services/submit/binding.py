@@ -29,6 +29,7 @@ from jobtui.services.cluster.connection import Cluster
 from jobtui.services.code import provenance
 from jobtui.services.code.run_code import Upload, uploads_in
 from jobtui.services.code.uploads import SHARED_COPY
+from jobtui.services.plan.answer_checks import as_submitted
 from jobtui.services.plan.compose import Source
 from jobtui.services.submit.errors import before_submitting
 from jobtui.services.submit.run_place import place_run
@@ -94,7 +95,7 @@ class _Binding:
         )
 
     def _record(self, source: Source) -> Run:
-        plan = self.plan
+        plan, answered = self.plan, as_submitted(source.answered, source.spec)
         return Run(
             version=RECORD_VERSION,
             id=plan.id,
@@ -106,6 +107,10 @@ class _Binding:
             labels=plan.profile.defaults.labels | plan.spec.labels,
             base=plan.base,
             template=source.template,
+            template_revision=answered.revision,
+            answers=answered.answers,
+            questions=answered.questions,
+            fixed_answers=answered.fixed,
             schedd=self.cluster.scheduler.usual_place,
             origin=str(source.origin.absolute()),
             origin_host=socket.gethostname(),
@@ -243,6 +248,10 @@ def _derived(run: Run, lineage: Lineage) -> Run:
     return replace(
         run,
         template=first.template,
+        template_revision=first.template_revision,
+        answers=first.answers,
+        questions=first.questions,
+        fixed_answers=first.fixed_answers,
         origin=first.origin,
         origin_host=first.origin_host,
         spec_file=first.spec_file,

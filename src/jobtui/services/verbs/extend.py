@@ -24,6 +24,7 @@ from jobtui.services.derive.deriving import derive
 from jobtui.services.derive.family import Family, NothingToDo, Seen, record_of
 from jobtui.services.derive.revision import Revision
 from jobtui.services.plan import axes
+from jobtui.services.plan.answer_checks import answer_problems
 from jobtui.services.submit.submission import Proposal
 from jobtui.transport.files import Progress
 
@@ -138,6 +139,8 @@ def _take_edits(
                 sheets.take_in(revision, step, other, sheets.read_sheet(revision, step, other), found)
                 found.gone = {}  # another file need not have the run's rows
         sweep = points.spanned(revision, step, sweep, fetch)
+        if problems := list(answer_problems(record.answered, points.by_parameter(sweep), is_editable=False)):
+            raise InputError(*problems)
         for sheet in sheets.sheets_of(revision, step):  # whole rows of a sheet may correct some
             for key in [key for key in sweep if set(names_of(key)) == set(sheet.columns)]:
                 table, given = Table(names_of(key), sweep[key].rows), sheets.Differences()

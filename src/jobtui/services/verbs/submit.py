@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from jobtui.model.errors import Problem
+from jobtui.model.errors import InputError, Problem
 from jobtui.model.fields import Plain
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.code.rerun_code import changed_since
 from jobtui.services.plan import axes, compose
 from jobtui.services.plan.compose import Source
+from jobtui.services.sites.answered_paths import path_problems
 from jobtui.services.submit import sending
 from jobtui.services.submit.binding import bind
+from jobtui.services.submit.errors import before_submitting
 from jobtui.services.submit.native import native_submission
 from jobtui.services.submit.submission import Proposal, Submission, with_notes
 from jobtui.transport.files import Progress
@@ -21,8 +23,11 @@ from jobtui.transport.files import Progress
 def prepare(cluster: Cluster, source: Source, fetch: axes.Fetch | None = None) -> Proposal:
     """`fetch` reads the axes whose values are on the cluster."""
     plan, verdict = compose.checked_plan(source, cluster, fetch)
+    paths = before_submitting(lambda: path_problems(source, verdict, cluster))
+    if errors := [problem for problem in paths if problem.level == "error"]:
+        raise InputError(*errors)
     submission = bind(cluster, plan, source)
-    problems = (*_changed_code(submission, source.from_run), *with_notes(submission, verdict.problems))
+    problems = (*paths, *_changed_code(submission, source.from_run), *with_notes(submission, verdict.problems))
     return Proposal(submission, verdict.task_summary(), problems, places=verdict.places)
 
 

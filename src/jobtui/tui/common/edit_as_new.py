@@ -29,7 +29,7 @@ async def edit_as_new(context: Context, group: Group) -> None:
         return
     spec = await in_thread(lambda: _in_its_folder(recorded_spec(context.cluster, group), run, context.cluster))
     if origin := await _origin_of(context, run, spec):
-        await context.compose_from(Source(spec, origin, template=run.template, from_run=run.id))
+        await context.compose_from(Source(spec, origin, template=run.template, from_run=run.id, answered=run.answered))
 
 
 def _in_its_folder(spec: Spec, run: Run, cluster: Cluster) -> Spec:

@@ -17,6 +17,7 @@ from jobtui.services.feed.poller import Feed
 
 if TYPE_CHECKING:
     from jobtui.services.plan.compose import Source
+    from jobtui.store.folders import Found
     from jobtui.transport.base import Prompter
 
 WIDE_FROM = 120  # columns
@@ -34,6 +35,8 @@ class Navigator(Protocol):
     async def action_go(self, name: str) -> Page: ...
 
     async def compose_from(self, source: Source, feed: Feed | None = None) -> None: ...
+
+    def open_template(self, file: Found) -> None: ...
 
     async def show_run(self, id: str, feed: Feed | None = None) -> None: ...
 

@@ -61,19 +61,19 @@ async def agrees_to_send(page: Page, offer: RepositoryOffer, missed_file: str) -
     return await page.confirm("Send your code?", text, accept="Send it")
 
 
-async def review(page: Page, source: Source, site: Cluster) -> Run | Refusal | None:
+async def review(context: Context, source: Source, site: Cluster) -> Run | Refusal | None:
     """The run, if the user submitted it. What only the cluster can find wrong is an InputError."""
     if site.profile.compute.trial:
-        await in_turn(page.feed, trial.settle, page.cluster, lambda _: None)
-        site = await in_turn(page.feed, with_discovered, page.cluster)
-        page.feed.site.expire()
+        await in_turn(context.feed, trial.settle, context.cluster, lambda _: None)
+        site = await in_turn(context.feed, with_discovered, context.cluster)
+        context.feed.site.expire()
     for command in dict.fromkeys(axis.command for step in source.spec.resolved_steps() for axis in step.sweep.values()):
         question = f"The sweep's values come from this command, which runs on {site.profile.name} now:"
-        if command and not await page.confirm("Run the generator?", question, command, "Run"):
+        if command and not await context.confirm("Run the generator?", question, command, "Run"):
             return None
-    proposal = await in_turn(page.feed, submit.prepare, site, source, axes.from_cluster(site, lambda _: True))
-    dialog = Review(page.feed, proposal, submit.send)
-    if await page.app.push_screen_wait(dialog):
+    proposal = await in_turn(context.feed, submit.prepare, site, source, axes.from_cluster(site, lambda _: True))
+    dialog = Review(context.feed, proposal, submit.send)
+    if await context.app.push_screen_wait(dialog):
         return proposal.submission.run
     return Refusal(source.spec, dialog.refusal) if dialog.refusal else None
 

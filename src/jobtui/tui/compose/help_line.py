@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Callable
 from pathlib import Path
 
 from textual.widgets import Static
 
 from jobtui.model.text import one_line
 from jobtui.services.feed.poller import Feed
-from jobtui.services.plan.completions import Listing, wanted
+from jobtui.services.plan.completions import Listing, Wanted, wanted
 from jobtui.services.plan.compose import Source
 from jobtui.tui.common.background import background
 from jobtui.tui.common.editors import Editor, FieldEditor
@@ -38,17 +40,22 @@ class HelpLine(Static):
             self._said = text
             self.update(content(text))
 
+    def complete(self, field: str, source: Source | None) -> None:
+        origin, upload = (source.origin, source.spec.files.upload) if source else (Path(), "")
+        if self._editor and self._editor.path.endswith(field):
+            self.suggest(lambda line: wanted(field, line, origin, upload))
+
     @background
-    async def complete(self, field: str, source: Source | None) -> None:
+    async def suggest(self, wanted_for: Callable[[str], Wanted | None]) -> None:
         editor = self._editor
-        if not isinstance(editor, FieldEditor) or not editor.path.endswith(field):
+        if not isinstance(editor, FieldEditor):
             return
         line = editor.line_being_typed
-        origin, upload = (source.origin, source.spec.files.upload) if source else (Path(), "")
-        want = wanted(field, line or "", origin, upload)
+        want = wanted_for(line) if line else None
         if not want:
             self._say("")
-            if field == "setup" and (line or "").lstrip().startswith("mod"):  # the list is there when it is wanted
+            is_setup = re.fullmatch(r"(steps\.\d+\.)?setup", editor.path)
+            if is_setup and (line or "").lstrip().startswith("mod"):  # the list is there when it is wanted
                 await self.completer.answer(Listing("modules"))
             return
         if want.listing.kind != "here" and not self.completer.known(want.listing):

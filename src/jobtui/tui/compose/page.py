@@ -24,9 +24,9 @@ from jobtui.services.plan.draft import Assessment, Draft, Drafts, assess, relati
 from jobtui.services.sites.profile_fixes import Refusal
 from jobtui.tui.common.background import background, in_thread, toast
 from jobtui.tui.common.cells import short_path
+from jobtui.tui.common.context import Context
 from jobtui.tui.common.editors import Editor, FieldEditor, problem_words
 from jobtui.tui.common.page import Page
-from jobtui.tui.common.saving import save_as_template
 from jobtui.tui.compose import actions, step_changes
 from jobtui.tui.compose.earlier_drafts import EarlierDrafts
 from jobtui.tui.compose.form import Form
@@ -34,6 +34,7 @@ from jobtui.tui.compose.help_line import HelpLine
 from jobtui.tui.compose.preview import Preview
 from jobtui.tui.compose.refusal_pane import RefusalPane
 from jobtui.tui.compose.repository_tick import RepositoryTick
+from jobtui.tui.compose.saving import save_form
 from jobtui.tui.compose.steps_editor import StepsEditor
 from jobtui.tui.compose.verdict_line import verdict_line
 from jobtui_widgets.toned import content
@@ -361,7 +362,7 @@ class ComposePage(Page):
         if not source:
             return
         try:
-            outcome = await actions.review(self, source, self.site)
+            outcome = await actions.review(Context(self.app, self.feed), source, self.site)
         except InputError as error:
             await self.point_at(error)
             return
@@ -381,8 +382,8 @@ class ComposePage(Page):
         source = await self.valid_source(needs_to_fit=False)
         if not source:
             return
-        if name := await save_as_template(self, source.template.rpartition("/")[2] or source.spec.name, source.spec):
-            self.draft = replace(self.draft, template=name)
+        if saved := await save_form(self, source._replace(file=self.draft.file)):
+            self.draft = replace(self.draft, template=saved[0], answered=saved[1], file="")
             self.change({})
 
     @background

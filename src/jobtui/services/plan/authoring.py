@@ -1,0 +1,198 @@
+"""Writing a template's text: from a form, with new questions, and over an earlier text whose comments stay."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from jobtui.formats import yamlfile
+from jobtui.formats.template import OWN_KEYS, parse_template
+from jobtui.formats.yaml_editing import rewritten
+from jobtui.model.answered import Answer
+from jobtui.model.errors import InputError
+from jobtui.model.fields import Plain, edited, field_at, read_partly, to_plain, value_at
+from jobtui.model.filling import names_in
+from jobtui.model.question import Question
+from jobtui.model.spec import Spec
+from jobtui.model.sweep import Axis, Row, is_name, names_of
+from jobtui.model.template import Settings, Template, answer_of
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.plan import axes
+from jobtui.services.plan.answering import answer
+from jobtui.services.plan.opening import Opened
+
+# The fields that are worth asking for, each with its question's name and type.
+_ASKABLE = {
+    "files.upload": ("code", "folder"),
+    "workdir": ("folder", "folder"),
+    "resources.cpus": ("cpus", "integer"),
+    "resources.memory": ("memory", "text"),
+    "resources.time": ("time", "text"),
+    "resources.gpus.count": ("gpus", "integer"),
+    "resources.nodes": ("nodes", "integer"),
+    "placement.account": ("account", "text"),
+    "container.image": ("image", "text"),
+    "notify.email": ("email", "text"),
+}
+MOST_OFFERED = 20  # names; a pasted program may hold any number of braces
+
+
+class Candidate(NamedTuple):
+    """Something in a spec that can become a question."""
+
+    name: str
+    question: Question
+    changes: Settings = {}  # to the spec, if it does
+    is_unfilled: bool = False  # a {name} that has no value otherwise
+
+
+def candidates(spec: Spec, origin: Path, taken: Sequence[str] = ()) -> list[Candidate]:
+    """`taken` are the names of the questions that there are already."""
+    parts = {"": spec} | {f"steps.{n}.": step for n, step in enumerate(spec.steps)}
+    swept = [each for prefix, part in parts.items() for each in _of_sweep(part, prefix, origin)]
+    given = {"index", *(column for each in swept for column in each.question.columns)}
+    given |= {
+        name + end
+        for part in parts.values()
+        for key in part.sweep
+        for name in names_of(key)
+        for end in ("", "_name", "_stem")
+    }
+    texts = [
+        text
+        for step in spec.resolved_steps()
+        for text in (step.command, step.setup, *step.env.values(), *step.files.inputs)
+    ]
+    unfilled = sorted(names_in(texts) - given, key=lambda name: "\n".join(texts).find(f"{{{name}}}"))
+    found = [*(Candidate(name, Question(type="text"), is_unfilled=True) for name in unfilled[:MOST_OFFERED]), *swept]
+    found += [each for each in _of_fields(spec) if each.name not in given]
+    names = [each.name for each in found]
+    return [each for n, each in enumerate(found) if each.name not in (*taken, *names[:n])]
+
+
+def _of_sweep(part: Spec, prefix: str, origin: Path) -> Iterator[Candidate]:
+    for key, axis in part.sweep.items():
+        field = f"{prefix}sweep.{key}"
+        if axis.table and is_name(key):
+            columns = _columns(axis, origin)
+            changes = {f"{field}.table": f"{{{key}}}"} if axis.key or prefix else {field: ""}
+            yield Candidate(key, Question(type="table", columns=columns), changes)
+        elif (axis.values or axis.range) and is_name(key):
+            yield Candidate(key, _question_for(answer_of(axis)), {field: ""})
+
+
+def _columns(axis: Axis, origin: Path) -> Row:
+    with suppress(InputError):
+        return names_of(next(iter(axes.with_rows(Spec(sweep={"rows": axis}), origin, None).sweep)))
+    return axis.columns
+
+
+def _question_for(values: Answer) -> Question:
+    """The narrowest that takes them."""
+    default = (values,) if isinstance(values, str) else tuple(values)
+    for question in (Question(type="integer"), Question(type="number")):
+        with suppress(ValueError):
+            question.read(values)
+            return replace(question, default=default)
+    return Question(type="text", default=default) if len(default) == 1 else Question(choices=default, default=default)
+
+
+def _of_fields(spec: Spec) -> Iterator[Candidate]:
+    for field, (name, kind) in _ASKABLE.items():
+        if value := value_at(spec, field):
+            plain = {"type": kind, "default": [to_plain(value)], "help": field_at(Spec, field).meta.description}
+            yield Candidate(name, read_partly(Question, plain)[0], {field: f"{{{name}}}"})
+
+
+def with_kind(question: Question, kind: str) -> Question:
+    """`kind` is a type, or the choices with commas between them."""
+    kind = kind.strip()
+    if kind == question.type or kind == ", ".join(question.choices):
+        return question
+    plain = {"choices": kind} if "," in kind else {"type": kind or "text"}
+    changed, problems = read_partly(Question, plain)
+    if problems:
+        raise InputError(f"{problems[0].message}, or list the choices with commas")
+    with suppress(ValueError):
+        changed.read(question.default_answer)
+        changed = replace(changed, default=question.default)
+    return replace(changed, help=question.help)
+
+
+def text_of_form(
+    spec: Spec, description: str, chosen: Sequence[Candidate], base: Opened | None,
+    answers: Mapping[str, Answer], cluster: Cluster,
+) -> str:  # fmt: skip
+    """`base` is the template that the form came from. Only what the form has changed is changed in it."""
+    template = base.template if base else Template("", {})
+    before = (
+        read_partly(Spec, answer(base, answers, cluster).plain)[0] if base and template.questions else template.example
+    )
+    changes = dict(_differences(to_plain(before), to_plain(spec), "", template))
+    for candidate in chosen:
+        changes |= candidate.changes | {f"ask.{candidate.name}": _as_written(candidate.question)}
+    return changed_text(template, changes | {"description": description})
+
+
+def _as_written(question: Question) -> Plain:
+    plain = to_plain(question)
+    return plain | {"default": question.default[0]} if len(question.default) == 1 else plain
+
+
+def _differences(before: Plain, after: Plain, path: str, template: Template) -> Iterator[tuple[str, Plain]]:
+    """As changes to the template. Other values for a question's axis become its default."""
+    name = path.rpartition(".")[2]
+    if before == after:
+        return
+    if re.fullmatch(r"(steps\.\d+\.)?sweep\.\w+", path) and name in template.questions:
+        if after and not isinstance(after, dict):
+            yield f"ask.{name}.default", after[0] if isinstance(after, list) and len(after) == 1 else after
+    elif isinstance(before or {}, dict) and isinstance(after or {}, dict) and not re.search(r"(^|\.)sweep\.", path):
+        before, after = before or {}, after or {}
+        for key in before | after:
+            yield from _differences(before.get(key), after.get(key), f"{path}.{key}".lstrip("."), template)
+    elif path == "steps" and len(before or ()) == len(after or ()):
+        for number, pair in enumerate(zip(before, after, strict=True)):
+            yield from _differences(*pair, f"steps.{number}", template)
+    elif path == "steps":
+        yield path, [_without_answers(step, template) for step in after or ()]
+    else:
+        yield path, after or ""
+
+
+def _without_answers(step: Plain, template: Template) -> Plain:
+    return edited(Spec, step, {f"sweep.{name}": "" for name in template.questions})
+
+
+def changed_text(template: Template, changes: Settings) -> str:
+    """The changes may also name `description` and the parts of `ask`. It raises unless the result is a template."""
+    plain = yamlfile.parse(template.text).plain if template.text else {"version": str(yamlfile.FORMAT_VERSION)}
+    head = {key.strip().lower(): value for key, value in plain.items() if key.strip().lower() in ("version", *OWN_KEYS)}
+    own = {field: value for field, value in changes.items() if field.partition(".")[0] in ("version", *OWN_KEYS)}
+    for name in {field.split(".")[1] for field in own if field.count(".") > 1} & set(template.questions):
+        head["ask"][name] = Question.widen(head["ask"][name])
+    head = edited(Spec, head, own)
+    body = edited(Spec, template.body, {field: value for field, value in changes.items() if field not in own})
+    after = {key: head[key] for key in ("version", *OWN_KEYS) if key in head} | _as_first_written(template, plain, body)
+    text = rewritten(template.text, after) if template.text else yamlfile.dump_plain(after)
+    parse_template(text)
+    return text
+
+
+def _as_first_written(template: Template, written: dict[str, Plain], body: dict[str, Plain]) -> dict[str, Plain]:
+    """A field that has not changed keeps its spelling."""
+    return {
+        key: written[key] if key in written and item == template.body.get(key) else item for key, item in body.items()
+    }
+
+
+def unused_questions(template: Template) -> list[str]:
+    """Those that nothing in the template uses."""
+    used = names_in(template.body) | set(template.settings)
+    used |= {name for question in template.questions.values() for name in question.when}
+    return [name for name, question in template.questions.items() if name not in used and question.kind != "table"]

@@ -1,0 +1,52 @@
+"""From the form's draft to a saved template."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from jobtui.formats.template import parse_template
+from jobtui.model.answered import Answered
+from jobtui.model.errors import InputError
+from jobtui.model.profile import Profile
+from jobtui.services.plan import answering, authoring
+from jobtui.services.plan.compose import Source
+from jobtui.services.plan.opening import Opened, open_template
+from jobtui.store import templates
+from jobtui.tui.common.background import in_thread
+from jobtui.tui.common.page import Page
+from jobtui.tui.common.saving import save_named, template_named
+from jobtui.tui.compose.save_dialog import SaveDialog
+
+
+async def save_form(page: Page, source: Source) -> tuple[str, Answered] | None:
+    """The name that it was saved under, and how the form now stands to that template."""
+    cluster = page.cluster
+    base = await in_thread(_base_of, source, cluster.profile)
+    asked, description = (list(base.template.questions), base.template.description) if base else ([], "")
+    offered = await in_thread(authoring.candidates, source.spec, source.origin, asked)
+    dialog = SaveDialog(cluster.profile.name, await _free_name(page, source), description, offered, asked)
+    if not (saving := await page.app.push_screen_wait(dialog)):
+        return None
+    given = source.answered.answers
+    text = await in_thread(authoring.text_of_form, source.spec, saving.description, saving.chosen, base, given, cluster)
+    if not await save_named(page, saving.name, text):
+        return None
+    saved = Opened(parse_template(text), saving.name)
+    return saving.name, await in_thread(answering.answered_by, saved, source.spec, given, cluster)
+
+
+def _base_of(source: Source, profile: Profile) -> Opened | None:
+    """The template or spec that the form came from, if it can still be read."""
+    with suppress(InputError):
+        if source.template:
+            return Opened(templates.load(templates.find(profile, source.template)), source.template)
+        if source.file:
+            return open_template(source.file, profile)
+    return None
+
+
+async def _free_name(page: Page, source: Source) -> str:
+    """Enter must not hide someone else's template."""
+    name = source.template.rpartition("/")[2] or source.spec.name
+    other = await template_named(page, name)
+    return f"my-{name}" if other and other.origin not in ("user", "project") else name
