@@ -64,7 +64,7 @@ def list_(profile: str | None, as_json: bool) -> None:
 def show(name: str | None, profile: str | None, as_json: bool) -> None:
     """Print a profile, with all that it extends. Nothing in it is run."""
     name = name or common.profile_name(profile)
-    loaded = profiles.load(name, check_trust=False)
+    loaded = profiles.fit_to_show(profiles.load(name, check_trust=False))
     if as_json:
         common.print_json(to_plain(loaded))
     else:
@@ -90,7 +90,9 @@ def show(name: str | None, profile: str | None, as_json: bool) -> None:
     callback=common.assignments,
     help="What only you know: placement.account=lab.",
 )
-@click.option("-y", "--yes", is_flag=True, help="Agree to one tiny trial job, and to a shipped profile for the host.")
+@click.option(
+    "-y", "--yes", is_flag=True, help="Agree to one tiny trial job, a shipped profile and the site's library."
+)
 @force_option
 @json_option
 def add(
@@ -101,6 +103,8 @@ def add(
 
     HOST is an ssh_config alias or user@host:port. Leave it out on a login node.
     """
+    from jobtui.cli.library import bring_in
+    from jobtui.services.libraries import offers
     from jobtui.services.sites.discovery import Adding, with_settings
 
     ssh = {"host": host, "config": ssh_config, "client": client}
@@ -113,7 +117,7 @@ def add(
     if adding.path.exists() and not force:
         raise AlreadyExists(f"you have a profile named {name}", advice="--name gives another name, --force replaces it")
     cluster, path, trouble = adding.run(overwrite=True)
-    cluster.close()
+    click.get_current_context().call_on_close(cluster.close)
     profile = cluster.profile
     found = f"{cluster.scheduler.title} {profile.scheduler_version}".strip()
     common.say(f"added {name}: {found}, {counted(len(profile.gpus), 'GPU model')}; written to {path}")
@@ -121,6 +125,7 @@ def add(
         common.say(profile.description)
     if trouble:
         common.say(f"warning: no job is accepted yet:\n{trouble}\nadd it again with --force --set FIELD=VALUE")
+    bring_in(offers.offered(profile), cluster, yes, can_wait=True)
     if profiles.default_name() != name:
         common.say(f"make it the default with: jobtui profile use {name}")
     if as_json:
@@ -174,9 +179,9 @@ def trust(name: str, yes: bool) -> None:
 @json_option
 def export(name: str | None, profile: str | None, out: Path | None, force: bool, as_json: bool) -> None:
     """Write a profile and its templates as one file, without what is personal or secret."""
-    from jobtui.services.sites.sharing import export_bundle
+    from jobtui.services.libraries.exporting import export_profile
 
-    text = export_bundle(open_cluster(name or profile).profile)
+    text = export_profile(open_cluster(name or profile).profile)
     common.hand_over(text, out, force, as_json)
 
 
@@ -187,16 +192,26 @@ def export(name: str | None, profile: str | None, out: Path | None, force: bool,
 @yes_option
 @json_option
 def import_(file: Path, name: str, force: bool, yes: bool, as_json: bool) -> None:
-    """Show what a shared profile holds, then install it and its templates."""
+    """Show what a shared profile holds, then install it, its templates and the libraries that it names."""
+    from jobtui.cli.library import bring_in
+    from jobtui.services.libraries import offers
     from jobtui.services.sites.sharing import install_bundle, read_bundle
 
     bundle = read_bundle(file)
+    offers.named_by(bundle.profile)  # a source that is refused stops it before anything is written
     common.say(bundle.describe())
     common.agree("Import it?", yes)
     path = install_bundle(bundle, name, force)
     common.say(f"imported {path.stem} with {counted(len(bundle.templates), 'template')} to {path}")
+    added = []
+    if bundle.profile.libraries:
+        cluster = open_cluster(str(path))
+        for clash in offers.name_clashes(cluster.profile):
+            common.say(f"warning: {clash}")
+        added = bring_in(offers.not_added(offers.named_by(cluster.profile)), cluster, yes)
     if as_json:
-        common.print_json({"name": path.stem, "path": str(path), "templates": list(bundle.templates)})
+        facts = {"name": path.stem, "path": str(path), "templates": list(bundle.templates)}
+        common.print_json(facts | ({"libraries": added} if added else {}))
 
 
 @click.command()

@@ -89,6 +89,10 @@ class Profile(Section, frozen=True):
     notify_command: Annotated[str, about("Notify", "Run on this machine when a run ends or first fails", text=True)] = (
         ""
     )
+    libraries: Annotated[
+        dict[str, str],
+        about("Libraries", "Libraries to offer: a git URL, or a folder on this cluster", "lab=/lab/jobs"),
+    ] = {}
     defaults: Annotated[Spec, about("Defaults", "Spec fields that apply unless the spec sets them")] = Spec()
     cpu_jobs: Annotated[Spec, about("CPU jobs", "Further defaults for jobs without GPUs")] = Spec()
     gpu_jobs: Annotated[Spec, about("GPU jobs", "Further defaults for jobs with GPUs")] = Spec()

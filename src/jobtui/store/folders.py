@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+import msgspec
+
 import jobtui_profiles
 from jobtui.model.errors import InputError, Problem
+from jobtui.model.library import Library
 
 Origin = Literal["project", "user", "lab", "shipped", "file"]
+LIBRARY_RECORD = "library.json"
 _STORED = ("*.y*ml", "profiles/*.y*ml", "templates/*.y*ml", "templates/*/*.y*ml")
 
 
 class Folder(NamedTuple):
     origin: Origin
     path: Path
+    library: str = ""
 
 
 class Found(NamedTuple):
@@ -38,6 +44,19 @@ def state_folder() -> Path:
     return Unix("jobtui").user_state_path
 
 
+def libraries_folder() -> Path:
+    return state_folder() / "libraries"
+
+
+def added_libraries() -> list[Library]:
+    """In the order in which they were added, with a site's after the others."""
+    found = []
+    for record in libraries_folder().glob(f"[!.]*/{LIBRARY_RECORD}"):
+        with contextlib.suppress(OSError, msgspec.DecodeError):  # a damaged one can be added again
+            found.append(msgspec.json.decode(record.read_bytes(), type=Library))
+    return sorted(found, key=lambda library: (library.is_site, library.added))
+
+
 def search_path() -> list[Folder]:
     """In order: the first that has a name wins."""
     nearest = next(filter(_is_own, _project_folders()), None)
@@ -45,6 +64,7 @@ def search_path() -> list[Folder]:
         *([Folder("project", nearest)] if nearest else []),
         Folder("user", config_folder()),
         *(Folder("lab", lab) for lab in _lab_folders()),
+        *(Folder("lab", libraries_folder() / library.name, library.name) for library in added_libraries()),
         Folder("shipped", Path(jobtui_profiles.__file__).parent),
     ]
 
@@ -100,7 +120,7 @@ def passed_over() -> list[Problem]:
 def find_files(*subfolders: str) -> list[Found]:
     """Every YAML file in these subfolders along the search path, shadowed ones too."""
     return [
-        Found(path.stem, folder.origin, path)
+        Found(path.stem, folder.origin, path, folder.library)
         for folder in search_path()
         for subfolder in subfolders
         if subfolder or folder.origin != "shipped"
@@ -116,6 +136,18 @@ def not_found(message: str) -> InputError:
 
 def first_of_each(found: list[Found]) -> list[Found]:
     return sorted({file.name: file for file in reversed(found)}.values(), key=lambda file: file.name.lower())
+
+
+def reachable(found: list[Found]) -> list[Found]:
+    """The first of each name. A library's file that is hidden by another goes by LIBRARY/NAME."""
+    first = first_of_each(found)
+    winners = {(file.library, file.name) for file in first}
+    hidden = [file for file in found if file.library and (file.library, file.name) not in winners]
+    return first + first_of_each([file._replace(name=full_name(file)) for file in hidden])
+
+
+def full_name(file: Found) -> str:
+    return f"{file.library}/{file.path.stem}" if file.library else file.name
 
 
 def file_name(name: str) -> str:

@@ -11,13 +11,24 @@ from msgspec.structs import replace
 from jobtui.formats import yamlfile
 from jobtui.model.errors import InputError, Problem, did_you_mean
 from jobtui.model.fields import Plain, merged, set_fields, to_plain
+from jobtui.model.library import without_credentials
 from jobtui.model.profile import Profile, SchedulerName
 from jobtui.model.rules import Rule
 from jobtui.model.spec import Spec
 from jobtui.schedulers import THIS_MACHINE, cluster_schedulers, traits_of
-from jobtui.store import settings
+from jobtui.store import libraries, settings
 from jobtui.store.catalogue import with_catalogue
-from jobtui.store.folders import Found, config_folder, file_name, find_files, first_of_each, not_found, write_new
+from jobtui.store.folders import (
+    Found,
+    config_folder,
+    file_name,
+    find_files,
+    first_of_each,
+    full_name,
+    not_found,
+    reachable,
+    write_new,
+)
 
 # Fields of a profile whose text reaches a shell or a submit file, and those that send the user somewhere.
 _COMMAND_FIELDS = ("tools", "shell", "job_setup", "notify_command", "directives", "work_folder")
@@ -26,7 +37,7 @@ _INNER_COMMAND_FIELDS = (
     ("htcondor", "time_attributes"),
     ("htcondor", "project_attribute"),
 )
-_PLACE_FIELDS = ("ssh", "runs")
+_PLACE_FIELDS = ("ssh", "runs", "libraries")
 
 
 class Untrusted(InputError):
@@ -43,7 +54,7 @@ def _all() -> list[Found]:
 
 
 def available() -> list[Found]:
-    return first_of_each(_all())
+    return reachable(_all())
 
 
 def _own() -> list[Found]:
@@ -56,8 +67,10 @@ def is_path(name: str) -> bool:
 
 
 def find(name: str, shadowed: tuple[Path, ...] = ()) -> Found:
-    """A profile by name, or by the path of its file."""
+    """A profile by name, as LIBRARY/NAME, or by the path of its file."""
     if found := next((file for file in _all() if file.name == name and file.path not in shadowed), None):
+        return found
+    if "/" in name and (found := next((file for file in available() if full_name(file) == name), None)):
         return found
     if is_path(name) or (os.path.isfile(name) and not shadowed):
         path = Path(os.path.abspath(os.path.expanduser(name)))
@@ -101,8 +114,20 @@ def _extended(file: Found, children: tuple[Path, ...], check_trust: bool) -> Pro
     if check_trust and (commands := untrusted_commands(file, profile)):
         raise Untrusted(file, commands)
     profile = replace(profile, name=profile.name or file.name)
-    if not profile.extends:
+    if profile.extends:
+        profile = _over_parent(file, profile, children, check_trust)
+    return _with_way_there(file, profile)
+
+
+def _with_way_there(file: Found, profile: Profile) -> Profile:
+    """A profile that lies on a cluster and names no host is for that cluster, and is reached as its library is."""
+    if not file.library or profile.ssh.host or profile.scheduler == THIS_MACHINE:
         return profile
+    source = libraries.find(file.library).source
+    return replace(profile, ssh=source.ssh) if source.profile else profile
+
+
+def _over_parent(file: Found, profile: Profile, children: tuple[Path, ...], check_trust: bool) -> Profile:
     chain = (*children, file.path)
     parent = _parent(file, profile.extends, chain)
     if parent.path in chain or len(chain) > 20:
@@ -111,7 +136,7 @@ def _extended(file: Found, children: tuple[Path, ...], check_trust: bool) -> Pro
 
 
 def _parent(file: Found, extends: str, chain: tuple[Path, ...]) -> Found:
-    if not is_path(extends):
+    if not is_path(extends) or extends in (full_name(other) for other in _all()):
         return find(extends, shadowed=chain)  # it may extend the one that it shadows
     parent = find(str(file.path.parent / os.path.expanduser(extends)))
     if file.origin == "project" and parent.origin == "file":  # the user did not name this one either
@@ -125,9 +150,13 @@ def active_fields(spec: Spec) -> dict[str, Plain]:
     return {name: value for name, value in to_plain(spec).items() if name not in harmless}
 
 
+def fit_to_show(profile: Profile) -> Profile:
+    return replace(profile, libraries={name: without_credentials(url) for name, url in profile.libraries.items()})
+
+
 def commands_in(profile: Profile, with_places: bool = True) -> str:
     """The parts of a profile that can run something or send the user somewhere, as YAML."""
-    plain = to_plain(profile)
+    plain = to_plain(fit_to_show(profile))
     keys = set(_COMMAND_FIELDS)
     if with_places:
         keys |= {*_PLACE_FIELDS, *(["htcondor"] if profile.htcondor.schedds else [])}

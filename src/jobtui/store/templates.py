@@ -13,37 +13,49 @@ from jobtui.model.template import Template
 from jobtui.store.folders import (
     AlreadyExists,
     Found,
+    added_libraries,
     config_folder,
     file_name,
     find_files,
     first_of_each,
+    full_name,
     not_found,
+    reachable,
     search_path,
     write_new,
 )
 
 
 def _subfolder(profile_name: str) -> str:
-    return f"templates/{quote(profile_name, safe=' +').lstrip('.')}"
+    """A library's profile that another hides is named LIBRARY/NAME, and shares that one's templates."""
+    return f"templates/{quote(profile_name.rpartition('/')[2], safe=' +').lstrip('.')}"
+
+
+def subfolders(profile: Profile) -> list[str]:
+    """Those that hold its templates, in any folder of the search path."""
+    return [*map(_subfolder, filter(None, (profile.name, profile.extends))), "templates"]
 
 
 def _all(profile: Profile) -> list[Found]:
-    names = filter(None, (profile.name, profile.extends))
-    return find_files(*map(_subfolder, names), "templates")
+    return find_files(*subfolders(profile))
 
 
 def available(profile: Profile) -> list[Found]:
-    return first_of_each(_all(profile))
+    return reachable(_all(profile))
 
 
 def shadow_warnings(profile: Profile, file: Found) -> list[Problem]:
-    """Says so if a project's template takes the place of one that the user would get in another folder."""
-    if file.origin != "project":
-        return []
+    """Says so if a template hides a library's, or if a project's hides one that the user would get elsewhere."""
     owner, _, name = file.name.rpartition("/")
+    if file.origin == "shipped" or (owner and file.library):
+        return []
     candidates = find_files(f"templates/{owner}") if owner else _all(profile)
-    hidden = [other.path for other in candidates if other.name == name and other.origin != "project"]
-    return [Problem("", f"{file.path} is used in place of {path}", "warning") for path in hidden[:1]]
+    hidden = [other for other in candidates if other.name == name and other.origin != "project"]
+    if file.origin == "project":
+        return [Problem("", f"{file.path} is used in place of {other.path}", "warning") for other in hidden[:1]]
+    others = dict.fromkeys(full_name(other) for other in hidden if other.library not in ("", file.library))
+    used = full_name(file) if file.library else f"your {name}" if file.origin == "user" else file.path
+    return [Problem("", f"{used} is used in place of {', '.join(others)}", "note")] if others and not owner else []
 
 
 def of_other_profiles(profile: Profile) -> list[Found]:
@@ -57,10 +69,19 @@ def of_other_profiles(profile: Profile) -> list[Found]:
 
 
 def find(profile: Profile, name: str) -> Found:
-    files = {file.name: file for file in (of_other_profiles if "/" in name else available)(profile)}
+    """By NAME, LIBRARY/NAME or PROFILE/NAME."""
+    files = {file.name: file for file in available(profile)}
+    if "/" in name:
+        of_libraries = {full_name(file): file for file in files.values() if file.library}
+        files = {file.name: file for file in of_other_profiles(profile)} | of_libraries
     if name not in files:
-        raise not_found(f"{profile.name} has no template named {name}{did_you_mean(name, files)}")
-    return files[name]
+        advice = (
+            "\nit may be new in a library; `jobtui library update` looks"
+            if added_libraries() or profile.libraries
+            else ""
+        )
+        raise not_found(f"{profile.name} has no template named {name}{did_you_mean(name, files)}{advice}")
+    return files[name]._replace(name=name)
 
 
 def load(file: Found) -> Template:
@@ -94,5 +115,6 @@ def delete(file: Found) -> None:
 
 def own_path(file: Found) -> Path:
     if file.origin not in ("user", "project"):
-        raise InputError(f"{file.name} is a {file.origin} template; save a copy under your own name instead")
+        whose = f"a template of the library {file.library}" if file.library else f"a {file.origin} template"
+        raise InputError(f"{file.name} is {whose}; save a copy under your own name instead")
     return file.path

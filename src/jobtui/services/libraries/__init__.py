@@ -1,0 +1,1 @@
+"""Libraries: reading them, showing what has changed, and publishing to them."""

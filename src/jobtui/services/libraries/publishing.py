@@ -1,0 +1,102 @@
+"""Publishing a template to a library. `prepare` changes nothing, and `send` writes just what was shown."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import posixpath
+from pathlib import Path
+from typing import NamedTuple
+
+from jobtui.formats.text import read_text
+from jobtui.model.library import Files, Library, is_table
+from jobtui.model.profile import Profile
+from jobtui.policy.privacy import without_secrets
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.libraries import access, changes
+from jobtui.services.libraries.changes import Change
+from jobtui.services.sites import template_sharing
+from jobtui.store import libraries, settings, templates
+from jobtui.store.folders import Found, file_name
+
+_LEFT_OUT = "# Left out: "
+
+
+class Publication(NamedTuple):
+    library: Library
+    name: str
+    files: Files
+    changes: list[Change]  # none if the library has all of it already
+    notes: list[str]
+    is_git: bool
+    replaces_other: bool  # it would replace something that was not published from here
+
+    @property
+    def question(self) -> str:
+        if self.replaces_other:
+            return f"Replace the version of {self.name} that {self.library.name} has{', and push' * self.is_git}?"
+        return f"{'Commit and push' if self.is_git else 'Publish'} {self.name} to {self.library.name}?"
+
+    @property
+    def outcome(self) -> str:
+        if not self.changes:
+            return f"{self.library.name} has this version of {self.name} already"
+        return f"{'pushed' if self.is_git else 'published'} {self.name} to {self.library.name} at {self.library.source}"
+
+    def lines(self) -> list[str]:
+        return [*(line for change in self.changes for line in change.lines()), *(f"note: {n}" for n in self.notes)]
+
+
+def prepare(file: Found, library: Library, cluster: Cluster, name: str = "") -> Publication:
+    name = name or file.path.stem
+    exported = template_sharing.export_template(cluster.profile, file)
+    text = exported.removeprefix(template_sharing.HEADING).lstrip("\n")
+    notes = [f"left out: {line.removeprefix(_LEFT_OUT)}" for line in text.splitlines() if line.startswith(_LEFT_OUT)]
+    snapshot = access.read(library.source, cluster)
+    path = _place(name, snapshot.files, cluster.profile)
+    files = {path: text.encode()}
+    for table in _tables_beside(file):
+        rows = read_text(table)
+        files[f"{posixpath.dirname(path)}/{table.name}"] = (cleaned := without_secrets(rows)).encode()
+        notes += [f"left out: part of {table.name}"] * (cleaned != rows)
+    for path, data in files.items():
+        access.check_carried(path, data)
+    changed = changes.between({path: data for path, data in snapshot.files.items() if path in files}, files)
+    if snapshot.is_closed:
+        notes.append(f"only its owner can enter {library.source}; chmod g+rx opens it to its group")
+    own = settings.recall(f"published/{library.name}") or {}
+    replaces_other = any(change.old is not None and own.get(change.path) != _digest(change.old) for change in changed)
+    return Publication(library, name, files, changed, notes, snapshot.is_git, replaces_other)
+
+
+def send(publication: Publication, cluster: Cluster) -> None:
+    """This machine's copy gains these files only. Whatever else has changed there still waits for an update."""
+    library, files = publication.library, publication.files
+    if changed := publication.changes:
+        old = {change.path: change.old for change in changed if change.old is not None}
+        message = f"{'Update' if old else 'Add'} the template {publication.name}"
+        access.write(library.source, cluster, {change.path: files[change.path] for change in changed}, old, message)
+        key = f"published/{library.name}"
+        settings.remember(key, (settings.recall(key) or {}) | {path: _digest(data) for path, data in files.items()})
+    libraries.store(library, libraries.files_of(library.name) | files)
+
+
+def _place(name: str, files: Files, profile: Profile) -> str:
+    """Where the library has it already; else for every profile, as colleagues may call theirs something else."""
+    usual = file_name(name)
+    paths = (f"{folder}/{each}" for folder in templates.subfolders(profile) for each in (usual, f"{name}.yml"))
+    return next((path for path in paths if path in files), f"templates/{usual}")
+
+
+def _tables_beside(file: Found) -> list[Path]:
+    """Those that a question's default names."""
+    questions = templates.load(file).questions.values()
+    defaults = (
+        os.path.normpath(each) for question in questions if question.kind == "table" for each in question.default
+    )
+    beside = (file.path.with_name(each) for each in defaults if "/" not in each and is_table(each))
+    return [table for table in beside if table.is_file()]
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
