@@ -57,7 +57,7 @@ def test_a_file_that_does_not_travel_with_a_spec_is_named():
     Path("t.csv").write_text("a,b\n1,2\n")
     Path("job.yaml").write_text("command: echo\nsweep: {rows: {table: t.csv}}\nfiles: {upload: t.csv}")
     assert "look for t.csv" in jobtui("template", "save", "mine", "job.yaml").stderr
-    assert "# Left out: the sweep table of mine" in jobtui("profile", "export").stdout
+    assert "# Left out: in templates.mine, the sweep table t.csv" in jobtui("profile", "export").stdout
     assert "do not hold t.csv" in jobtui("-p", "slurm", "render", "job.yaml").stderr
 
 

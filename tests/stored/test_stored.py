@@ -41,14 +41,15 @@ def test_a_spec_with_every_field():
 def test_a_profile_and_its_template():
     assert to_plain(profiles.read(profiles.find("lab"))) == as_written("config/profiles/lab.yaml")
     template = templates.load(templates.find(profiles.load("lab"), "train"))
-    assert to_plain(template) == as_written("config/templates/lab/train.yaml")
+    assert to_plain(template.example) == as_written("config/templates/lab/train.yaml")
 
 
 def test_a_shared_profile():
     bundle = sharing.read_bundle(V1 / "lab.jobtui.yaml")
-    assert to_plain(bundle) == as_written("lab.jobtui.yaml")
+    specs = {name: template.example for name, template in bundle.templates.items()}
+    assert to_plain({"profile": bundle.profile, "templates": specs}) == as_written("lab.jobtui.yaml")
     sharing.install_bundle(bundle)
-    assert templates.load(templates.find(profiles.load("shared"), "train")).resources.time == 14400
+    assert templates.load(templates.find(profiles.load("shared"), "train")).example.resources.time == 14400
 
 
 def test_settings_and_the_draft():

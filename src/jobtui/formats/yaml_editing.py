@@ -71,6 +71,20 @@ def commented(text: str, comments: Mapping[str, str]) -> str:
     return text
 
 
+def section_text(text: str, key: str) -> str:
+    """The lines beneath a top-level key, as a text of their own; empty unless they can stand alone."""
+    layout = _layout(text)
+    entry = next((entry for entry in layout.root.entries if entry.key == key and entry.value.style == "block"), None)
+    if not entry or _has_alias(entry.value):
+        return ""
+    indent = layout.column(entry.value.start)
+    return re.sub(rf"(?m)^ {{0,{indent}}}", "", layout.text[layout.line_end(entry.start) + 1 : entry.end + 1])
+
+
+def _has_alias(node: Node) -> bool:
+    return node.kind == "alias" or any(_has_alias(entry.value) for entry in node.entries)
+
+
 def _entry_of(node: Node, field: str) -> Entry | None:
     entries = {entry.key: entry for entry in node.entries}
     key, _, rest = field.partition(".")

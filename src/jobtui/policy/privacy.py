@@ -21,6 +21,7 @@ _PERSONAL_TEXT = re.compile(
 )
 _NAMES_A_DIGEST = re.compile("commit|rev|ref|sha|hash|md5|sum|digest|version|tag|id$", re.IGNORECASE)
 _SHELL_TEXT = ("command", "setup", "cleanup", "node_setup", "job_setup", "option")
+_SAYS = {"url": "webhook"}  # notify.url is a secret, which its own name does not say
 _PROSE = ("description", "help", "comment")
 
 
@@ -54,7 +55,7 @@ def _occurrences(secret: str, text: str) -> Iterator[Span]:
 
 
 class Cleaner:
-    """Takes mail addresses, secrets and these users' names out of one file. `left_out` gains a line for each change."""
+    """Takes mail addresses, secrets and these users' names out of one file. `left_out` names each change."""
 
     def __init__(self, users: Collection[str]) -> None:
         self.users = users
@@ -66,9 +67,7 @@ class Cleaner:
         if isinstance(ask := plain.get(key := _spelled("ask", plain)), dict):
             plain = plain | {key: {name: self._question(name, each, plain) for name, each in ask.items()}}
         self._cleaned(plain, "")  # once to learn the secrets, since one may be repeated where nothing marks it
-        cleaned = self._cleaned(plain, "")
-        self.left_out = list(dict.fromkeys(self.left_out))
-        return cleaned
+        return self._cleaned(plain, "")
 
     def comment(self, text: str) -> str:
         return self._text(text, "comment")
@@ -140,7 +139,7 @@ class Cleaner:
         entries = {"choices": question} if isinstance(question, list) else question
         if not isinstance(entries, dict):
             return question
-        places = [f"{key}={text}" for key, text in _leaves(template) if f"{{{name}}}" in text]
+        places = [f"{_SAYS.get(key, key)}={text}" for key, text in _leaves(template) if f"{{{name}}}" in text]
         places += [f"{option} {{{name}}}" for option in _answers(entries.get(_spelled("option", entries), []))]
         kept = {}
         for key, value in entries.items():
@@ -202,10 +201,3 @@ def _is_secret_parameter(path: str, value: str) -> bool:
     axis = re.search(r"(?:^|\.)sweep\.([^.]+)(?:\.values|\.rows)?(?:\.\d+)?(?:\.(\d+))?$", path, re.IGNORECASE)
     column = int(axis[2] or 0) if axis else 0
     return any(is_secret_setting(name, value) for name in (axis[1].split(",")[column : column + 1] if axis else ()))
-
-
-def impersonal(plain: Plain, users: Collection[str], left_out: list[str]) -> Plain:
-    cleaner = Cleaner(users)
-    cleaned = cleaner.values(plain)
-    left_out += cleaner.left_out
-    return cleaned

@@ -15,9 +15,11 @@ _BASE64 = re.compile(r"[\w+/-]{24,}=*", re.ASCII)
 _HEXADECIMAL = re.compile(r"(?:^|[-_/])[0-9a-f]{8,}(?:$|[-_/])")  # as in a GPU's id
 _READABLE = re.compile(r"[A-Z]?[a-z]{4,}|[A-Z][a-z]{2}|[A-Z]{5,}|\d{4,}")
 _MOST_READABLE = 0.6  # of a random word's characters, about a quarter fall in such runs
-_LEAST_ENTROPY = 3  # bits a character; DNA has 2, and may begin as an Amazon key does
-# The detector lacks these, and they need not look random.
-_OTHER_TOKENS = re.compile(r"\b(?:hf_[A-Za-z0-9]{30,}|sk-[0-9a-f]{32,})")
+_DNA = re.compile("[ACGTUN]+")  # it may begin as an Amazon key does
+# The detector lacks these, or knows only one of their lengths.
+_OTHER_TOKENS = re.compile(
+    r"\b(?:hf_[A-Za-z0-9]{20,}|(?:gh[pousr]_|github_pat_|sk-|xox[abp]-)(?=[a-z_-]{0,40}[A-Z0-9])[\w-]{20,})"
+)
 
 
 @cache
@@ -70,7 +72,7 @@ def spans_by_look(text: str) -> Iterator[Span]:
 def _spans_in(word: str) -> Iterator[Span]:
     for form in _token_forms():
         for found in form.finditer(word):
-            if not word[: found.start()][-1:].isalnum() and entropy(found[0]) > _LEAST_ENTROPY:
+            if not (word[: found.start()][-1:].isalnum() or _DNA.fullmatch(found[0])):
                 yield _whole(word, found, r"[\w.=-]")
     if re.match(r"(?:\w+=)?[/~.$](?!.*[+=])|.*(?<![A-Za-z0-9])_Z[A-Z\d]", word):  # a path, or a symbol of C++
         return

@@ -22,7 +22,7 @@ _HARMLESS_NAME = re.compile(
 )
 _NOT_A_VALUE = re.compile(
     r"|true|false|yes|no|on|off|none|null|removed|\d{1,3}|\d+\.\d+|\W+|<.*>"
-    r"|(\w+[ =])?(\$[{(A-Za-z_\d].*|`.*|\{[\w.]+\}.*)",  # filled in later
+    r"|(\w+[ =])?(\$[{(A-Za-z_].*|\$\d\b.*|`.*|\{[\w.]+\}.*)",  # filled in later
     re.IGNORECASE | re.DOTALL,
 )
 
@@ -30,7 +30,7 @@ _VALUE = r"""(?:(?P<quote>\\?["'])(?P<quoted>[^\n]{0,4000}?)(?P=quote)|(?P<bare>
 _NAME = re.compile(r"(?<![\w$-])(?<!\$\{)-{0,2}[A-Za-z_][\w-]{0,80}", re.ASCII)
 _AFTER_NAME = re.compile(
     rf"""(?P<sign>(?:\\?["']\]?)?[ \t]{{0,20}}[=:][ \t]{{0,20}}|[ \t]{{1,20}}(?:is:? |\\\n\s{{0,40}})?)"""
-    rf"(?:\$\{{\w+:?[-=]|(?i:bearer|basic|token) +)?{_VALUE}"
+    rf"(?:\$\{{\w+:?[-=]|(?i:bearer|basic|token|(?:api-?)?key|oauth|bot|jwt|negotiate) +)?{_VALUE}"
 )
 _EXPRESSION = re.compile(r"[A-Za-z_.]{1,80}[(\[]|(?:args|self|config|cfg|settings)\.")
 _SAME_COMMAND = r"(?:[^\n;&|]|\\\n){0,400}?"
@@ -39,6 +39,7 @@ _IN_COMMAND = [
     for before in (
         rf"\b(?:mysql\w*|mariadb[\w-]*|7za?|unrar)\b{_SAME_COMMAND}\s-p",
         rf"\b(?:sshpass|mongo\w*|(?:docker|podman|apptainer|singularity|az)(?: \w+)? login)\b{_SAME_COMMAND}\s-p ?",
+        rf"\b(?:un)?zip\b{_SAME_COMMAND}\s-P ",
         rf"\bredis-cli\b{_SAME_COMMAND}\s-a ",
         r"\bwandb login(?: +--[\w-]+)* +(?!-)",
         r"\bBearer +(?=[\w.~+/=-]{8})",
@@ -71,7 +72,7 @@ def is_literal(value: str) -> bool:
     return not (is_path or _NOT_A_VALUE.fullmatch(value.strip()))
 
 
-def is_like_a_key(value: str, shortest: int = 16) -> bool:
+def is_like_a_key(value: str, shortest: int = 12) -> bool:
     return len(value) >= shortest and bool(re.fullmatch(r"(?=.*\d)(?=.*[A-Za-z])\S+", value))
 
 
@@ -79,7 +80,9 @@ def is_secret_setting(name: str, value: str) -> bool:
     """A name such as `key` counts if it is that of a variable, or if the value could be one."""
     if not (suspicion := _suspicion(name)) or not is_literal(value):
         return False
-    return suspicion == "sure" or is_like_a_key(value) or bool(_SECRET_VARIABLE.search(name) and not value.isdecimal())
+    if suspicion == "sure" or (_SECRET_VARIABLE.search(name) and not value.isdecimal()):
+        return True
+    return is_like_a_key(value, 6 if name.lower().endswith(("pass", "pw")) else 12)
 
 
 def spans_by_place(text: str) -> Iterator[Span]:

@@ -2,78 +2,109 @@
 
 from __future__ import annotations
 
-import getpass
 import re
+import textwrap
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from msgspec.structs import replace
 
 from jobtui.formats import yamlfile
+from jobtui.formats.template import parse_template
+from jobtui.formats.text import read_text
+from jobtui.formats.yaml_editing import rewritten, section_text
 from jobtui.model.errors import InputError, Problem
 from jobtui.model.fields import Plain, Section, about, merged, read, to_plain
 from jobtui.model.profile import Profile, Ssh
 from jobtui.model.spec import Spec
+from jobtui.model.template import Template
 from jobtui.model.text import printable
 from jobtui.model.units import counted
-from jobtui.policy.privacy import GAP, impersonal
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.plan import compose
+from jobtui.services.sites import login_node, shared_text
 from jobtui.store import profiles, templates
 from jobtui.store.folders import AlreadyExists, file_name, write_private
+from jobtui.transport.base import Prompter
+
+HEADING = "# A jobtui profile and its templates. Import it with: jobtui profile import FILE"
+_VERSION = {"version": str(yamlfile.FORMAT_VERSION)}
 
 
-class Bundle(Section, frozen=True):
+class _BundleFile(Section, frozen=True):
+    login_node: Annotated[str, about("Login node", "Where a profile without a host was exported")] = ""
     profile: Annotated[Profile, about("Profile", "With all that it extends")] = Profile()
-    templates: Annotated[dict[str, Spec], about("Templates", "By name")] = {}
+    templates: Annotated[dict[str, str], about("Templates", "The text of each, by name", text=True)] = {}
+
+
+class Bundle(NamedTuple):
+    profile: Profile
+    templates: dict[str, Template]
+    profile_text: str  # for its comments
+    is_host_open: bool = False  # it names no host and is not for this machine, so its host is a guess, or missing
 
     def describe(self) -> str:
         """What it holds, with everything that could run."""
         profile = self.profile
-        where = f"{profile.scheduler or profile.extends} on {profile.ssh.host or 'this machine'}"
+        host = profile.ssh.host or ("a host that it does not name" if self.is_host_open else "this machine")
         gpus, rules = counted(len(profile.gpus), "GPU model"), counted(len(profile.partitions + profile.qos), "rule")
-        lines = [f"Profile {profile.name}: {where}, {gpus}, {rules}"]
+        lines = [f"Profile {profile.name}: {profile.scheduler or profile.extends} on {host}, {gpus}, {rules}"]
         commands = profiles.commands_in(profile)
         lines += ["It runs or uses:", _indented(commands)] if commands else ["It runs no commands of its own."]
-        for name, spec in self.templates.items():
-            lines += [f"Template {name} runs or uses:", _indented(yamlfile.dump_plain(profiles.active_fields(spec)))]
-        return printable("\n".join([*lines, *gap_lines(to_plain(self))]))
-
-
-def gap_lines(plain: Plain) -> list[str]:
-    """Says where something was taken out, if anything was."""
-    gaps = [path for path, text in _flat(plain).items() if GAP.search(text)]
-    return [f"For you to fill in: {', '.join(gaps)}"] if gaps else []
-
-
-def user_names(profile: Profile) -> set[str]:
-    """The user's, on this machine and on the cluster."""
-    from jobtui.transport.ssh_config import resolve
-
-    return {getpass.getuser(), *([resolve(profile.ssh.host, profile.ssh.config)["user"]] if profile.ssh.host else [])}
+        plains = {name: yamlfile.parse(template.text).body() for name, template in self.templates.items()}
+        for name, plain in plains.items():  # whole, since a question's choice can set any field
+            lines += [f"Template {name} runs or uses:", _indented(yamlfile.dump_plain(plain))]
+        gaps = {"profile.ssh.host": "REMOVED"} if self.is_host_open and not profile.ssh.host else {}
+        return printable(
+            "\n".join([*lines, *shared_text.gap_lines(gaps | {"profile": to_plain(profile), "templates": plains})])
+        )
 
 
 def _indented(text: str) -> str:
-    return "\n".join(f"  {line}" for line in text.splitlines())
+    return textwrap.indent(text.rstrip("\n"), "  ")
 
 
 def export_bundle(profile: Profile) -> str:
-    """An ssh_config alias means nothing to someone else, so the host is given by its real name."""
-    left_out, ssh = ["profile.notify_command"] * bool(profile.notify_command), Ssh()
-    if profile.ssh.host:
-        from jobtui.transport.ssh_config import resolve
-
-        host = resolve(profile.ssh.host, profile.ssh.config)
-        name = f"[{host['hostname']}]" if ":" in host["hostname"] else host["hostname"]
-        ssh = Ssh(f"{name}:{host['port']}".removesuffix(":22"), client=profile.ssh.client)
-        left_out += ["the jump host; set it in your own ssh_config"] * bool(host.jump or host["proxycommand"])
+    """A library's templates stay out, since the profile names its libraries."""
+    users = shared_text.user_names(profile)
+    ssh, left_out = _real_host(profile.ssh)
+    left_out += ["profile.notify_command"] * bool(profile.notify_command)
     shared = replace(profile, extends="", ssh=ssh, notify_command="", compute=replace(profile.compute, trial=""))
-    own = {file.name: templates.load(file) for file in templates.available(profile) if file.origin != "shipped"}
-    left_out += [f"the sweep table of {name}; pass it on too" for name, spec in own.items() if spec.tables()]
-    plain = impersonal(to_plain(Bundle(shared, own)), user_names(profile), left_out)
-    notes = ["A jobtui profile and its templates. Import it with: jobtui profile import FILE"]
-    notes += [f"Left out: {path}" for path in left_out]
-    return "".join(f"# {note}\n" for note in notes) + yamlfile.dump(read(Bundle, plain))
+    text, notes = shared_text.cleaned(rewritten(_own_text(profile), to_plain(shared)), users)
+    left_out += _within("profile", notes)
+    texts = {}
+    for file in templates.available(profile):
+        if file.origin != "shipped" and not file.library:
+            texts[file.name], notes = shared_text.cleaned_template(templates.load(file), users)
+            left_out += _within(f"templates.{file.name}", notes)
+    node = login_node.name_here(profile)
+    whole = _VERSION | ({"login_node": node} if node else {}) | {"profile": yamlfile.parse(text).plain}
+    body = rewritten(f"profile:\n{_indented(text)}\n", whole | ({"templates": texts} if texts else {}))
+    return shared_text.with_heading(HEADING, shared_text.Shared(body, left_out))
+
+
+def _real_host(ssh: Ssh) -> tuple[Ssh, list[str]]:
+    """An ssh_config alias means nothing to someone else. The list says what is left out."""
+    if not ssh.host:
+        return Ssh(), []
+    from jobtui.transport.ssh_config import resolve
+
+    host = resolve(ssh.host, ssh.config)
+    name = f"[{host['hostname']}]" if ":" in host["hostname"] else host["hostname"]
+    left_out = ["the jump host; set it in your own ssh_config"] * bool(host.jump or host["proxycommand"])
+    return Ssh(f"{name}:{host['port']}".removesuffix(":22"), client=ssh.client), left_out
+
+
+def _own_text(profile: Profile) -> str:
+    """Without the marks of a document's start and end, which cannot be indented."""
+    text = next((read_text(file.path) for file in profiles.available() if file.name == profile.name), "")
+    return re.sub(r"(?m)^(?:%YAML.*|---|\.\.\.)(?:\n|\Z| +)", "", text)
+
+
+def _within(path: str, notes: list[str]) -> list[str]:
+    """Each note's field gets the whole path that it has in a bundle."""
+    fields = (re.fullmatch(r"((?:part of|a user name in) )?(\S+)", note) for note in notes)
+    return [f"{f[1] or ''}{path}.{f[2]}" if f else f"in {path}, {note}" for f, note in zip(fields, notes, strict=True)]
 
 
 def _holds_profile(plain: Plain) -> bool:
@@ -89,26 +120,70 @@ def is_bundle(path: Path) -> bool:
 
 def read_bundle(path: Path) -> Bundle:
     """A profile's own file reads as a bundle without templates."""
-    document = yamlfile.load(path)
+    text = read_text(path)
+    document = yamlfile.parse(text, str(path))
     if isinstance(document.plain, dict) and document.plain.keys() & {"command", "steps"}:
         raise InputError(f"{path} is a job, not a profile; import it with: jobtui template import {path}")
-    bundle = document.read(Bundle) if _holds_profile(document.plain) else Bundle(document.read(Profile))
-    profile = replace(bundle.profile, name=bundle.profile.name or re.sub(r"\.jobtui$", "", path.stem))
+    if _holds_profile(document.plain):
+        file, text = _with_templates_as_text(document).read(_BundleFile), section_text(text, "profile")
+    else:
+        file = _BundleFile(profile=document.read(Profile))
+    profile = replace(file.profile, name=file.profile.name or re.sub(r"\.jobtui$", "", path.stem))
     if profiles.is_path(profile.extends):  # its commands would run unseen
         raise InputError(Problem("extends", "a shared profile cannot extend a file; export it first", where=str(path)))
     if not (profile.scheduler or profile.extends):
         raise InputError(Problem("scheduler", "is required: htcondor, slurm or local", where=str(path)))
-    for name in (profile.name, *bundle.templates):
+    for name in (profile.name, *file.templates):
         file_name(name)
-    return replace(bundle, profile=profile)
+    bundle = Bundle(profile, {name: _template(document, name, each) for name, each in file.templates.items()}, text)
+    if login_node.lacks_host(profile) and not login_node.is_here(profile, file.login_node):
+        return _at_host(bundle, file.login_node)._replace(is_host_open=True)
+    return bundle
+
+
+def _with_templates_as_text(document: yamlfile.Document) -> yamlfile.Document:
+    """A bundle may also hold a template's fields."""
+    plain = dict(document.plain)
+    for key, entries in plain.items():
+        if key.strip().lower() == "templates" and isinstance(entries, dict):
+            plain[key] = {
+                name: yamlfile.dump_plain(_VERSION | each) if isinstance(each, dict) else each
+                for name, each in entries.items()
+            }
+    return document._replace(plain=plain)
+
+
+def _template(document: yamlfile.Document, name: str, text: str) -> Template:
+    try:
+        return parse_template(text)
+    except InputError as error:
+        problems = (replace(each, field=f"templates.{name}.{each.field}".rstrip(".")) for each in error.problems)
+        raise InputError(*document.locate(problems)) from None
+
+
+def _at_host(bundle: Bundle, host: str) -> Bundle:
+    return bundle._replace(
+        profile=replace(bundle.profile, ssh=read(Ssh, to_plain(bundle.profile.ssh) | {"host": host}))
+    )
+
+
+def with_host_asked(bundle: Bundle, prompter: Prompter) -> Bundle:
+    """A login node's own name may be known only inside its site, so the user is asked even where there is one."""
+    if not bundle.is_host_open:
+        return bundle
+    guess = bundle.profile.ssh.host
+    question = f"{bundle.profile.name} names no host. Which do you log in to? Give an ssh_config alias or user@host"
+    answer = prompter.ask(f"{question} ({guess or 'this machine'} if left empty):", secret=False)
+    return bundle if answer is None else _at_host(bundle, answer.strip() or guess)._replace(is_host_open=False)
 
 
 def install_bundle(bundle: Bundle, name: str = "", overwrite: bool = False) -> Path:
     """Nothing is written if something would be replaced unasked. The user has seen `describe`."""
     profile = replace(bundle.profile, name=name or bundle.profile.name)
     path = profiles.user_path(profile.name)
-    files = {templates.user_path(profile.name, key): yamlfile.dump(spec) for key, spec in bundle.templates.items()}
-    files[path] = yamlfile.dump(profile)  # last, so that the profile appears only with its templates
+    files = {templates.user_path(profile.name, key): template.text for key, template in bundle.templates.items()}
+    # Last, so that the profile appears only with its templates.
+    files[path] = rewritten(bundle.profile_text, _VERSION | to_plain(profile))
     taken = [str(file) for file, text in files.items() if file.exists() and file.read_bytes() != text.encode()]
     if taken and not overwrite:
         raise AlreadyExists(
@@ -142,13 +217,7 @@ def _outcome(verdict: compose.Verdict, cluster: Cluster) -> dict[str, str]:
         chosen = {"placement.qos": step.placing.qos, "placement.partition": ",".join(step.placing.partitions)}
         chosen["resources.gpus.models"] = ", ".join(model.name for model in step.placing.gpu_models)
         spec = replace(step.spec, sweep={}, resources=merged(cluster.profile.assumed, step.spec.resources))
-        fields = _flat(to_plain(spec)) | {field: value for field, value in chosen.items() if value}
+        fields = shared_text.flat(to_plain(spec)) | {field: value for field, value in chosen.items() if value}
         prefix = f"steps.{step.name}." if len(verdict.steps) > 1 else ""
         facts |= {prefix + field: value for field, value in fields.items()}
     return facts
-
-
-def _flat(plain: Plain, prefix: str = "") -> dict[str, str]:
-    if isinstance(plain, dict):
-        return {path: value for key, item in plain.items() for path, value in _flat(item, f"{prefix}{key}.").items()}
-    return {prefix[:-1]: ", ".join(map(str, plain)) if isinstance(plain, list) else " ".join(plain.split())}

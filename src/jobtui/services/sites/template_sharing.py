@@ -1,4 +1,4 @@
-"""One template as a file to hand to someone else. It is a spec, so it can also be submitted as it is."""
+"""One template as a file to hand to someone else. It is still a template, so it can also be submitted as it is."""
 
 from __future__ import annotations
 
@@ -6,36 +6,33 @@ from pathlib import Path
 from typing import NamedTuple
 
 from jobtui.formats import yamlfile
+from jobtui.formats.template import load_template
 from jobtui.formats.text import read_text
 from jobtui.model.errors import InputError
-from jobtui.model.fields import read, to_plain
 from jobtui.model.profile import Profile
-from jobtui.model.spec import Spec
-from jobtui.model.text import one_line, printable
-from jobtui.policy.privacy import impersonal
-from jobtui.services.sites import sharing
+from jobtui.model.text import printable
+from jobtui.services.sites import shared_text, sharing
 from jobtui.store import templates
 from jobtui.store.folders import Found
 
-HEADING = "# A jobtui template. Import it with: jobtui template import FILE"
+HEADING = shared_text.TEMPLATE_HEADING
 SUFFIX = ".template.yaml"
 
 
 class SharedTemplate(NamedTuple):
     name: str
-    spec: Spec
+    text: str
+    left_out: list[str]
 
     def describe(self) -> str:
         """All of it, since it is short."""
-        return printable("\n".join([yamlfile.dump(self.spec).rstrip(), *sharing.gap_lines(to_plain(self.spec))]))
+        gaps = shared_text.gap_lines(yamlfile.parse(self.text).plain)
+        return printable("\n".join([self.text.rstrip(), *(f"Left out: {note}" for note in self.left_out), *gaps]))
 
 
 def export_template(profile: Profile, file: Found) -> str:
-    spec = templates.load(file)
-    left_out = [f"the sweep table {Path(table).name}; pass it on too" for table in spec.tables()]
-    plain = impersonal({"template": to_plain(spec)}, sharing.user_names(profile), left_out)["template"]
-    notes = [f"# Left out: {one_line(note.replace('template.', '', 1))}" for note in left_out]
-    return "\n".join([HEADING, *notes, yamlfile.dump(read(Spec, plain))])
+    shared = shared_text.cleaned_template(templates.load(file), shared_text.user_names(profile))
+    return shared_text.with_heading(HEADING, shared)
 
 
 def is_shared_template(path: Path) -> bool:
@@ -49,4 +46,4 @@ def read_template(path: Path) -> SharedTemplate:
     """Any spec will do. It is named after its file."""
     if sharing.is_bundle(path):
         raise InputError(f"{path} is a shared profile; import it with: jobtui profile import {path}")
-    return SharedTemplate(path.stem.removesuffix(".template"), yamlfile.load(path).read(Spec))
+    return SharedTemplate(path.stem.removesuffix(".template"), *shared_text.without_heading(load_template(path).text))
