@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from jobtui.cli import common
+from jobtui.cli import common, people
 from jobtui.model.errors import InputError
 from jobtui.model.group import Group
 from jobtui.model.job import FINAL
 from jobtui.model.measures import as_time, ended_at, jobs_of, measure, used_of
+from jobtui.model.people import Whose
 from jobtui.model.units import Duration, Size
 from jobtui.policy.brief import standing
 
@@ -54,6 +55,8 @@ def warn(message: str) -> None:
 @click.option("--name", default="", help="Part of a name, a pattern with * and ?, or an id.")
 @click.option("--state", "states", multiple=True, type=click.Choice(_STATES, case_sensitive=False))
 @click.option("--label", "labels", multiple=True, metavar="KEY=VALUE", callback=_labels, help="With this label.")
+@people.user_option
+@people.account_option
 @click.option("--limit", type=click.IntRange(1), help="Only the last few.")
 @click.option(
     "--plot",
@@ -66,19 +69,32 @@ def warn(message: str) -> None:
 @common.json_option
 def history(
     profile: str | None, since: int | None, until: int | None, name: str, states: tuple[str, ...],
-    labels: dict[str, str], limit: int | None, plot: str | None, as_csv: bool, as_json: bool,
+    labels: dict[str, str], user: str | None, account: str | None, limit: int | None, plot: str | None, as_csv: bool,
+    as_json: bool,
 ) -> None:  # fmt: skip
     """List ended runs: their waits, and what they used of what they asked for."""
     from jobtui.formats import report
+    from jobtui.services.status import others
     from jobtui.services.status.history import load
 
     if as_csv + as_json + bool(plot) > 1:
         raise InputError("choose one of --csv, --json and --plot")
     if since is not None and until is not None and since > until:
         raise InputError("--since is later than --until")
-    groups = load(common.open_cluster(profile), since, until, name, states, labels, warn)[:limit]
-    if as_csv or as_json:
-        sys.stdout.write((report.as_csv if as_csv else report.as_json)(groups))
+    whose, survey = Whose.named(user, account), None
+    if whose and labels:
+        raise InputError("--label cannot go with --user or --account: labels are in each user's own records")
+    if whose:
+        survey = others.ended(common.open_cluster(profile), whose, since, until, name, states)
+        for warning in survey.warnings:
+            warn(warning)
+    groups = survey.groups if survey else load(common.open_cluster(profile), since, until, name, states, labels, warn)
+    groups = groups[:limit]
+    if survey and as_json:
+        runs = list(map(report.run_record, groups))
+        common.print_json({"runs": runs, "people": survey.people, "hidden": survey.is_hidden})
+    elif as_csv or as_json:
+        sys.stdout.write(report.as_csv(groups, with_owners=bool(whose)) if as_csv else report.as_json(groups))
     elif not groups:
         common.say("no ended run fits")
     elif plot:
@@ -86,6 +102,9 @@ def history(
 
         sweep = next((group for group in groups if group.count > 1), groups[0])
         _print_charts(charts.timeline(sweep) if plot == "timeline" else getattr(charts, plot)(groups))
+    elif survey:
+        common.print_table(["user", *_HEADER.split()], ([group.lead.owner, *_row(group)] for group in groups))
+        people.print_people(survey.people, of_queue=False)
     else:
         common.print_table(_HEADER.split(), map(_row, groups))
 
@@ -95,8 +114,8 @@ def _row(group: Group) -> list[object]:
     return [
         group.id, group.name, standing(group), time.strftime("%Y-%m-%dT%H:%M", time.localtime(ended_at(group))), m.jobs,
         as_time(m.wait), used_of(m.longest, m.time_limit, Duration), as_time(m.turnaround), m.attempts, m.preemptions,
-        "" if m.cpu_use is None else f"{m.cpu_use:.0%}", used_of(m.memory_used, m.memory, Size), f"{m.cpu_hours:.2f}",
-        f"{m.gpu_hours:.2f}" if m.gpu_hours else "",
+        "" if m.cpu_use is None else f"{m.cpu_use:.0%}", used_of(m.memory_used, m.memory, Size),
+        *people.hours(m.cpu_hours, m.gpu_hours),
     ]  # fmt: skip
 
 

@@ -6,6 +6,9 @@ import click
 
 from jobtui.api.run import Run
 from jobtui.cli.common import open_connection
+from jobtui.services.cluster.connection import Cluster
+from jobtui.services.status.finding import NotYours
+from jobtui.services.status.selection import Selection
 
 task_option = click.option("--task", metavar="INDEX|KEY", help="Which task of a sweep.")
 tries_option = click.option(
@@ -20,3 +23,12 @@ step_option = click.option("--step", help="Which step of a workflow.")
 def open_run(id: str, profile: str | None, exact: bool = False) -> Run:
     """A command that changes or destroys something asks for `exact`, and then nothing is guessed."""
     return open_connection(profile).run(id, exact=exact)
+
+
+def look_at(id: str, profile: str | None) -> tuple[Cluster, Selection]:
+    """For a command that only reads, and so takes another user's job too."""
+    try:
+        run = open_run(id, profile)
+    except NotYours as anothers:
+        return anothers.cluster, anothers.found
+    return run.cluster, run.selection()

@@ -7,7 +7,7 @@ import click
 from jobtui.api.run import Run
 from jobtui.cli import common
 from jobtui.cli.common import json_option, profile_option, yes_option
-from jobtui.cli.ids import open_run, step_option, task_option
+from jobtui.cli.ids import look_at, open_run, step_option, task_option
 from jobtui.model.errors import InputError
 from jobtui.model.group import Group, Task
 from jobtui.model.text import printable
@@ -30,17 +30,19 @@ _WAITING = {True: "Waiting will help.", False: "Waiting will not help.", None: "
 @yes_option
 @json_option
 def why(id: str, profile: str | None, task: str | None, step: str | None, fix: bool, yes: bool, as_json: bool) -> None:
-    """Say why a job waits, is held or failed, and what would help."""
-    run = open_run(id, profile, exact=fix)
-    cluster, found = run.cluster, narrowed(run.cluster, run.selection(), task, step)
+    """Say why a job waits, is held or failed, and what would help. It may be a colleague's."""
+    to_fix = open_run(id, profile, exact=True) if fix else None
+    cluster, found = (to_fix.cluster, to_fix.selection()) if to_fix else look_at(id, profile)
+    found = narrowed(cluster, found, task, step)
     chosen = service.subject(found.group, found.part) if found.part else None
     diagnosis = service.explain(cluster, found.group, chosen)
     if not as_json:
         click.echo(printable(_text(diagnosis, offers_fix=not fix)))
-    done = _apply(run, found.group, chosen, diagnosis, yes) if fix else {}
+    done = _apply(to_fix, found.group, chosen, diagnosis, yes) if to_fix else {}
     if as_json:
         about = chosen or service.subject(found.group)
         job = {"id": about.job.id, "task": about.number, "state": about.job.state, "reason": about.job.reason}
+        job |= {"owner": about.job.owner} if about.job.owner else {}
         common.print_json(job | {key: getattr(diagnosis, key) for key in _KEYS} | _outlook(diagnosis) | done)
 
 

@@ -47,6 +47,7 @@ def run_record(group: Group) -> dict[str, object]:
         "partition": ",".join(sorted({job.partition for job in jobs} - {""})),
         **measured,
         "ended": ended_at(group) or None,
+        **({"owner": group.lead.owner} if group.lead.owner else {}),
     }
 
 
@@ -54,11 +55,11 @@ def as_json(groups: Sequence[Group]) -> str:
     return json.dumps(list(map(run_record, groups)), indent=2) + "\n"
 
 
-def as_csv(groups: Sequence[Group]) -> str:
-    text = io.StringIO()
+def as_csv(groups: Sequence[Group], with_owners: bool = False) -> str:
+    text, columns = io.StringIO(), (*COLUMNS, "owner") if with_owners else COLUMNS
     writer = csv.writer(text)
-    writer.writerow(COLUMNS)
-    writer.writerows([_cell(key, record[key]) for key in COLUMNS] for record in map(run_record, groups))
+    writer.writerow(columns)
+    writer.writerows([_cell(key, record[key]) for key in columns] for record in map(run_record, groups))
     return text.getvalue()
 
 

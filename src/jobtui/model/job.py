@@ -26,6 +26,16 @@ class JobId(Struct, frozen=True):
     place: str = ""  # the schedd or cluster, where that is not the usual one
 
 
+class Allocated(Struct, frozen=True, gc=False):
+    """What a job has held, on all its nodes and in all its attempts."""
+
+    cpu_seconds: int = 0
+    gpu_seconds: int = 0
+
+    def __add__(self, other: Allocated | None) -> Allocated:
+        return Allocated(self.cpu_seconds + other.cpu_seconds, self.gpu_seconds + other.gpu_seconds) if other else self
+
+
 class Job(Struct, frozen=True, gc=False, omit_defaults=True):
     """Times are epoch seconds and sizes MiB. None or an empty string means that the scheduler did not say."""
 
@@ -79,6 +89,8 @@ class Job(Struct, frozen=True, gc=False, omit_defaults=True):
     waiting: tuple[tuple[int, int, int], ...] = ()  # (start, stop, step) ranges, if it stands for many array tasks
     cpus_used: float | None = None  # the most at a time; this and the next come from its samples, for History
     gpu_use: float | None = None  # the mean share
+    owner: str = ""  # only of a job that was chosen among everyone's; it has no `run`, and is only looked at
+    allocated: Allocated | None = None  # of such a job, by the scheduler's own count
 
     @property
     def count(self) -> int:
@@ -160,6 +172,11 @@ class Job(Struct, frozen=True, gc=False, omit_defaults=True):
         if not self.waiting:
             return self
         return replace(self, id=f"{self.group}_{index}{self.suffix}", index=index, waiting=(), own_id="")
+
+    def owned_by(self, owner: str, seconds: int, nodes: int = 1) -> Job:
+        """As one of everyone's jobs. `nodes` is for a scheduler that gives `cpus` and `gpus` for each node."""
+        allocated = Allocated((self.cpus or 1) * nodes * seconds, (self.gpus or 0) * nodes * seconds)
+        return replace(self, owner=owner, allocated=allocated, run="", step="", offset=0)
 
     def elapsed(self, now: float) -> int | None:
         if self.started is None or (self.ended is None and self.state != "running"):

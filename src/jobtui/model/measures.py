@@ -43,8 +43,16 @@ def overhead(job: Job, nominal: float) -> float | None:
     return None if whole is None else max(0, whole - nominal)
 
 
-def held_hours(job: Job, units: int | None) -> float:
-    """CPU-hours or GPU-hours that were allocated, over all attempts."""
+def cpu_hours(job: Job) -> float:
+    return job.allocated.cpu_seconds / 3600 if job.allocated else _held_hours(job, job.cpus or 1)
+
+
+def gpu_hours(job: Job) -> float:
+    return job.allocated.gpu_seconds / 3600 if job.allocated else _held_hours(job, job.gpus)
+
+
+def _held_hours(job: Job, units: int | None) -> float:
+    """Those that were allocated, over all attempts."""
     return (units or 0) * ((run_time(job) or 0) + (job.lost_seconds or 0)) / 3600
 
 
@@ -116,8 +124,8 @@ def measure(jobs: Sequence[Job]) -> Measures:
         cpu_use=_cpu_use(jobs),
         memory=largest.memory,
         memory_used=_highest(job.memory_used for job in jobs),
-        cpu_hours=sum(held_hours(job, job.cpus or 1) for job in jobs),
-        gpu_hours=sum(held_hours(job, job.gpus) for job in jobs),
+        cpu_hours=sum(map(cpu_hours, jobs)),
+        gpu_hours=sum(map(gpu_hours, jobs)),
         ended=_highest(job.ended for job in jobs),
     )
 

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from jobtui.model.analysis import Analysis
 from jobtui.model.job import Job, JobId, unfamiliar
+from jobtui.model.people import Whose
 from jobtui.model.profile import Profile
 from jobtui.model.run_id import is_run_id
 from jobtui.model.spec import Spec
@@ -43,8 +44,13 @@ def doubts(tool: str, jobs: Sequence[Job], malformed: int, rest: str) -> tuple[s
     return tuple(filter(None, warnings))
 
 
+def release_in(text: str) -> str:
+    return "".join(re.findall(r"\d+\.\d+\.\d+", text)[:1])
+
+
 class Queries(ABC):
     environment = ""  # sh text that its tools need first
+    version_command: tuple[str, ...] = ()
     has_accounting = True  # False once the site is known to keep no history of ended jobs
 
     def __init__(self, profile: Profile, transport: Transport) -> None:
@@ -95,15 +101,30 @@ class Queries(ABC):
 
     def version(self) -> str:
         """Its release, such as 24.11.5; empty if it has none."""
-        return ""
+        return release_in(self.commands.run(*self.version_command).text) if self.version_command else ""
 
     def lookup(self, groups: Sequence[Job], since: int) -> list[Job]:
         """What became of the jobs of these groups, which were still queued at `since`, with their usage."""
         return []
 
-    def history(self, since: int, until: int, limit: int) -> Listing:
-        """This user's jobs that ended in this time, with their usage. It stops near `limit`, keeping the newest."""
+    def history(self, since: int, until: int, limit: int, whose: Whose | None = None) -> Listing:
+        """This user's jobs that ended in this time, with their usage. It stops near `limit`, keeping the newest.
+
+        With `whose` it chooses among everyone's, as `queue_of` does.
+        """
         return Listing([])
+
+    def queue_of(self, whose: Whose) -> Listing:
+        """Among everyone's jobs, each with its `owner` and what it was `allocated`. Nothing of it is kept."""
+        return Listing([])
+
+    def with_earlier_attempts(self, queued: list[Job]) -> list[Job]:
+        """Jobs from `queue_of`, for a scheduler whose queue counts only the present attempt."""
+        return queued
+
+    def hides_others(self, ended: bool) -> bool:
+        """Whether the site keeps other users' jobs out of its queue, or out of its history."""
+        return False
 
     def is_making_jobs(self, groups: Sequence[Job]) -> bool:
         """Whether one of these groups has jobs that are yet to appear in the queue."""

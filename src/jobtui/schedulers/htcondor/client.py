@@ -10,8 +10,10 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 
 from jobtui.model.errors import InputError
+from jobtui.model.people import Whose
 from jobtui.model.profile import Profile
 from jobtui.schedulers.commands import Commands
+from jobtui.schedulers.queries import release_in
 
 # A string may hold tabs and line breaks, which condor_q prints raw.
 FIELD, RECORD = "\x1f", "\x1e"
@@ -49,6 +51,7 @@ def has_bindings() -> bool:
 class Client:
     def __init__(self, commands: Commands, profile: Profile) -> None:
         self.commands = commands
+        self._project_attribute = profile.htcondor.project_attribute.lstrip("+")
         wanted, tools = profile.htcondor.client, profile.tools
         has_tools = bool(tools.folder or tools.setup or tools.commands or shutil.which("condor_q"))
         self.uses_bindings = wanted == "bindings" or (
@@ -59,6 +62,17 @@ class Client:
         if self.uses_bindings:
             program = [sys.executable, os.path.join(os.path.dirname(__file__), "bindings.py")]
             commands.stand_ins |= {f"condor_{tool}": [*program, tool] for tool in _BOUND_TOOLS.split()}
+
+    def constraint_for(self, whose: Whose) -> str:
+        terms = [f"Owner == {quoted(whose.user)}"] if whose.user else []
+        if whose.account and self._project_attribute:
+            terms.append(f"{self._project_attribute} == {quoted(whose.account)}")
+        elif whose.account:  # older submit files set only the second, as GROUP.USER
+            group = quoted(whose.account)
+            terms.append(f'(AcctGroup == {group} || AccountingGroup == strcat({group}, ".", Owner))')
+        if whose.job:
+            terms.append(f"(ClusterId == {whose.job.group} || DAGManJobId =?= {whose.job.group})")
+        return " && ".join(terms)
 
     def table(self, tool: str, attributes: Sequence[str], *options: str) -> str:
         """Each attribute evaluated in each ad, between FIELD and RECORD marks."""
@@ -77,5 +91,4 @@ class Client:
         return self.commands.attempt("condor_config_val", name).text.strip()
 
     def version(self) -> str:
-        match = re.search(r"\d+\.\d+\.\d+", self.commands.run("condor_version").text)
-        return match[0] if match else ""
+        return release_in(self.commands.run("condor_version").text)

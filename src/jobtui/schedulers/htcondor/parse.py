@@ -72,6 +72,8 @@ class _EndedAd(_Ad, gc=False):
 ATTRIBUTES = _Ad.__struct_fields__
 _EXIT_CODE = "ifThenElse(InteractiveJob =?= true, 0, ExitCode)"  # leaving a session kills its placeholder job
 ENDED_ATTRIBUTES = tuple(_EXIT_CODE if name == "ExitCode" else name for name in _EndedAd.__struct_fields__)
+OWNER_ATTRIBUTES = ("Owner", "JobUniverse", "MinHosts", "RemoteWallClockTime")  # before either of those
+_ON_ACCESS_POINT = ("7", "12")  # universes that take nothing of the pool; DAGMan runs in one
 
 _SHARED_ATTRIBUTES = attrgetter(
     "JobStatus", "JobBatchName", "Cmd", "RequestCpus", "RequestMemory", "RequestGpus", "AllowedExecuteDuration",
@@ -118,14 +120,17 @@ def _word(text: str) -> str:
     return "" if text in ("undefined", "error", "/dev/null") else text
 
 
-def parse_jobs(table: str, schedd: str = "", suffix: str = "") -> Listing:
-    """Rows of ATTRIBUTES or ENDED_ATTRIBUTES. `suffix` tells ids apart where there are several schedds."""
+def parse_jobs(table: str, schedd: str = "", suffix: str = "", owned_at: float | None = None) -> Listing:
+    """Rows of ATTRIBUTES or ENDED_ATTRIBUTES. `suffix` tells ids apart where there are several schedds.
+
+    With `owned_at`, the time on the cluster, each row starts with OWNER_ATTRIBUTES.
+    """
     reader, jobs, malformed = _Reader(schedd, suffix), [], 0
     *records, rest = table.split(RECORD)
     for record in records:
         values = record.split(FIELD)
         try:
-            jobs.append(reader.job(_Ad(*values) if len(values) == len(ATTRIBUTES) else _EndedAd(*values)))
+            jobs.append(reader.job(values) if owned_at is None else reader.owned_job(values, owned_at))
         except (TypeError, ValueError):
             malformed += 1
     return Listing(jobs, doubts("HTCondor", jobs, malformed, rest))
@@ -138,7 +143,15 @@ class _Reader:
         self._alike: dict[tuple[str, ...], Job] = {}
         self.host = _Memo(lambda slot: _word(slot).rpartition("@")[2])
 
-    def job(self, ad: _Ad) -> Job:
+    def owned_job(self, values: list[str], now: float) -> Job:
+        """RemoteWallClockTime grows only as an attempt ends."""
+        owner, universe, hosts, past, *rest = values
+        job = self.job(rest)
+        seconds = (self.number[past] or 0) + ((job.elapsed(now) or 0) if job.state == "running" else 0)
+        return job.owned_by(self.word[owner], 0 if universe in _ON_ACCESS_POINT else seconds, self.number[hosts] or 1)
+
+    def job(self, values: list[str]) -> Job:
+        ad = _Ad(*values) if len(values) == len(ATTRIBUTES) else _EndedAd(*values)
         # An ended job lingers in the queue for a moment, and DAGMan's exit removes any node that is still there.
         if ad.TerminationPending == "true" and ad.JobStatus == _REMOVED:
             ad.JobStatus = _COMPLETED

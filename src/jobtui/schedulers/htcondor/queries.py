@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from jobtui.model.analysis import Analysis
 from jobtui.model.errors import ClusterError, ConnectionLost, LoginFailed
 from jobtui.model.job import ACTIVE, Job, JobId
+from jobtui.model.people import Whose
 from jobtui.model.profile import Profile
 from jobtui.model.usage import Use
 from jobtui.schedulers.htcondor import causes, events, ids, parse, resubmit, running
@@ -35,18 +36,30 @@ class _Schedd:
         self.jobs: dict[str, Job] = {}
         self.asked = self.asked_in_full = 0.0
 
-    def selection(self, constraint: str = "") -> list[str]:
-        mine = f"Owner == {quoted(self.client.commands.transport.login.user)}"
-        return [*schedd_option(self.name), "-constraint", f"{mine} && ({constraint})" if constraint else mine]
+    def selection(self, constraint: str = "", whose: Whose | None = None) -> list[str]:
+        chosen = self.client.constraint_for(whose or Whose(self.client.commands.transport.login.user))
+        return [*schedd_option(self.name), "-constraint", f"{chosen} && ({constraint})" if constraint else chosen]
 
-    def ask(self, constraint: str = "") -> Listing:
-        table = self.client.table("condor_q", parse.ATTRIBUTES, "-allusers", *self.selection(constraint))
-        return parse.parse_jobs(table, self.name, self.suffix)
+    def _jobs(self, tool: str, attributes: Sequence[str], options: list[str], whose: Whose | None) -> Listing:
+        table = self.client.table(tool, (*parse.OWNER_ATTRIBUTES, *attributes) if whose else attributes, *options)
+        owned_at = time.time() + self.client.commands.transport.login.clock_offset if whose else None
+        return parse.parse_jobs(table, self.name, self.suffix, owned_at)
 
-    def history(self, constraint: str, since: int, *options: str) -> list[Job]:
+    def ask(self, constraint: str = "", whose: Whose | None = None) -> Listing:
+        if self._is_ruled_out(whose):
+            return Listing([])
+        return self._jobs("condor_q", parse.ATTRIBUTES, ["-allusers", *self.selection(constraint, whose)], whose)
+
+    def _is_ruled_out(self, whose: Whose | None) -> bool:
+        """Each schedd numbers its own jobs."""
+        return bool(whose and whose.job and whose.job.place != self.suffix.removeprefix("@"))
+
+    def history(self, constraint: str, since: int, *options: str, whose: Whose | None = None) -> list[Job]:
+        if self._is_ruled_out(whose):
+            return []
         bounds = ["-since", f"EnteredCurrentStatus < {since}", "-scanlimit", HISTORY_SCAN_LIMIT, *options]
-        table = self.client.table("condor_history", parse.ENDED_ATTRIBUTES, *self.selection(constraint), *bounds)
-        jobs, warnings, _ = parse.parse_jobs(table, self.name, self.suffix)
+        chosen = self.selection(constraint, whose)
+        jobs, warnings, _ = self._jobs("condor_history", parse.ENDED_ATTRIBUTES, [*chosen, *bounds], whose)
         if warnings and not jobs:
             raise ClusterError(warnings[0])
         return jobs
@@ -68,6 +81,8 @@ class _Schedd:
 
 
 class HTCondorQueries(Queries):
+    version_command = ("condor_version",)
+
     def __init__(self, profile: Profile, transport: Transport) -> None:
         super().__init__(profile, transport)
         self.client = Client(self.commands, profile)
@@ -83,9 +98,6 @@ class HTCondorQueries(Queries):
             return False
         self.schedds = [*self.schedds, _Schedd(self.client, place, f"@{place}")]
         return True
-
-    def version(self) -> str:
-        return self.client.version()
 
     def read_id(self, text: str) -> JobId | None:
         return ids.read_id(text)
@@ -109,9 +121,16 @@ class HTCondorQueries(Queries):
             lambda schedd: Listing(list(schedd.jobs.values()), (f"{schedd.name} does not answer; its rows are stale",)),
         )
 
-    def history(self, since: int, until: int, limit: int) -> Listing:
+    def queue_of(self, whose: Whose) -> Listing:
         return self._from_all(
-            lambda schedd: Listing(schedd.history(f"EnteredCurrentStatus <= {until}", since, "-limit", str(limit))),
+            lambda schedd: schedd.ask(whose=whose),
+            lambda schedd: Listing([], (f"{schedd.name} does not answer; its jobs are missing",)),
+        )
+
+    def history(self, since: int, until: int, limit: int, whose: Whose | None = None) -> Listing:
+        has_ended = f"EnteredCurrentStatus <= {until}"
+        return self._from_all(
+            lambda schedd: Listing(schedd.history(has_ended, since, "-limit", str(limit), whose=whose)),
             lambda schedd: Listing([], (f"{schedd.name} does not answer; its history is missing",)),
         )
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from jobtui.model.errors import ClusterError
-from jobtui.model.job import Job
+from jobtui.model.job import Allocated, Job
 from jobtui.model.text import one_line
 from jobtui.schedulers.slurm.causes import with_cause
 from jobtui.schedulers.slurm.ids import split_id
@@ -30,6 +30,7 @@ FIELDS = (
     "JobName",
 )  # fmt: skip
 NEWER_FIELDS = ("SubmitLine", "Restarts", "StdOut", "StdErr")  # an older sacct refuses some of them
+OWNER_FIELDS = ("User", "ElapsedRaw")
 
 _RECORD_START = re.compile(rf"\n(?=\d[^\n{FIELD}]*{FIELD})")  # a name or a submit line may hold line breaks
 _RUN_FILE = re.compile(r"/slurm/([\w-]+)/(?:[\w-]+\.(?:sbatch|sh)\b|native/|logs/%)")
@@ -81,7 +82,7 @@ def _job(record: Record, steps: list[Record], schedd: str, suffix: str) -> Job:
     cpus, memory, gpus, gpu_model = allocation(record["AllocTRES"] or record["ReqTRES"])
     node, restarts = as_text(record["NodeList"]), record.get("Restarts", "")
     run_file = _RUN_FILE.search(record.get("StdOut", "")) or _RUN_FILE.search(record.get("SubmitLine", ""))
-    return Job(
+    job = Job(
         id=record["JobID"] + suffix,
         group=group,
         index=index,
@@ -112,6 +113,9 @@ def _job(record: Record, steps: list[Record], schedd: str, suffix: str) -> Job:
         schedd=schedd,
         run=run_file[1] if run_file else "",
     )
+    if "User" not in record:
+        return job
+    return job.owned_by(record["User"], (as_number(record["ElapsedRaw"]) or 0) if node else 0)
 
 
 def _peak_memory(steps: list[Record], nodes: int) -> int:
@@ -164,7 +168,15 @@ def fold_attempts(attempts: list[Job]) -> list[Job]:
     return jobs
 
 
+def with_earlier(job: Job, attempts: Sequence[Job]) -> Job:
+    """A queued job that also counts what these attempts of it were allocated."""
+    earlier = [attempt.allocated for attempt in attempts if attempt.allocated and attempt.started != job.started]
+    return replace(job, allocated=sum(earlier, job.allocated or Allocated())) if earlier else job
+
+
 def _is_requeue_of(job: Job, before: Job) -> bool:
+    if job.owner != before.owner:
+        return False
     if job.run or before.run:
         return job.run == before.run
     if job.restart is not None:
@@ -180,4 +192,5 @@ def _continued(before: Job, job: Job) -> Job:
         attempts=(before.attempts or 0) + (job.attempts or 0),
         preemptions=(before.preemptions or 0) + (job.preemptions or 0),
         lost_seconds=(before.lost_seconds or 0) + (before.elapsed(0) or 0),
+        allocated=job.allocated and job.allocated + before.allocated,
     )

@@ -22,6 +22,7 @@ _QUEUE_FIELDS = (
     "NodeList exit_code RestartCnt WorkDir StdOut StdErr Command Name"
 )
 QUEUE_FORMAT = f":0{FIELD},".join(_QUEUE_FIELDS.split()) + f":0{RECORD}"
+OWNED_FORMAT = f"UserName:0{FIELD},TimeUsed:0{FIELD},{QUEUE_FORMAT}"
 
 
 class _Record(Struct, gc=False):
@@ -48,6 +49,7 @@ class _Record(Struct, gc=False):
     name: str
 
 
+_SEPARATORS = len(_Record.__struct_fields__) - 1  # the name comes last, and may hold more
 _BLANK = {"", "None", "N/A", "(null)", "None assigned", "Unknown"}
 # Before 23.02 the script's arguments follow its path.
 _RUN_FILE = re.compile(
@@ -139,22 +141,28 @@ def _run_and_step(command: str) -> tuple[str, str]:
     return match[1], match[2] or (HELPER if match[3] else ONLY_STEP)
 
 
-def parse_queue(text: str, schedd: str = "", suffix: str = "") -> Listing:
-    """`schedd` names the cluster, and `suffix` tells its ids from the usual cluster's."""
-    jobs, malformed = [], 0
-    separators = len(_Record.__struct_fields__) - 1  # the name comes last, and may hold more
+def parse_queue(text: str, schedd: str = "", suffix: str = "", has_owners: bool = False) -> Listing:
+    """`schedd` names the cluster, and `suffix` tells its ids from the usual cluster's. Owners are in OWNED_FORMAT."""
+    jobs, malformed, read = [], 0, _owned_job if has_owners else _queued_job
     *records, rest = text.split(RECORD + "\n")
     for record in records:
         if not record[:1].isdecimal():
             record = _CLUSTER_LINES.sub("", record)
         try:
-            jobs.append(_queued_job(_Record(*record.split(FIELD, separators)), schedd, suffix))
+            jobs.append(read(record, schedd, suffix))
         except (TypeError, ValueError):
             malformed += 1
     return Listing(jobs, doubts("squeue", jobs, malformed, _CLUSTER_LINES.sub("", rest)))
 
 
-def _queued_job(record: _Record, schedd: str, suffix: str) -> Job:
+def _owned_job(text: str, schedd: str, suffix: str) -> Job:
+    owner, used, rest = text.split(FIELD, 2)
+    job = _queued_job(rest, schedd, suffix)
+    return job.owned_by(intern(owner), int(seconds(used) or 0) if job.node else 0)
+
+
+def _queued_job(text: str, schedd: str, suffix: str) -> Job:
+    record = _Record(*text.split(FIELD, _SEPARATORS))
     group, index, waiting = split_id(record.id)
     state, exit_code, signal = status(record.state, record.reason, record.exit_code)
     cpus, memory, gpus, gpu_model = allocation(record.tres, record.per_node)

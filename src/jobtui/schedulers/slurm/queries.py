@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 
 from msgspec.structs import replace
 
 from jobtui.model.analysis import Analysis
-from jobtui.model.errors import ClusterError, ConnectionLost, LoginFailed
-from jobtui.model.job import Job, JobId
+from jobtui.model.errors import ClusterError, ConnectionLost, InputError, LoginFailed
+from jobtui.model.job import ACTIVE, Job, JobId
 from jobtui.model.memory import NEARLY_FULL
+from jobtui.model.people import Whose
 from jobtui.model.profile import Profile
 from jobtui.model.spec import Spec
 from jobtui.model.usage import Use
 from jobtui.schedulers.queries import Listing, Queries, in_chunks
 from jobtui.schedulers.slurm import accounting, causes, ids, parse
 from jobtui.schedulers.slurm.environment import CLEAR_ENVIRONMENT
-from jobtui.transport.base import Transport
+from jobtui.transport.base import Result, Transport
 
 DAY = 86400
 _ENDS = "CD,F,CA,TO,OOM,NF,BF,DL,PR,RQ"
@@ -29,8 +31,22 @@ def cluster_option(place: str) -> list[str]:
     return [f"--clusters={place}"] if place else []
 
 
+def _chosen(whose: Whose) -> list[str]:
+    """Options that squeue and sacct both take."""
+    values = {"user": whose.user, "account": whose.account, "jobs": whose.job.group if whose.job else ""}
+    return [f"--{name}={value}" for name, value in values.items() if value]
+
+
+def _checked(result: Result, whose: Whose | None) -> str:
+    """squeue fails for a lone id that it has forgotten, and only warns of a user whom it does not know."""
+    if whose and whose.user and "Invalid user" in result.stderr:
+        raise InputError(f"the cluster has no user {whose.user}")
+    return "" if whose and whose.job and "Invalid job id" in result.stderr else result.checked().text
+
+
 class SlurmQueries(Queries):
     environment = f"{CLEAR_ENVIRONMENT}\nexport SLURM_TIME_FORMAT=%s SLURM_BITSTR_LEN=0"
+    version_command = ("squeue", "--version")
 
     def __init__(self, profile: Profile, transport: Transport) -> None:
         super().__init__(profile, transport)
@@ -43,9 +59,6 @@ class SlurmQueries(Queries):
             return False
         self._other_clusters = [*self._other_clusters, place]
         return True
-
-    def version(self) -> str:
-        return "".join(re.findall(r"\d+\.\d+\.\d+", self.commands.run("squeue", "--version").text)[:1])
 
     @cached_property
     def config(self) -> str:
@@ -62,10 +75,16 @@ class SlurmQueries(Queries):
         return posixpath.join(job.workdir, parse.expand_log_pattern(pattern, job, user))
 
     def queue(self, fresh: bool = False) -> Listing:
-        jobs, warnings, _ = self._queue_of("")
+        return self._queues(None)
+
+    def queue_of(self, whose: Whose) -> Listing:
+        return self._queue_at(whose.job.place, whose) if whose.job else self._queues(whose)
+
+    def _queues(self, whose: Whose | None) -> Listing:
+        jobs, warnings, _ = self._queue_at("", whose)
         for place in self._other_clusters:
             try:
-                other = self._queue_of(place)
+                other = self._queue_at(place, whose)
             except (ConnectionLost, LoginFailed):
                 raise
             except ClusterError:
@@ -73,18 +92,37 @@ class SlurmQueries(Queries):
             jobs, warnings = jobs + other.jobs, warnings + other.warnings
         return Listing(jobs, warnings)
 
-    def _queue_of(self, place: str) -> Listing:
-        jobs, warnings, _ = self._squeue(place)
+    def _queue_at(self, place: str, whose: Whose | None) -> Listing:
+        jobs, warnings, _ = self._squeue(place, whose)
         # squeue folds an array's held and free tasks into one row, and joins their reasons.
         if mixed := {job.group for job in jobs if job.state == "held" and job.waiting and "," in job.reason}:
-            unfolded = self._squeue(place, "--array", f"--jobs={','.join(sorted(mixed))}").jobs
+            unfolded = self._squeue(place, whose, "--array", f"--jobs={','.join(sorted(mixed))}").jobs
             jobs = [job for job in jobs if job.group not in mixed] + unfolded
         return Listing(jobs, warnings)
 
-    def _squeue(self, place: str, *options: str) -> Listing:
-        arguments = ["--noheader", "--all", "--states=all", "--me", f"--Format={parse.QUEUE_FORMAT}", *options]
-        text = self.commands.run("squeue", *cluster_option(place), *arguments).text
-        return parse.parse_queue(text, place, self.suffix(place))
+    def _squeue(self, place: str, whose: Whose | None, *options: str) -> Listing:
+        chosen, form = (_chosen(whose), parse.OWNED_FORMAT) if whose else (["--me"], parse.QUEUE_FORMAT)
+        arguments = ["--noheader", "--all", "--states=all", *chosen, f"--Format={form}", *options]
+        text = _checked(self.commands.attempt("squeue", *cluster_option(place), *arguments), whose)
+        return parse.parse_queue(text, place, self.suffix(place), has_owners=bool(whose))
+
+    def with_earlier_attempts(self, queued: list[Job]) -> list[Job]:
+        """A row of waiting tasks does not show whether some of them were requeued."""
+        doubtful = [job for job in queued if job.restart or (job.waiting and job.state in ACTIVE)]
+        attempts: dict[tuple[str, str, str], list[Job]] = defaultdict(list)
+        for place in dict.fromkeys(job.schedd for job in doubtful):
+            for chunk in in_chunks(sorted({job.group for job in doubtful if job.schedd == place})):
+                selection = "--allocations", "--state=RQ,PR,NF", f"--jobs={','.join(chunk)}", "-S2000-01-01", "-Enow"
+                for attempt in self.accounting(*selection, place=place, whose=Whose()):
+                    attempts[attempt.id, attempt.owner, attempt.name].append(attempt)
+        requeued = {own[0].group for own in attempts.values()}
+        jobs = (task for job in queued for task in (job.each() if job.group in requeued else [job]))
+        return [accounting.with_earlier(job, attempts.get((job.id, job.owner, job.name), ())) for job in jobs]
+
+    def hides_others(self, ended: bool) -> bool:
+        """The controller and the accounts each have the setting. sacctmgr prints both, that of the accounts last."""
+        config = self.commands.attempt("sacctmgr", "show", "config").text if ended else self.config
+        return "jobs" in "".join(re.findall(r"(?m)^PrivateData *= *(\S*)", config)[-1:]).split(",")
 
     def running_use(self, jobs: Sequence[Job], now: float) -> dict[str, Use]:
         from jobtui.schedulers.slurm import running
@@ -117,14 +155,17 @@ class SlurmQueries(Queries):
                 attempts += self.accounting(f"--jobs={','.join(chunk)}", place=place)
         return accounting.fold_attempts(attempts)
 
-    def history(self, since: int, until: int, limit: int) -> Listing:
+    def history(self, since: int, until: int, limit: int, whose: Whose | None = None) -> Listing:
         """sacct has no limit of its own, so it is asked about ever longer spans, going back from the newest day."""
+        if whose and whose.job:
+            return Listing(accounting.fold_attempts(self.accounting(place=whose.job.place, whose=whose)))
+        places = "", *self._other_clusters
         attempts, span, growth = list[Job](), DAY, 8
         while until >= since and len(attempts) < limit:
             start = max(since, until - span)
             try:
                 period = f"--state={_ENDS}", f"-Suts{start}", f"-Euts{until}"
-                found = [job for place in ("", *self._other_clusters) for job in self.accounting(*period, place=place)]
+                found = [job for place in places for job in self.accounting(*period, place=place, whose=whose)]
             except ClusterError as error:
                 if "Too wide" not in str(error) or span < 3600:  # the site's MaxQueryTimeRange
                     raise
@@ -133,19 +174,22 @@ class SlurmQueries(Queries):
                 attempts, until, span = found + attempts, start - 1, span * growth
         return Listing(accounting.fold_attempts(attempts))
 
-    def accounting(self, *selection: str, place: str = "") -> list[Job]:
+    def accounting(self, *selection: str, place: str = "", whose: Whose | None = None) -> list[Job]:
         """Every attempt that sacct knows of; none where the site keeps no accounts."""
+        # Unless it is given a user, sacct answers for a job's id whoever owns it.
+        chosen = _chosen(whose or Whose(self.commands.transport.login.user))
+        chosen += ["--allusers"] if whose and not whose.user else []
         while self.has_accounting:
-            fields = self._accounting_fields
+            fields = [*self._accounting_fields, *(accounting.OWNER_FIELDS if whose else ())]
             options = ["-nP", "--duplicates", f"--delimiter={parse.FIELD}", f"--format={','.join(fields)}"]
-            result = self.commands.attempt("sacct", *cluster_option(place), *options, *selection)
+            result = self.commands.attempt("sacct", *cluster_option(place), *options, *chosen, *selection)
             unknown = [name for name in accounting.NEWER_FIELDS if name in fields and f'"{name}"' in result.stderr]
             if "storage is disabled" in result.stderr:
                 self.has_accounting = False
             elif unknown:
-                self._accounting_fields = [name for name in fields if name not in unknown]
+                self._accounting_fields = [name for name in self._accounting_fields if name not in unknown]
             else:
-                jobs = accounting.parse_accounting(result.checked().text, fields, place, self.suffix(place))
+                jobs = accounting.parse_accounting(_checked(result, whose), fields, place, self.suffix(place))
                 return [self._without_page_cache(job) for job in jobs]
         return []
 

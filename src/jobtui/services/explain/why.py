@@ -25,13 +25,13 @@ from jobtui.services.cluster.connection import Cluster
 from jobtui.services.control.actions import Order, whole_groups
 from jobtui.services.status import logs
 from jobtui.services.status.assemble import as_requested
+from jobtui.services.status.log_ends import LOG_BYTES, LogEnd, LogEnds
 from jobtui.services.status.named_tasks import names_of_tasks
 from jobtui.store import move_mark
 
 if TYPE_CHECKING:
     from jobtui.services.feed.poller import Feed
 
-LOG_BYTES = 16 * 1024
 _BY_INTEREST: tuple[State, ...] = ("held", "failed", "pending", "running", "unknown", "cancelled", "completed")
 
 
@@ -66,10 +66,12 @@ def explain(
     task: Task | None = None,
     max_age: float | None = None,
     feed: Feed | None = None,
+    log_ends: Sequence[LogEnd] | None = None,
 ) -> Diagnosis:
     """Without a task, of the whole group.
 
-    A screen may accept dry runs of another `max_age` than the usual, and lend what its `feed` knows.
+    A screen may accept dry runs of another `max_age` than the usual, and lend what its `feed` knows. A caller that
+    gives the task's `log_ends` has also looked up its details.
     """
     is_of_group = task is None
     chosen = _or_its_worker(group, task or subject(group))
@@ -79,17 +81,17 @@ def explain(
         return moved
     whole, group = group, group.submission_of(chosen.job)
     retry = group.run.section(Retry, "retry", chosen.step) if group.run else Retry()
-    job, evidence, notes = _investigate(cluster, group, chosen, retry)
+    job, evidence, notes = _investigate(cluster, group, chosen, retry, log_ends)
     if chosen.step == HELPER and job.state == "failed":
         return _of_failed_helper(group, job, evidence)
     diagnosis = diagnose(job, evidence)
     if _only_waits_its_turn(job, evidence, diagnosis) and cluster.scheduler.traits.is_cluster:
         from jobtui.services.explain.starts.sooner import with_outlook
 
-        with _noting_failure(notes):
+        with noting_failure(notes):
             diagnosis = with_outlook(cluster, group, job, diagnosis, max_age, feed)
     diagnosis = _with_remedies_of_run(diagnosis, group, job, retry)
-    if logs.was_lost_on_node(cluster, job) and not (evidence.stderr or evidence.stdout):
+    if logs.was_lost_on_node(cluster, job) and not (evidence.stderr or evidence.stdout or job.owner):
         loss = "The log and files of that start were lost with its folder on the node."
         diagnosis = replace(diagnosis, advice=f"{diagnosis.advice} {loss}".strip())
     if is_of_group:
@@ -109,6 +111,9 @@ def _of_failed_helper(group: Group, job: Job, evidence: Evidence) -> Diagnosis:
 
 def _with_remedies_of_run(diagnosis: Diagnosis, group: Group, job: Job, retry: Retry) -> Diagnosis:
     """A diagnosis knows only the job, but what can be done also depends on its run."""
+    if job.owner:
+        whose = f"This is {one_line(job.owner)}'s job, and the advice is for its owner."
+        return replace(diagnosis, remedy="", details=(whose, *diagnosis.details))
     if diagnosis.remedy == "rerun" and not group.has_slots:
         diagnosis = replace(diagnosis, remedy="")
     needs_more_memory = job.state != "pending" and "resources.memory" in diagnosis.fix
@@ -147,7 +152,7 @@ def _only_waits_its_turn(job: Job, evidence: Evidence, diagnosis: Diagnosis) -> 
 
 
 @contextmanager
-def _noting_failure(notes: list[str]) -> Iterator[None]:
+def noting_failure(notes: list[str]) -> Iterator[None]:
     try:
         yield
     except (ConnectionLost, LoginFailed):
@@ -193,19 +198,24 @@ def _run_notes(cluster: Cluster, group: Group, job: Job, step: str) -> list[str]
     return notes
 
 
-def _investigate(cluster: Cluster, group: Group, task: Task, retry: Retry) -> tuple[Job, Evidence, list[str]]:
+def _investigate(
+    cluster: Cluster, group: Group, task: Task, retry: Retry, log_ends: Sequence[LogEnd] | None
+) -> tuple[Job, Evidence, list[str]]:
     """The job with its details, what else the cluster can tell of it, and notes on what it could not."""
     job, notes = task.job, list[str]()
     evidence = Evidence(gpus=cluster.profile.gpus, memory_pattern=retry.memory_pattern)
-    with _noting_failure(notes):
+    with noting_failure(notes):
         if job.id and job.state == "pending" and job.cause not in ("brief-hold", "suspended") and not job.is_packed:
             evidence = replace(evidence, analysis=cluster.scheduler.analyze(job))
         elif job.id and job.state in ("failed", "unknown", "held"):
-            job = logs.locatable(cluster, group, job)
-            paths = [logs.log_path(cluster, job, group.folder, stderr) for stderr in (True, False)]
-            stderr, stdout = logs.tails(cluster, paths, LOG_BYTES)
-            evidence = replace(evidence, stderr=stderr, stdout="" if paths[0] == paths[1] else stdout)
-            job = logs.with_details(cluster, job)
+            is_looked_up = log_ends is not None
+            if log_ends is None:
+                job = logs.locatable(cluster, group, job)
+                log_ends = LogEnds(cluster, job, group.folder).read()
+            texts = {end.is_stderr: end.text for end in log_ends}
+            evidence = replace(evidence, stderr=texts.get(True, ""), stdout=texts.get(False, ""))
+            notes += [end.note for end in log_ends if end.trouble and (job.owner or not end.is_missing)]
+            job = job if is_looked_up else logs.with_details(cluster, job)
     if job.is_packed and job.started is None and job.worker:  # then its worker's log tells why
         [worker_log] = logs.tails(cluster, [logs.log_path(cluster, Job(job.worker), group.folder, True)], LOG_BYTES)
         evidence = replace(evidence, stderr=worker_log)

@@ -16,12 +16,22 @@ from jobtui.policy.outcome import on_record
 from jobtui.schedulers.queries import Listing
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.cluster.names import meant_by
+from jobtui.services.status import others
 from jobtui.services.status.foreign import with_accounts
 from jobtui.services.status.monitor import Monitor
 from jobtui.services.status.selection import Selection
 from jobtui.services.status.tracking import look_up
 
 LONGEST_ID = 500  # characters
+
+
+class NotYours(InputError):
+    """The id is of another user's job. Only what merely reads a job may catch this, and go on with `found`."""
+
+    def __init__(self, text: str, cluster: Cluster, found: Selection) -> None:
+        owner = found.group.lead.owner
+        super().__init__(f"{text} is {owner}'s job", advice="you can only look at it, with `why` or `report`")
+        self.cluster, self.found = cluster, found
 
 
 def find_alone(cluster: Cluster, text: str) -> Selection:
@@ -63,7 +73,20 @@ def find(monitor: Monitor, text: str, listing: Listing | None = None, exact: boo
         return found
     if monitor.warnings:  # it may be known to whatever did not answer
         raise ClusterError(f"{text} is not in the queue, and {monitor.warnings[-1]}")
-    raise InputError(f"{monitor.cluster.profile.name} has no run or job {text}")
+    raise _not_among_own(monitor, text)
+
+
+def _not_among_own(monitor: Monitor, text: str) -> InputError:
+    cluster, unknown = monitor.cluster, f"{monitor.cluster.profile.name} has no run or job {text}"
+    id = None if is_run_id(text.partition(".")[0]) else _job_id(monitor, text)
+    if not (id and cluster.scheduler.traits.is_cluster):
+        return InputError(unknown)
+    survey = others.with_id(cluster, id)
+    if survey.groups:
+        group = survey.groups[0]
+        id = _as_array_task(id, Listing(list(group.jobs())))
+        return NotYours(text, cluster, _select(monitor, group, id, []))
+    return InputError(unknown, advice="the site hides other users' jobs" if survey.is_hidden else "")
 
 
 def _by_id(monitor: Monitor, text: str, listing: Listing) -> Selection | None:

@@ -16,6 +16,7 @@ from jobtui.model.errors import ClusterError, ConnectionLost, InputError, LoginF
 from jobtui.model.group import Group
 from jobtui.model.job import FINAL, Job
 from jobtui.model.measures import ended_at, known
+from jobtui.model.people import Whose
 from jobtui.model.spec import Resources
 from jobtui.model.units import Duration, Moment
 from jobtui.schedulers.queries import Listing
@@ -65,16 +66,16 @@ def gather(
 
     Unless it `joins` them, each rerun and extension stands by itself.
     """
-    since, until = _period(since, until)
+    since, until = period(since, until)
     submissions, journals = _everything(cluster, listing, since, until, MAX_JOBS, MAX_RECORDS, warn)
     if not joins:
-        return _last_first(submissions)
+        return last_first(submissions)
     runs = Joining().runs({group.id: group for group in submissions if group.id in journals}, journals)
     others = (group for group in submissions if group.id not in journals)
-    return _last_first([*map(_with_earlier_tries, runs.values()), *others])
+    return last_first([*map(_with_earlier_tries, runs.values()), *others])
 
 
-def _last_first(groups: list[Group]) -> list[Group]:
+def last_first(groups: list[Group]) -> list[Group]:
     return sorted(groups, key=lambda group: (ended_at(group), group.submitted or 0), reverse=True)
 
 
@@ -91,8 +92,8 @@ def _with_earlier_tries(run: Group) -> Group:
 
 def newest(cluster: Cluster, days: int, max_jobs: int, max_records: int) -> list[Group]:
     """A sample of the last days' submissions, at a cost that does not grow with the history."""
-    since, until = _period(int(time.time()) - days * DAY, None)
-    return _last_first(_everything(cluster, cluster.scheduler.queue(), since, until, max_jobs, max_records, _ignore)[0])
+    since, until = period(int(time.time()) - days * DAY, None)
+    return last_first(_everything(cluster, cluster.scheduler.queue(), since, until, max_jobs, max_records, _ignore)[0])
 
 
 def select(
@@ -104,7 +105,7 @@ def select(
     labels: Mapping[str, str] = {},
 ) -> list[Group]:
     """Those that ended in this time. `name` is part of a name, a pattern with * and ?, or an id."""
-    since, until = _period(since, until)
+    since, until = period(since, until)
     pattern = name.lower() if set(name) & set("*?") else f"*{name.lower().replace('[', '[[]')}*"
     return [
         group
@@ -132,7 +133,7 @@ def load(
     return select(groups, since, until, name, states, labels)
 
 
-def _period(since: int | None, until: int | None) -> tuple[int, int]:
+def period(since: int | None, until: int | None) -> tuple[int, int]:
     now = int(time.time())
     if until is None:
         until = now + DAY  # the cluster's clock may be ahead
@@ -149,7 +150,7 @@ def load_runs(cluster: Cluster, ids: Sequence[str], warn: Warn = _ignore) -> lis
     now = int(time.time())
     starts = [run.first_submit for run in runs.values()] or [now]
     until = min(now, max(starts) + LONGEST_RUN_DAYS * DAY) + DAY
-    accounts = _accounts(cluster, min(starts) - 60, until, MAX_JOBS + len(ids), warn)
+    accounts = accounts_of(cluster, min(starts) - 60, until, MAX_JOBS + len(ids), warn)
     return _merge(cluster, runs, listing, accounts)[0]
 
 
@@ -164,10 +165,10 @@ def _everything(
     if has_new_place:
         listing = cluster.scheduler.queue(fresh=True)
     cluster.runs.date([run.journal for run in runs.values()])
-    groups, others = _merge(cluster, runs, listing, _accounts(cluster, since, until, max_jobs, warn))
+    groups, others = _merge(cluster, runs, listing, accounts_of(cluster, since, until, max_jobs, warn))
     sampled = sampled_jobs(cluster, groups)
     groups = [_with_steps(group, sampled[group.id]) if group.id in sampled else group for group in groups]
-    return groups + _foreign_groups(others), {id: run.journal for id, run in runs.items()}
+    return groups + foreign_groups(others), {id: run.journal for id, run in runs.items()}
 
 
 def _open_earlier_parts(cluster: Cluster, runs: dict[str, TrackedRun]) -> bool:
@@ -181,7 +182,7 @@ def _open_earlier_parts(cluster: Cluster, runs: dict[str, TrackedRun]) -> bool:
     return has_new_place
 
 
-def _foreign_groups(jobs: list[Job]) -> list[Group]:
+def foreign_groups(jobs: list[Job]) -> list[Group]:
     """A DAGMan job that completed is not counted among its nodes."""
     dags = {job.dag for job in jobs if job.dag}
     members: dict[str, list[Job]] = defaultdict(list)
@@ -191,10 +192,12 @@ def _foreign_groups(jobs: list[Job]) -> list[Group]:
     return [Group.of(id, jobs) for id, jobs in members.items()]
 
 
-def _accounts(cluster: Cluster, since: int, until: int, limit: int, warn: Warn) -> list[Job]:
+def accounts_of(
+    cluster: Cluster, since: int, until: int, limit: int, warn: Warn, whose: Whose | None = None
+) -> list[Job]:
     """What has ended. Without accounts, the records still tell much."""
     try:
-        ended = cluster.scheduler.history(max(since, 1), until, limit)
+        ended = cluster.scheduler.history(max(since, 1), until, limit, whose)
     except (ConnectionLost, LoginFailed):
         raise
     except ClusterError as error:

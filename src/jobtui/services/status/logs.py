@@ -27,7 +27,7 @@ def log_path(cluster: Cluster, job: Job, folder: str, stderr: bool) -> str:
     folder = cluster.runs.folder(job.run) if job.run else folder
     if folder and job.id and not (job.stdout or job.stderr):
         return f"{folder}/{LOGS}/{job.id.removesuffix(job.suffix)}.{'err' if stderr else 'out'}"
-    return job.id and cluster.scheduler.log_path(job, stderr, cluster.transport.login.user)
+    return job.id and cluster.scheduler.log_path(job, stderr, job.owner or cluster.transport.login.user)
 
 
 def was_lost_on_node(cluster: Cluster, job: Job) -> bool:
@@ -48,7 +48,7 @@ def with_details(cluster: Cluster, job: Job) -> Job:
 
 
 def from_history(cluster: Cluster, jobs: list[Job]) -> list[Job]:
-    ended = [job for job in jobs if job.id and job.state not in ACTIVE and not job.is_packed]
+    ended = [job for job in jobs if job.id and job.state not in ACTIVE and not (job.is_packed or job.owner)]
     if not ended:
         return jobs
     groups = list({(job.group, job.schedd): job for job in ended}.values())

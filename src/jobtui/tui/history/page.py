@@ -32,7 +32,7 @@ from jobtui_widgets.toned import Toned, content, joined
 
 DEFAULT_PERIOD = f"{history.DEFAULT_DAYS}d"
 VIEWS = ("Run", "Timeline", "Waits", "Usage")  # where there is room, Run is always beside the others
-JOBS_KEYS = "lwivgmrRdDXF"  # those that mean something for an ended run
+JOBS_KEYS = "lwivgmrRdDXFH"  # those that mean something for an ended run
 _WRITERS = {".csv": report.as_csv, ".json": report.as_json}
 
 
@@ -68,6 +68,7 @@ class HistoryPage(Page):
         Binding("p", "next_view", "Plots", tooltip="Next plot: the run's timeline, waits, usage over time"),
         Binding("slash", "find", "Filter", tooltip="Filter (train state:fail label:k=v -word)"),
         Binding("T", "dates", "Dates", tooltip="Choose the dates"),
+        Binding("U", "others", show=False, tooltip="Look at the ended jobs of another user, or of an account"),
         Binding("x", "export", "Export", tooltip="Export the listed runs as CSV or JSON"),
         Binding("e", "edit", "Edit as new", tooltip="Edit the run as a new one, with what it needed suggested"),
         Binding("z", "zoom", "Zoom", tooltip="Give the lower pane the whole screen, or not"),
@@ -190,6 +191,10 @@ class HistoryPage(Page):
         if row := self.table.current:
             await self.navigator.visit_run(row.group, key)
 
+    async def action_others(self) -> None:
+        jobs = await self.navigator.action_go("jobs")
+        await jobs.run_action("others(True)")
+
     @background
     async def action_copy(self, wants_path: bool) -> None:
         if row := self.table.current:
@@ -198,6 +203,8 @@ class HistoryPage(Page):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("back", "dates"):
             return True
+        if action == "others":
+            return self.cluster.scheduler.traits.is_cluster
         return bool(self.table.all_rows if action == "find" else self.table.rows)
 
     def action_next_view(self) -> None:

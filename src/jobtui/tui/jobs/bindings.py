@@ -32,6 +32,7 @@ BINDINGS: list[BindingType] = [
     Binding("R", "rerun(True)", "With more", tooltip="Rerun the failed tasks with more memory or time"),
     Binding("o", "swap_stream", "Stdout/err", tooltip="Switch the log between stdout and stderr"),
     Binding("asterisk", "app.all_clusters", show=False, tooltip="Show all your clusters, or only this one"),
+    Binding("U", "others(False)", show=False, tooltip="Look at the jobs of another user, or of an account"),
     Binding("space", "mark", "Mark", tooltip="Mark or unmark the row"),
     Binding("s", "sort", "Sort", tooltip="Sort by the next column"),
     Binding("S", "reverse", show=False, tooltip="Reverse the order"),
@@ -45,4 +46,5 @@ HELP_GROUPS = {
     "Changing jobs": "c h u f M",
     "Running again": "r R e plus E",
     "Reaching its files and its node": "d D A P X",
+    "Helping one another": "U H",
 }

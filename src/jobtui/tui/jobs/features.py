@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from jobtui.tui.common import copying
-from jobtui.tui.jobs import actions, cleaning, comparing, extending, inside, looking_up, moving, tries
+from jobtui.tui.jobs import actions, cleaning, comparing, extending, inside, looking_up, moving, reporting, tries
 from jobtui.tui.jobs.context import RunAction
 from jobtui.tui.jobs.last_errors import LastErrors
 from jobtui.tui.jobs.metrics.best import BestSoFar
@@ -39,6 +39,7 @@ ACTIONS: dict[str, RunAction] = {
     "D": comparing.diff,
     "X": cleaning.clean,
     "F": looking_up.search_logs,
+    "H": reporting.report,
     "y": copying.copy_id,
     "Y": looking_up.copy_path,
     "M": moving.move,

@@ -62,6 +62,7 @@ ACTION_KEYS = {
     "D": ActionKey("Diff the code and spec: with its folder now, or with a marked run", suits=on_a_run),
     "X": ActionKey("Clean: show what runs take up, and delete ended ones"),
     "F": ActionKey("Search the logs of all the run's tasks"),
+    "H": ActionKey("Write a report for a help desk, without secrets"),
     "y": ActionKey("Copy the id"),
     "Y": ActionKey("Copy the path of the log, or of a sweep's folder"),
     "M": ActionKey("Move the waiting run to another cluster", suits=on_a_waiting_run),

@@ -186,6 +186,8 @@ class JobsPage(Page):
         pane, table, is_zoomed = self.pane, self.table, self.has_class("-zoomed")
         if action == "app.all_clusters":
             return True
+        if action == "others":
+            return any(feed.cluster.scheduler.traits.is_cluster for feed in (self.feed, pane.feed))
         if action == "back":
             is_narrowed = self.tasks or pane.scope.visited or table.filter_text or table.marks
             return bool(is_narrowed or self.detail.has_focus_within or is_zoomed)
@@ -310,7 +312,8 @@ class JobsPage(Page):
         from jobtui.tui.jobs.context import JobsContext
 
         pane, log = self.pane, self.detail.log_pane
-        return JobsContext(self.app, feed, pane.marked_runs, pane.marked_tasks, log, pane.unmark_runs, self.show_log_of)
+        marks = pane.marked_runs, pane.marked_tasks
+        return JobsContext(self.app, feed, *marks, log, pane.unmark_runs, self.show_log_of, self.ask_where_to_write)
 
     def _start_on_cursor(self, name: str, action: RunAction) -> None:
         """It cancels the last work of that name. The action gets its run whole, however the cursor moves meanwhile."""
@@ -352,6 +355,14 @@ class JobsPage(Page):
         self._start_on_cursor("fix", actions.fix)
 
     action_seek_fix = action_fix
+
+    @background
+    async def action_others(self, from_history: bool) -> None:
+        from jobtui.tui.jobs.others.screen import look_at_others
+
+        await look_at_others(self, self.feed if from_history else self.pane.feed, shows_ended=from_history)
+        if from_history:
+            await self.navigator.action_go("history")
 
     def action_work(self, key: str) -> None:
         """One of ACTION_KEYS."""

@@ -37,6 +37,8 @@ def with_outlook(
     waiter = next((each for each in scene.load.waiting if each.group == job.group + job.suffix), None)
     if not waiter:  # something else than its turn keeps it, or it has started meanwhile
         return diagnosis
+    if job.owner:
+        return _with_standing_of_another(cluster, diagnosis, waiter, scene)
     cluster = feed.site.read() if feed else with_discovered(cluster)
     estimator = Estimator(cluster, _as_it_waits(cluster, group, job, waiter, scene), scene, waiter.group, max_age)
     own = estimator.candidates.as_asked
@@ -45,6 +47,15 @@ def with_outlook(
     standing = room.standing(need, nodes, scene.load, cluster.transport.login.user)
     diagnosis = replace(diagnosis, standing=standing, details=(*standing_lines(standing), *diagnosis.details))
     return _with_offers(cluster, group, job, diagnosis, estimator)
+
+
+def _with_standing_of_another(cluster: Cluster, diagnosis: Diagnosis, waiter: Waiter, scene: probes.Scene) -> Diagnosis:
+    """A dry run and the fair share would be the reader's own, and say nothing of this job."""
+    need = room.Need(waiter.partitions, waiter.models, waiter.gpus, group=waiter.group)
+    load = replace(scene.load, shares=(), hidden=tuple(part for part in scene.load.hidden if part != "share"))
+    standing = room.standing(need, scene.inventory.nodes, load, cluster.transport.login.user)
+    unread = "Not read: its owner's fair share, and where it would start sooner."
+    return replace(diagnosis, standing=standing, details=(*standing_lines(standing), *diagnosis.details, unread))
 
 
 def _with_offers(cluster: Cluster, group: Group, job: Job, diagnosis: Diagnosis, estimator: Estimator) -> Diagnosis:

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import shlex
-
 from textual.content import Content
 
 from jobtui.formats import yamlfile
 from jobtui.model.group import Group
-from jobtui.schedulers.runtime import worth_reading
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.derive.recorded import recorded_spec
+from jobtui.services.status import submitted_files
 from jobtui.tui.common.background import in_turn
 from jobtui.tui.common.highlight import highlighted_files
 from jobtui.tui.jobs.tabs.base import ReportTab, Subject
@@ -27,16 +25,11 @@ class ScriptTab(ReportTab):
 
 
 def script_report(cluster: Cluster, group: Group) -> Content:
-    return highlighted_files(worth_reading(_files(cluster, group)))
+    return highlighted_files(_files(cluster, group))
 
 
 def _files(cluster: Cluster, group: Group) -> dict[str, str]:
     if not group.run:
         return {"as a spec": yamlfile.dump(recorded_spec(cluster, group))}
-    script = f"""cd {shlex.quote(group.folder)} || exit
-for f in native/* job.dag *.sub *.sbatch job.sh step-*.sh; do
-  [ -f "$f" ] && printf '%s\\0' "$f" && head -c 40000 "$f" && printf '\\0'
-done"""
-    parts = cluster.transport.run(script).text.split("\0")
     spec = {"spec": yamlfile.dump_plain(group.run.spec)} if group.run.steps else {}
-    return spec | dict(list(zip(parts[::2], parts[1::2], strict=False))[:20])
+    return spec | submitted_files.files_in(cluster.transport.run(submitted_files.reading_script(group.folder)).text)

@@ -1,0 +1,1 @@
+"""One text about a job, for a help desk."""
