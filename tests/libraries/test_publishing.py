@@ -65,6 +65,7 @@ def test_a_table_that_a_default_names_goes_along(lab, home):
     own_template("each", "ask: {sheet: {type: table, columns: [a], default: s.csv}}\ncommand: echo {a}\n")
     write(home / ".config/jobtui/templates", {"s.csv": "a\n1\n", "private.csv": "a\n2\n"})
     assert data("template", "publish", "each", "--yes")["written"] == ["templates/each.yaml", "templates/s.csv"]
+    assert "Left out" not in (lab / "templates/each.yaml").read_text()
 
 
 @pytest.mark.parametrize("link", ["templates", "templates/sort.yaml"])

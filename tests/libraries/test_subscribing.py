@@ -1,6 +1,8 @@
 """Adding, updating and removing libraries."""
 
 import shutil
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
@@ -160,6 +162,24 @@ def test_credentials_in_a_url_are_neither_shown_nor_exported(tmp_path):
     for words in ("library list", "library list --json", "profile export", "profile show", "library remove lab -y"):
         said += jobtui(*words.split(), "-p", "mine")
     assert "hunter2" not in said and "lab: https://git.invalid/lab.git" in said
+
+
+def test_a_server_that_wants_a_password_gets_no_prompt(monkeypatch):
+    class Refusing(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(401)
+            self.send_header("WWW-Authenticate", "Basic")
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with HTTPServer(("127.0.0.1", 0), Refusing) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        said = jobtui("library", "add", "lab", f"http://hunter2@127.0.0.1:{server.server_port}/lab.git", status=1)
+        server.shutdown()
+    assert "terminal prompts disabled" in said and "hunter2" not in said
 
 
 def test_one_import_sets_up_a_new_member(lab, tmp_path, monkeypatch):

@@ -93,8 +93,7 @@ def test_an_empty_answer_is_pointed_out(start):
 
 
 async def test_one_template_is_shared_and_imported_alone(home, scheduler):
-    spec = Spec(command="python train.py", env={"HF_TOKEN": "hunter2"})
-    templates.save(profiles.load("local"), "train", spec)
+    templates.save(profiles.load("local"), "train", "command: python train.py\nenv: {HF_TOKEN: hunter2}\n")
     async with session("local", (80, 24)) as tui:
         await tui.press("3")
         await tui.wait_for("hunter2")
@@ -112,4 +111,5 @@ async def test_one_template_is_shared_and_imported_alone(home, scheduler):
         await tui.wait_for("Its name under slurm")
         await tui.press("enter")
         await tui.wait_for("Template saved")
-    assert templates.load(templates.find(profiles.load("slurm"), "train")) == Spec(command="python train.py")
+    imported = templates.load(templates.find(profiles.load("slurm"), "train"))
+    assert imported.example == Spec(command="python train.py")

@@ -139,7 +139,7 @@ def update_(name: str | None, profile: str | None, yes: bool, as_json: bool) -> 
 
 def bring_in(chosen: list[Library], cluster: Cluster, yes: bool, can_wait: bool = False) -> list[dict[str, Any]]:
     """One that fails or is turned down does not stop the others. With `can_wait`, nor does the lack of a terminal."""
-    from jobtui.services.libraries import looking, offers
+    from jobtui.services.libraries import looking, offers, updating
 
     results = []
     for finding in looking.look(chosen, cluster):
@@ -150,6 +150,7 @@ def bring_in(chosen: list[Library], cluster: Cluster, yes: bool, can_wait: bool 
             common.say(f"warning: {library.name} {outcome}: {finding.problem}\ntry again with: {again}")
             results.append(_summary(library, finding.state, problem=str(finding.problem)))
         elif not update.is_due:
+            updating.keep_way_there(update)
             common.say("\n".join([*update.lines(), f"{library.name} is up to date"]))
             results.append(_summary(library, finding.state))
         elif can_wait and not (yes or sys.stdin.isatty()):

@@ -195,9 +195,10 @@ def import_(file: Path, name: str, force: bool, yes: bool, as_json: bool) -> Non
     """Show what a shared profile holds, then install it, its templates and the libraries that it names."""
     from jobtui.cli.library import bring_in
     from jobtui.services.libraries import offers
-    from jobtui.services.sites.sharing import install_bundle, read_bundle
+    from jobtui.services.sites.sharing import install_bundle, read_bundle, with_host_asked
 
     bundle = read_bundle(file)
+    bundle = bundle if yes else with_host_asked(bundle, TerminalPrompter())
     offers.named_by(bundle.profile)  # a source that is refused stops it before anything is written
     common.say(bundle.describe())
     common.agree("Import it?", yes)

@@ -36,6 +36,7 @@ class Snapshot(NamedTuple):
     files: Files
     passed_over: list[str]
     is_git: bool
+    is_checkout: bool  # a folder that someone keeps in git themselves
     is_closed: bool  # only its owner can enter the folder
     open_to_all: list[str]  # the paths that anyone can write
 
@@ -72,6 +73,7 @@ def read(source: Source, cluster: Cluster) -> Snapshot:
         files,
         list(map(one_line, passed_over)),
         is_git,
+        bool(_facts(result, "checkout")),
         bool(_facts(result, "closed")),
         [] if is_git else _facts(result, "open"),
     )

@@ -21,6 +21,7 @@ library_enter() {
   cd "$1" || exit
   library_tell path "$PWD"
   library_has_mode . 010 || library_has_mode . 001 || library_tell closed ''
+  [ ! -e .git ] || library_tell checkout ''
   if [ -f HEAD ] && [ -d objects ] && [ -d refs ]; then library_clone "$PWD"; fi
 }
 

@@ -15,11 +15,9 @@ from jobtui.policy.privacy import without_secrets
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.libraries import access, changes
 from jobtui.services.libraries.changes import Change
-from jobtui.services.sites import template_sharing
+from jobtui.services.sites import shared_text, template_sharing
 from jobtui.store import libraries, settings, templates
 from jobtui.store.folders import Found, file_name
-
-_LEFT_OUT = "# Left out: "
 
 
 class Publication(NamedTuple):
@@ -49,19 +47,25 @@ class Publication(NamedTuple):
 
 def prepare(file: Found, library: Library, cluster: Cluster, name: str = "") -> Publication:
     name = name or file.path.stem
-    exported = template_sharing.export_template(cluster.profile, file)
-    text = exported.removeprefix(template_sharing.HEADING).lstrip("\n")
-    notes = [f"left out: {line.removeprefix(_LEFT_OUT)}" for line in text.splitlines() if line.startswith(_LEFT_OUT)]
+    shared, tables = (
+        shared_text.without_heading(template_sharing.export_template(cluster.profile, file)),
+        _tables_beside(file),
+    )
+    sent_along = tuple(f"the sweep table {table.name};" for table in tables)
+    shared = shared._replace(left_out=[what for what in shared.left_out if not what.startswith(sent_along)])
+    text, notes = shared_text.with_heading("", shared).lstrip("\n"), [f"left out: {what}" for what in shared.left_out]
     snapshot = access.read(library.source, cluster)
     path = _place(name, snapshot.files, cluster.profile)
     files = {path: text.encode()}
-    for table in _tables_beside(file):
+    for table in tables:
         rows = read_text(table)
         files[f"{posixpath.dirname(path)}/{table.name}"] = (cleaned := without_secrets(rows)).encode()
         notes += [f"left out: part of {table.name}"] * (cleaned != rows)
     for path, data in files.items():
         access.check_carried(path, data)
     changed = changes.between({path: data for path, data in snapshot.files.items() if path in files}, files)
+    if snapshot.is_checkout:
+        notes.append(f"{library.source} is a git checkout; commit the file there, or add the library by its git URL")
     if snapshot.is_closed:
         notes.append(f"only its owner can enter {library.source}; chmod g+rx opens it to its group")
     own = settings.recall(f"published/{library.name}") or {}

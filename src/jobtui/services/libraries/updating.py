@@ -96,6 +96,12 @@ def install(update: Update) -> None:
                 profiles.trust(file, commands)
 
 
+def keep_way_there(update: Update) -> None:
+    """For one that changes no file: the profile that leads to its cluster may name another host by now."""
+    if update.library != libraries.find(update.library.name):
+        install(update)
+
+
 def removal_question(library: Library) -> str:
     return f"Remove the library {library.name}, which holds {contents(libraries.files_of(library.name))}?"
 

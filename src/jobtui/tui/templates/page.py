@@ -11,12 +11,13 @@ from textual.binding import Binding
 from textual.containers import VerticalScroll
 from textual.widgets import Input, Static
 
+from jobtui.model.errors import JobtuiError
 from jobtui.services.feed.poller import Feed
 from jobtui.services.libraries import looking
 from jobtui.services.libraries.looking import Finding
 from jobtui.store import templates
 from jobtui.store.folders import Found, file_name
-from jobtui.tui.common.background import background, in_thread
+from jobtui.tui.common.background import background, in_thread, toast
 from jobtui.tui.common.dialogs import Ask
 from jobtui.tui.common.find_line import FindLine
 from jobtui.tui.common.page import Page
@@ -90,14 +91,15 @@ class TemplatesPage(Page):
 
     @background
     async def _read(self, cursor: str | None, looks: bool) -> None:
-        """`cursor` is a template's name."""
+        """`cursor` is the name of a template or a library."""
         profile = self.cluster.profile
         try:
             self._stored = await in_thread(rows.stored_rows, profile)
             self._findings = await in_thread(looking.without_looking, profile, self._findings)
-        finally:
-            await self._arrange(next((row.key for row in self._stored if row.name == cursor), None))
-            self._is_listed.set()
+        except JobtuiError as error:  # such as a profile's bad source, which must not hide the templates
+            toast(self, str(error), "error")
+        await self._arrange(next((row.key for row in self._stored if cursor in (row.name, row.group)), None))
+        self._is_listed.set()
         if looks or any(
             not each.is_checked and looking.is_quiet(each.library, self.cluster) for each in self._findings
         ):
@@ -145,7 +147,9 @@ class TemplatesPage(Page):
             return bool(self.table.current and self.table.current.change)
         if action == "update":
             return bool(self._findings)
-        if action in ("share_one", "publish"):
+        if action == "publish":
+            return bool(self._file and self._file.origin != "shipped" and not self._file.library)
+        if action == "share_one":
             return bool(self._file)
         return bool(self._file and self._file.origin in ("user", "project")) if action in ("rename", "delete") else True
 
@@ -184,13 +188,14 @@ class TemplatesPage(Page):
 
     @background
     async def _do(self, flow: Callable[..., Awaitable[str | None]], *arguments: object) -> None:
-        """Anything that may change the list. It can name the template to put the cursor on."""
+        """Anything that may change the list. It can name what to put the cursor on."""
         cursor = None
         try:
             cursor = await flow(self, *arguments)
-        finally:
-            self._findings = [each for each in self._findings if not each.problem]  # they are looked at again
-            self._list(cursor)
+        except JobtuiError as error:
+            toast(self, str(error), "error")
+        self._findings = [each for each in self._findings if not each.problem]  # they are looked at again
+        self._list(cursor)
 
     def action_update(self) -> None:
         self._do(subscribing.take_all)

@@ -14,6 +14,7 @@ from jobtui.tui.common.dialogs import Ask, typed_path
 from jobtui.tui.common.page import Page
 from jobtui.tui.common.saving import save_as_template
 from jobtui.tui.templates import subscribing
+from jobtui.tui.templates.reading import Reading
 
 
 async def export_profile(page: Page) -> None:
@@ -62,8 +63,10 @@ async def _import_template(page: Page, path: Path) -> str | None:
 
 async def _import_profile(page: Page, path: Path) -> None:
     bundle = await in_thread(sharing.read_bundle, path)
+    bundle = await in_thread(sharing.with_host_asked, bundle, page.navigator.prompter)
     named = offers.named_by(bundle.profile)
-    if not await page.confirm(f"Import {bundle.profile.name}?", "It holds:", bundle.describe(), "Import"):
+    lines = (await in_thread(bundle.describe)).expandtabs().splitlines()
+    if not await page.app.push_screen_wait(Reading(f"Import {bundle.profile.name}?", "It holds:", lines, "Import")):
         return
     try:
         await in_thread(sharing.install_bundle, bundle)

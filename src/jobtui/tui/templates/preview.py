@@ -68,7 +68,7 @@ def _questions(template: Template) -> Words:
     width = max(map(len, template.questions), default=0) + 2
     words: Words = []
     for name, question in template.questions.items():
-        default = question.default and f"{', '.join(question.default)} unless you say"
+        default = f"{', '.join(question.default)} by default" if question.default else ""
         about = "; ".join(filter(None, [question.expects(), default, condition(question)]))
         help = " ".join(question.help.split())
         words += [(name.ljust(width), "key"), (help and f"{help} · ", ""), (f"{about}\n", "muted")]

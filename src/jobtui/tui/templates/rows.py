@@ -92,8 +92,7 @@ def with_findings(stored: list[Row], findings: list[Finding], profile: Profile) 
 def _news(finding: Finding, folders: list[str]) -> Iterator[Row]:
     library, update = finding.library, finding.update
     if not library.added:
-        holds = f" with {updating.contents(update.files)}" if update else ""
-        yield Row("(a library)", library.name, f"Enter shows and adds it{holds}", finding=finding)
+        yield Row("(a library)", library.name, updating.contents(update.files) if update else "", finding=finding)
         return
     for change in update.changes if update else ():
         path = PurePosixPath(change.path)

@@ -1,4 +1,7 @@
-"""Adding, updating and removing libraries, and publishing to one. Call each from a `background` method."""
+"""Adding, updating and removing libraries, and publishing to one. Call each from a `background` method.
+
+One that adds a library returns its name, for the cursor to go to.
+"""
 
 from __future__ import annotations
 
@@ -8,7 +11,7 @@ from typing import TypeVar
 from jobtui.model.errors import InputError
 from jobtui.model.library import Library, library_name
 from jobtui.services.cluster.connection import Cluster
-from jobtui.services.libraries import looking, offers, publishing, sources, updating
+from jobtui.services.libraries import changes, looking, offers, publishing, sources, updating
 from jobtui.services.libraries.changes import Change
 from jobtui.services.libraries.looking import Finding
 from jobtui.services.libraries.updating import Update
@@ -33,13 +36,15 @@ async def _waiting(page: Page, words: str, call: Callable[..., T], *arguments: o
         timer.stop()
 
 
-async def manage(page: Page, findings: list[Finding]) -> None:
+async def manage(page: Page, findings: list[Finding]) -> str | None:
     if not (choice := await page.app.push_screen_wait(LibraryList(findings))):
-        return
+        return None
     if choice.verb == "add" or not choice.library:
-        await add(page)
-    else:
-        await (take if choice.verb == "take" else remove)(page, choice.library)
+        return await add(page)
+    if choice.verb == "take":
+        return await take(page, choice.library)
+    await remove(page, choice.library)
+    return None
 
 
 async def show_difference(page: Page, change: Change, library: Library) -> None:
@@ -49,24 +54,27 @@ async def show_difference(page: Page, change: Change, library: Library) -> None:
         await take(page, library)
 
 
-async def add(page: Page) -> None:
+async def add(page: Page) -> str | None:
     profile = page.cluster.profile
     there = f", a folder on the cluster ({profile.name}:/path)" if profile.ssh.host else ""
     question = f"A git URL{there} or a folder on this machine. It holds templates/ and profiles/."
     if not (typed := await page.app.push_screen_wait(Ask("Add a library", question, completes_paths=True))):
-        return
+        return None
     suggested = sources.suggested_name(await in_thread(sources.typed_source, typed, profile))
     if name := await page.app.push_screen_wait(Ask("Add a library", "What to call it:", suggested, check=library_name)):
-        await take(page, await in_thread(updating.new_library, name, typed, profile))
+        return await take(page, await in_thread(updating.new_library, name, typed, profile))
+    return None
 
 
-async def take(page: Page, library: Library) -> None:
+async def take(page: Page, library: Library) -> str | None:
     """Reads its source now, and adds or updates it if the user agrees."""
     update = await _waiting(page, f"Reading {library.source}…", updating.prepare, library, page.cluster)
     if update.is_due:
         await agree_to(page, update)
     else:
+        await in_thread(updating.keep_way_there, update)
         toast(page, "\n".join([f"{library.name} is up to date.", *update.notes]))
+    return library.name if update.is_new else None
 
 
 async def agree_to(page: Page, update: Update) -> None:
@@ -76,7 +84,8 @@ async def agree_to(page: Page, update: Update) -> None:
         await in_thread(updating.install, update)
         has_profiles = update.is_new and updating.names_in(update.files, "profiles")
         hint = " The Cluster screen (4) switches to a profile." if has_profiles else ""
-        toast(page, f"It holds {updating.contents(update.files)}.{hint}", title=f"{done} {update.library.name}")
+        what = f"It holds {updating.contents(update.files)}" if update.is_new else changes.tally(update.changes)
+        toast(page, f"{what}.{hint}", title=f"{done} {update.library.name}")
 
 
 async def take_all(page: Page) -> None:
@@ -87,6 +96,8 @@ async def take_all(page: Page) -> None:
             toast(page, str(finding.problem), "error", finding.library.name)
         elif finding.update and finding.is_due:
             await agree_to(page, finding.update)
+        elif finding.update:
+            await in_thread(updating.keep_way_there, finding.update)
     if not any(finding.problem or finding.is_due for finding in findings):
         toast(page, "The libraries are up to date." if findings else "You have no library; L adds one.")
 
