@@ -37,9 +37,9 @@ class Layout:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        tokens = list(yaml.scan(text, Loader))
-        self._keys = [token.start_mark.index for token in tokens if isinstance(token, yaml.KeyToken)]
-        self._dashes = [token.start_mark.index for token in tokens if isinstance(token, yaml.BlockEntryToken)]
+        tokens: list[Any] = list(yaml.scan(text, Loader))
+        self._keys = [token.start_mark.index for token in tokens if token.id == "?"]
+        self._dashes = [token.start_mark.index for token in tokens if token.id == "-"]
         self.comments = dict(_comments(text, tokens))  # by where each starts
         self._comment_starts = list(self.comments)
         self._anchored: dict[str, Plain] = {}
@@ -71,7 +71,7 @@ class Layout:
 
     def _collection(self, opening: Any, events: Iterator[Any]) -> Node:
         is_mapping, entries = isinstance(opening, yaml.MappingStartEvent), []
-        while not isinstance(event := next(events), yaml.CollectionEndEvent):
+        while not _closes(event := next(events)):
             key = self._node(event, events).plain if is_mapping else ""
             value = self._node(next(events) if is_mapping else event, events)
             start, end = event.start_mark.index, value.end
@@ -90,6 +90,10 @@ class Layout:
         end = self.line_end(min(value_end, len(self.text) - 1))
         deeper = re.compile(rf"(?:\n[ \n]*(?<=  {{{column}}})#.*)*").match(self.text, end)
         return deeper.end() if deeper else end
+
+
+def _closes(event: Any) -> bool:
+    return isinstance(event, yaml.CollectionEndEvent)
 
 
 def _comments(text: str, tokens: list[Any]) -> Iterator[tuple[int, str]]:
