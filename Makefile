@@ -7,7 +7,7 @@ run: .venv/installed
 	$(BIN)/jobtui
 
 quick: .venv/installed-dev
-	$(BIN)/pytest -q -n 2 --quick $(addprefix tests/,model policy formats store stored services schedulers) $(ARGS)
+	$(BIN)/pytest -q -n 2 --quick $(addprefix tests/,model policy formats store stored services schedulers templates/test_answers.py templates/test_authoring.py) $(ARGS)
 
 test: .venv/installed-dev
 	tests/run $(ARGS)

@@ -18,6 +18,7 @@ from tests.cluster.access import SCRIPT
 TABLES = {
     "From a laptop 100 ms away": ["commands", "transfers", "results", "inside", "when"],
     "Reruns and extensions": ["tries"],
+    "Templates, libraries and helping": ["questions", "libraries", "helping"],
     "With many runs on record": ["records"],
     "Packed tasks": ["packing"],
     "A task's own folder": ["folders"],

@@ -6,15 +6,16 @@ from typing import Literal, get_args, get_origin
 
 from jobtui.formats.schema import ROOTS, json_schema
 from jobtui.model.fields import fields_of, is_section
+from jobtui.model.question import Question
 
 INTRODUCTION = """\
 # Field reference
 
 <!-- Written by docs/generate.py from the field declarations. -->
 
-Every key of a [spec](spec.md) and of a [profile](profiles.md). A list may also be one value, and a list of words may be
-written with commas. `jobtui schema spec` and `jobtui schema profile` print the same as JSON Schemas, which are also in
-[schemas/](schemas/).
+Every key of a [spec](spec.md), of a [profile](profiles.md) and of a template's [question](templates.md#questions). A list
+may also be one value, and a list of words may be written with commas. `jobtui schema spec` and `jobtui schema profile`
+print the same as JSON Schemas, which are also in [schemas/](schemas/).
 """
 WORDS = {"str": "text", "int": "whole number", "float": "number", "bool": "true or false", "Moment": "date and time"}
 WORDS |= {"Span": "range"}
@@ -50,7 +51,7 @@ def table(section, wanted):
 def files():
     reference, done = INTRODUCTION, 0
     sections = []
-    for root in ROOTS.values():
+    for root in (*ROOTS.values(), Question):
         sections.append(root)
         while done < len(sections):
             reference += table(sections[done], sections)

@@ -31,7 +31,8 @@ SHOTS = [  # its name, the keys that lead to it, and text that shows it is ready
     ("why", ["Down", "Down", "w"], "f reruns it"),
     ("compose", ["Home", "e"], "0/2"),
     ("templates", ["C-o", "Down", "Down"], "grid-search.yaml"),
-    ("cluster", ["4"], "as of"),
+    ("questions", ["End", "Enter"], "3 rows"),
+    ("cluster", ["Escape", "4"], "as of"),
     ("history-light", ["5", "t"], "CPU-hours"),
 ]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import glob
 import os
+from collections.abc import Sequence
 from typing import Any
 
 import click
@@ -37,8 +38,8 @@ def _described(question: Question) -> str:
     return one_line("; ".join(filter(None, [*facts, " ".join(question.help.split())])))
 
 
-def completions(context: click.Context, start: str) -> list[str]:
-    """Nothing is asked of the cluster, so a path is completed from this machine."""
+def completions(context: click.Context, start: str, before: Sequence[str]) -> list[str]:
+    """`before` are the words after the spec. Nothing is asked of the cluster, so paths are those of this machine."""
     from jobtui.services.plan.opening import open_template
     from jobtui.store import profiles
 
@@ -49,10 +50,19 @@ def completions(context: click.Context, start: str) -> list[str]:
         questions = open_template(spec, profile).template.questions if spec not in ("", "-") else {}
     except JobtuiError:
         return []
+    # bash cuts a word at its = and replaces only the part after that.
+    cut = before[-2:-1] if list(before[-1:]) == ["="] else before[-1:] if list(before[-2:-1]) != ["="] else ()
+    if cut and cut[0] in questions:
+        return _open_ended(_values(questions[cut[0]], start))
     name, equals, value = start.partition("=")
     if not equals:
-        return [f"{each}=" for each in questions if each.startswith(name)]
-    return [f"{name}={each}" for each in _values(questions[name], value)] if name in questions else []
+        return _open_ended([f"{each}=" for each in questions if each.startswith(name)])
+    return _open_ended([f"{name}={each}" for each in _values(questions[name], value)] if name in questions else [])
+
+
+def _open_ended(words: list[str]) -> list[str]:
+    """A shell puts a space after the only match, so one that goes on gets a second."""
+    return [*words, f"{words[0]}…"] if len(words) == 1 and words[0].endswith(("=", "/")) else words
 
 
 def _values(question: Question, start: str) -> list[str]:

@@ -69,12 +69,13 @@ def assignments(context: click.Context, parameter: click.Parameter, values: Sequ
 def _complete_answer(context: click.Context, parameter: click.Parameter, start: str) -> list[Any]:
     from jobtui.cli.answers import completions
 
-    return completions(context, start)
+    return completions(context, start, context.meta.get("answers typed", ()))
 
 
 def _answers(context: click.Context, parameter: click.Parameter, values: Sequence[str]) -> dict[str, Answer]:
     """A name that is given again gets several values."""
     given: dict[str, list[str]] = {}
+    context.meta["answers typed"] = values or ()
     for assignment in () if context.resilient_parsing else values:
         name, equals, value = assignment.partition("=")
         if not equals or not name:

@@ -30,7 +30,7 @@ def parse_template(text: str, source: str = "") -> Template:
     return template_of(yamlfile.parse(text, source), text)
 
 
-def template_of(document: yamlfile.Document, text: str, changes: Settings = {}) -> Template:
+def template_of(document: yamlfile.Document, text: str, changes: Mapping[str, Plain] = {}) -> Template:
     """Any spec is a template, which asks nothing. With `changes`, which may mend it, it is read as it will be used."""
     entries = document.body()
     own = {key.strip().lower(): value for key, value in entries.items() if key.strip().lower() in OWN_KEYS}

@@ -10,7 +10,7 @@ import itertools
 import math
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from jobtui.model.errors import InputError, Problem
@@ -32,7 +32,13 @@ _PLAIN_WORD = re.compile(r"[\w@%+=:,./-]+", re.ASCII)
 _NAMED = re.compile(rf"(?<!\\){PLACEHOLDER.pattern}", re.ASCII)
 _IN_WORD = r"""[^\s;&|<>()`'"]"""
 _WORD = re.compile(rf"""(?:"{_IN_WORD}*"|'{_IN_WORD}*'|{_IN_WORD})+""")
-_AMOUNTS = {"cpus": int, "memory": Size.parse, "disk": Size.parse, "time": Duration.parse, "gpus.memory": Size.parse}
+_AMOUNTS: dict[str, Callable[[str], int]] = {
+    "resources.cpus": int,
+    "resources.memory": Size.parse,
+    "resources.disk": Size.parse,
+    "resources.time": Duration.parse,
+    "resources.gpus.memory": Size.parse,
+}
 
 
 class Filled(NamedTuple):
@@ -55,13 +61,16 @@ def is_uploaded(template: Template, name: str) -> bool:
 
 def _parts(plain: Plain) -> list[dict[str, Plain]]:
     """The spec and its steps."""
-    return [part for part in (plain, *plain.get("steps", ())) if isinstance(part, dict)]
+    steps = plain.get("steps", [])
+    return [part for part in (plain, *(steps if isinstance(steps, list) else [steps])) if isinstance(part, dict)]
 
 
-def fill(template: Template, settled: Settled, changes: Settings = {}, stand_ins: Mapping[str, Axis] = {}) -> Filled:
+def fill(
+    template: Template, settled: Settled, changes: Mapping[str, Plain] = {}, stand_ins: Mapping[str, Axis] = {}
+) -> Filled:
     """`changes` win over what a choice sets. `stand_ins` are parameters in place of missing answers."""
     first = _Variant(template, settled, {})
-    plain, problems = first.filled(changes), list[Problem]()
+    plain, notes = first.filled(changes), dict[str, Problem]()
     fields = first.fields
     several = {name: _values(axis) for name, axis in settled.values.items() if name in first.varying}
     if math.prod(map(len, several.values())) > MOST_VARIANTS:
@@ -71,9 +80,9 @@ def fill(template: Template, settled: Settled, changes: Settings = {}, stand_ins
         other = _Variant(template, settled, dict(zip(several, values, strict=True)))
         other_plain = other.filled(changes)
         fields = other.fields | fields
-        plain = _Sharing(fields, list(several), problems).of(plain, other_plain, "")
+        plain = _Sharing(fields, list(several), notes).of(plain, other_plain, "")
     _add_parameters(plain, _axes(template, settled, plain, fields) | dict(stand_ins))
-    return Filled(plain, fields, list({each.field: each for each in problems}.values()))
+    return Filled(plain, fields, list(notes.values()))
 
 
 def _values(axis: Axis) -> Row:
@@ -141,11 +150,18 @@ class _Variant:
             self._note(path, match[1])
             return question.option
 
+        def unless_absent(word: re.Match[str]) -> str:
+            names = names_in(word[0])
+            if names & absent and names - absent:
+                message = f"is not passed, but shares the word {word[0]:.60} with another name; part them with a space"
+                raise InputError(Problem(min(names & absent), message))
+            return "" if names & absent else word[0]
+
         flags = {name for name, each in self.template.questions.items() if each.option and each.kind == "flag"}
         absent = absent | {name for name in flags if self.values.get(name) == "false"}
         for name in absent & flags & names_in(text):
             self._note(path, name)
-        return _NAMED.sub(with_option, _WORD.sub(lambda word: "" if names_in(word[0]) & absent else word[0], text))
+        return _NAMED.sub(with_option, _WORD.sub(unless_absent, text))
 
     def _written(self, name: str, path: str) -> str:
         field, value = _STEP.sub("", path), self.values[name]
@@ -168,8 +184,8 @@ def _first(axis: Axis) -> str:
 class _Sharing:
     """The tasks of a sweep share their fields. Only an amount can be made to suit them all."""
 
-    def __init__(self, fields: Mapping[str, list[str]], several: list[str], problems: list[Problem]) -> None:
-        self.fields, self.several, self.problems = fields, several, problems
+    def __init__(self, fields: Mapping[str, list[str]], several: list[str], notes: dict[str, Problem]) -> None:
+        self.fields, self.several, self.notes = fields, several, notes
 
     def of(self, one: Plain, other: Plain, path: str) -> Plain:
         if one == other:
@@ -181,13 +197,13 @@ class _Sharing:
             return [self.of(*pair, f"steps.{n}") for n, pair in enumerate(zip(one, other, strict=True))]
         field = _STEP.sub("", path)
         name = next((each for each in self.fields.get(path, ()) if each in self.several), self.several[0])
-        if not (amount := _AMOUNTS.get(field.removeprefix("resources.")) if field.startswith("resources.") else None):
+        if not (amount := _AMOUNTS.get(field)):
             raise InputError(Problem(name, f"sets {field}, which a sweep's tasks share; submit one value at a time"))
         try:
             largest = max(filter(None, (one, other)), key=amount)
         except (ValueError, TypeError) as error:
             raise InputError(Problem(name, f"fills {field}: {error}")) from None
-        self.problems.append(Problem(path, f"every task gets {largest}, the most that any {name} needs", "note"))
+        self.notes[path] = Problem(name, f"the tasks share {field}, so each gets the largest: {largest}", "note")
         return largest
 
 
@@ -225,16 +241,17 @@ def _add_parameters(plain: dict[str, Plain], axes: Mapping[str, Axis]) -> None:
     """A table comes first, so that its rows name the tasks."""
     for part, names in _takers(plain, axes):
         own = {name: to_plain(axes[name]) for name in sorted(names, key=lambda name: not axes[name].table)}
-        if own:
+        if own and isinstance(part.get("sweep") or {}, dict):  # else reading it says what is wrong
             part["sweep"] = own | _sweep_of(part)
 
 
 def _takers(plain: dict[str, Plain], axes: Mapping[str, Axis]) -> Iterator[tuple[dict[str, Plain], list[str]]]:
     """In a workflow, an answer goes to the steps that use it. For a follower, it goes to the step that it follows."""
-    spec, problems = read_partly(Spec, plain)
+    spec = read_partly(Spec, plain)[0]
     if not spec.steps:
         yield plain, list(axes)
-    if not spec.steps or any(each.field.count(".") < 2 and each.field.startswith("steps") for each in problems):
+        return
+    if len(_parts(plain)) != len(spec.steps) + 1:  # reading it says what is wrong with its steps
         return
     steps = spec.resolved_steps()
     follows = {step.name: step.after_each for step in steps}
@@ -253,5 +270,5 @@ def _takers(plain: dict[str, Plain], axes: Mapping[str, Axis]) -> Iterator[tuple
 
     unused = {name for name in axes if not any(is_used(name, names) for names in used.values())}
     sweeping = {name for name in unused if axes[name].table or axis_size(name, axes[name]) > 1}
-    for part, step in zip(plain["steps"], steps, strict=True):
+    for part, step in zip(_parts(plain)[1:], steps, strict=True):
         yield part, [name for name in axes if is_used(name, used[step.name]) or (name in sweeping and not step.after)]

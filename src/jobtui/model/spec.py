@@ -52,6 +52,15 @@ class Resources(Section, frozen=True):
     preemptible: Annotated[bool | None, about("Preemptible", "Also use capacity that can be taken back")] = None
     gpus: Annotated[Gpus, about("GPUs", "A count, or the fields below")] = Gpus()
 
+    @property
+    def cpu_hours(self) -> float:
+        """Of a task that runs for its whole time limit."""
+        return (self.cpus or 1) * (self.tasks_per_node or 1) * (self.nodes or 1) * (self.time or 0) / 3600
+
+    @property
+    def gpu_hours(self) -> float:
+        return self.gpus.wanted * (self.nodes or 1) * (self.time or 0) / 3600
+
 
 class Placement(Section, frozen=True):
     partition: Annotated[str, about("Partition", "Slurm partition, or several with commas", "gpu")] = ""

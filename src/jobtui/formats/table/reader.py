@@ -143,7 +143,7 @@ class _Reader:
 
     def values_of(self, record: Record) -> Row:
         cells, header = record.cells, self.header.cells
-        if (len(cells) != len(header) and len(cells) <= max(self.named_columns)) or any(cells[len(header) :]):
+        if any(header[len(cells) :]) or any(cells[len(header) :]):
             names = self.header.filled if self.wanted else self.names
             message = f"{counted(len(cells), 'value')}, but the header names {len(names)}: {', '.join(names)}"
             hint = f"; a value with {self.separator!r} needs quotes, and {IF_A_TITLE.format(line=self.header.line)}"

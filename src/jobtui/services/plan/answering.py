@@ -16,7 +16,7 @@ from jobtui.model.fields import Plain, read_partly, to_plain
 from jobtui.model.filling import fill, is_uploaded
 from jobtui.model.spec import Spec
 from jobtui.model.sweep import Axis
-from jobtui.model.template import Settings, Template, answer_of, settle
+from jobtui.model.template import Template, answer_of, settle
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.plan.opening import Opened
 from jobtui.store import settings
@@ -30,7 +30,7 @@ class Outcome(NamedTuple):
     fields: Mapping[str, list[str]]  # those that answers have shaped, with their questions
 
 
-def answer(opened: Opened, given: Mapping[str, Answer], cluster: Cluster, changes: Settings = {}) -> Outcome:
+def answer(opened: Opened, given: Mapping[str, Answer], cluster: Cluster, changes: Mapping[str, Plain] = {}) -> Outcome:
     """It connects only to learn the home folder, for a path that starts with ~."""
     template = opened.template
     as_answers = {field: value for field, value in changes.items() if _is_an_answer(template, field, value)}

@@ -27,9 +27,8 @@ class Sheet(NamedTuple):
 class Reply(NamedTuple):
     draft: Draft  # for the full form
     assessment: Assessment
-    problems: list[Problem]  # a question's has its name as the field, and any other has none
+    problems: list[Problem]  # each with its question's name as the field
     others: list[Problem]  # with the spec's own fields; empty until the answers are right
-    hidden: set[str]
     sheets: dict[str, Sheet]  # by question
 
     @property
@@ -53,16 +52,15 @@ def reply_to(opened: Opened, given: Mapping[str, Answer], cluster: Cluster) -> R
     assessment = assess(draft, cluster)
     is_answered = not any(problem.level == "error" for problem in problems)
     of_tables = tuple(f"sweep.{name}" for name in sheets)
-    found = [each for each in assessment.verdict.problems if is_answered and not each.field.endswith(of_tables)]
     others = []
-    for problem in [*found, *(each for each in problems if each.field not in questions)]:
+    for problem in assessment.verdict.problems if is_answered else ():
+        if problem.level == "note" or problem.field.endswith(of_tables):  # Review has the notes
+            continue
         if name := question_behind(problem, outcome.fields):
-            problems.append(replace(problem, field=name, fix={}))
+            problems.append(Problem(name, f"{problem.field}: {problem.text}", problem.level))
         else:
             others.append(replace(problem, fix={}))
-    return Reply(
-        draft, assessment, [each for each in problems if each.field in questions], others, outcome.hidden, sheets
-    )
+    return Reply(draft, assessment, problems, others, sheets)
 
 
 def _outcome(opened: Opened, given: Mapping[str, Answer], cluster: Cluster) -> tuple[Outcome, list[Problem]]:

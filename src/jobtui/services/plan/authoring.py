@@ -51,8 +51,10 @@ class Candidate(NamedTuple):
     is_unfilled: bool = False  # a {name} that has no value otherwise
 
 
-def candidates(spec: Spec, origin: Path, taken: Sequence[str] = ()) -> list[Candidate]:
-    """`taken` are the names of the questions that there are already."""
+def candidates(spec: Spec, origin: Path, asked: Mapping[str, Question] = {}) -> list[Candidate]:
+    """`asked` are the questions that there are already."""
+    taken = [*asked, *(column for question in asked.values() for column in question.columns)]
+    may_be_columns = any(question.kind == "table" for question in asked.values())
     parts = {"": spec} | {f"steps.{n}.": step for n, step in enumerate(spec.steps)}
     swept = [each for prefix, part in parts.items() for each in _of_sweep(part, prefix, origin)]
     given = {"index", *(column for each in swept for column in each.question.columns)}
@@ -69,7 +71,10 @@ def candidates(spec: Spec, origin: Path, taken: Sequence[str] = ()) -> list[Cand
         for text in (step.command, step.setup, *step.env.values(), *step.files.inputs)
     ]
     unfilled = sorted(names_in(texts) - given, key=lambda name: "\n".join(texts).find(f"{{{name}}}"))
-    found = [*(Candidate(name, Question(type="text"), is_unfilled=True) for name in unfilled[:MOST_OFFERED]), *swept]
+    found = [
+        *(Candidate(name, Question(type="text"), is_unfilled=not may_be_columns) for name in unfilled[:MOST_OFFERED]),
+        *swept,
+    ]
     found += [each for each in _of_fields(spec) if each.name not in given]
     names = [each.name for each in found]
     return [each for n, each in enumerate(found) if each.name not in (*taken, *names[:n])]
@@ -135,7 +140,7 @@ def text_of_form(
     )
     changes = dict(_differences(to_plain(before), to_plain(spec), "", template))
     for candidate in chosen:
-        changes |= candidate.changes | {f"ask.{candidate.name}": _as_written(candidate.question)}
+        changes |= {**candidate.changes, f"ask.{candidate.name}": _as_written(candidate.question)}
     return changed_text(template, changes | {"description": description})
 
 
@@ -172,7 +177,9 @@ def _without_answers(step: Plain, template: Template) -> Plain:
 def changed_text(template: Template, changes: Settings) -> str:
     """The changes may also name `description` and the parts of `ask`. It raises unless the result is a template."""
     plain = yamlfile.parse(template.text).plain if template.text else {"version": str(yamlfile.FORMAT_VERSION)}
-    head = {key.strip().lower(): value for key, value in plain.items() if key.strip().lower() in ("version", *OWN_KEYS)}
+    head: dict[str, Plain] = {
+        key.strip().lower(): value for key, value in plain.items() if key.strip().lower() in ("version", *OWN_KEYS)
+    }
     own = {field: value for field, value in changes.items() if field.partition(".")[0] in ("version", *OWN_KEYS)}
     for name in {field.split(".")[1] for field in own if field.count(".") > 1} & set(template.questions):
         head["ask"][name] = Question.widen(head["ask"][name])
@@ -195,4 +202,5 @@ def unused_questions(template: Template) -> list[str]:
     """Those that nothing in the template uses."""
     used = names_in(template.body) | set(template.settings)
     used |= {name for question in template.questions.values() for name in question.when}
+    used |= set(re.findall(r"PARAM_(\w+)", template.text))
     return [name for name, question in template.questions.items() if name not in used and question.kind != "table"]

@@ -13,13 +13,12 @@ from msgspec.structs import replace
 from jobtui.formats.yamlfile import Document
 from jobtui.model.answered import Answer, Answered
 from jobtui.model.errors import InputError, Problem
-from jobtui.model.fields import to_plain
+from jobtui.model.fields import Plain, to_plain
 from jobtui.model.plan import Crew, Plan, Step
 from jobtui.model.profile import Profile
 from jobtui.model.run import ONLY_STEP
-from jobtui.model.spec import Resources, Spec
+from jobtui.model.spec import Spec
 from jobtui.model.sweep import MAX_TASKS, Tasks, axis_size, expand, task_count
-from jobtui.model.template import Settings
 from jobtui.model.units import counted
 from jobtui.policy.packing import Demand, pack
 from jobtui.policy.shared_paths import shared_between_steps
@@ -48,12 +47,16 @@ class Source(NamedTuple):
     answered: Answered = Answered()
 
 
-def open_source(name: str, cluster: Cluster, changes: Settings = {}, answers: Mapping[str, Answer] = {}) -> Source:
+def open_source(
+    name: str, cluster: Cluster, changes: Mapping[str, Plain] = {}, answers: Mapping[str, Answer] = {}
+) -> Source:
     """A spec file, another tool's job file, a template of this profile, or - for a spec on stdin."""
     return source_of(open_template(name, cluster.profile, changes), cluster, changes, answers)
 
 
-def source_of(opened: Opened, cluster: Cluster, changes: Settings = {}, answers: Mapping[str, Answer] = {}) -> Source:
+def source_of(
+    opened: Opened, cluster: Cluster, changes: Mapping[str, Plain] = {}, answers: Mapping[str, Answer] = {}
+) -> Source:
     """`changes` are those that it was opened with."""
     template = opened.template
     document = Document(template.body, template.source, template.lines) if template.lines else None
@@ -93,16 +96,12 @@ class Verdict(NamedTuple):
 
     @property
     def gpu_hours(self) -> float:
-        return self._hours(lambda needs: needs.gpus.wanted)
+        """At most: every task is taken to run for its whole time limit."""
+        return round(sum(task_count(step.spec.sweep) * step.spec.resources.gpu_hours for step in self.steps), 9)
 
     @property
     def cpu_hours(self) -> float:
-        return self._hours(lambda needs: (needs.cpus or 1) * (needs.tasks_per_node or 1))
-
-    def _hours(self, on_each_node: Callable[[Resources], int]) -> float:
-        """At most: every task is taken to run for its whole time limit."""
-        needs = [(task_count(step.spec.sweep), step.spec.resources) for step in self.steps]
-        return sum(count * on_each_node(r) * (r.nodes or 1) * (r.time or 0) for count, r in needs) / 3600
+        return round(sum(task_count(step.spec.sweep) * step.spec.resources.cpu_hours for step in self.steps), 9)
 
     @property
     def qos(self) -> str:
@@ -128,7 +127,8 @@ class Verdict(NamedTuple):
             return ""
         if self.asks_cluster:
             return "tasks are counted at the review"
-        sizes = [f"{axis_size(key, axis):,}" for key, axis in self.steps[0].spec.sweep.items()]
+        counts = (axis_size(key, axis) for key, axis in self.steps[0].spec.sweep.items())
+        sizes = [f"{count:,}" for count in counts if count > 1]
         shape = (
             f"{len(self.steps)} steps, " if len(self.steps) > 1 else f"{' × '.join(sizes)} = " if len(sizes) > 1 else ""
         )

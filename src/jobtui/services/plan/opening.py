@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,10 +11,10 @@ from jobtui.formats import yamlfile
 from jobtui.formats.template import template_of
 from jobtui.formats.text import STDIN, read_text
 from jobtui.model.errors import Problem
-from jobtui.model.fields import to_plain
+from jobtui.model.fields import Plain, to_plain
 from jobtui.model.profile import Profile
 from jobtui.model.spec import Spec
-from jobtui.model.template import Settings, Template
+from jobtui.model.template import Template
 from jobtui.store import templates
 
 
@@ -32,7 +33,7 @@ class Opened(NamedTuple):
         return "" if self.template.source in ("", "stdin") else os.path.abspath(self.template.source)
 
 
-def open_template(name: str, profile: Profile, changes: Settings = {}) -> Opened:
+def open_template(name: str, profile: Profile, changes: Mapping[str, Plain] = {}) -> Opened:
     """`changes` are those that it will be used with. A folder does not hide the template that has its name."""
     from jobtui.formats.importing import format_of, import_file
 

@@ -136,12 +136,8 @@ def _cost(plan: Plan) -> Toned:
     """Every task is taken to run for its whole time limit, once."""
     if not all(step.spec.resources.time for step in plan.steps):
         return [("not known without a time limit", "muted")]
-    cpu_hours = gpu_hours = 0.0
-    for step in plan.steps:
-        needs = step.spec.resources
-        node_hours = step.count * (needs.nodes or 1) * (needs.time or 0) / 3600
-        cpu_hours += node_hours * (needs.cpus or 1) * (needs.tasks_per_node or 1)
-        gpu_hours += node_hours * needs.gpus.wanted
+    cpu_hours = sum(step.count * step.spec.resources.cpu_hours for step in plan.steps)
+    gpu_hours = sum(step.count * step.spec.resources.gpu_hours for step in plan.steps)
     amounts = [_hours(hours, kind) for kind, hours in (("GPU", gpu_hours), ("CPU", cpu_hours)) if hours]
     may_run_again = any(_may_run_again(step) for step in plan.steps)
     caveat = "more if a task runs again" if may_run_again else ""

@@ -22,9 +22,9 @@ async def save_form(page: Page, source: Source) -> tuple[str, Answered] | None:
     """The name that it was saved under, and how the form now stands to that template."""
     cluster = page.cluster
     base = await in_thread(_base_of, source, cluster.profile)
-    asked, description = (list(base.template.questions), base.template.description) if base else ([], "")
+    asked, description = (base.template.questions, base.template.description) if base else ({}, "")
     offered = await in_thread(authoring.candidates, source.spec, source.origin, asked)
-    dialog = SaveDialog(cluster.profile.name, await _free_name(page, source), description, offered, asked)
+    dialog = SaveDialog(cluster.profile.name, await _free_name(page, source), description, offered, list(asked))
     if not (saving := await page.app.push_screen_wait(dialog)):
         return None
     given = source.answered.answers
