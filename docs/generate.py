@@ -13,9 +13,9 @@ INTRODUCTION = """\
 
 <!-- Written by docs/generate.py from the field declarations. -->
 
-Every key of a [spec](spec.md), of a [profile](profiles.md) and of a template's [question](templates.md#questions). A list
-may also be one value, and a list of words may be written with commas. `jobtui schema spec` and `jobtui schema profile`
-print the same as JSON Schemas, which are also in [schemas/](schemas/).
+Every key of a [spec](spec.md), of a [profile](profiles.md) and of a template's [question](templates.md#questions).
+A list may also be one value, and a list of words may be written with commas. `jobtui schema spec` and
+`jobtui schema profile` print the same as JSON Schemas, which are also in [schemas/](schemas/).
 """
 WORDS = {"str": "text", "int": "whole number", "float": "number", "bool": "true or false", "Moment": "date and time"}
 WORDS |= {"Span": "range"}

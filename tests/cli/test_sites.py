@@ -48,7 +48,7 @@ def test_a_template_is_saved_renamed_run_and_deleted():
 def test_the_starter_templates_fit_the_profiles_that_ship(profile):
     cluster = Cluster.named(profile)
     files = templates.available(cluster.profile)
-    errors = {f.name: compose.check(compose.Source(templates.load(f)), cluster).errors for f in files}
+    errors = {f.name: compose.check(compose.Source(templates.load(f).example), cluster).errors for f in files}
     assert len(errors) >= 6
     assert not any(errors.values()), errors
 

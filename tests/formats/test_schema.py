@@ -7,6 +7,7 @@ from jsonschema import Draft7Validator
 
 from jobtui.formats import yamlfile
 from jobtui.formats.schema import ROOTS, json_schema
+from jobtui.formats.template import load_template
 from jobtui.model.errors import InputError
 
 ROOT = Path(__file__).parents[2]
@@ -27,7 +28,7 @@ def test_the_schema_accepts_the_files_that_ship(kind, pattern):
     paths = list(ROOT.glob(pattern))
     assert paths
     for path in paths:
-        yamlfile.load(path).read(ROOTS[kind])
+        load_template(path) if kind == "spec" else yamlfile.load(path).read(ROOTS[kind])
         Draft7Validator(schema).validate(yaml.safe_load(path.read_text(encoding="utf-8")))
 
 

@@ -94,8 +94,8 @@ def test_importing_replaces_nothing_unasked(exported):
         ("profile: {scheduler: slurm, name: ../up}", "cannot be a name"),
         ("profile: {scheduler: slurm}\ntemplates: {../../up: {command: x}}", "cannot be a name"),
         ("profile: {extends: /tmp/other.yaml}", "cannot extend a file"),
-        ("profile: {scheduler: slurm}\ntemplates:\n  a: 'ask: {x: {type: no}}'", r"b\.yaml:3: templates\.a\.ask\.x"),
-        ("profile: {scheduler: slurm}\ntemplates: {a: [x]}", "templates.a: expected one value"),
+        ("profile: {scheduler: slurm}\ntemplates:\n  a: {ask: {x: {type: no}}}", r"b\.yaml:3: templates\.a\.ask\.x"),
+        ("profile: {scheduler: slurm}\ntemplates: {a: [x]}", "templates: expected each template's fields"),
         ("profile: {name: a}", "scheduler: is required"),
         ("profile: {scheduler: slurm}\ntemplates:\n  a: {comand: x}", r"b\.yaml:3: templates\.a\.comand"),
     ],
@@ -188,7 +188,7 @@ def test_a_template_without_secrets_arrives_as_it_was_written_alone_or_with_its_
     Path("lab.yaml").write_text(sharing.export_bundle(profiles.load("lab")))
     monkeypatch.setenv("HOME", str(tmp_path / "other"))
     path = sharing.install_bundle(sharing.read_bundle(Path("lab.yaml")))
-    assert templates.find(profiles.load("lab"), "align").path.read_text() == ALIGN
+    assert templates.find(profiles.load("lab"), "align").path.read_text().replace("version: 1\n", "") == ALIGN
     assert [line for line in own.splitlines() if "#" in line and line not in path.read_text().splitlines()] == []
 
 

@@ -5,7 +5,6 @@ import pytest
 
 from jobtui.model.errors import InputError
 from jobtui.model.profile import Profile
-from jobtui.model.spec import Spec
 from jobtui.store import profiles, settings, templates
 from jobtui.store.folders import AlreadyExists, write_private
 
@@ -136,7 +135,7 @@ def test_what_is_stored_is_private_whatever_the_umask(home):
     before = os.umask(0)
     try:
         profiles.save(Profile("lab", scheduler="slurm"))
-        templates.save(Profile("lab"), "train", Spec(env={"TOKEN": "x"}))
+        templates.save(Profile("lab"), "train", "env: {TOKEN: x}")
         settings.remember("draft", {})
     finally:
         os.umask(before)
@@ -164,6 +163,6 @@ def test_a_setting_that_is_damaged_or_too_new_is_not_set(home, text):
 
 @pytest.mark.parametrize("name", ["../up", "a/b", ".hidden", "", "a\nb", "x" * 300])
 def test_a_name_cannot_leave_its_folder(name):
-    for save in (lambda: profiles.save(Profile(name)), lambda: templates.save(Profile("lab"), name, Spec())):
+    for save in (lambda: profiles.save(Profile(name)), lambda: templates.save(Profile("lab"), name, "command: x")):
         with pytest.raises(InputError, match="cannot be a name"):
             save()

@@ -93,9 +93,15 @@ def test_an_export_can_be_read_by_colleagues(align):
 
 @pytest.mark.parametrize(
     ("typed", "offered"),
-    [("g", ["genome=", "genome=…"]), ("genome = m", ["mm39"]), ("genome =", ["hg38", "mm39"]), ("genome=", ["genome=hg38", "genome=mm39"]), ("genome=hg38,", ["genome=hg38,mm39"]),
-     ("sheet=s.", ["sheet=s.csv"])],
-)  # fmt: skip
+    [
+        ("g", ["genome=", "genome=…"]),
+        ("genome=", ["genome=hg38", "genome=mm39"]),
+        ("genome=hg38,", ["genome=hg38,mm39"]),
+        ("sheet=s.", ["sheet=s.csv"]),
+        ("genome =", ["hg38", "mm39"]),  # as bash cuts the words
+        ("genome = m", ["mm39"]),
+    ],
+)
 def test_the_shell_completes_questions_and_answers(align, typed, offered):
     env = {
         "_JOBTUI_COMPLETE": "bash_complete",

@@ -155,8 +155,12 @@ def _example(template: Template) -> Spec:
             raise InputError(Problem(f"sweep.{name}", "is a question too; its answer is the axis, so leave this out"))
     settled = settle(template.questions, {})
     missing = {
-        name: each for name, each in template.questions.items() if each.is_required and name not in settled.hidden
+        name: each
+        for name, each in template.questions.items()
+        if name not in settled.hidden and (each.is_required or each.kind == "table")  # no table is read for it
     }
+    for name in missing:
+        settled.values.pop(name, None)
     names = [column for name, each in missing.items() for column in each.columns or (name,)]
     stand_ins = {name: Axis(values=(name.upper(),)) for name in names}
     spec, problems = read_partly(Spec, fill(template, settled, stand_ins=stand_ins).plain)

@@ -14,5 +14,9 @@ def slug_of(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9]+", "-", name).strip("-")[:24].rstrip("-") or "job"
 
 
+def name_part(run_id: str) -> str:
+    return run_id.rpartition("-")[0]
+
+
 def new_run_id(name: str) -> str:
     return f"{slug_of(name)}-" + "".join("abcdefghjkmnpqrstuvwxyz234567890"[byte % 32] for byte in os.urandom(6))

@@ -175,8 +175,7 @@ class Experiments:
         accounts, usual = self.report.access.accounts, options["account"]
         if len(accounts) < 2:
             return usual
-        question = f"Jobs here must name an account. Which of {', '.join(accounts)}? ({usual} if left empty)"
-        return self.lessons.ask(question) or usual
+        return self.lessons.choose("Jobs here must name an account.", accounts, usual)
 
     def _usual_time(self, options: Options) -> Duration:
         profile, answer = self.lessons.profile, self.budget.answer(options)

@@ -13,6 +13,7 @@ from jobtui.model.job import ACTIVE, Job
 from jobtui.model.lineage import first_run_of
 from jobtui.model.run import Run
 from jobtui.model.run_folder import CLAIMED, CLEANED
+from jobtui.model.run_id import name_part
 from jobtui.model.sweep import Tasks
 from jobtui.model.task_names import TaskNames
 from jobtui.model.units import counted
@@ -76,7 +77,7 @@ class Family:
         self.run, self.record = self.found.group, record_of(self.found.group)
         self.turns = monitor.tracked[self.run.id].journal.turns
         last = [self.turns[max(self.turns)].run] if self.turns else []  # it may be newer than the queue's answer
-        alike = {job.run for job in monitor.listing.jobs if job.run[:-6] == self.run.id[:-6]}
+        alike = {job.run for job in monitor.listing.jobs if name_part(job.run) == name_part(self.run.id)}
         listed = {job.run for job in monitor.listing.jobs}.intersection(turn.run for turn in self.turns.values())
         if others := {*last, *alike, *listed} - monitor.tracked.keys():
             monitor.poll(listing=monitor.listing, also=list(others))

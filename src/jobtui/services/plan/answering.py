@@ -92,10 +92,10 @@ def _located(opened: Opened, name: str, path: str, is_given: bool, cluster: Clus
     """A task takes its parameters literally, so it would not know ~."""
     if not is_on_this_machine(opened.template, name):
         return cluster.absolute(path, "") if path.startswith("~") else path
-    path = os.path.expanduser(path)
-    beside = Path(opened.file).parent / path
-    is_shipped_with_it = not is_given and opened.template.questions[name].type == "table" and os.path.isfile(beside)
-    return os.path.abspath(beside if is_shipped_with_it else path if is_given else opened.origin / path)
+    question, path = opened.template.questions[name], os.path.expanduser(path)
+    here, beside = Path() if is_given else opened.origin, Path(opened.file).parent
+    came_with_it = question.type == "table" and path in question.default and os.path.isfile(beside / path)
+    return os.path.abspath((beside if came_with_it and not os.path.exists(here / path) else here) / path)
 
 
 def _key(opened: Opened, cluster: Cluster) -> str:

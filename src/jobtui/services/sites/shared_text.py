@@ -44,6 +44,7 @@ def cleaned_template(template: Template, users: set[str]) -> Shared:
     earlier = without_heading(template.text)
     text, left_out = cleaned(earlier.text, users)
     own_tables = parse_template(text, template.source).example.tables()
+    own_tables += [path for each in template.questions.values() if each.kind == "table" for path in each.default]
     tables = [f"the sweep table {Path(table).name}; pass it on too" for table in own_tables]
     return Shared(text, list(dict.fromkeys([*earlier.left_out, *map(one_line, [*tables, *left_out])])))
 

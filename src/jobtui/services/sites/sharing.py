@@ -34,7 +34,6 @@ _VERSION = {"version": str(yamlfile.FORMAT_VERSION)}
 class _BundleFile(Section, frozen=True):
     login_node: Annotated[str, about("Login node", "Where a profile without a host was exported")] = ""
     profile: Annotated[Profile, about("Profile", "With all that it extends")] = Profile()
-    templates: Annotated[dict[str, str], about("Templates", "The text of each, by name", text=True)] = {}
 
 
 class Bundle(NamedTuple):
@@ -79,7 +78,9 @@ def export_bundle(profile: Profile) -> str:
             left_out += _within(f"templates.{file.name}", notes)
     node = login_node.name_here(profile)
     whole = _VERSION | ({"login_node": node} if node else {}) | {"profile": yamlfile.parse(text).plain}
-    body = rewritten(f"profile:\n{_indented(text)}\n", whole | ({"templates": texts} if texts else {}))
+    whole |= {"templates": {name: yamlfile.parse(each).body() for name, each in texts.items()}} if texts else {}
+    parts = "".join(_under(name, each) for name, each in texts.items())
+    body = rewritten(_under("profile", text) + (_under("templates", parts) if texts else ""), whole)
     return shared_text.with_heading(HEADING, shared_text.Shared(body, left_out))
 
 
@@ -96,9 +97,13 @@ def _real_host(ssh: Ssh) -> tuple[Ssh, list[str]]:
 
 
 def _own_text(profile: Profile) -> str:
+    return next((read_text(file.path) for file in profiles.available() if file.name == profile.name), "")
+
+
+def _under(key: str, text: str) -> str:
     """Without the marks of a document's start and end, which cannot be indented."""
-    text = next((read_text(file.path) for file in profiles.available() if file.name == profile.name), "")
-    return re.sub(r"(?m)^(?:%YAML.*|---|\.\.\.)(?:\n|\Z| +)", "", text)
+    bare = re.sub(r"(?m)^(?:%YAML.*|---|\.\.\.)(?:\n|\Z| +)", "", text)
+    return f"{yamlfile.dump_plain({key: '1'}).rpartition(':')[0]}:\n{_indented(bare)}\n"
 
 
 def _within(path: str, notes: list[str]) -> list[str]:
@@ -124,8 +129,12 @@ def read_bundle(path: Path) -> Bundle:
     document = yamlfile.parse(text, str(path))
     if isinstance(document.plain, dict) and document.plain.keys() & {"command", "steps"}:
         raise InputError(f"{path} is a job, not a profile; import it with: jobtui template import {path}")
+    found: dict[str, Template] = {}
     if _holds_profile(document.plain):
-        file, text = _with_templates_as_text(document).read(_BundleFile), section_text(text, "profile")
+        key = next((key for key in document.plain if key.strip().lower() == "templates"), "")
+        found = _templates(document, key, section_text(text, key)) if document.plain.get(key) else {}
+        rest = {other: value for other, value in document.plain.items() if other != key}
+        file, text = document._replace(plain=rest).read(_BundleFile), section_text(text, "profile")
     else:
         file = _BundleFile(profile=document.read(Profile))
     profile = replace(file.profile, name=file.profile.name or re.sub(r"\.jobtui$", "", path.stem))
@@ -133,32 +142,26 @@ def read_bundle(path: Path) -> Bundle:
         raise InputError(Problem("extends", "a shared profile cannot extend a file; export it first", where=str(path)))
     if not (profile.scheduler or profile.extends):
         raise InputError(Problem("scheduler", "is required: htcondor, slurm or local", where=str(path)))
-    for name in (profile.name, *file.templates):
+    for name in (profile.name, *found):
         file_name(name)
-    bundle = Bundle(profile, {name: _template(document, name, each) for name, each in file.templates.items()}, text)
+    bundle = Bundle(profile, found, text)
     if login_node.lacks_host(profile) and not login_node.is_here(profile, file.login_node):
         return _at_host(bundle, file.login_node)._replace(is_host_open=True)
     return bundle
 
 
-def _with_templates_as_text(document: yamlfile.Document) -> yamlfile.Document:
-    """A bundle may also hold a template's fields."""
-    plain = dict(document.plain)
-    for key, entries in plain.items():
-        if key.strip().lower() == "templates" and isinstance(entries, dict):
-            plain[key] = {
-                name: yamlfile.dump_plain(_VERSION | each) if isinstance(each, dict) else each
-                for name, each in entries.items()
-            }
-    return document._replace(plain=plain)
-
-
-def _template(document: yamlfile.Document, name: str, text: str) -> Template:
-    try:
-        return parse_template(text)
-    except InputError as error:
-        problems = (replace(each, field=f"templates.{name}.{each.field}".rstrip(".")) for each in error.problems)
-        raise InputError(*document.locate(problems)) from None
+def _templates(document: yamlfile.Document, key: str, text: str) -> dict[str, Template]:
+    """`text` is what stands under that key, for its comments."""
+    entries, found = document.plain[key], {}
+    if not isinstance(entries, dict) or not all(isinstance(plain, dict) for plain in entries.values()):
+        raise InputError(*document.locate([Problem(key, "expected each template's fields under its name")]))
+    for name, plain in entries.items():
+        try:
+            found[name] = parse_template(rewritten(section_text(text, name) if text else "", _VERSION | plain))
+        except InputError as error:
+            problems = (replace(each, field=f"{key}.{name}.{each.field}".rstrip(".")) for each in error.problems)
+            raise InputError(*document.locate(problems)) from None
+    return found
 
 
 def _at_host(bundle: Bundle, host: str) -> Bundle:

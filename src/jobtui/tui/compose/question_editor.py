@@ -35,6 +35,7 @@ _HINTS = {
 class QuestionEditor(FieldEditor):
     DEFAULT_CSS = """
     QuestionEditor {
+        &:focus-within { opacity: 1; }  /* without a rule of its own, its label would not follow the focus */
         .help { color: $foreground 55%; }
         .sheet { display: none; text-wrap: nowrap; text-overflow: ellipsis; }
     }

@@ -25,7 +25,12 @@ def cost_line(verdict: Verdict) -> list[tuple[str, str]]:
     needs = verdict.steps[0].spec.resources if len(verdict.steps) == 1 else Resources()
     amounts = [
         counted(count, noun)
-        for count, noun in ((needs.nodes, "node"), (needs.cpus, "CPU"), (needs.gpus.wanted, "GPU"))
+        for count, noun in (
+            (needs.nodes, "node"),
+            (needs.tasks_per_node, "rank"),
+            (needs.cpus, "CPU"),
+            (needs.gpus.wanted, "GPU"),
+        )
         if count
     ]
     each = ", ".join([*amounts, *(str(amount) for amount in (needs.memory, needs.time) if amount)])
