@@ -165,7 +165,17 @@ def check(source: Source, cluster: Cluster, fetch: axes.Fetch | None = None, int
         numbers = {step.name: number for number, step in enumerate(spec.steps)}
         problems += [_within_step(problem, spec, numbers[name]) for name, problem in shared_between_steps(placed)]
     problems = list({(each.field, each.message): each for each in [*problems, *verdict.problems]}.values())
-    return verdict._replace(problems=source.document.locate(problems) if source.document else problems)
+    return verdict._replace(problems=[_located(problem, source) for problem in problems])
+
+
+def _located(problem: Problem, source: Source) -> Problem:
+    """A fault in an answer's table is not its template's."""
+    if not source.document:
+        return problem
+    name = problem.field.rpartition("sweep.")[2]
+    if name != problem.field and name in source.answered.answers:
+        return replace(problem, field=name)
+    return source.document.locate([problem])[0]
 
 
 def _fit_steps(
