@@ -34,13 +34,9 @@ def git(folder, *words):
     return subprocess.run(["git", "-C", folder, *words], check=True, capture_output=True, text=True).stdout
 
 
-def name_the_committer():
-    (Path.home() / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.org\n")
-
-
 def repository(folder, files):
     """A bare one. As so often, its HEAD names a branch that was never pushed."""
-    name_the_committer()
+    (Path.home() / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.org\n")
     bare, work = folder / "lab.git", write(folder / "work", files)
     git(folder, "init", "-q", "--bare", "-b", "master", bare)
     git(work, "init", "-q", "-b", "main")

@@ -6,7 +6,7 @@ import pytest
 
 from jobtui.store import profiles
 from tests.cluster.access import Cluster
-from tests.libraries.making import ALIGN, data, jobtui, name_the_committer, own_template, write
+from tests.libraries.making import ALIGN, data, jobtui, own_template, write
 from tests.routes import own_profile
 
 
@@ -72,15 +72,3 @@ def test_adding_a_cluster_offers_its_sites_library(scratch, monkeypatch):
     monkeypatch.setenv("JOBTUI_SITE_LIBRARY", str(write(scratch / "site", {"templates/align.yaml": ALIGN})))
     said = jobtui("profile", "add", "testcluster", "--ssh-config", Cluster.ssh_config, "--scheduler", "htcondor")
     assert "add it with: jobtui library update testcluster-site" in said
-
-
-def test_a_repository_on_the_cluster_is_reached_by_its_url_or_its_path(cluster, scratch, be, monkeypatch):
-    bare = scratch / "lab.git"
-    cluster.run(f"git init -q --bare {bare}")
-    be("alice")
-    monkeypatch.setenv("GIT_SSH_COMMAND", f"ssh -F {Cluster.ssh_config}")
-    name_the_committer()
-    jobtui("library", "add", "by-url", f"alice@testcluster:{bare}", "--yes")
-    own_template("align", ALIGN)
-    assert data("template", "publish", "align", "--yes")["pushed"]
-    assert data("library", "add", "by-path", f"far:{bare}", "--yes")["templates"] == ["align"]

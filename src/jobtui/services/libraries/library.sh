@@ -18,7 +18,7 @@ library_enter() {
   cd 2>/dev/null || :
   jobtui_refresh "$1/."
   [ -e "$1" ] || exit 3
-  cd "$1" || exit
+  cd "$1" 2>/dev/null || { echo 'it is not a folder, or you may not enter it' >&2; exit 1; }
   library_tell path "$PWD"
   library_has_mode . 010 || library_has_mode . 001 || library_tell closed ''
   [ ! -e .git ] || library_tell checkout ''
