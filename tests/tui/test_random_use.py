@@ -14,6 +14,7 @@ from textual.widgets import Input, OptionList, TextArea
 from jobtui.model.errors import ClusterError
 from jobtui.model.job import Job
 from jobtui.schedulers.base import Listing
+from jobtui.services.libraries import access
 from jobtui.services.plan import axes
 from jobtui.services.sites import discovery
 from jobtui.services.submit import sending
@@ -50,6 +51,7 @@ def nothing_typed_is_run(monkeypatch):
     monkeypatch.setattr(sending, "send", refuse)
     monkeypatch.setattr(Submission, "dry_run", refuse)
     monkeypatch.setattr(discovery.Adding, "run", refuse)
+    monkeypatch.setattr(access, "read", refuse)
     monkeypatch.setattr(axes, "from_cluster", lambda *arguments: refuse)
     monkeypatch.setattr(compose_actions, "prepare_session", refuse)
     monkeypatch.setattr(job_actions, "fetch_run", refuse)

@@ -87,4 +87,4 @@ def test_compose(looks_right, size):
 
 
 def test_templates(looks_right):
-    assert looks_right(StillFeed("local", Overview([], asked=NOW)), SMALL, ["3"], "command:")
+    assert looks_right(StillFeed("local", Overview([], asked=NOW)), SMALL, ["3"], "description:")
