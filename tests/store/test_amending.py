@@ -1,8 +1,9 @@
 import pytest
 
 from jobtui.model.errors import InputError
-from jobtui.store import profiles
+from jobtui.store import libraries, profiles
 from jobtui.store.amending import amend, amended
+from tests.libraries.making import jobtui, write
 
 TEXT = """\
 # The lab's cluster.
@@ -31,3 +32,10 @@ def test_a_shipped_profile_is_extended_and_not_changed():
     assert amend("nyu-greene", {"defaults.placement.account": "lab"}, {}) == profiles.user_path("nyu-greene")
     after = profiles.load("nyu-greene")
     assert (after.defaults.placement.account, after.partitions) == ("lab", before.partitions)
+
+
+def test_a_librarys_profile_is_extended_and_its_copy_stays_as_it_came(tmp_path):
+    jobtui("library", "add", "lab", write(tmp_path / "lab", {"profiles/big.yaml": TEXT}), "--yes", "-p", "local")
+    assert amend("big", {"defaults.placement.account": "lab"}, {}) == profiles.user_path("big")
+    assert libraries.files_of("lab") == {"profiles/big.yaml": TEXT.encode()}
+    assert profiles.load("big").defaults.placement.account == "lab"

@@ -18,7 +18,7 @@ from jobtui.store.folders import write_private
 def amend(name: str, changes: Mapping[str, Plain], comments: Mapping[str, str]) -> Path:
     """A profile that the user cannot change gets one of their own, which extends it."""
     file = profiles.find(name)
-    if file.origin == "shipped" or not os.access(file.path, os.W_OK):
+    if file.origin == "shipped" or file.library or not os.access(file.path, os.W_OK):
         extension = Profile(name=file.name, extends=str(file.path) if file.origin == "file" else file.name)
         profiles.keep_default()
         path = profiles.user_path(file.name)

@@ -396,7 +396,7 @@ class JobTui(OrderedKeysApp):
         if name != profiles.default_name():
             toast(
                 self,
-                f"jobtui will open here next time. For commands too: jobtui profile use {name}",
+                f"The TUI will open here next time. For commands too:\njobtui profile use {name}",
                 title=f"On {name}",
             )
 
