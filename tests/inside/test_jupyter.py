@@ -4,7 +4,6 @@ import json
 import re
 import subprocess
 import sys
-from importlib.resources import files
 from urllib.parse import urlsplit
 
 from tests.cluster.access import eventually
@@ -37,15 +36,16 @@ def test_from_the_form_to_a_notebook_that_others_cannot_use(route):
         (route.folder / f"own/jupyter_{name}_config.py").write_text('c.IdentityProvider.token = c.ServerApp.token = ""')
     route.configure(
         ssh={"host": "alice@testcluster", "config": str(cluster.ssh_config), "client": "paramiko"},
-        job_setup=f". /opt/jupyter/bin/activate; export JUPYTER_CONFIG_DIR={route.folder}/own; cd {route.folder}",
+        job_setup=f"export JUPYTER_CONFIG_DIR={route.folder}/own; cd {route.folder}",
     )
     with Terminal(route.argv(), cwd=route.folder) as screen:
         screen.wait_for("1 Jobs")
         screen.press("3")
         screen.wait_for("jupyter")
-        starters = sorted(path.stem for path in (files("jobtui_profiles") / "templates").iterdir())
-        screen.press(*["Down"] * starters.index("jupyter"), "Enter")
-        screen.wait_for("from jupyter")
+        screen.type("/jupyter")
+        screen.press("Enter")
+        screen.wait_for("Full form")
+        screen.type("/opt/jupyter")
         screen.press("C-s")
         screen.wait_for("Review: submit jupyter")
         screen.press("Enter")
@@ -80,8 +80,8 @@ def test_from_the_form_to_a_notebook_that_others_cannot_use(route):
 
         screen.press("A")
         screen.wait_for("A shell in jupyter")
-        screen.type('echo "[$VIRTUAL_ENV]"\r')
-        screen.wait_for("[/opt/jupyter]")
+        screen.type('echo "[$(command -v python)]"\r')
+        screen.wait_for("[/opt/jupyter/bin/python]")
         screen.type("exit\r")
         screen.wait_for("1 Jobs")
 

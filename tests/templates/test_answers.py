@@ -269,3 +269,10 @@ def test_every_starter_has_a_description_and_needs_no_answer(home):
         source = compose.open_source(file.name, Cluster.named("slurm"))
         assert templates.load(file).description
         assert compose.check(source, Cluster.named("slurm")).problems == [], file.name
+
+
+def test_a_path_gives_its_name_and_its_stem():
+    text = "ask: {f: {type: file, optional: true}}\ncommand: printf '<%s>' {f_name} {f_stem}.out end\nname: j-{f_stem}"
+    assert printed(text, f="data/a b.fq.gz") == "<a b.fq.gz><a b.fq.out><end>" and printed(text) == "<end>"
+    assert source_of(text, f="data/a.fq").spec.name == "j-a"
+    assert "there is no file" in problems_of_paths(text, f="data/a.fq")[0]

@@ -11,11 +11,11 @@ from jobtui.formats import yamlfile
 from jobtui.formats.text import read_text
 from jobtui.model.errors import InputError, Problem, did_you_mean
 from jobtui.model.fields import Plain, edited, read_partly, to_plain
-from jobtui.model.filling import fill, names_in
+from jobtui.model.filling import fill
 from jobtui.model.question import Question
 from jobtui.model.spec import Spec
 from jobtui.model.sweep import Axis, is_name, names_of
-from jobtui.model.template import Settings, Template, settle
+from jobtui.model.template import Settings, Template, names_in, path_parts, settle
 
 MOST_QUESTIONS, MOST_CHOICES = 50, 1000
 OWN_KEYS = ("description", "ask")
@@ -162,6 +162,7 @@ def _example(template: Template) -> Spec:
     for name in missing:
         settled.values.pop(name, None)
     names = [column for name, each in missing.items() for column in each.columns or (name,)]
+    names += [part for part, name in path_parts(template).items() if name in missing]
     stand_ins = {name: Axis(values=(name.upper(),)) for name in names}
     spec, problems = read_partly(Spec, fill(template, settled, stand_ins=stand_ins).plain)
     if problems:

@@ -15,9 +15,10 @@ from typing import NamedTuple
 
 from jobtui.model.errors import InputError, Problem
 from jobtui.model.fields import Plain, edited, read_partly, to_plain
+from jobtui.model.question import Question
 from jobtui.model.spec import Spec
 from jobtui.model.sweep import PLACEHOLDER, Axis, Row, axis_size, names_of
-from jobtui.model.template import Settings, Settled, Template
+from jobtui.model.template import NAMED, Settings, Settled, Template, names_in, path_parts
 from jobtui.model.units import Duration, Size
 
 MOST_VARIANTS = 1000  # combinations of the answers that fill fields
@@ -29,7 +30,6 @@ _JUDGED_AT_SUBMIT = re.compile(r"workdir|container(\.image)?")  # a task can fil
 _READ_AS_CODE = re.compile(r"notify\.command|(container|mpi)\.options|sweep\..*\.command|native\..*")
 _ONLY_NAMES = re.compile(r"name|labels\..*")
 _PLAIN_WORD = re.compile(r"[\w@%+=:,./-]+", re.ASCII)
-_NAMED = re.compile(rf"(?<!\\){PLACEHOLDER.pattern}", re.ASCII)
 _IN_WORD = r"""[^\s;&|<>()`'"]"""
 _WORD = re.compile(rf"""(?:"{_IN_WORD}*"|'{_IN_WORD}*'|{_IN_WORD})+""")
 _AMOUNTS: dict[str, Callable[[str], int]] = {
@@ -45,12 +45,6 @@ class Filled(NamedTuple):
     plain: dict[str, Plain]  # a field whose answer is missing is left out
     fields: dict[str, list[str]]  # the dotted fields that answers have shaped, with their questions
     problems: list[Problem]
-
-
-def names_in(plain: Plain) -> set[str]:
-    if isinstance(plain, str):
-        return set(_NAMED.findall(plain))
-    return set().union(*map(names_in, plain.values() if isinstance(plain, dict) else plain))
 
 
 def is_uploaded(template: Template, name: str) -> bool:
@@ -69,6 +63,8 @@ def fill(
     template: Template, settled: Settled, changes: Mapping[str, Plain] = {}, stand_ins: Mapping[str, Axis] = {}
 ) -> Filled:
     """`changes` win over what a choice sets. `stand_ins` are parameters in place of missing answers."""
+    parts = path_parts(template)
+    template, settled = _with_path_parts(template, settled, parts)
     first = _Variant(template, settled, {})
     plain, notes = first.filled(changes), dict[str, Problem]()
     fields = first.fields
@@ -82,7 +78,24 @@ def fill(
         fields = other.fields | fields
         plain = _Sharing(fields, list(several), notes).of(plain, other_plain, "")
     _add_parameters(plain, _axes(template, settled, plain, fields) | dict(stand_ins))
-    return Filled(plain, fields, list(notes.values()))
+    fields = {field: [parts.get(name, name) for name in names] for field, names in fields.items()}
+    return Filled(plain, fields | {f"sweep.{part}": [name] for part, name in parts.items()}, list(notes.values()))
+
+
+def _with_path_parts(template: Template, settled: Settled, parts: Mapping[str, str]) -> tuple[Template, Settled]:
+    """Each is an answer of its own from here on."""
+    values, blank = dict(settled.values), set(settled.blank)
+    for part, name in parts.items():
+        if name in settled.values:
+            path, *others = settled.values[name].values
+            if others:
+                raise InputError(Problem(name, f"gives {{{part}}}, so submit one value at a time"))
+            last = posixpath.basename(path.rstrip("/"))
+            values[part] = Axis(values=(last if part.endswith("_name") else posixpath.splitext(last)[0],))
+        elif name in settled.hidden | settled.blank:
+            blank.add(part)
+    questions = {**template.questions, **dict.fromkeys(parts, Question())}
+    return template._replace(questions=questions), settled._replace(values=values, blank=blank)
 
 
 def _values(axis: Axis) -> Row:
@@ -136,7 +149,7 @@ class _Variant:
             return text
         if names - set(self.values):
             return None
-        return _NAMED.sub(lambda match: self._written(match[1], path) if match[1] in names else match[0], text)
+        return NAMED.sub(lambda match: self._written(match[1], path) if match[1] in names else match[0], text)
 
     def _shell_text(self, text: str, path: str, absent: set[str]) -> str:
         """A word that holds an absent answer goes whole, or {folder}/tmp would become /tmp."""
@@ -161,7 +174,7 @@ class _Variant:
         absent = absent | {name for name in flags if self.values.get(name) == "false"}
         for name in absent & flags & names_in(text):
             self._note(path, name)
-        return _NAMED.sub(with_option, _WORD.sub(unless_absent, text))
+        return NAMED.sub(with_option, _WORD.sub(unless_absent, text))
 
     def _written(self, name: str, path: str) -> str:
         field, value = _STEP.sub("", path), self.values[name]

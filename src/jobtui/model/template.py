@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -10,8 +11,9 @@ from jobtui.model.errors import Problem, did_you_mean
 from jobtui.model.fields import Plain
 from jobtui.model.question import Question
 from jobtui.model.spec import Spec
-from jobtui.model.sweep import Axis
+from jobtui.model.sweep import PLACEHOLDER, Axis
 
+NAMED = re.compile(rf"(?<!\\){PLACEHOLDER.pattern}", re.ASCII)  # a backslash keeps the braces
 Settings = Mapping[str, Plain]  # by dotted field
 
 
@@ -30,6 +32,19 @@ class Template(NamedTuple):
         import hashlib
 
         return hashlib.sha256(self.text.encode()).hexdigest()[:12]
+
+
+def names_in(plain: Plain) -> set[str]:
+    if isinstance(plain, str):
+        return set(NAMED.findall(plain))
+    return set().union(*map(names_in, plain.values() if isinstance(plain, Mapping) else plain))
+
+
+def path_parts(template: Template) -> dict[str, str]:
+    """The {NAME_name} and {NAME_stem} that it uses, each with the question whose path it is a part of."""
+    used = names_in([template.body, template.settings]) - set(template.questions)
+    paths = [name for name, question in template.questions.items() if question.type in ("file", "folder")]
+    return {part: name for name in paths for part in (f"{name}_name", f"{name}_stem") if part in used}
 
 
 class Settled(NamedTuple):

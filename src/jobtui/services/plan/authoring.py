@@ -16,11 +16,10 @@ from jobtui.formats.yaml_editing import rewritten
 from jobtui.model.answered import Answer
 from jobtui.model.errors import InputError
 from jobtui.model.fields import Plain, edited, field_at, read_partly, to_plain, value_at
-from jobtui.model.filling import names_in
 from jobtui.model.question import Question
 from jobtui.model.spec import Spec
 from jobtui.model.sweep import Axis, Row, is_name, names_of
-from jobtui.model.template import Settings, Template, answer_of
+from jobtui.model.template import Settings, Template, answer_of, names_in, path_parts
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.plan import axes
 from jobtui.services.plan.answering import answer
@@ -53,7 +52,8 @@ class Candidate(NamedTuple):
 
 def candidates(spec: Spec, origin: Path, asked: Mapping[str, Question] = {}) -> list[Candidate]:
     """`asked` are the questions that there are already."""
-    taken = [*asked, *(column for question in asked.values() for column in question.columns)]
+    taken = [name + end for name in asked for end in ("", "_name", "_stem")]
+    taken += [column for question in asked.values() for column in question.columns]
     may_be_columns = any(question.kind == "table" for question in asked.values())
     parts = {"": spec} | {f"steps.{n}.": step for n, step in enumerate(spec.steps)}
     swept = [each for prefix, part in parts.items() for each in _of_sweep(part, prefix, origin)]
@@ -200,7 +200,7 @@ def _as_first_written(template: Template, written: dict[str, Plain], body: dict[
 
 def unused_questions(template: Template) -> list[str]:
     """Those that nothing in the template uses."""
-    used = names_in(template.body) | set(template.settings)
+    used = names_in(template.body) | set(template.settings) | set(path_parts(template).values())
     used |= {name for question in template.questions.values() for name in question.when}
     used |= set(re.findall(r"PARAM_(\w+)", template.text))
     return [name for name, question in template.questions.items() if name not in used and question.kind != "table"]

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from jobtui.model.code import Uploaded
 from jobtui.model.errors import Problem
-from jobtui.model.filling import names_in
 from jobtui.model.spec import Spec
 from jobtui.model.sweep import PLACEHOLDER
+from jobtui.model.template import names_in
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.code.uploads import Project
 from jobtui.services.plan.answer_checks import question_of
