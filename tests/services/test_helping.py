@@ -136,7 +136,7 @@ def test_a_colleagues_job_is_explained_and_cannot_be_touched(route, bob):
     assert "it does not belong to the job's owner" in text
 
 
-@on("local", "slurm-openssh", "htcondor")
+@on("local", "slurm-openssh", "htcondor-paramiko")
 def test_a_report_tells_of_the_first_failure_and_has_no_secret(route, monkeypatch):
     monkeypatch.setenv("SERVICE_TOKEN", "from-my-shell")
     secrets = {"HF_TOKEN": "plainwords", "DB_PASSWORD": "it's $ecret 77"}
@@ -160,6 +160,17 @@ exit {code}"""
     )
     assert "exit code 4" in route.run("report", id, "--task", "2").stdout
     assert "--force" in route.run("report", id, "--out", route.folder / "report.txt", status=2).stderr
+
+
+@on("local")
+def test_a_report_names_the_template_and_its_answers(route):
+    template = route.spec(ask={"genome": {"choices": ["hg38", "mm39"]}, "token": {}}, command="echo {genome} {token}")
+    id = route.json("submit", template, "genome=mm39", "token=plainwords", "--wait")["id"]
+    report = route.json("report", id)
+    assert report["facts"]["answers"] == "genome=mm39 token=REMOVED"
+    assert "revision " in report["facts"]["template"]
+    assert "mm39 REMOVED" in report["text"]
+    assert "plainwords" not in report["text"]
 
 
 @on("slurm-openssh")

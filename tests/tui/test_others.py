@@ -57,7 +57,7 @@ async def test_history_opens_a_colleagues_ended_jobs_and_the_queue_says_that_it_
         lab.answers["history"] = Listing([owned("5", "bob", 900, state="failed", ended=int(time.time()))])
         await look_at(tui, "bob")
         await tui.wait_for("1.00 CPU-hours")
-        await tui.press("e")
+        await tui.press("1")
         await tui.wait_for("the site hides other users' jobs")
         await tui.press("escape")
         await tui.wait_for("No run ended")

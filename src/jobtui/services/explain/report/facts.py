@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Mapping
-from importlib import metadata
 
 from jobtui.model.answered import as_typed
 from jobtui.model.group import Group
@@ -13,12 +12,13 @@ from jobtui.model.units import Duration, Size
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.status.usage import Report as Usage
 
+_SAYS_NOTHING = ("completed", "ended", "packed")  # native states that a failed job has too
+
 
 def of_job(cluster: Cluster, version: str, group: Group, job: Job, params: Mapping[str, str]) -> dict[str, str]:
     run, host = group.submission_of(job).run, cluster.profile.ssh.host.rpartition("@")[2]
     outcome = f"signal {job.signal}" if job.signal else "" if job.exit_code is None else f"exit code {job.exit_code}"
-    # To HTCondor every job that exits is Completed, and on this machine it has ended; a failed one too.
-    native_state = "" if job.native_state.lower() in (job.state, "completed", "ended") else job.native_state
+    native_state = "" if job.native_state.lower() in (job.state, *_SAYS_NOTHING) else job.native_state
     facts = {
         "job": (job.worker or "") if job.is_packed else job.id,  # the scheduler knows only a packed task's worker
         "also_known_as": job.id if job.is_packed else job.own_id,
@@ -40,7 +40,7 @@ def of_job(cluster: Cluster, version: str, group: Group, job: Job, params: Mappi
         "template": _joined(run.template, run.template_revision and f"revision {run.template_revision}") if run else "",
         "answers": _settings({name: as_typed(answer) for name, answer in run.answers.items()}) if run else "",
         "commit": str(run.code.git) if run and run.code and run.code.git else "",
-        "written": f"{_moment(int(time.time()))}, by jobtui {metadata.version('jobtui')}",
+        "written": f"{_moment(int(time.time()))}, by jobtui",
     }
     return {name: text for name, text in facts.items() if text}
 

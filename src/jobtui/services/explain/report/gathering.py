@@ -112,14 +112,16 @@ def _read_files(cluster: Cluster, submission: Group, task: Task, unread: list[st
     with why.noting_failure(unread):
         if not submission.run and (file := cluster.scheduler.job_file(job)):
             scripts = {file[0]: file[1]}
-        log_ends = [_or_from_its_node(cluster, job, end) for end in log_ends]
+        log_ends = [_completed(cluster, job, end) for end in log_ends]
     return _Files(scripts, log_ends, environment.text, url_in(url.text), release_in(version.text))
 
 
-def _or_from_its_node(cluster: Cluster, job: Job, end: LogEnd) -> LogEnd:
-    may_be_there = job.state == "running" or logs.may_be_with_worker(cluster, job)
-    if end.text or job.owner or not may_be_there:
+def _completed(cluster: Cluster, job: Job, end: LogEnd) -> LogEnd:
+    """A log may still be on its node, and a packed task that prints nothing keeps no file."""
+    if end.text or job.owner:
         return end
+    if job.state != "running" and not logs.may_be_with_worker(cluster, job):
+        return end._replace(trouble="") if job.is_packed and job.started and end.is_missing else end
     data = cluster.scheduler.running_output(job, end.is_stderr, LOG_BYTES)
     return end._replace(text=whole_lines(data), trouble="") if data else end
 

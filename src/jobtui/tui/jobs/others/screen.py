@@ -68,15 +68,17 @@ class OthersScreen(ModalScreen[None]):
     }
     """
     BINDINGS = [
-        Binding("escape,q", "back", "back"),
+        Binding("escape", "back", "back"),
+        Binding("q", "back", show=False),
         Binding("w", "why", "why"),
         Binding("H", "report", "report"),
-        Binding("e", "turn", "ended"),
+        Binding("1", "show(False)", "queue"),
+        Binding("5", "show(True)", "ended"),
         Binding("slash", "find", "filter"),
         Binding("s", "sort", "sort"),
         Binding("y", "copy", "copy id"),
         Binding("f5,ctrl+r", "refresh", show=False),
-        Binding("c,h,u,r,R,f,M,X,A,P", "refuse", show=False),
+        Binding("c,h,u,e,r,R,f,M,X,A,P", "refuse", show=False),
     ]
 
     def __init__(self, page: Page, feed: Feed, whose: Whose, shows_ended: bool) -> None:
@@ -111,11 +113,11 @@ class OthersScreen(ModalScreen[None]):
         self._show_answer()
 
     def _show_keys(self) -> None:
-        turn = "queue" if self._shows_ended else "ended"
-        shown = [binding for binding in self.BINDINGS if isinstance(binding, Binding) and binding.description]
-        keys = [self.app.get_key_display(each.with_key(each.key.partition(",")[0])) for each in shown]
-        words = [turn if each.action == "turn" else each.description for each in shown]
-        hints = [[(key, "key"), (f" {word}", "muted")] for key, word in zip(keys, words, strict=True)]
+        hints = [
+            [(self.app.get_key_display(binding), "key"), (f" {binding.description}", "muted")]
+            for binding in Binding.make_bindings(self.BINDINGS)
+            if binding.description and binding.action != f"show({self._shows_ended})"
+        ]
         self._keys.update(content(joined(hints, "  ")))
 
     def _show_answer(self) -> None:
@@ -170,8 +172,8 @@ class OthersScreen(ModalScreen[None]):
         if row := self.table.current:
             self.app.push_screen(ReportDialog(self._feed, Selection(row.group), self._page.ask_where_to_write))
 
-    def action_turn(self) -> None:
-        self._shows_ended ^= True
+    def action_show(self, ended: bool) -> None:
+        self._shows_ended = ended
         self._show_keys()
         self._show_answer()
 
