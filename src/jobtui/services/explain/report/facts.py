@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import socket
 import time
 from collections.abc import Callable, Mapping
 
@@ -16,7 +17,7 @@ _SAYS_NOTHING = ("completed", "ended", "packed")  # native states that a failed 
 
 
 def of_job(cluster: Cluster, version: str, group: Group, job: Job, params: Mapping[str, str]) -> dict[str, str]:
-    run, host = group.submission_of(job).run, cluster.profile.ssh.host.rpartition("@")[2]
+    run, host = group.submission_of(job).run, cluster.profile.ssh.host.rpartition("@")[2] or socket.gethostname()
     outcome = f"signal {job.signal}" if job.signal else "" if job.exit_code is None else f"exit code {job.exit_code}"
     native_state = "" if job.native_state.lower() in (job.state, *_SAYS_NOTHING) else job.native_state
     facts = {

@@ -140,6 +140,7 @@ class OthersScreen(ModalScreen[None]):
         self.set_class(not rows, "-empty")
         self._people.styles.height = min(len(people), PEOPLE_SHOWN) + 3
         self._people.border_title = content(joined([[("By person", "strong")], totals(people)], " · "))
+        self._people.needs = {}  # or a column that is empty now would stay
         self._people.show(people)
         self._people.measure()
 
