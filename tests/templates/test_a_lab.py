@@ -47,7 +47,7 @@ def publish(terminal, shown, to_own=""):
     step(terminal, "Escape", "╭─ Jobs")
     step(terminal, "3", "Greet the samples")
     step(terminal, f"Home {to_own}", "site/greet.yaml")
-    step(terminal, "p", shown)
+    step(terminal, "b", shown)
     step(terminal, "y", "Published")
 
 

@@ -41,7 +41,7 @@ async def test_a_library_is_added_changed_updated_and_removed(lab):
         await tui.wait_for("● new")
         await tui.press("D")
         await tui.wait_for("+ command: sort -u")
-        await tui.press("escape", "u")
+        await tui.press("escape", "N")
         await tui.wait_for("Update the library lab?")
         assert b"-u" not in libraries.files_of("lab")["templates/a-sort.yaml"]
         await tui.press("y")
@@ -86,7 +86,7 @@ async def test_a_template_is_published_and_an_export_can_be_read(lab, home):
             await tui.wait_for("mine.template.yaml")
             await tui.press("enter")
             await tui.wait_for("Shared")
-            await tui.press("p")
+            await tui.press("b")
             await tui.wait_for("left out: env.HF_TOKEN")
             await tui.press("y")
             await tui.wait_for("lab/mine")

@@ -16,7 +16,7 @@ from jobtui_widgets.table import Column, LineTable
 from jobtui_widgets.toned import Toned, content
 
 Verb = Literal["add", "take", "remove"]
-_KEYS = {"a": "add", "u": "update", "X": "remove"}
+_KEYS = {"a": "add", "N": "update", "X": "remove"}
 
 
 class Choice(NamedTuple):
@@ -34,7 +34,7 @@ class LibraryList(Dialog[Choice]):
     DEFAULT_CSS = "LibraryList LineTable { height: 7; margin-bottom: 1; background: $background; }"
     BINDINGS = [
         Binding("a", "choose('add')", show=False),
-        Binding("u", "choose('take')", show=False),
+        Binding("N", "choose('take')", show=False),
         Binding("X,delete", "choose('remove')", show=False),
     ]
 

@@ -38,10 +38,10 @@ class TemplatesPage(Page):
     DEFAULT_CSS = "TemplatesPage VerticalScroll.pane { padding: 0 1; }"
     BINDINGS = [
         Binding("enter,e", "use", "Use", tooltip="Open the template"),
-        Binding("D", "difference", "Difference", tooltip="Show how the template has changed in its library"),
-        Binding("u", "update", "Update", tooltip="Show what is new in the libraries, and take it"),
+        Binding("D", "difference", "Diff", tooltip="Show how the template has changed in its library"),
+        Binding("N", "update", "Update", tooltip="Show what is new in the libraries, and take it"),
         Binding("slash", "search", "Search", tooltip="Search the names and descriptions"),
-        Binding("p", "publish", "Publish", tooltip="Publish the template to a library"),
+        Binding("b", "publish", "Publish", tooltip="Publish the template to a library"),
         Binding("L", "libraries", "Libraries", tooltip="Add, update or remove a library"),
         Binding(
             "ctrl+o",

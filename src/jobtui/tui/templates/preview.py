@@ -40,7 +40,7 @@ def preview_of(row: Row, cluster: Cluster) -> Content:
 def _news(row: Row) -> Words:
     if row.change:
         what = {"new": "New in", "changed": "Changed in", "removed": "Removed from"}[row.change.kind]
-        keys = "u takes it" if row.change.kind == "new" else "D shows the difference, u updates"
+        keys = "N takes it" if row.change.kind == "new" else "D shows the difference, N updates"
         return [(f"{what} {row.group}. {keys}.\n", "warn")]
     if not row.finding:
         return []
