@@ -9,7 +9,7 @@ import pytest
 
 from jobtui.formats.importing import import_file
 from jobtui.model.fields import to_plain
-from jobtui.schedulers.shell_syntax import commands_in
+from jobtui.model.shell_syntax import commands_in
 from jobtui.schedulers.strict import with_strict_rules
 
 FORMS = pytest.mark.parametrize("more", [{}, {"cleanup": "true"}], ids=["plain", "with the runtime"])

@@ -8,9 +8,11 @@ import pytest
 
 from jobtui.formats.template import parse_template
 from jobtui.model.errors import InputError
+from jobtui.model.sweep import Axis
 from jobtui.model.units import Size
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.plan import compose, convert
+from jobtui.services.plan.answer_checks import answer_problems
 from jobtui.services.sites.answered_paths import path_problems
 from jobtui.store import profiles, templates
 from tests.templates.examples import ALIGN, plan_of, source_of, tasks_of
@@ -276,3 +278,79 @@ def test_a_path_gives_its_name_and_its_stem():
     assert printed(text, f="data/a b.fq.gz") == "<a b.fq.gz><a b.fq.out><end>" and printed(text) == "<end>"
     assert source_of(text, f="data/a.fq").spec.name == "j-a"
     assert "there is no file" in problems_of_paths(text, f="data/a.fq")[0]
+
+
+@pytest.mark.parametrize(
+    ("written", "arguments"),
+    [
+        ('"$(pwd)"/{x}/tmp $(pwd)/{x} $(echo a b)/{x} `pwd`/{x} "{x}"/* end', "<end>"),
+        ('"{x}" \'{x}\' "the mate: {x}" $(echo {x} in)', "<><><the mate: ><in>"),
+        ('$([ -n "{x}" ] || echo blank) # it\'s {x} here', "<blank>"),
+    ],
+)
+def test_a_blank_answer_leaves_no_part_of_a_path_behind(written, arguments):
+    assert printed(f"ask: {{x: {{optional: true}}}}\ncommand: |\n  printf '<%s>' {written}") == arguments
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        'ls "my data/{x}"',
+        "cd {x} && ls",
+        "[ -n {x} ]",
+        "echo > {x} other",
+        "sh -c 'ls {x}/tmp'",
+        "cat <<E\n  {x}/tmp\n  E",
+    ],
+)
+def test_a_template_is_refused_where_a_blank_answer_would_change_what_it_means(command):
+    with pytest.raises(InputError, match="x: cannot be left out"):
+        parse_template(f"ask: {{x: {{optional: true, default: a}}}}\ncommand: |\n  {command}")
+
+
+def test_an_option_comes_only_before_a_word_that_is_the_answer():
+    ask = "ask: {m: {option: --mate}, o: {option: --out=}, f: {type: flag, option: -f}}\n"
+    text = ask + """command: printf '<%s>' "{m}" x={m} {o} {f} fast={f}"""
+    assert printed(text, m="a b", o="c") == "<--mate><a b><x=a b><--out=c><fast=false>"
+
+
+def test_a_table_that_is_not_asked_for_takes_its_columns_along():
+    text = (
+        "ask: {many: flag, sheet: {type: table, columns: [sample], when: many}}\ncommand: printf '<%s>' {sample}.b end"
+    )
+    assert printed(text) == "<end>" and printed(text, many="yes", sheet="s.csv") == "<S1.b><end>"
+
+
+def test_no_step_is_swept_by_a_guess():
+    steps = "steps: [{name: a, command: 'run {sample}'}, {name: b, command: \"awk '{print}'\"}]"
+    assert "needs `columns` in a workflow" in refusal(f"ask: {{sheet: table}}\n{steps}", sheet="s.csv")
+    assert "no step uses it" in refusal(f"ask: {{n: integer}}\n{steps}", n="1,2")
+    placed = "ask: {n: integer}\nsteps: [{name: a, command: x, sweep: {seed: '{n}'}}, {name: b, command: y}]"
+    assert tasks_of(placed, n="1..2") == {"a": [{"seed": "1"}, {"seed": "2"}], "b": [{}]}
+    assert "only sets fields" in refusal("ask: {n: integer}\ncommand: x\nresources: {cpus: '{n}'}", n="1,2")
+
+
+def test_an_answer_that_is_read_as_a_variable_is_a_parameter():
+    assert printed("ask: {n: integer}\ncommand: echo $PARAM_n\nresources: {cpus: '{n}'}", n="2") == "2\n"
+    assert tasks_of("ask: {g: text}\nsteps: [{name: a, command: 'echo ${PARAM_g}'}]", g="x") == {"a": [{"g": "x"}]}
+
+
+def test_a_change_of_the_sweep_comes_last_and_an_answer_that_it_replaces_is_not_recorded():
+    text = "ask: {lr: {type: number, default: 1}, seed: {type: integer, default: 0..3}}\ncommand: run {lr} {seed}"
+    assert source_of(text, {"sweep.lr": "0.7"}, lr="0.5").answered.answers["lr"] == "0.7"
+    drawn = source_of(text, {"sweep.lr": {"random": "uniform(5, 9)", "count": "1"}, "sweep.seed": ""})
+    assert list(drawn.spec.sweep) == ["lr"] and drawn.answered.answers == {}
+    assert source_of(text, {"sweep": ""}).spec.sweep == {}
+
+
+def test_a_condition_compares_numbers_by_their_value():
+    assert "b: needs an answer" in refusal("ask: {n: number, b: {when: {n: 1}}}\ncommand: x {n} {b}", n="1.0")
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "words"), [("g", "HG38", "as hg38"), ("trim", "yes", "as true"), ("f", "~/a", "full path")]
+)
+def test_a_value_that_is_added_later_must_be_as_an_answer_is_passed(name, value, words):
+    source = source_of("ask: {g: [hg38, mm39], trim: flag, f: file}\ncommand: x {g} {trim} {f}", g="mm39", f="s.csv")
+    [problem] = answer_problems(source.answered, {name: Axis(values=(value,))}, is_editable=False)
+    assert problem.level == "error" and words in problem.message

@@ -6,11 +6,14 @@ import pytest
 
 from jobtui.formats import yamlfile
 from jobtui.formats.template import parse_template
+from jobtui.model.errors import InputError
 from jobtui.model.fields import edited, read, to_plain
 from jobtui.model.spec import Spec
 from jobtui.services.cluster.connection import Cluster
-from jobtui.services.plan import authoring
+from jobtui.services.plan import authoring, compose
 from jobtui.services.plan.opening import Opened
+from jobtui.services.sites import shared_text
+from tests.libraries.making import jobtui
 from tests.templates.examples import ALIGN, source_of, tasks_of
 
 FORM = """\
@@ -57,3 +60,59 @@ def test_a_template_without_questions_keeps_its_comments_and_its_spelling():
     text = "# Why we run it\ncommand: run  # quickly\nresources:\n  memory: 1024M # enough\n  gpus: 1\n"
     spec = read(Spec, edited(Spec, to_plain(source_of(text).spec), {"resources.cpus": "2"}))
     assert saved(spec, base=Opened(parse_template(text), "t")) == text + "  cpus: 2\n"
+
+
+def saved_with(text, changes, **answers):
+    source, base = source_of(text, **answers), Opened(parse_template(text), "t")
+    changed = read(Spec, edited(Spec, to_plain(source.spec), changes))
+    return saved(changed, base=base, answers=source.answered.answers, description=base.template.description)
+
+
+OPTIONS = """\
+ask:
+  mate: {optional: true, option: --mate}
+  fast: {type: flag, option: --fast}
+  tag: {default: t1, option: --tag}
+  memory: {default: 1G}
+command: echo {fast} {mate} {tag} end
+resources: {memory: "{memory}"}
+"""
+
+
+def test_an_edit_of_a_command_keeps_the_answers_that_were_left_out_and_doubles_no_option():
+    filled = source_of(OPTIONS).spec.command
+    assert saved_with(OPTIONS, {"command": f"time {filled} -v"}) == OPTIONS.replace(
+        "echo {fast} {mate} {tag} end", "time echo {fast} {mate} {tag} end -v"
+    )
+    with pytest.raises(InputError, match="edit the template's file"):
+        saved_with(OPTIONS, {"command": filled.replace("--tag", "--label")})
+
+
+def test_an_edit_of_a_field_that_an_answer_or_a_choice_sets_takes_effect():
+    assert saved_with(OPTIONS, {"resources.memory": "8G"}) == OPTIONS.replace("default: 1G", "default: 8G")
+    text = saved_with(ALIGN, {"resources.memory": "8G"}, sheet="s.csv")
+    sizes = [str(source_of(text, sheet="s.csv", genome=genome).spec.resources.memory) for genome in ("hg38", "mm39")]
+    assert sizes == ["8G", "100M"] and "# the larger one" in text
+
+
+def test_steps_keep_their_questions_when_one_is_added_and_an_axis_stays_with_its_step():
+    text = "ask: {n: {type: integer, default: 2}}\nsteps:\n  - {name: a, command: x, resources: {cpus: '{n}'}}\n"
+    steps = [{"name": "first", "command": "y"}, *to_plain(source_of(text).spec)["steps"]]
+    assert source_of(saved_with(text, {"steps": steps}), n="5").spec.steps[1].resources.cpus == 5
+    form = "steps: [{name: a, command: x, sweep: {seed: 0..2, m: ['1,2']}}, {name: b, command: y}]"
+    spec = yamlfile.parse(form).read(Spec)
+    assert tasks_of(saved(spec, authoring.candidates(spec, Path()))) == tasks_of(form)
+
+
+def test_a_copy_of_a_template_takes_its_default_table_along():
+    jobtui("template", "save", "mine", "sample-sheet", "-p", "local")
+    assert (
+        compose.checked_plan(compose.open_source("mine", Cluster.named("local")), Cluster.named("local"))[1].tasks == 3
+    )
+
+
+def test_an_export_means_what_the_template_meant():
+    text = "ask: {token: {choices: [word, char], default: word}}\ncommand: echo {token} '/scratch/ann/x' /scratch/ann\n"
+    exported = shared_text.cleaned(text, {"ann"}).text
+    assert parse_template(exported).questions == parse_template(text).questions
+    assert parse_template(exported).body["command"] == """echo {token} '/scratch/'"${USER}"'/x' /scratch/${USER}"""

@@ -114,7 +114,7 @@ def show(name: str, profile: str | None, as_json: bool) -> None:
 @json_option
 def save(*, name: str, spec: str, profile: str | None, changes: dict[str, Any], force: bool, as_json: bool) -> None:
     """Save a spec, another template or another tool's job file under NAME."""
-    from jobtui.services.plan.authoring import changed_text
+    from jobtui.services.plan.authoring import carry_tables, changed_text
     from jobtui.services.plan.opening import open_template
 
     loaded = _profile(profile)
@@ -123,6 +123,7 @@ def save(*, name: str, spec: str, profile: str | None, changes: dict[str, Any], 
     common.say_problems(opened.notes)
     text = changed_text(opened.template, {"version": str(FORMAT_VERSION)} | changes)
     path = templates.save(loaded, name, text, force)
+    carry_tables(opened.template, path)
     common.say("; ".join(filter(None, [f"saved {path}", templates.caution(parse_template(text).example)])))
     if as_json:
         common.print_json({"name": name, "path": str(path)})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 
 from jobtui.formats import yamlfile
 from jobtui.formats.text import read_text
+from jobtui.model.answer_axes import sweep_of
 from jobtui.model.errors import InputError, Problem, did_you_mean
 from jobtui.model.fields import Plain, edited, read_partly, to_plain
 from jobtui.model.filling import fill
@@ -24,6 +26,14 @@ _NEEDS_TYPE = {"min": ("integer", "number"), "max": ("integer", "number"), "colu
 
 def load_template(path: Path) -> Template:
     return parse_template(read_text(path), str(path))
+
+
+def tables_beside(template: Template) -> list[Path]:
+    """Those that a question's default names, and that lie in the template's own folder."""
+    tables = (question for question in template.questions.values() if question.kind == "table")
+    names = (os.path.normpath(name) for question in tables for name in question.default)
+    beside = (Path(template.source).parent / name for name in names if "/" not in name)
+    return [table for table in beside if table.is_file()]
 
 
 def parse_template(text: str, source: str = "") -> Template:
@@ -149,9 +159,10 @@ def _canonical(plain: Plain, questions: Mapping[str, Question], depth: int = 0, 
 
 def _example(template: Template) -> Spec:
     """Making it finds what is wrong with the template's own fields."""
-    sweep = template.body.get("sweep")
-    for name in {name for key in (sweep if isinstance(sweep, dict) else ()) for name in names_of(key)}:
-        if name in template.questions and template.questions[name].kind != "table":
+    sweep = sweep_of(template.body)
+    for name in {name for key in sweep for name in names_of(key)}:
+        is_placed = sweep.get(name) == f"{{{name}}}"
+        if name in template.questions and template.questions[name].kind != "table" and not is_placed:
             raise InputError(Problem(f"sweep.{name}", "is a question too; its answer is the axis, so leave this out"))
     settled = settle(template.questions, {})
     missing = {
@@ -167,4 +178,8 @@ def _example(template: Template) -> Spec:
     spec, problems = read_partly(Spec, fill(template, settled, stand_ins=stand_ins).plain)
     if problems:
         raise InputError(*problems)
+    for name, question in template.questions.items():
+        if question.optional and name in settled.values:  # whoever leaves it blank could not mend the template
+            others = {other: axis for other, axis in settled.values.items() if other != name}
+            fill(template, settled._replace(values=others, blank={*settled.blank, name}))
     return spec

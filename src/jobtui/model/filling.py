@@ -10,11 +10,13 @@ import itertools
 import math
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+from jobtui.model.answer_axes import add_parameters, parameters_of, parts_of, sweep_of
+from jobtui.model.answer_words import with_words_settled
 from jobtui.model.errors import InputError, Problem
-from jobtui.model.fields import Plain, edited, read_partly, to_plain
+from jobtui.model.fields import Plain, edited, to_plain
 from jobtui.model.question import Question
 from jobtui.model.spec import Spec
 from jobtui.model.sweep import PLACEHOLDER, Axis, Row, axis_size, names_of
@@ -30,8 +32,7 @@ _JUDGED_AT_SUBMIT = re.compile(r"workdir|container(\.image)?")  # a task can fil
 _READ_AS_CODE = re.compile(r"notify\.command|(container|mpi)\.options|sweep\..*\.command|native\..*")
 _ONLY_NAMES = re.compile(r"name|labels\..*")
 _PLAIN_WORD = re.compile(r"[\w@%+=:,./-]+", re.ASCII)
-_IN_WORD = r"""[^\s;&|<>()`'"]"""
-_WORD = re.compile(rf"""(?:"{_IN_WORD}*"|'{_IN_WORD}*'|{_IN_WORD})+""")
+_AXIS = re.compile(r"sweep\.\w+")
 _AMOUNTS: dict[str, Callable[[str], int]] = {
     "resources.cpus": int,
     "resources.memory": Size.parse,
@@ -45,18 +46,6 @@ class Filled(NamedTuple):
     plain: dict[str, Plain]  # a field whose answer is missing is left out
     fields: dict[str, list[str]]  # the dotted fields that answers have shaped, with their questions
     problems: list[Problem]
-
-
-def is_uploaded(template: Template, name: str) -> bool:
-    """Whether the answer is the job's code."""
-    files = [part.get("files") for part in _parts(template.body)]
-    return any(isinstance(each, dict) and each.get("upload") == f"{{{name}}}" for each in files)
-
-
-def _parts(plain: Plain) -> list[dict[str, Plain]]:
-    """The spec and its steps."""
-    steps = plain.get("steps", [])
-    return [part for part in (plain, *(steps if isinstance(steps, list) else [steps])) if isinstance(part, dict)]
 
 
 def fill(
@@ -77,13 +66,14 @@ def fill(
         other_plain = other.filled(changes)
         fields = other.fields | fields
         plain = _Sharing(fields, list(several), notes).of(plain, other_plain, "")
-    _add_parameters(plain, _axes(template, settled, plain, fields) | dict(stand_ins))
+    shaping = {name for names in fields.values() for name in names}
+    add_parameters(plain, parameters_of(template, settled, plain, shaping) | dict(stand_ins))
     fields = {field: [parts.get(name, name) for name in names] for field, names in fields.items()}
     return Filled(plain, fields | {f"sweep.{part}": [name] for part, name in parts.items()}, list(notes.values()))
 
 
 def _with_path_parts(template: Template, settled: Settled, parts: Mapping[str, str]) -> tuple[Template, Settled]:
-    """Each is an answer of its own from here on."""
+    """Each is an answer of its own from here on, and so is each column of a table that is not passed."""
     values, blank = dict(settled.values), set(settled.blank)
     for part, name in parts.items():
         if name in settled.values:
@@ -94,7 +84,14 @@ def _with_path_parts(template: Template, settled: Settled, parts: Mapping[str, s
             values[part] = Axis(values=(last if part.endswith("_name") else posixpath.splitext(last)[0],))
         elif name in settled.hidden | settled.blank:
             blank.add(part)
-    questions = {**template.questions, **dict.fromkeys(parts, Question())}
+    swept = {name for part in parts_of(template.body) for key in sweep_of(part) for name in names_of(key)}
+    columns = {name: each.columns for name, each in template.questions.items()}
+    absent = settled.hidden | settled.blank
+    present = {column for name in columns.keys() - absent for column in columns[name]}
+    lost = {column for name in absent for column in columns[name]} - present - swept
+    lost -= columns.keys()
+    blank |= lost
+    questions = {**template.questions, **dict.fromkeys([*parts, *lost], Question())}
     return template._replace(questions=questions), settled._replace(values=values, blank=blank)
 
 
@@ -136,7 +133,7 @@ class _Variant:
             return None
         return kept if isinstance(plain, dict) else list(kept.values())
 
-    def _text(self, text: str, path: str) -> str | None:
+    def _text(self, text: str, path: str) -> Plain:
         field, names = _STEP.sub("", path), names_in(text) & set(self.template.questions)
         absent = names & (self.settled.hidden | self.settled.blank)
         if not names:
@@ -149,32 +146,20 @@ class _Variant:
             return text
         if names - set(self.values):
             return None
+        if _AXIS.fullmatch(field) and text[1:-1] in names:
+            return to_plain(self.settled.values[text[1:-1]])
         return NAMED.sub(lambda match: self._written(match[1], path) if match[1] in names else match[0], text)
 
     def _shell_text(self, text: str, path: str, absent: set[str]) -> str:
-        """A word that holds an absent answer goes whole, or {folder}/tmp would become /tmp."""
-
-        def with_option(match: re.Match[str]) -> str:
-            question = self.template.questions.get(match[1])
-            if not (question and question.option):
-                return match[0]
-            if question.kind != "flag":
-                return f"{question.option} {match[0]}"
-            self._note(path, match[1])
-            return question.option
-
-        def unless_absent(word: re.Match[str]) -> str:
-            names = names_in(word[0])
-            if names & absent and names - absent:
-                message = f"is not passed, but shares the word {word[0]:.60} with another name; part them with a space"
-                raise InputError(Problem(min(names & absent), message))
-            return "" if names & absent else word[0]
-
-        flags = {name for name, each in self.template.questions.items() if each.option and each.kind == "flag"}
-        absent = absent | {name for name in flags if self.values.get(name) == "false"}
-        for name in absent & flags & names_in(text):
-            self._note(path, name)
-        return NAMED.sub(with_option, _WORD.sub(unless_absent, text))
+        options = {}
+        for name in sorted(names_in(text) & set(self.template.questions) - absent):
+            question = self.template.questions[name]
+            if question.option and question.kind == "flag":
+                self._note(path, name)
+                options[name] = question.option if self.values.get(name) == "true" else ""
+            elif question.option:
+                options[name] = f"{question.option}{'' if question.option.endswith('=') else ' '}{{{name}}}"
+        return with_words_settled(text, absent, options)
 
     def _written(self, name: str, path: str) -> str:
         field, value = _STEP.sub("", path), self.values[name]
@@ -218,70 +203,3 @@ class _Sharing:
             raise InputError(Problem(name, f"fills {field}: {error}")) from None
         self.notes[path] = Problem(name, f"the tasks share {field}, so each gets the largest: {largest}", "note")
         return largest
-
-
-def _axes(template: Template, settled: Settled, plain: Plain, fields: Mapping[str, list[str]]) -> dict[str, Axis]:
-    """Every answer is a parameter, but for a single value that has only filled fields."""
-    axes, mentioned = {}, names_in(plain)
-    written = names_in(template.body).union(*fields.values()) - mentioned
-    for name, axis in settled.values.items():
-        question = template.questions[name]
-        if question.kind == "table" and name in written:
-            _require_columns(plain, axis.values[0], question.columns)
-        elif question.kind == "table":
-            axes[name] = Axis(table=axis.values[0], columns=question.columns)
-        elif name not in written and is_uploaded(template, name):  # as the task will know it
-            axes[name] = Axis(values=("." if question.kind == "folder" else posixpath.basename(axis.values[0]),))
-        elif name not in written or axis_size(name, axis) > 1:
-            axes[name] = axis
-    return axes
-
-
-def _require_columns(plain: Plain, table: str, columns: Row) -> None:
-    """Of a table that the template has put into a sweep itself."""
-    for part in _parts(plain):
-        for axis in _sweep_of(part).values():
-            if columns and isinstance(axis, dict) and axis.get("table") == table:
-                axis.setdefault("columns", list(columns))
-
-
-def _sweep_of(part: Plain) -> dict[str, Plain]:
-    sweep = part.get("sweep")
-    return sweep if isinstance(sweep, dict) else {}
-
-
-def _add_parameters(plain: dict[str, Plain], axes: Mapping[str, Axis]) -> None:
-    """A table comes first, so that its rows name the tasks."""
-    for part, names in _takers(plain, axes):
-        own = {name: to_plain(axes[name]) for name in sorted(names, key=lambda name: not axes[name].table)}
-        if own and isinstance(part.get("sweep") or {}, dict):  # else reading it says what is wrong
-            part["sweep"] = own | _sweep_of(part)
-
-
-def _takers(plain: dict[str, Plain], axes: Mapping[str, Axis]) -> Iterator[tuple[dict[str, Plain], list[str]]]:
-    """In a workflow, an answer goes to the steps that use it. For a follower, it goes to the step that it follows."""
-    spec = read_partly(Spec, plain)[0]
-    if not spec.steps:
-        yield plain, list(axes)
-        return
-    if len(_parts(plain)) != len(spec.steps) + 1:  # reading it says what is wrong with its steps
-        return
-    steps = spec.resolved_steps()
-    follows = {step.name: step.after_each for step in steps}
-    used: dict[str, set[str]] = {step.name: set() for step in steps}
-    for step in steps:
-        leader = step.name
-        for _ in steps:  # not for ever, if they follow one another in a circle
-            leader = follows[leader] if follows[leader] in used else leader
-        used[leader] |= names_in(to_plain(step))
-    for step in steps:
-        used[step.name] -= {"index", *(name for key in step.sweep for name in names_of(key))}
-
-    def is_used(name: str, names: set[str]) -> bool:
-        axis = axes[name]
-        return bool(names & set(axis.columns) if axis.columns else names - set(axes) if axis.table else name in names)
-
-    unused = {name for name in axes if not any(is_used(name, names) for names in used.values())}
-    sweeping = {name for name in unused if axes[name].table or axis_size(name, axes[name]) > 1}
-    for part, step in zip(_parts(plain)[1:], steps, strict=True):
-        yield part, [name for name in axes if is_used(name, used[step.name]) or (name in sweeping and not step.after)]

@@ -90,9 +90,13 @@ class Question(Section, frozen=True):
         values = tuple(map(self._value, items))
         if not values:
             raise ValueError(f"give {self.expects()}")
-        if len(set(map(Decimal, values) if self.kind in _NUMBERS else values)) < len(values):
+        if len(set(map(self.meaning, values))) < len(values):
             raise ValueError("a value is given twice")
         return Axis(values=values)
+
+    def meaning(self, value: str) -> str | Decimal:
+        """1 and 1.0 are one number."""
+        return Decimal(value) if self.kind in _NUMBERS else value
 
     def _items(self, answer: Answer) -> list[str]:
         if isinstance(answer, list):

@@ -67,16 +67,17 @@ def settle(questions: Mapping[str, Question], given: Mapping[str, Answer]) -> Se
         if name not in questions:
             hint = did_you_mean(name, questions) if questions else "; it asks none, and --set changes a field"
             settled.problems.append(Problem(name[:80], f"there is no such question{hint}"))
-    for name, question in questions.items():
+    for name in questions:
         try:
-            _settle_one(name, question, given.get(name), settled)
+            _settle_one(name, questions, given.get(name), settled)
         except ValueError as error:
             settled.problems.append(Problem(name, str(error)))
     return settled
 
 
-def _settle_one(name: str, question: Question, given: Answer | None, settled: Settled) -> None:
-    if not _is_asked(question, settled):
+def _settle_one(name: str, questions: Mapping[str, Question], given: Answer | None, settled: Settled) -> None:
+    question = questions[name]
+    if not _is_asked(question, questions, settled):
         settled.hidden.add(name)
         if not is_blank(given):
             settled.problems.append(Problem(name, f"is not used; it is asked only {condition(question)}", "warning"))
@@ -92,12 +93,13 @@ def _settle_one(name: str, question: Question, given: Answer | None, settled: Se
         settled.problems.append(Problem(name, f"needs an answer: {question.expects()}{about}", code="no-answer"))
 
 
-def _is_asked(question: Question, settled: Settled) -> bool:
+def _is_asked(question: Question, questions: Mapping[str, Question], settled: Settled) -> bool:
     if not question.when:
         return True
     [(other, wanted)] = question.when.items()
     axis = settled.values.get(other, Axis())
-    fits = {value in wanted for value in (axis.range.values() if axis.range else axis.values)}
+    same = questions[other].meaning
+    fits = {same(value) in map(same, wanted) for value in (axis.range.values() if axis.range else axis.values)}
     if len(fits) > 1:
         raise ValueError(f"is asked for only some of the values of {other}; submit those apart from the others")
     return fits == {True}

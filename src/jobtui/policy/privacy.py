@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from jobtui.model.fields import Plain
+from jobtui.model.shell_syntax import words_in
 from jobtui.policy.secret_looks import Span, entropy, spans_by_look
 from jobtui.policy.secret_places import is_like_a_key, is_literal, is_secret_setting, spans_by_place
 from jobtui.policy.secrets import without_credentials
@@ -21,6 +22,7 @@ _PERSONAL_TEXT = re.compile(
 )
 _NAMES_A_DIGEST = re.compile("commit|rev|ref|sha|hash|md5|sum|digest|version|tag|id$", re.IGNORECASE)
 _SHELL_TEXT = ("command", "setup", "cleanup", "node_setup", "job_setup", "option")
+_CLOSED = re.compile(r"""^(?:\\.|'[^']*'|"(?:\\.|[^"\\])*"|[^'"\\])*""", re.DOTALL)  # shell text up to an open quote
 _SAYS = {"url": "webhook"}  # notify.url is a secret, which its own name does not say
 _PROSE = ("description", "help", "comment")
 
@@ -116,8 +118,9 @@ class Cleaner:
     def _without_users(self, text: str, is_shell: bool, is_variable: bool) -> str:
         for user in map(re.escape, self.users):
             home = rf"(?<![\w/.-])/(?:home\w*(?:/\w+)?|Users)/{user}(?![\w.-])"
-            text = re.sub(home, "${HOME}" if is_shell else r"\g<0>" if is_variable else "~", text)
-            text = re.sub(rf"(?<=/){user}(?![\w.-])|(?<![\w.-]){user}(?=@)", "${USER}" if is_shell else "USER", text)
+            name = rf"(?<=/){user}(?![\w.-])|(?<![\w.-]){user}(?=@)"
+            text = re.sub(home, _expanded("HOME") if is_shell else r"\g<0>" if is_variable else "~", text)
+            text = re.sub(name, _expanded("USER") if is_shell else "USER", text)
         return text
 
     def _is_private(self, path: str, value: str) -> bool:
@@ -145,6 +148,8 @@ class Cleaner:
         for key, value in entries.items():
             answers = _answers(value) if key.strip().lower() in ("default", "choices") else []
             secrets = [answer for answer in answers if _is_secret_answer(name, answer, places)]
+            if _spelled("choices", entries) in entries:  # `token: [word, char]` is a setting
+                secrets = [answer for answer in secrets if is_like_a_key(answer, 6)]
             if secrets or (
                 key.strip().lower() == "default" and without_secrets(" ".join(answers)) != " ".join(answers)
             ):
@@ -153,6 +158,18 @@ class Cleaner:
             else:
                 kept[key] = value
         return question if kept == entries else kept
+
+
+def _expanded(variable: str) -> Callable[[re.Match[str]], str]:
+    """Single quotes are closed around it."""
+
+    def at(match: re.Match[str]) -> str:
+        holders = [word for word in words_in(match.string) or () if word.start <= match.start() < word.end]
+        before = match.string[max((word.start for word in holders), default=match.start()) : match.start()]
+        is_single_quoted = _CLOSED.sub("", before).startswith("'")
+        return f"'\"${{{variable}}}\"'" if is_single_quoted else f"${{{variable}}}"
+
+    return at
 
 
 def _spelled(field: str, entries: dict[str, Plain]) -> str:

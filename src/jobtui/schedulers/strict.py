@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from jobtui.schedulers.shell_syntax import Command, commands_in
+from jobtui.model.shell_syntax import Command, commands_in
 
 # formats/jobscript takes these out again.
 _AS_WRITER = ("{ ${jobtui_pipe-}; (${jobtui_write-}; ", "); ${jobtui_piped-}; }")

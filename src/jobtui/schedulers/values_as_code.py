@@ -8,10 +8,10 @@ from collections.abc import Iterator, Mapping
 from itertools import dropwhile, takewhile
 
 from jobtui.model.errors import Problem
+from jobtui.model.shell_syntax import Command, commands_in, unquoted
 from jobtui.model.spec import Spec
 from jobtui.model.sweep import countable_axes, names_of
 from jobtui.schedulers.placeholders import ARITHMETIC, BARE, HEREDOC, QUOTED, SINGLE_QUOTED, surroundings_in
-from jobtui.schedulers.shell_syntax import Command, commands_in, unquoted
 
 # The values that stay as they are when a shell reads them there.
 _HARMLESS = {

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import hashlib
-import os
 import posixpath
-from pathlib import Path
 from typing import NamedTuple
 
+from jobtui.formats.template import tables_beside
 from jobtui.formats.text import read_text
 from jobtui.model.library import Files, Library, is_table
 from jobtui.model.profile import Profile
@@ -49,7 +48,7 @@ def prepare(file: Found, library: Library, cluster: Cluster, name: str = "") -> 
     name = name or file.path.stem
     shared, tables = (
         shared_text.without_heading(template_sharing.export_template(cluster.profile, file)),
-        _tables_beside(file),
+        [table for table in tables_beside(templates.load(file)) if is_table(table.name)],
     )
     sent_along = tuple(f"the sweep table {table.name};" for table in tables)
     shared = shared._replace(left_out=[what for what in shared.left_out if not what.startswith(sent_along)])
@@ -90,16 +89,6 @@ def _place(name: str, files: Files, profile: Profile) -> str:
     usual = file_name(name)
     paths = (f"{folder}/{each}" for folder in templates.subfolders(profile) for each in (usual, f"{name}.yml"))
     return next((path for path in paths if path in files), f"templates/{usual}")
-
-
-def _tables_beside(file: Found) -> list[Path]:
-    """Those that a question's default names."""
-    questions = templates.load(file).questions.values()
-    defaults = (
-        os.path.normpath(each) for question in questions if question.kind == "table" for each in question.default
-    )
-    beside = (file.path.with_name(each) for each in defaults if "/" not in each and is_table(each))
-    return [table for table in beside if table.is_file()]
 
 
 def _digest(data: bytes) -> str:

@@ -30,8 +30,10 @@ def answer_problems(answered: Answered, sweep: Mapping[str, Axis], is_editable: 
     for name, axis in _changed(answered, sweep).items():
         field, before, question = f"sweep.{name}", as_typed(answered.answers[name]), question_of(answered, name)
         try:
-            for value in [str(axis.range)] if axis.range else [[each] for each in axis.values]:
-                question.read(value)
+            if axis.range:
+                question.read(str(axis.range))
+            for value in axis.values:
+                _check(question, value)
         except ValueError as error:
             yield Problem(field, str(error))
         if name in answered.fixed:
@@ -40,9 +42,23 @@ def answer_problems(answered: Answered, sweep: Mapping[str, Axis], is_editable: 
             yield Problem(field, message, "warning" if is_editable else "error")
 
 
+def _check(question: Question, value: str) -> None:
+    """A parameter is passed just as it stands."""
+    [passed] = question.read([value]).values
+    if passed != value:
+        raise ValueError(f"write {value} as {passed}")
+    if question.type in ("file", "folder") and value.startswith("~"):
+        raise ValueError(f"give the full path of {value}")
+
+
 def as_submitted(answered: Answered, spec: Spec) -> Answered:
     """With what was changed since in the full form."""
     axes = {name: axis for step in spec.resolved_steps() for name, axis in step.sweep.items()}
     answers = answered.answers | {name: answer_of(axis) for name, axis in _changed(answered, axes).items()}
     tables = {name: axis.table for name, axis in axes.items() if axis.table and name in answers}
-    return replace(answered, answers=answers | tables)
+    others = {name for name, axis in axes.items() if axis.kind not in ("values", "range", "table")}
+    return replace(
+        answered,
+        answers={name: each for name, each in (answers | tables).items() if name not in others},
+        questions={name: each for name, each in answered.questions.items() if name not in others},
+    )

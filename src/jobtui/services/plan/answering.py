@@ -10,10 +10,11 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from jobtui.model.answer_axes import is_uploaded, sweep_of
 from jobtui.model.answered import Answer, Answered
 from jobtui.model.errors import Problem
-from jobtui.model.fields import Plain, read_partly, to_plain
-from jobtui.model.filling import fill, is_uploaded
+from jobtui.model.fields import Plain, edited, read_partly, to_plain
+from jobtui.model.filling import fill
 from jobtui.model.spec import Spec
 from jobtui.model.sweep import Axis
 from jobtui.model.template import Template, answer_of, settle
@@ -34,14 +35,18 @@ def answer(opened: Opened, given: Mapping[str, Answer], cluster: Cluster, change
     """It connects only to learn the home folder, for a path that starts with ~."""
     template = opened.template
     as_answers = {field: value for field, value in changes.items() if _is_an_answer(template, field, value)}
-    given = {field.removeprefix("sweep."): value for field, value in as_answers.items()} | dict(given)
+    given = dict(given) | {field.removeprefix("sweep."): value for field, value in as_answers.items()}
     settled = settle(template.questions, given)
     for name, axis in settled.values.items():
         if template.questions[name].type in ("file", "folder", "table"):
             paths = tuple(_located(opened, name, path, bool(given.get(name)), cluster) for path in axis.values)
             settled.values[name] = Axis(values=paths)
-    filled = fill(template, settled, {field: value for field, value in changes.items() if field not in as_answers})
-    answers = {name: answer_of(axis) for name, axis in settled.values.items()}
+    rest = {field: value for field, value in changes.items() if field not in as_answers}
+    of_sweep = {field: value for field, value in rest.items() if field.partition(".")[0] == "sweep"}
+    filled = fill(template, settled, {field: value for field, value in rest.items() if field not in of_sweep})
+    before, filled = sweep_of(filled.plain), filled._replace(plain=edited(Spec, filled.plain, of_sweep))
+    replaced = {name for name, axis in before.items() if sweep_of(filled.plain).get(name) != axis}
+    answers = {name: answer_of(axis) for name, axis in settled.values.items() if name not in replaced}
     questions = {
         name: to_plain(replace(template.questions[name], help=""))
         for name in answers
@@ -75,7 +80,7 @@ def answered_by(opened: Opened, spec: Spec, given: Mapping[str, Answer], cluster
 def _is_an_answer(template: Template, field: str, value: Plain) -> bool:
     """A question's axis is set by answering it."""
     section, _, name = field.partition(".")
-    return section == "sweep" and name in template.questions and not isinstance(value, dict)
+    return section == "sweep" and name in template.questions and bool(value) and not isinstance(value, dict)
 
 
 def question_behind(problem: Problem, fields: Mapping[str, list[str]]) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,19 +10,23 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from jobtui.formats import yamlfile
-from jobtui.formats.template import OWN_KEYS, parse_template
+from jobtui.formats.template import OWN_KEYS, parse_template, tables_beside
+from jobtui.formats.text import read_text
 from jobtui.formats.yaml_editing import rewritten
+from jobtui.model.answer_axes import names_read
 from jobtui.model.answered import Answer
 from jobtui.model.errors import InputError
 from jobtui.model.fields import Plain, edited, field_at, read_partly, to_plain, value_at
 from jobtui.model.question import Question
 from jobtui.model.spec import Spec
 from jobtui.model.sweep import Axis, Row, is_name, names_of
-from jobtui.model.template import Settings, Template, answer_of, names_in, path_parts
+from jobtui.model.template import Settings, Template, names_in, path_parts
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.plan import axes
 from jobtui.services.plan.answering import answer
+from jobtui.services.plan.form_changes import form_changes
 from jobtui.services.plan.opening import Opened
+from jobtui.store.folders import write_private
 
 # The fields that are worth asking for, each with its question's name and type.
 _ASKABLE = {
@@ -88,7 +91,9 @@ def _of_sweep(part: Spec, prefix: str, origin: Path) -> Iterator[Candidate]:
             changes = {f"{field}.table": f"{{{key}}}"} if axis.key or prefix else {field: ""}
             yield Candidate(key, Question(type="table", columns=columns), changes)
         elif (axis.values or axis.range) and is_name(key):
-            yield Candidate(key, _question_for(answer_of(axis)), {field: ""})
+            yield Candidate(
+                key, _question_for(str(axis.range or "") or list(axis.values)), {field: f"{{{key}}}" if prefix else ""}
+            )
 
 
 def _columns(axis: Axis, origin: Path) -> Row:
@@ -138,7 +143,7 @@ def text_of_form(
     before = (
         read_partly(Spec, answer(base, answers, cluster).plain)[0] if base and template.questions else template.example
     )
-    changes = dict(_differences(to_plain(before), to_plain(spec), "", template))
+    changes = form_changes(template, answers, before, spec)
     for candidate in chosen:
         changes |= {**candidate.changes, f"ask.{candidate.name}": _as_written(candidate.question)}
     return changed_text(template, changes | {"description": description})
@@ -147,31 +152,6 @@ def text_of_form(
 def _as_written(question: Question) -> Plain:
     plain = to_plain(question)
     return plain | {"default": question.default[0]} if len(question.default) == 1 else plain
-
-
-def _differences(before: Plain, after: Plain, path: str, template: Template) -> Iterator[tuple[str, Plain]]:
-    """As changes to the template. Other values for a question's axis become its default."""
-    name = path.rpartition(".")[2]
-    if before == after:
-        return
-    if re.fullmatch(r"(steps\.\d+\.)?sweep\.\w+", path) and name in template.questions:
-        if after and not isinstance(after, dict):
-            yield f"ask.{name}.default", after[0] if isinstance(after, list) and len(after) == 1 else after
-    elif isinstance(before or {}, dict) and isinstance(after or {}, dict) and not re.search(r"(^|\.)sweep\.", path):
-        before, after = before or {}, after or {}
-        for key in before | after:
-            yield from _differences(before.get(key), after.get(key), f"{path}.{key}".lstrip("."), template)
-    elif path == "steps" and len(before or ()) == len(after or ()):
-        for number, pair in enumerate(zip(before, after, strict=True)):
-            yield from _differences(*pair, f"steps.{number}", template)
-    elif path == "steps":
-        yield path, [_without_answers(step, template) for step in after or ()]
-    else:
-        yield path, after or ""
-
-
-def _without_answers(step: Plain, template: Template) -> Plain:
-    return edited(Spec, step, {f"sweep.{name}": "" for name in template.questions})
 
 
 def changed_text(template: Template, changes: Settings) -> str:
@@ -200,7 +180,13 @@ def _as_first_written(template: Template, written: dict[str, Plain], body: dict[
 
 def unused_questions(template: Template) -> list[str]:
     """Those that nothing in the template uses."""
-    used = names_in(template.body) | set(template.settings) | set(path_parts(template).values())
+    used = names_read(template.body) | set(template.settings) | set(path_parts(template).values())
     used |= {name for question in template.questions.values() for name in question.when}
-    used |= set(re.findall(r"PARAM_(\w+)", template.text))
     return [name for name, question in template.questions.items() if name not in used and question.kind != "table"]
+
+
+def carry_tables(template: Template, to: Path) -> None:
+    """The default tables that lie beside a template go along to its copy. None is replaced."""
+    for table in tables_beside(template):
+        if not (to.parent / table.name).exists():
+            write_private(to.parent / table.name, read_text(table))

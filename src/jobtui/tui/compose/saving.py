@@ -31,7 +31,10 @@ async def save_form(page: Page, source: Source) -> tuple[str, Answered] | None:
     text = await in_thread(authoring.text_of_form, source.spec, saving.description, saving.chosen, base, given, cluster)
     if not await save_named(page, saving.name, text):
         return None
-    saved = Opened(parse_template(text), saving.name)
+    path = templates.user_path(cluster.profile.name, saving.name)
+    if base:
+        await in_thread(authoring.carry_tables, base.template, path)
+    saved = Opened(parse_template(text, str(path)), saving.name)
     return saving.name, await in_thread(answering.answered_by, saved, source.spec, given, cluster)
 
 

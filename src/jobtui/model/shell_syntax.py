@@ -1,4 +1,4 @@
-"""Finding the commands and pipes in shell text, by the grammar of sh and bash. It judges nothing and runs nothing."""
+"""Finding the commands, pipes and words in shell text, by the grammar of sh and bash. It runs nothing."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ _BACKTICKS = re.compile(r"`((?:[^`\\]|\\.)*)`", re.DOTALL)
 _EMPTY_BRACKETS = re.compile(r"\([ \t]*\)")
 _CLOSING_WORD = {"{": "}", "if": "fi", "while": "done", "until": "done"}
 _BETWEEN_COMMANDS = {";", "&", "&&", "||", "\n", "then", "elif", "else", "do", "!", "time"}
+_NEED_WORDS = ("cd", "pushd", "[", "test")
 _ENDS_OF_A_BRANCH = (";;", ";&", ";;&", "esac")
 
 
@@ -29,6 +30,12 @@ class Command:
     documents: list[str] = field(default_factory=list)  # the bodies of its here-documents
     reader: Command | None = None  # the next command of its pipe
     function: str = ""  # whose body it is
+
+
+class Word(NamedTuple):
+    start: int
+    end: int
+    is_needed: bool  # without it, its neighbours would mean something else
 
 
 class _Document(NamedTuple):
@@ -49,6 +56,15 @@ def commands_in(text: str) -> list[Command]:
     return []
 
 
+def words_in(text: str) -> list[Word] | None:
+    """Nested ones too. None for text that is not well formed."""
+    parser = _Parser(text)
+    with suppress(_Unreadable, RecursionError):
+        parser.read_list("")
+        return parser.words
+    return None
+
+
 def unquoted(word: str) -> str:
     """The word as a program gets it, but with nothing expanded."""
 
@@ -65,6 +81,7 @@ class _Parser:
     def __init__(self, text: str) -> None:
         self.text, self.at = text, 0
         self.commands: list[Command] = []
+        self.words: list[Word] = []
         self._open_documents: list[_Document] = []
 
     def _take(self, pattern: re.Pattern[str]) -> str:
@@ -128,7 +145,7 @@ class _Parser:
             elif is_compound:
                 break
             else:
-                command.words.append(self._read_word())
+                command.words.append(self._read_word(is_needed=any(each in _NEED_WORDS for each in command.words[:1])))
             command.end = self.at
         if len(command.words) == 1 and self._take(_EMPTY_BRACKETS):
             return self._read_body(command.words[0])
@@ -181,7 +198,7 @@ class _Parser:
         if self._peek() == "(":
             self._read_brackets("(", ")")
         while self._peek() not in (";", "\n", "do"):
-            self._read_word()
+            self._read_word(is_needed=False)
         self.read_list("done")
 
     def _read_case(self) -> None:
@@ -198,21 +215,22 @@ class _Parser:
             self._skip_line_breaks()
         self._skip("esac")
 
-    def _read_until(self, closer: str) -> None:
+    def _read_until(self, closer: str, is_needed: bool = True) -> None:
         """A test or a pattern, in which | is no pipe."""
         while (token := self._peek()) != closer:
             if _OPERATOR.fullmatch(token) or token in ("<", ">"):
                 self._skip(token)
             else:
-                self._read_word()
+                self._read_word(is_needed)
         self._skip(closer)
 
-    def _read_word(self) -> str:
+    def _read_word(self, is_needed: bool = True) -> str:
         start = self.at
         while self._take(_PLAIN) or self._read_quoted() or self._read_expansion() or self._read_attached(start):
             pass
         if self.at == start:
             raise _Unreadable
+        self.words.append(Word(start, self.at, is_needed))
         return self.text[start : self.at]
 
     def _read_attached(self, start: int) -> bool:
@@ -223,7 +241,7 @@ class _Parser:
         elif not self.text.startswith("(", self.at) or self.at == start or self.text[self.at - 1] not in "=?*+@!":
             return False
         elif self.text[self.at - 1] == "=":
-            self._read_until(")")
+            self._read_until(")", is_needed=False)
         else:
             self._read_brackets("(", ")")
         return True
@@ -264,6 +282,7 @@ class _Parser:
             inner.at = start
             inner.read_list("")
             self.commands += inner.commands
+            self.words += inner.words
 
     def _read_brackets(self, opening: str, closing: str) -> None:
         """From an opening bracket to its partner."""
