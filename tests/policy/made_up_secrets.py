@@ -30,6 +30,11 @@ BY_PLACE = [
         "psql postgresql://lab:§@db.example.org:5432/x",
         "redis-cli -u redis://:§@localhost",
         "curl -u kim:§ https://example.org",
+        'token <- "§"',
+        "synapse login -u kim -p §",
+        'requests.get(url, auth=("kim", "§"))',
+        "echo § | kinit kim",
+        "smbclient //files/lab -U kim%§",
         "curl -sSu 'kim:§' https://example.org",
         "curl -L \\\n  --user=kim:§ https://example.org",
         "curl -H 'Authorization: token §' x",
@@ -112,6 +117,7 @@ BY_LOOK = [
     ("-----BEGIN OPENSSH PRIVATE KEY-----\n§\nAAAA\n-----END OPENSSH PRIVATE KEY-----", letters(70)),
 ]
 HARMLESS = [
+    "BATCH_KEY=batch SORT_KEY=name run",
     f"git checkout {hexadecimal(40)}",
     f"pip install git+https://example.org/a/b@{hexadecimal(40)}",
     f"apptainer pull docker://ubuntu@sha256:{hexadecimal(64)}",

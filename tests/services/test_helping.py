@@ -195,3 +195,24 @@ def test_a_report_never_has_the_notice_url(route):
 )
 def test_a_choice_that_means_nothing_is_refused(route, words, said):
     assert said in route.run(*words, status=2).stderr
+
+
+@on("local")
+def test_a_report_hides_an_answer_that_fills_a_secret_variable(route):
+    env = {"WANDB_API_KEY": "{login}", "MY_TOKEN": "tok{n}sunshine"}
+    ask = {"login": "text", "n": "integer"}
+    id = route.submit("login=moonlight", "n=7", "--wait", ask=ask, env=env, command="echo $WANDB_API_KEY $MY_TOKEN")
+    text = route.run("report", id).stdout
+    assert "REMOVED REMOVED" in text and "moonlight" not in text and "tok7sunshine" not in text
+
+
+@on("htcondor")
+def test_a_colleagues_dag_is_explained_by_the_node_that_failed(route, bob):
+    said = bob.run(
+        """printf '%s\\n' executable=/bin/sh "arguments=\\"-c 'exit 7'\\"" queue >node.sub
+        echo 'JOB node node.sub' >one.dag; condor_submit_dag -batch-name NAME one.dag"""
+    )
+    id = re.search(r"cluster (\d+)", said)[1]
+    eventually(lambda: bob.run(f"condor_history -limit 1 {id} -af ExitCode").strip(), 90, pause=1)
+    told = route.run("why", id).stdout
+    assert "7" in route.json("why", id)["headline"] and "2 failed" not in told

@@ -191,7 +191,7 @@ def test_a_table_as_people_save_it_gives_the_tasks_of_a_clean_one(saved):
 @pytest.mark.parametrize(
     ("saved", "words"),
     [
-        ("sample,fastq\nS1,a\n", "lacks the column reads; it has sample, fastq"),
+        ("sample,fastq\nS1,a\n", "has no column reads; it has sample, fastq"),
         ("sample,Reads,READS\nS1,a,b\n", "two columns are named reads"),
         ("sample,reads\nS1\n", "1 value, but the header names 2"),
         ("sample,notes,reads,lane\nS1,a.fq,1\n", "3 values, but the header names 4"),
@@ -354,3 +354,17 @@ def test_a_value_that_is_added_later_must_be_as_an_answer_is_passed(name, value,
     source = source_of("ask: {g: [hg38, mm39], trim: flag, f: file}\ncommand: x {g} {trim} {f}", g="mm39", f="s.csv")
     [problem] = answer_problems(source.answered, {name: Axis(values=(value,))}, is_editable=False)
     assert problem.level == "error" and words in problem.message
+
+
+def warnings_of(text, **answers):
+    return [each.message for each in compose.check(source_of(text, **answers), Cluster.named("slurm")).problems]
+
+
+def test_tasks_that_would_write_over_one_another_get_a_warning():
+    [warning] = warnings_of(ALIGN, sheet="s.csv", genome="hg38,mm39")
+    assert "for each genome seem to write the same {sample}.bam" in warning
+    for safe in ALIGN.replace(".bam", ".{genome}.bam 2>&1 >/dev/null"), ALIGN + "files: {upload: .}":
+        assert warnings_of(safe, sheet="s.csv", genome="hg38,mm39") == []
+    Path("twice.csv").write_text("sample,reads\nS1,a\nS1,b\n")
+    assert warnings_of(ALIGN, sheet="twice.csv")[0].endswith("several rows have the sample S1")
+    assert "save its sheet as CSV" in refusal(ALIGN, sheet="samples.XLSX")

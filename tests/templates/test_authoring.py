@@ -29,7 +29,7 @@ def saved(spec, chosen=(), base=None, answers=None, description=""):
 
 def test_names_axes_and_fields_become_questions_whose_defaults_give_the_same_job():
     spec = yamlfile.parse(FORM).read(Spec)
-    offered = authoring.candidates(spec, Path())
+    offered = [each for each in authoring.candidates(spec, Path()) if each.name != "sheet"]
     kinds = {each.name: each.question.kind for each in offered}
     assert kinds == {
         "note": "text", "rows": "table", "lr": "number", "model": "choice", "seed": "integer",
@@ -44,7 +44,7 @@ def test_names_axes_and_fields_become_questions_whose_defaults_give_the_same_job
 
 @pytest.mark.parametrize(("kind", "result"), [("a, b", "choice"), ("File", "file"), ("", "text")])
 def test_a_type_or_the_choices_are_typed(kind, result):
-    [candidate] = authoring.candidates(Spec(command="run {x}"), Path())
+    candidate, _sheet = authoring.candidates(Spec(command="run {x}"), Path())
     assert authoring.with_kind(candidate.question, kind).kind == result
 
 
@@ -116,3 +116,14 @@ def test_an_export_means_what_the_template_meant():
     exported = shared_text.cleaned(text, {"ann"}).text
     assert parse_template(exported).questions == parse_template(text).questions
     assert parse_template(exported).body["command"] == """echo {token} '/scratch/'"${USER}"'/x' /scratch/${USER}"""
+
+
+def test_a_sheet_gets_the_names_that_are_not_asked_for():
+    spec = Spec(command="align {sample} {reads} {genome}")
+    offered = authoring.candidates(spec, Path())
+    chosen = authoring.with_columns([each for each in offered if each.name in ("genome", "sheet")], offered)
+    assert tasks_of(saved(spec, chosen), sheet="s.csv", genome="g")["job"][1] == {
+        "sample": "S2",
+        "reads": "b.fq",
+        "genome": "g",
+    }

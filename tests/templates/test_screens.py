@@ -86,7 +86,7 @@ async def test_a_labs_template_is_saved_under_a_new_name_with_its_comments_and_h
         await tui.wait_for("It keeps its questions")
         await tui.type("align")
         await tui.press("enter")
-        await tui.wait_for("miss its updates")
+        await tui.wait_for("Hide the other template?")
         await tui.press("n")
         assert not templates.user_path("local", "align").exists()
 

@@ -54,7 +54,7 @@ def _install(update: Update) -> dict[str, Any]:
     state = "added" if update.is_new else "updated"
     common.say(f"{state} {update.library.name}, which holds {updating.contents(update.files)}")
     if update.is_new and (names := updating.names_in(update.files, "profiles")):
-        common.say(f"make one of its profiles the default with: jobtui profile use {names[0]}")
+        common.say(f"make one of its profiles the default with: jobtui profile use {update.library.name}/{names[0]}")
     return _summary(update.library, state, update)
 
 

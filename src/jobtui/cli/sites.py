@@ -19,7 +19,7 @@ from jobtui.model.text import printable
 from jobtui.model.units import Duration, Size, counted
 from jobtui.schedulers import cluster_schedulers
 from jobtui.store import profiles, settings
-from jobtui.store.folders import AlreadyExists, Found
+from jobtui.store.folders import AlreadyExists, Found, full_name
 
 name_argument = click.argument("name", shell_complete=common.complete_profile)
 optional_name_argument = click.argument("name", required=False, shell_complete=common.complete_profile)
@@ -139,7 +139,7 @@ def use(name: str) -> None:
     if (file := profiles.find(name)).origin == "file":
         raise InputError(f"{name} is a file; add it first with: jobtui profile import {name}")
     profiles.load(name, check_trust=False)
-    settings.remember("profile", file.name)
+    settings.remember("profile", full_name(file))
     common.say(f"using {file.name}")
 
 

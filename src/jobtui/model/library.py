@@ -10,6 +10,7 @@ from jobtui.model.errors import InputError
 from jobtui.model.profile import Ssh
 
 Files = dict[str, bytes]  # by their path in the library, such as templates/align.yaml
+_QUERY = re.compile(r"(?i)(\bhttps?://[^\s?]+)\?[^\s'\"]*")
 _CREDENTIALS = re.compile(r"(?i)(\bssh://[^\s/:@]+):\S*(?=@)|(\b(?!ssh:)[a-z]+://)\S*@")
 
 
@@ -40,8 +41,8 @@ def is_url(address: str) -> bool:
 
 
 def without_credentials(text: str) -> str:
-    """Over HTTP a token may stand in place of the user's name, so that goes too."""
-    return _CREDENTIALS.sub(lambda found: found[1] or found[2], text)
+    """Over HTTP a token may stand in place of the user's name, or in the query, so those go too."""
+    return _QUERY.sub(r"\1", _CREDENTIALS.sub(lambda found: found[1] or found[2], text))
 
 
 def library_name(name: str) -> str:

@@ -17,7 +17,8 @@ _SURE_NAME = re.compile(
 _LIKELY_NAME = re.compile(r"(^|_)(token|secret|password|apikey|key|pass|pw|auth|pat|sig|signature)(_|$)")
 _SECRET_VARIABLE = re.compile(r"(^|_)(TOKEN|SECRET|PASSWORD)_|(^|_)(KEY|PASS|PW|AUTH|PAT)$")
 _HARMLESS_NAME = re.compile(
-    r"(^|_)(pad|eos|bos|unk|sep|cls|mask|stop|start|end|max|per|no|ask)_(token|password)$"
+    r"(^|_)(batch|sort|group|label|cluster|layer|obs|primary|join|row)_key$"
+    r"|(^|_)(pad|eos|bos|unk|sep|cls|mask|stop|start|end|max|per|no|ask)_(token|password)$"
     r"|_(file|path|dir|name|id|type|len|length|size|limit|count|stdin|sock|env|var|mode|method)$"
 )
 _NOT_A_VALUE = re.compile(
@@ -29,7 +30,8 @@ _NOT_A_VALUE = re.compile(
 _VALUE = r"""(?:(?P<quote>\\?["'])(?P<quoted>[^\n]{0,4000}?)(?P=quote)|(?P<bare>[^\s"'`;&|<>()\\]{1,4000}))"""
 _NAME = re.compile(r"(?<![\w$-])(?<!\$\{)-{0,2}[A-Za-z_][\w-]{0,80}", re.ASCII)
 _AFTER_NAME = re.compile(
-    rf"""(?P<sign>(?:\\?["']\]?)?[ \t]{{0,20}}[=:][ \t]{{0,20}}|[ \t]{{1,20}}(?:is:? |\\\n\s{{0,40}})?)"""
+    rf"""(?P<sign>(?:\\?["']\]?)?[ \t]{{0,20}}(?:[=:]|<-(?= ?["']))[ \t]{{0,20}}"""
+    r"""|[ \t]{1,20}(?:is:? |\\\n\s{0,40})?)"""
     rf"(?:\$\{{\w+:?[-=]|(?i:bearer|basic|token|(?:api-?)?key|oauth|bot|jwt|negotiate) +)?{_VALUE}"
 )
 _EXPRESSION = re.compile(r"[A-Za-z_.]{1,80}[(\[]|(?:args|self|config|cfg|settings)\.")
@@ -38,12 +40,15 @@ _IN_COMMAND = [
     re.compile(before + _VALUE)
     for before in (
         rf"\b(?:mysql\w*|mariadb[\w-]*|7za?|unrar)\b{_SAME_COMMAND}\s-p",
-        rf"\b(?:sshpass|mongo\w*|(?:docker|podman|apptainer|singularity|az)(?: \w+)? login)\b{_SAME_COMMAND}\s-p ?",
+        rf"\b(?:sshpass|mongo\w*|(?:docker|podman|apptainer|singularity|az|synapse)(?: \w+)? login)\b"
+        rf"{_SAME_COMMAND}\s-p ?",
         rf"\b(?:un)?zip\b{_SAME_COMMAND}\s-P ",
         rf"\bredis-cli\b{_SAME_COMMAND}\s-a ",
         r"\bwandb login(?: +--[\w-]+)* +(?!-)",
         r"\bBearer +(?=[\w.~+/=-]{8})",
-        rf"\b(?:echo|printf)(?: -n)? +(?=[^\n|]{{1,400}}\|{_SAME_COMMAND}--(?:password-stdin|with-token))",
+        rf"\b(?:echo|printf)(?: -n)? +(?=[^\n|]{{1,400}}\|{_SAME_COMMAND}(?:--password-stdin|--with-token|\bkinit\b))",
+        rf"\b(?:smbclient|smbget)\b{_SAME_COMMAND}\s(?:-U ?|--user[= ])[^\s%]{{1,200}}%",
+        r"""\b(?:auth ?= ?|BasicAuth|authenticate)\(["'][^"'\n]{0,200}["'], ?(?=["'])""",
         r"[?&](?i:key|sig|[\w-]{0,20}signature|code|auth|pwd|pass|rlkey|authz)=",
         r"\b(?:hooks\.slack\.com|discord(?:app)?\.com/api/webhooks|ntfy\.sh|webhook\.office\.com|hc-ping\.com)/",
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import glob
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from fnmatch import fnmatchcase
 from itertools import combinations
 
@@ -15,6 +15,7 @@ from jobtui.model.sweep import PLACEHOLDER, Axis, axis_rows, axis_size, countabl
 
 MOST_COMPARED = 120  # tasks whose patterns are compared pair by pair; that of task 1 also matches task 10's files
 MOST_FILLED = 20_000  # tasks whose paths are written out; 1 and 12 join to the same text as 11 and 2
+_WRITTEN = re.compile(r"""(?:(?<![>=-])>|\s(?:-o|--out\w*(?:[-_]\w+)?)[ =]) *["']?([^\s"';|<>()]+)""")
 _WILD = re.compile(r"\[[\w!-]+\]|[*?]")
 
 
@@ -40,6 +41,18 @@ def shared_path_problems(spec: Spec, is_in_place: bool) -> Iterator[Problem]:
         if PLACEHOLDER.search(source) and not PLACEHOLDER.search(name):
             message = f"every task's input is named {name}, so they clash where tasks share a working folder"
             yield Problem("files.inputs", message, "error" if "://" in source else "warning")
+
+
+def overwritten_by_answers(spec: Spec, answers: Collection[str]) -> Iterator[Problem]:
+    """For a sweep in one folder. Its template's author may not have thought of several values for an answer."""
+    axes = {name: axis for name, axis in spec.sweep.items() if name in answers and (axis.values or axis.range)}
+    swept = [name for name, axis in axes.items() if axis_size(name, axis) > 1]
+    for path in dict.fromkeys(_WRITTEN.findall(spec.command)):
+        used = set(PLACEHOLDER.findall(f"{spec.workdir} {path}"))
+        lacking = [name for name in swept if not used & {name, "index"}]
+        if lacking and not path.startswith(("/dev/", "&")) and "$" not in path:
+            message = f"the tasks for each {lacking[0]} seem to write the same {path}, in one folder"
+            yield Problem("command", f"{message}; put {{{lacking[0]}}} in it, or submit them apart", "warning")
 
 
 def shared_between_steps(steps: Mapping[str, tuple[Spec, bool]]) -> Iterator[tuple[str, Problem]]:

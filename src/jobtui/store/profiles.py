@@ -72,6 +72,8 @@ def find(name: str, shadowed: tuple[Path, ...] = ()) -> Found:
         return found
     if "/" in name and (found := next((file for file in available() if full_name(file) == name), None)):
         return found
+    if name == settings.recall("profile") and "/" in name:
+        raise InputError(f"your default profile, {name}, is no longer there; choose one with: jobtui profile use NAME")
     if is_path(name) or (os.path.isfile(name) and not shadowed):
         path = Path(os.path.abspath(os.path.expanduser(name)))
         return next((file for file in _all() if file.path == path), Found(path.stem, "file", path))
@@ -82,8 +84,15 @@ def default_name() -> str:
     """The profile to use when none is named: the chosen one, the user's only one, or this host's scheduler."""
     if named := os.environ.get("JOBTUI_PROFILE"):
         return named
-    if (chosen := settings.recall("profile")) in [file.name for file in available()]:
-        return str(chosen)
+    chosen = str(settings.recall("profile") or "")
+    if "/" in chosen:  # a library's. If that is gone, it is an error, since nobody here has taken it away
+        files = available()
+        extension = (file for file in files if file.origin == "user" and file.name == chosen.partition("/")[2])
+        return next(
+            (file.name for file in (*extension, *(each for each in files if full_name(each) == chosen))), chosen
+        )
+    if chosen in [file.name for file in available()]:
+        return chosen
     if len(own := _own()) == 1:
         return own[0].name
     return next(filter(_is_on_this_host, cluster_schedulers()), THIS_MACHINE)
@@ -136,6 +145,9 @@ def _over_parent(file: Found, profile: Profile, children: tuple[Path, ...], chec
 
 
 def _parent(file: Found, extends: str, chain: tuple[Path, ...]) -> Found:
+    beside = (other for other in _all() if file.library and other.library == file.library and other.path not in chain)
+    if own := next((other for other in beside if other.name == extends), None):
+        return own
     if not is_path(extends) or extends in (full_name(other) for other in _all()):
         return find(extends, shadowed=chain)  # it may extend the one that it shadows
     parent = find(str(file.path.parent / os.path.expanduser(extends)))

@@ -68,6 +68,7 @@ class _Reader:
 
     def __init__(self, source: str, separator: str, wanted: Row) -> None:
         self.source, self.separator, self.wanted = source, separator, wanted
+        self.repeated: list[str] = []  # in the first wanted column, which names the rows
         self.gaps: dict[str, list[int]] = {}  # by wanted column, the lines where it is empty
         self.header = Record(0, ())
         self.names: Row = ()
@@ -94,6 +95,9 @@ class _Reader:
         if not rows:
             raise InputError("; ".join([f"{self.source}: no rows under the header", *map(str, self.notes())]))
         self.check_ends(first, last)
+        self.repeated = (
+            [key for key, count in Counter(row[0] for row in rows).items() if count > 1] if self.wanted else []
+        )
         return Table(self.names, tuple(rows), tuple(self.notes()))
 
     def refuse(self, record: Record, message: str) -> NoReturn:
@@ -124,7 +128,7 @@ class _Reader:
         """The other columns may have any name, or none."""
         found = [header.columns_named(name) for name in self.wanted]
         if missing := [name for name, columns in zip(self.wanted, found, strict=True) if not columns]:
-            self.refuse(header, f"it lacks the column {' and '.join(missing)}; it has {', '.join(header.filled):.300}")
+            self.refuse(header, f"it has no column {' or '.join(missing)}; it has {', '.join(header.filled):.300}")
         for name, columns in zip(self.wanted, found, strict=True):
             if len(columns) > 1:
                 self.refuse(header, f"two columns are named {name}")
@@ -179,6 +183,8 @@ class _Reader:
             yield Problem("", f"{where}: taken as the header, though an empty line follows; {hint}", "warning")
         if self.has_row_names:
             yield Problem("", f"{where}: the first column has no name, so it is passed over", "note")
+        if self.repeated:
+            yield Problem("", f"{self.source}: several rows have the {self.names[0]} {self.repeated[0]:.80}", "warning")
         for name, lines in self.gaps.items():
             yield Problem("", f"{self.source}: {_named(lines)} empty in the column {name}", "warning")
         for cell, name in () if self.wanted else zip(self.header.filled, self.names, strict=True):

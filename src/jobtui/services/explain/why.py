@@ -112,7 +112,9 @@ def _of_failed_helper(group: Group, job: Job, evidence: Evidence) -> Diagnosis:
 def _with_remedies_of_run(diagnosis: Diagnosis, group: Group, job: Job, retry: Retry) -> Diagnosis:
     """A diagnosis knows only the job, but what can be done also depends on its run."""
     if job.owner:
-        whose = f"This is {one_line(job.owner)}'s job, and the advice is for its owner."
+        whose = (
+            f"This is {one_line(job.owner)}'s job, and the advice is for its owner, who can send you `jobtui report`."
+        )
         return replace(diagnosis, remedy="", details=(whose, *diagnosis.details))
     if diagnosis.remedy == "rerun" and not group.has_slots:
         diagnosis = replace(diagnosis, remedy="")

@@ -26,6 +26,7 @@ _MISSING, _CHANGED = 3, 4
 _FUNCTIONS = fresh.FUNCTIONS + re.sub(r"(?m)^(#.*)?\n", "", Path(__file__).with_name("library.sh").read_text())
 _NAME = r"\w[\w .+-]{0,99}"
 _CARRIED = re.compile(rf"profiles/{_NAME}\.ya?ml|templates/({_NAME}/)?{_NAME}\.(ya?ml|csv|tsv)")
+_PASSED_OVER = re.compile(r", (which|for its) [^,]*$")
 _FACT = re.compile(r"library:(\w+):(.*)")
 
 
@@ -38,6 +39,7 @@ class Snapshot(NamedTuple):
     is_git: bool
     is_checkout: bool  # a folder that someone keeps in git themselves
     is_closed: bool  # only its owner can enter the folder
+    unread: list[str]  # the paths that are there, but were passed over
     open_to_all: list[str]  # the paths that anyone can write
 
 
@@ -75,6 +77,7 @@ def read(source: Source, cluster: Cluster) -> Snapshot:
         is_git,
         bool(_facts(result, "checkout")),
         bool(_facts(result, "closed")),
+        [re.sub(r"^['`‘]|['’]$", "", _PASSED_OVER.sub("", each)) for each in passed_over],
         [] if is_git else _facts(result, "open"),
     )
 

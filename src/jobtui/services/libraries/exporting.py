@@ -7,12 +7,15 @@ from msgspec.structs import replace
 from jobtui.model.library import Library
 from jobtui.model.profile import Profile
 from jobtui.services.sites import sharing
-from jobtui.store import profiles
+from jobtui.store import profiles, templates
 from jobtui.store.folders import added_libraries
 
 
 def export_profile(profile: Profile) -> str:
-    return sharing.export_bundle(with_libraries(profile))
+    """A template that its libraries have stays out, since the copy would hide theirs and its updates."""
+    profile = with_libraries(profile)
+    published = {file.path.stem for file in templates.available(profile) if file.library in profile.libraries}
+    return sharing.export_bundle(profile, without=published)
 
 
 def with_libraries(profile: Profile) -> Profile:

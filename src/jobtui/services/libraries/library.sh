@@ -32,7 +32,9 @@ library_clone() {
     "$library_temporary/clone" 2>&1 </dev/null) || { printf '%s\n' "$library_said" >&2; exit 1; }
   cd "$library_temporary/clone" || exit
   if ! git rev-parse -q --verify HEAD >/dev/null; then # it is empty, or its default branch was never pushed
-    library_branch=$(git for-each-ref --count=1 --format='%(refname:short)' refs/remotes/origin)
+    library_branch=$(git for-each-ref --count=1 --format='%(refname:short)' refs/remotes/origin/main refs/remotes/origin/master)
+    [ -n "$library_branch" ] || library_branch=$(git for-each-ref --format='%(refname:short)' refs/remotes/origin)
+    case $library_branch in *[[:space:]]*) echo 'it has several branches, and none is its default' >&2 && exit 1 ;; esac
     [ -z "$library_branch" ] || git checkout -q --track "$library_branch" || exit
   fi
   library_is_git=1
@@ -59,9 +61,11 @@ library_write() {
   library_message=$1
   shift
   library_make_temporary
+  umask go+rx # git makes the files of a bare repository as this says
   tar -xmof - -C "$library_temporary" || exit
   for library_path; do
     library_make_folder "${library_path%/*}"
+    [ -w "${library_path%/*}" ] || { echo "you may not write in $PWD/${library_path%/*}" >&2; exit 1; }
     if [ -L "$library_path" ]; then exit 4; fi
     if jobtui_exists "$library_path"; then cmp -s "$library_path" "$library_temporary/old/$library_path" || exit 4; fi
   done

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import hashlib
 import posixpath
+from pathlib import Path
 from typing import NamedTuple
 
+from jobtui.formats.table.header import find_header
+from jobtui.formats.table.records import records_of
 from jobtui.formats.template import tables_beside
 from jobtui.formats.text import read_text
 from jobtui.model.library import Files, Library, is_table
 from jobtui.model.profile import Profile
 from jobtui.policy.privacy import without_secrets
+from jobtui.policy.secret_places import is_secret_setting
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.libraries import access, changes
 from jobtui.services.libraries.changes import Change
@@ -26,7 +30,8 @@ class Publication(NamedTuple):
     changes: list[Change]  # none if the library has all of it already
     notes: list[str]
     is_git: bool
-    replaces_other: bool  # it would replace something that was not published from here
+    replaces_other: bool  # it would replace something that was not published from here, with this template
+    origin: Path
 
     @property
     def question(self) -> str:
@@ -58,7 +63,7 @@ def prepare(file: Found, library: Library, cluster: Cluster, name: str = "") -> 
     files = {path: text.encode()}
     for table in tables:
         rows = read_text(table)
-        files[f"{posixpath.dirname(path)}/{table.name}"] = (cleaned := without_secrets(rows)).encode()
+        files[f"{posixpath.dirname(path)}/{table.name}"] = (cleaned := _without_secret_cells(rows, table)).encode()
         notes += [f"left out: part of {table.name}"] * (cleaned != rows)
     for path, data in files.items():
         access.check_carried(path, data)
@@ -68,8 +73,10 @@ def prepare(file: Found, library: Library, cluster: Cluster, name: str = "") -> 
     if snapshot.is_closed:
         notes.append(f"only its owner can enter {library.source}; chmod g+rx opens it to its group")
     own = settings.recall(f"published/{library.name}") or {}
-    replaces_other = any(change.old is not None and own.get(change.path) != _digest(change.old) for change in changed)
-    return Publication(library, name, files, changed, notes, snapshot.is_git, replaces_other)
+    replaces_other = any(
+        change.old is not None and own.get(change.path) != [str(file.path), _digest(change.old)] for change in changed
+    )
+    return Publication(library, name, files, changed, notes, snapshot.is_git, replaces_other, file.path)
 
 
 def send(publication: Publication, cluster: Cluster) -> None:
@@ -80,7 +87,11 @@ def send(publication: Publication, cluster: Cluster) -> None:
         message = f"{'Update' if old else 'Add'} the template {publication.name}"
         access.write(library.source, cluster, {change.path: files[change.path] for change in changed}, old, message)
         key = f"published/{library.name}"
-        settings.remember(key, (settings.recall(key) or {}) | {path: _digest(data) for path, data in files.items()})
+        settings.remember(
+            key,
+            (settings.recall(key) or {})
+            | {path: [str(publication.origin), _digest(data)] for path, data in files.items()},
+        )
     libraries.store(library, libraries.files_of(library.name) | files)
 
 
@@ -89,6 +100,14 @@ def _place(name: str, files: Files, profile: Profile) -> str:
     usual = file_name(name)
     paths = (f"{folder}/{each}" for folder in templates.subfolders(profile) for each in (usual, f"{name}.yml"))
     return next((path for path in paths if path in files), f"templates/{usual}")
+
+
+def _without_secret_cells(text: str, path: Path) -> str:
+    """A cell is judged by its column's name too."""
+    line, separator = find_header(text, str(path))
+    header, *rows = (record for record in records_of(text, separator) if record.line >= line and record.cells)
+    cells = (pair for row in rows for pair in zip(header.cells, row.cells, strict=False))
+    return without_secrets(text, {cell for name, cell in cells if is_secret_setting(name, cell)})
 
 
 def _digest(data: bytes) -> str:

@@ -78,11 +78,14 @@ def prepare(library: Library, cluster: Cluster) -> Update:
         raise OpenToAll(f"the site's library is passed over, as anyone can write {one_line(str(path))}")
     library, is_new = replace(library, source=snapshot.source), not library.added
     before = {} if is_new else libraries.files_of(library.name)
-    changed = changes.between(before, snapshot.files)
+    unread = tuple(f"{path}/" for path in snapshot.unread)
+    # What cannot be read now has not been removed.
+    files = {path: data for path, data in before.items() if f"{path}/".startswith(unread)} | snapshot.files
+    changed = changes.between(before, files)
     notes = [f"passed over {what}" for what in snapshot.passed_over]
     notes += [note for change in changed for note in _faults(change, library)]
     notes += _hidings(library, [change for change in changed if change.kind == "new"], cluster.profile)
-    return Update(library, before, snapshot.files, changed, notes, is_new)
+    return Update(library, before, files, changed, notes, is_new)
 
 
 def install(update: Update) -> None:

@@ -79,6 +79,9 @@ def candidates(spec: Spec, origin: Path, asked: Mapping[str, Question] = {}) -> 
         *swept,
     ]
     found += [each for each in _of_fields(spec) if each.name not in given]
+    found += [Candidate("sheet", Question(type="table", help="One row for each task"))] * bool(
+        unfilled and not may_be_columns
+    )
     names = [each.name for each in found]
     return [each for n, each in enumerate(found) if each.name not in (*taken, *names[:n])]
 
@@ -127,11 +130,23 @@ def with_kind(question: Question, kind: str) -> Question:
     plain = {"choices": kind} if "," in kind else {"type": kind or "text"}
     changed, problems = read_partly(Question, plain)
     if problems:
-        raise InputError(f"{problems[0].message}, or list the choices with commas")
+        raise InputError(f"{kind:.40} is not a type; for choices, list them with commas")
     with suppress(ValueError):
         changed.read(question.default_answer)
         changed = replace(changed, default=question.default)
     return replace(changed, help=question.help)
+
+
+def with_columns(chosen: Sequence[Candidate], offered: Sequence[Candidate]) -> list[Candidate]:
+    """A new table gets the {names} that are neither asked for nor swept."""
+    asked = {each.name for each in chosen}
+    columns = tuple(each.name for each in offered if each.is_unfilled and each.name not in asked)
+    return [
+        each._replace(question=replace(each.question, columns=columns))
+        if each.question.kind == "table" and not each.question.columns
+        else each
+        for each in chosen
+    ]
 
 
 def text_of_form(

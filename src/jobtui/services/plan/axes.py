@@ -61,6 +61,8 @@ def with_rows(spec: Spec, origin: Path, fetch: Fetch | None, notes: list[Problem
 
 def _local_table(origin: Path, axis: Axis, room: int) -> Table:
     path = origin / os.path.expanduser(axis.table)
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
+        raise InputError(f"{path} is a workbook; save its sheet as CSV")
     status = path.stat() if os.path.exists(path) else None
     version = status and (status.st_ino, status.st_mtime_ns, status.st_size)
     table = _read_table(path, room, axis.columns, version)
@@ -125,7 +127,8 @@ def _matching_files(cluster: Cluster, workdir: str, axis: Axis) -> tuple[Row, ..
         if not any(fnmatch.fnmatchcase(text, unwanted) for unwanted in axis.exclude for text in (path, name)):
             rows.append((path, name, posixpath.splitext(name)[0]))
     if not rows:
-        raise InputError(f"no file matches {axis.files}")
+        folder = cluster.absolute(workdir, cluster.base_folder())
+        raise InputError(f"no file matches {axis.files}{f' in {folder}' * (axis.files[0] not in '/~')}")
     return tuple(rows)
 
 

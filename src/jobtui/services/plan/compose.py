@@ -21,7 +21,7 @@ from jobtui.model.spec import Spec
 from jobtui.model.sweep import MAX_TASKS, Tasks, axis_size, expand, task_count
 from jobtui.model.units import counted
 from jobtui.policy.packing import Demand, pack
-from jobtui.policy.shared_paths import shared_between_steps
+from jobtui.policy.shared_paths import overwritten_by_answers, shared_between_steps
 from jobtui.policy.site import Placing
 from jobtui.policy.spec import size_problems, step_order, workflow_problems
 from jobtui.services.cluster.connection import Cluster
@@ -68,7 +68,7 @@ def source_of(
         return source
     outcome = answer(opened, answers, cluster, changes)
     if errors := [problem for problem in outcome.problems if problem.level == "error"]:
-        raise InputError(*errors)
+        raise InputError(*errors, *opened.notes)  # the answer may be right for a template that this one hides
     filled = Document(outcome.plain or {"command": ""}, template.source, template.lines)
     return source._replace(spec=filled.read(Spec), notes=(*opened.notes, *outcome.problems), answered=outcome.answered)
 
@@ -164,6 +164,9 @@ def check(source: Source, cluster: Cluster, fetch: axes.Fetch | None = None, int
         placed = {step.name: (step.spec, runs_in_place(step.spec, cluster, has_upload)) for step in verdict.steps}
         numbers = {step.name: number for number, step in enumerate(spec.steps)}
         problems += [_within_step(problem, spec, numbers[name]) for name, problem in shared_between_steps(placed)]
+        for name, (step, is_in_place) in placed.items():
+            found = list(overwritten_by_answers(step, source.answered.questions)) if is_in_place else []
+            problems += [_within_step(problem, spec, numbers.get(name, 0)) for problem in found]
     problems = list({(each.field, each.message): each for each in [*problems, *verdict.problems]}.values())
     return verdict._replace(problems=[_located(problem, source) for problem in problems])
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import textwrap
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -63,17 +64,18 @@ def _indented(text: str) -> str:
     return textwrap.indent(text.rstrip("\n"), "  ")
 
 
-def export_bundle(profile: Profile) -> str:
-    """A library's templates stay out, since the profile names its libraries."""
+def export_bundle(profile: Profile, without: Collection[str] = ()) -> str:
+    """A library's templates stay out, since the profile names its libraries, and so do those named `without`."""
     users = shared_text.user_names(profile)
     ssh, left_out = _real_host(profile.ssh)
     left_out += ["profile.notify_command"] * bool(profile.notify_command)
     shared = replace(profile, extends="", ssh=ssh, notify_command="", compute=replace(profile.compute, trial=""))
+    shared = replace(shared, name=profile.name.rpartition("/")[2])
     text, notes = shared_text.cleaned(rewritten(_own_text(profile), to_plain(shared)), users)
     left_out += _within("profile", notes)
     texts = {}
     for file in templates.available(profile):
-        if file.origin != "shipped" and not file.library:
+        if file.origin != "shipped" and not file.library and file.name not in without:
             texts[file.name], notes = shared_text.cleaned_template(templates.load(file), users)
             left_out += _within(f"templates.{file.name}", notes)
     node = login_node.name_here(profile)

@@ -183,13 +183,17 @@ def _open_earlier_parts(cluster: Cluster, runs: dict[str, TrackedRun]) -> bool:
 
 
 def foreign_groups(jobs: list[Job]) -> list[Group]:
-    """A DAGMan job that completed is not counted among its nodes."""
-    dags = {job.dag for job in jobs if job.dag}
     members: dict[str, list[Job]] = defaultdict(list)
-    for job in jobs:
-        if job.state != "completed" or job.group not in dags:
-            members[job.family].append(job)
+    for job in without_dagman(jobs):
+        members[job.family].append(job)
     return [Group.of(id, jobs) for id, jobs in members.items()]
+
+
+def without_dagman(jobs: list[Job]) -> list[Job]:
+    """A DAGMan job that has ended is not counted among its nodes, unless only it tells of a failure."""
+    failed = {job.dag for job in jobs if job.dag and job.state == "failed"}
+    told_by_nodes = {"completed": {job.dag for job in jobs if job.dag}, "failed": failed}
+    return [job for job in jobs if job.group not in told_by_nodes.get(job.state, ())]
 
 
 def accounts_of(

@@ -88,6 +88,7 @@ def with_id(cluster: Cluster, id: JobId) -> Survey:
         if id.group in (job.group, job.group.partition("+")[0], job.own_id, job.dag)
         and job.owner != cluster.transport.login.user
     ]
+    jobs = history.without_dagman(jobs)
     return _survey(cluster, whose, [Group.of(id.group, jobs)] if jobs else [], warnings, jobs, is_of_ended=False)
 
 

@@ -24,12 +24,17 @@ ROWS_SHOWN, WIDEST_CELL = 3, 24
 _HINTS = {
     "choice": "←→ choose; Space marks several, which make a sweep",
     "flag": "←→ or Space change it",
-    "integer": "several, as 1, 2 or 0..4, make a sweep",
+    "integer": "several, with commas or as FIRST..LAST, make a sweep",
     "number": "several, as 0.1, 0.2, make a sweep",
     "file": "^o browses",
     "folder": "^o browses",
     "table": "on this machine; ^o browses",
 }
+
+
+def _shortened(cell: str) -> str:
+    """A path differs from the next at its end."""
+    return cell if len(cell) <= WIDEST_CELL else f"…{cell[1 - WIDEST_CELL :]}"
 
 
 class QuestionEditor(FieldEditor):
@@ -84,7 +89,7 @@ class QuestionEditor(FieldEditor):
         self._sheet.display = bool(sheet)
         if not sheet:
             return
-        rows = [[one_line(cell)[:WIDEST_CELL] for cell in row] for row in (sheet.columns, *sheet.rows[:ROWS_SHOWN])]
+        rows = [[_shortened(one_line(cell)) for cell in row] for row in (sheet.columns, *sheet.rows[:ROWS_SHOWN])]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         header, *lines = ("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)) for row in rows)
         count = f"{counted(len(sheet.rows), 'row')}: "

@@ -88,7 +88,7 @@ class SaveDialog(Dialog[Saving]):
         if self._rows:
             offer.append(
                 "Space marks what it asks each time. A type is text, integer, number, flag, file, folder, table, "
-                "or choices with commas."
+                "or choices with commas. A table's columns are the {names} that you leave unmarked."
             )
         if offer:
             yield Static(content(" ".join(offer)), id="offer")

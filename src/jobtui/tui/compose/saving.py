@@ -27,8 +27,9 @@ async def save_form(page: Page, source: Source) -> tuple[str, Answered] | None:
     dialog = SaveDialog(cluster.profile.name, await _free_name(page, source), description, offered, list(asked))
     if not (saving := await page.app.push_screen_wait(dialog)):
         return None
+    chosen = authoring.with_columns(saving.chosen, offered)
     given = source.answered.answers
-    text = await in_thread(authoring.text_of_form, source.spec, saving.description, saving.chosen, base, given, cluster)
+    text = await in_thread(authoring.text_of_form, source.spec, saving.description, chosen, base, given, cluster)
     if not await save_named(page, saving.name, text):
         return None
     path = templates.user_path(cluster.profile.name, saving.name)

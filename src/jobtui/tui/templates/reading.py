@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import textwrap
+
 from rich.cells import chop_cells
 from rich.segment import Segment
 from rich.style import Style
@@ -63,7 +65,8 @@ def _tone(line: str) -> str:
 def _fold(line: str, width: int) -> list[str]:
     if len(line) <= width and line.isascii():
         return [line]
-    first, *rest = chop_cells(line[2:], width - 2) or [""]
+    wrapped = textwrap.wrap(line[2:], width - 2, drop_whitespace=False, break_on_hyphens=False)
+    first, *rest = [part for each in wrapped for part in chop_cells(each, width - 2)] or [""]
     return [line[:2] + first, *(f"  {part}" for part in rest)]
 
 

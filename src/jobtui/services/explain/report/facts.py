@@ -71,7 +71,7 @@ def _used(used: float | None, asked: float | None, as_text: Callable[[float], st
 
 
 def _joined(*parts: str) -> str:
-    return ", ".join(filter(None, parts))
+    return ", ".join(dict.fromkeys(filter(None, parts)))
 
 
 def _settings(values: Mapping[str, str]) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from jobtui.formats.help_desk import Report
@@ -13,6 +13,7 @@ from jobtui.model.answered import as_typed
 from jobtui.model.group import Group, Task, in_words
 from jobtui.model.job import Job
 from jobtui.model.run import HELPER, Run
+from jobtui.model.sweep import PLACEHOLDER
 from jobtui.model.text import one_line, printable
 from jobtui.policy.echoes import Redactor, secrets_among, secrets_in
 from jobtui.schedulers.queries import release_in
@@ -131,11 +132,18 @@ def _secrets(run: Run | None, params: Mapping[str, str], files: _Files) -> set[s
     variables = [*os.environ.items(), *there, *params.items()]
     if run:
         variables += [(name, as_typed(answer)) for name, answer in run.answers.items()]
-        variables += _variables_of(run)
+        values = {name: as_typed(answer) for name, answer in run.answers.items()} | dict(params)
+        variables += _with_values(_variables_of(run), values)
     # A log is prose, in which an ordinary word may follow "token:".
     in_logs = secrets_in("\n".join(_as_shown(end.text) for end in files.log_ends))
     in_logs = {secret for secret in in_logs if any(map(str.isdigit, secret))}
     return secrets_among(variables) | secrets_in("\n".join(files.scripts.values())) | in_logs | {files.notice_url}
+
+
+def _with_values(variables: Iterable[tuple[str, str]], values: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    """As the task had them."""
+    for name, text in variables:
+        yield name, PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), text)
 
 
 def _variables_of(run: Run) -> Iterator[tuple[str, str]]:
