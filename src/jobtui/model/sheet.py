@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -18,6 +19,10 @@ class Sheet(NamedTuple):
     @property
     def source(self) -> str:
         return self.axis.table or self.axis.files
+
+    def table_path(self, origin: str) -> str:
+        """On the machine that it was submitted from."""
+        return os.path.join(origin, os.path.expanduser(self.axis.table))
 
     @property
     def key(self) -> Row:

@@ -127,8 +127,8 @@ def _code(family: Family, wanted: Derivation, giver: Run, uploads: Mapping[str, 
 
 
 def _tables_of(run: Run) -> set[str]:
-    axes = (sheet.axis for step in run.steps for sheet in sheets_in(written_sweep(run, step.name), ()))
-    return {os.path.realpath(Path(run.origin, os.path.expanduser(axis.table))) for axis in axes if axis.table}
+    sheets = (sheet for step in run.steps for sheet in sheets_in(written_sweep(run, step.name), ()))
+    return {os.path.realpath(sheet.table_path(run.origin)) for sheet in sheets if sheet.axis.table}
 
 
 def _uploads(run: Run, spec: Spec) -> dict[str, Uploaded]:

@@ -59,9 +59,8 @@ def sheets_of(revision: Revision, step: str) -> list[Sheet]:
 
 def is_here(revision: Revision, sheet: Sheet) -> bool:
     """Whether it is a table that this machine has."""
-    origin = revision.family.record.origin
-    path = os.path.expanduser(sheet.axis.table)
-    return bool(path and (origin or os.path.isabs(path))) and os.path.isfile(Path(origin, path))
+    path = sheet.table_path(revision.family.record.origin)
+    return bool(sheet.axis.table) and os.path.isabs(path) and os.path.isfile(path)
 
 
 def read_sheet(revision: Revision, step: str, sheet: Sheet) -> Table:

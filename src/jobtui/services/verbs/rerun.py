@@ -177,6 +177,7 @@ def _corrected(
 ) -> tuple[Revision, sheets.Differences]:
     """For a whole run, any ended task whose row has been corrected; else those among the chosen."""
     revision, found = Revision(family), sheets.Differences(family.record.is_workflow)
+    uncorrected = Revision(family), sheets.Differences()
     is_whole, numbers = not (request.tasks or family.found.part), {task.number for task in chosen}
     try:
         for step in revision.leading_steps():
@@ -184,10 +185,10 @@ def _corrected(
             sheets.read_again(revision, step, found, only=ended if is_whole else ended & numbers)
     except InputError as error:
         notes.append(Problem("", f"no corrections were looked for: {error.reason}", "warning"))
-        return Revision(family), sheets.Differences()
+        return uncorrected
     loses_rows = any(family.record.is_workflow or revision.gone[step] & numbers for step in revision.shrunk)
     if not (found.corrected or loses_rows):
-        return Revision(family), sheets.Differences()
+        return uncorrected
     if request.corrections:
         return revision, found
     if request.corrections is None:
@@ -195,7 +196,7 @@ def _corrected(
     rows = f"{some([*found.corrected, *found.gone])} changed in {', '.join(found.sources)}"
     advice = "--yes, or corrections=True in Python, takes the new ones"
     notes.append(Problem("", f"{rows}, but this keeps the values that the run had; {advice}", "warning"))
-    return Revision(family), sheets.Differences()
+    return uncorrected
 
 
 def _nothing_to_do(family: Family, notes: Collection[Problem] = ()) -> NothingToDo:
