@@ -41,25 +41,24 @@ def answer(opened: Opened, given: Mapping[str, Answer], cluster: Cluster, change
         if template.questions[name].type in ("file", "folder", "table"):
             paths = tuple(_located(opened, name, path, bool(given.get(name)), cluster) for path in axis.values)
             settled.values[name] = Axis(values=paths)
-    rest = {field: value for field, value in changes.items() if field not in as_answers}
-    of_sweep = {field: value for field, value in rest.items() if field.partition(".")[0] == "sweep"}
-    filled = fill(template, settled, {field: value for field, value in rest.items() if field not in of_sweep})
-    before, filled = sweep_of(filled.plain), filled._replace(plain=edited(Spec, filled.plain, of_sweep))
-    replaced = {name for name, axis in before.items() if sweep_of(filled.plain).get(name) != axis}
+    of_sweep = {field: value for field, value in changes.items() if field.partition(".")[0] == "sweep"}
+    filled = fill(template, settled, {field: value for field, value in changes.items() if field not in of_sweep})
+    plain = edited(Spec, filled.plain, {field: value for field, value in of_sweep.items() if field not in as_answers})
+    replaced = {name for name, axis in sweep_of(filled.plain).items() if sweep_of(plain).get(name) != axis}
     answers = {name: answer_of(axis) for name, axis in settled.values.items() if name not in replaced}
-    questions = {
-        name: to_plain(replace(template.questions[name], help=""))
-        for name in answers
-        if not is_uploaded(template, name)
-    }
-    fixed = {name for names in filled.fields.values() for name in names}
-    fixed |= {name for question in template.questions.values() for name in question.when}
-    answered = Answered(template.revision, answers, questions, tuple(name for name in answers if name in fixed))
     problems = [*settled.problems, *filled.problems]
-    for problem in read_partly(Spec, filled.plain)[1]:
+    for problem in read_partly(Spec, plain)[1]:
         if name := question_behind(problem, filled.fields):
             problems.append(Problem(name, f"fills {problem.field}: {problem.message}"))
-    return Outcome(filled.plain, answered, problems, settled.hidden, filled.fields)
+    return Outcome(plain, _record(template, answers, filled.fields), problems, settled.hidden, filled.fields)
+
+
+def _record(template: Template, answers: dict[str, Answer], fields: Mapping[str, list[str]]) -> Answered:
+    asked = {name: template.questions[name] for name in answers if not is_uploaded(template, name)}
+    questions = {name: to_plain(replace(question, help="")) for name, question in asked.items()}
+    fixed = {name for names in fields.values() for name in names}
+    fixed |= {name for question in template.questions.values() for name in question.when}
+    return Answered(template.revision, answers, questions, tuple(name for name in answers if name in fixed))
 
 
 def hidden_questions(template: Template, given: Mapping[str, Answer]) -> set[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -18,9 +18,10 @@ from jobtui.model.answered import Answer
 from jobtui.model.errors import InputError
 from jobtui.model.fields import Plain, edited, field_at, read_partly, to_plain, value_at
 from jobtui.model.question import Question
+from jobtui.model.sheet import file_columns
 from jobtui.model.spec import Spec
 from jobtui.model.sweep import Axis, Row, is_name, names_of
-from jobtui.model.template import Settings, Template, names_in, path_parts
+from jobtui.model.template import NAMED, Settings, Template, path_parts
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.plan import axes
 from jobtui.services.plan.answering import answer
@@ -55,35 +56,29 @@ class Candidate(NamedTuple):
 
 def candidates(spec: Spec, origin: Path, asked: Mapping[str, Question] = {}) -> list[Candidate]:
     """`asked` are the questions that there are already."""
-    taken = [name + end for name in asked for end in ("", "_name", "_stem")]
-    taken += [column for question in asked.values() for column in question.columns]
-    may_be_columns = any(question.kind == "table" for question in asked.values())
     parts = {"": spec} | {f"steps.{n}.": step for n, step in enumerate(spec.steps)}
     swept = [each for prefix, part in parts.items() for each in _of_sweep(part, prefix, origin)]
-    given = {"index", *(column for each in swept for column in each.question.columns)}
-    given |= {
-        name + end
-        for part in parts.values()
-        for key in part.sweep
-        for name in names_of(key)
-        for end in ("", "_name", "_stem")
-    }
-    texts = [
-        text
-        for step in spec.resolved_steps()
-        for text in (step.command, step.setup, *step.env.values(), *step.files.inputs)
-    ]
-    unfilled = sorted(names_in(texts) - given, key=lambda name: "\n".join(texts).find(f"{{{name}}}"))
-    found = [
-        *(Candidate(name, Question(type="text"), is_unfilled=not may_be_columns) for name in unfilled[:MOST_OFFERED]),
-        *swept,
-    ]
-    found += [each for each in _of_fields(spec) if each.name not in given]
-    found += [Candidate("sheet", Question(type="table", help="One row for each task"))] * bool(
-        unfilled and not may_be_columns
-    )
+    parameters = _with_endings(name for part in parts.values() for key in part.sweep for name in names_of(key))
+    parameters |= {"index", *(column for each in swept for column in each.question.columns)}
+    has_table = any(question.kind == "table" for question in asked.values())  # then a name may be a column of it
+    unfilled = [name for name in _names_of_tasks(spec) if name not in parameters][:MOST_OFFERED]
+    found = [Candidate(name, Question(type="text"), is_unfilled=not has_table) for name in unfilled]
+    found += [*swept, *(each for each in _of_fields(spec) if each.name not in parameters)]
+    if unfilled and not has_table:
+        found.append(Candidate("sheet", Question(type="table", help="One row for each task")))
+    taken = _with_endings(asked) | {column for question in asked.values() for column in question.columns}
     names = [each.name for each in found]
-    return [each for n, each in enumerate(found) if each.name not in (*taken, *names[:n])]
+    return [each for n, each in enumerate(found) if each.name not in taken and each.name not in names[:n]]
+
+
+def _with_endings(names: Iterable[str]) -> set[str]:
+    return {column for name in names for column in file_columns(name)}
+
+
+def _names_of_tasks(spec: Spec) -> list[str]:
+    """The {names} that a parameter could fill, in their order."""
+    texts = [(step.command, step.setup, *step.env.values(), *step.files.inputs) for step in spec.resolved_steps()]
+    return list(dict.fromkeys(name for own in texts for text in own for name in NAMED.findall(text)))
 
 
 def _of_sweep(part: Spec, prefix: str, origin: Path) -> Iterator[Candidate]:
