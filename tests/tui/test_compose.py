@@ -141,7 +141,7 @@ def test_steps_are_added_in_the_form_and_run_in_order(start, home):
 
 def saved_as_template(screen, home):
     screen.press("C-t")
-    screen.wait_for("Its name under")
+    screen.wait_for("Save as a template")
     screen.press("Enter")
     screen.wait_for("Template saved")
     return yaml.safe_load(next(home.glob(".config/jobtui/templates/local/*.yaml")).read_text())

@@ -43,7 +43,7 @@ def test_a_gpu_sweep_lands_on_the_model_that_was_ticked(route, start):
     screen.press("Tab", *["Down"] * rows_down, "Space")
     screen.wait_for(f"■ {model}")
     screen.type("\tgrid\t\t\t\t0.10\r7..8")
-    screen.wait_for("1 × 2 = 2 tasks, 2 GPU-hours")
+    screen.wait_for("✓ 2 tasks, 2 GPU-hours")
     screen.press("C-s")
     screen.wait_for("Review: submit")
     screen.press("Enter")
