@@ -43,7 +43,7 @@ def test_one_publishes_and_another_joins_and_sees_the_update(cluster, scratch, b
     assert "echo aligning" in jobtui("library", "add", "lab", f"far:{lab}", "--yes")
     assert profiles.load("pool").ssh.host == "carol@testcluster"
     own_template("sort", "command: sort")
-    assert "Permission denied" in jobtui("template", "publish", "sort", "--yes", status=1)
+    assert "you may not write in" in jobtui("template", "publish", "sort", "--yes", status=1)
 
     be("alice")
     own_template("align", ALIGN.replace("aligning", "mapping"))
