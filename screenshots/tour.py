@@ -28,7 +28,7 @@ def compose(film: Film) -> None:
     screen.press("n")
     screen.wait_for("Send the git repository")
     screen.type("python3 fit.py {lr} {width}")
-    screen.wait_for("stays as it is")
+    screen.wait_for("Sweep gives no values")
     film.shoot("Type a command; each {name} gets a sweep row", 2.5)
 
     screen.type("\t\t \t\t\t\t1G\t2h")
