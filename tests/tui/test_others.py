@@ -8,6 +8,7 @@ from jobtui.model.job import Job
 from jobtui.schedulers.base import Listing
 from jobtui.schedulers.slurm.calls import Slurm
 from tests.routes import on
+from tests.terminal import Terminal
 from tests.tui.scripted import session
 
 
@@ -83,3 +84,13 @@ def test_a_key_shows_copies_and_saves_the_report(route, start):
     assert text == screen.clipboard
     assert "It failed with exit code 3." in text
     assert "plainwords" not in text
+
+
+@on("slurm-openssh")
+def test_the_tui_opens_on_a_colleagues_jobs(route):
+    with Terminal(route.argv("--user", "bob")) as screen:
+        screen.wait_for("Jobs of bob on slurm-openssh")
+        screen.wait_for("as of")
+        screen.press("Escape")
+        screen.wait_for("1 Jobs")
+        screen.wait_for("live")

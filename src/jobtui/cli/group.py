@@ -70,14 +70,19 @@ class _Commands(click.Group):
 
 @click.group(cls=_Commands, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
 @click.option("-p", "--profile", metavar="NAME|FILE", help="The cluster profile to use.")
+@click.option("--user", metavar="NAME", help="Open the TUI on this user's jobs.")
+@click.option("--account", metavar="NAME", help="Open the TUI on everyone's jobs in this account.")
 @click.version_option(package_name="jobtui")
 @click.pass_context
-def jobtui(context: click.Context, profile: str | None) -> None:
+def jobtui(context: click.Context, profile: str | None, user: str | None, account: str | None) -> None:
     """Compose, submit and watch HTCondor and Slurm jobs.
 
     Alone it opens the TUI; `jobtui FILE` opens a job file in the form.
     """
     if context.invoked_subcommand is None:
+        from jobtui.model.people import Whose
         from jobtui.tui.start import start_tui
 
-        start_tui(profile)
+        start_tui(profile, whose=Whose.named(user, account))
+    elif user or account:
+        raise InputError("--user and --account come after `queue` or `history`")

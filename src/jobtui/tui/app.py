@@ -43,6 +43,7 @@ from jobtui_widgets.ordered_keys import OrderedKeysApp
 if TYPE_CHECKING:
     from textual.command import Provider
 
+    from jobtui.model.people import Whose
     from jobtui.services.plan.compose import Source
     from jobtui.services.plan.opening import Opened
     from jobtui.store.folders import Found
@@ -111,11 +112,13 @@ class JobTui(OrderedKeysApp):
         Binding("q", "quit", "Quit", tooltip="Quit; jobs go on, and the draft is kept"),
     ]
 
-    def __init__(self, feed: Feed | None, profile_name: str = "", file: str = "", tab: str = "") -> None:
+    def __init__(
+        self, feed: Feed | None, profile_name: str = "", file: str = "", tab: str = "", whose: Whose | None = None
+    ) -> None:
         """Without a feed, it opens the named profile itself, asking first whether to trust it."""
         super().__init__()
         self.feed, self._profile_name, self._file_to_open = feed, profile_name, file
-        self._first_tab = tab
+        self._first_tab, self._whose = tab, whose
         self.pages: dict[str, Page] = {}
         self._mountings: dict[str, AwaitMount] = {}
         self.others = OtherFeeds()
@@ -252,6 +255,11 @@ class JobTui(OrderedKeysApp):
         if self._file_to_open:
             self.open_file(self._file_to_open)
             self._file_to_open = ""
+        if self._whose:
+            from jobtui.tui.jobs.others.screen import OthersScreen
+
+            self.push_screen(OthersScreen(self.jobs_page, feed, self._whose, False))
+            self._whose = None
 
     def on_news(self, news: News) -> None:
         if not self.is_running or news.feed not in self.feeds:  # as the app closes, its pages are taken apart
