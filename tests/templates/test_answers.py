@@ -368,3 +368,21 @@ def test_tasks_that_would_write_over_one_another_get_a_warning():
     Path("twice.csv").write_text("sample,reads\nS1,a\nS1,b\n")
     assert warnings_of(ALIGN, sheet="twice.csv")[0].endswith("several rows have the sample S1")
     assert "save its sheet as CSV" in refusal(ALIGN, sheet="samples.XLSX")
+
+
+def test_a_test_gets_the_plain_answer_and_an_inner_shell_the_option():
+    ask = "ask: {m: {optional: true, option: --mate}, f: {type: flag, option: -f}}\n"
+    text = ask + """command: '[ -n "{m}" ] && [ {f} = true ] && bash -c "echo tool {f} {m}"'"""
+    assert printed(text, m="b.fq", f="yes") == "tool -f --mate b.fq\n"
+
+
+def test_a_blank_answer_leaves_no_bare_export():
+    text = 'ask: {m: {optional: true}}\ncommand: export X={m}; export PATH={m}/bin:$PATH; echo "[$X] $PATH"'
+    assert printed(text) == "[] /usr/bin:/bin\n"
+
+
+def test_a_home_in_text_gets_a_warning_and_an_axis_is_not_swept_twice():
+    assert "not the home folder" in source_of("ask: {o: text}\ncommand: mkdir {o}", o="~/res").notes[0].message
+    assert "is the axis seed already" in refusal(
+        "ask: {n: integer}\ncommand: x {seed} {n}\nsweep: {seed: '{n}'}", n="1,2"
+    )

@@ -127,3 +127,36 @@ def test_a_sheet_gets_the_names_that_are_not_asked_for():
         "reads": "b.fq",
         "genome": "g",
     }
+
+
+@pytest.mark.parametrize(
+    ("typed", "written"),
+    [
+        ("align mem {reads} -v", "align {fast} mem {reads} {mate} -v"),
+        ("align {reads}", "align {fast} {reads} {mate}"),
+        ("align {reads}\n  echo 'a  b' \\\n  c", "align {fast} {reads} {mate}\n  echo 'a  b' \\\n  c"),
+    ],
+)
+def test_an_edit_beside_an_absent_answer_stays_a_word_of_its_own(typed, written):
+    ask = "ask: {fast: {type: flag, option: -f}, reads: text, mate: {optional: true, default: m}}\n"
+    text = saved_with(ask + "command: align {fast} {reads} {mate}\n", {"command": typed}, reads="r", mate="")
+    assert parse_template(text).body["command"] == written
+
+
+def test_an_edit_changes_the_field_that_was_edited_and_no_other():
+    short = "ask: {n: {type: integer, default: 1}}\ncommand: x\nresources: {gpus: '{n}'}\n"
+    assert saved_with(short, {"resources.gpus.count": "2"}) == short.replace("default: 1", "default: 2")
+    named = "ask: {k: {default: a}}\nname: '{k}'\ncommand: echo {k}\n"
+    assert source_of(saved_with(named, {"name": "b"})).answered.answers == {"k": "a"}
+    text = saved_with(ALIGN, {"sweep.genome": ["mm39"], "resources.memory": "8G"}, sheet="s.csv")
+    sizes = [str(source_of(text, sheet="s.csv", genome=genome).spec.resources.memory) for genome in ("hg38", "mm39")]
+    assert sizes == ["200M", "8G"]
+    assert saved_with(ALIGN, {"sweep.threads": ["3"], "resources.cpus": "3"}, sheet="s.csv") == ALIGN.replace(
+        "default: 1}", "default: 3}"
+    )
+
+
+def test_an_edit_of_indentation_is_saved():
+    text = "ask: {m: {optional: true}}\ncommand: |\n  {m} run  it\n  if x:\n  y\n"
+    typed = source_of(text).spec.command.replace("\ny", "\n    y")
+    assert parse_template(saved_with(text, {"command": typed})).body["command"] == "{m} run  it\nif x:\n    y\n"

@@ -119,3 +119,17 @@ async def test_the_tui_opens_on_the_profile_that_it_was_left_on_and_commands_kee
     assert (last_profile.name_to_open(), profiles.default_name()) == ("lab", "other")
     settings.remember("profile", "third")
     assert last_profile.name_to_open() == "third"
+
+
+async def test_a_form_does_not_undo_what_has_changed_in_its_template_since():
+    path = templates.save(profiles.load("local"), "align", ALIGN)
+    async with session("local", (80, 24)) as tui:
+        await open_first(tui, "Align a sample sheet")
+        await tui.press("ctrl+f")
+        await tui.wait_for("New job · from align")
+        path.write_text(newer := ALIGN + "setup: module load align\n")
+        await tui.press("ctrl+t")
+        await tui.wait_for("my-align")
+        await tui.press("enter")
+        await tui.wait_for("Template saved")
+    assert path.read_text() == newer

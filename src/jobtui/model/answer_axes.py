@@ -39,7 +39,7 @@ def parameters_of(template: Template, settled: Settled, plain: Plain, shaping: C
     """Every answer, but for one that has only filled fields or an axis. `plain` is the spec after that."""
     axes, read = {}, names_read(plain)
     only_written = names_in(template.body).union(shaping) - read
-    own_axes = [axis for part in parts_of(template.body) for axis in sweep_of(part).values()]
+    placed = _placed(template)
     for name, axis in settled.values.items():
         question = template.questions[name]
         if question.kind == "table" and name in only_written:
@@ -48,11 +48,20 @@ def parameters_of(template: Template, settled: Settled, plain: Plain, shaping: C
             axes[name] = Axis(table=axis.values[0], columns=question.columns)
         elif name in read and is_uploaded(template, name):  # as the task will know it
             axes[name] = Axis(values=("." if question.kind == "folder" else posixpath.basename(axis.values[0]),))
+        elif name in read and axis_size(name, axis) > 1 and set(placed.get(name, ())) - {name}:
+            raise InputError(Problem(name, f"is the axis {placed[name][0]} already; use that name for it"))
         elif name not in only_written:
             axes[name] = axis
-        elif axis_size(name, axis) > 1 and f"{{{name}}}" not in own_axes:  # its tasks would differ only in name
+        elif axis_size(name, axis) > 1 and name not in placed:  # its tasks would differ only in name
             raise InputError(Problem(name, "only sets fields, which a sweep's tasks share; submit one value at a time"))
     return axes
+
+
+def _placed(template: Template) -> dict[str, list[str]]:
+    """By question, the keys of the axes that are just its {name}."""
+    axes = [each for part in parts_of(template.body) for each in sweep_of(part).items()]
+    keys = {name: [key for key, axis in axes if axis == f"{{{name}}}"] for name in template.questions}
+    return {name: own for name, own in keys.items() if own}
 
 
 def _require_columns(plain: Plain, table: str, columns: Row) -> None:

@@ -19,10 +19,12 @@ def with_words_settled(text: str, absent: Collection[str], options: Mapping[str,
             raise InputError(Problem(match[1], "stands in shell text that is not well formed; look for an open quote"))
         holders = (word for word in words if word.start <= match.start() and match.end() <= word.end)
         word = min(holders, key=lambda word: word.end - word.start, default=None)
-        if word and match[1] in options and text[word.start : word.end].strip("'\"") == match[0]:
-            edits[word.start, word.end] = options[match[1]]
-        elif match[1] in absent:
+        if match[1] in absent:
             edits |= _without(match, word, absent)
+        elif word and not word.is_needed and text[word.start : word.end].strip("'\"") == match[0]:
+            edits[word.start, word.end] = options[match[1]]
+        elif word and not word.is_needed and _is_prose(text[word.start : word.end]) and _stands_apart(match, word):
+            edits[match.span()] = options[match[1]]
     parts, done = [], 0
     for (start, end), new in sorted(edits.items(), key=lambda edit: (edit[0][0], -edit[0][1])):
         if start >= done:  # else it lies in a word that has gone
@@ -43,8 +45,8 @@ def _without(match: re.Match[str], word: Word | None, absent: Collection[str]) -
         fault = "it is a part of a longer text"
     elif names_in(written).difference(absent):
         fault = f"it shares the word {written:.60} with another name"
-    else:
-        return {(word.start, word.end): ""}
+    else:  # a bare `export` would print every variable
+        return {(word.start, word.end): written.partition("=")[0] if word.is_declared and "=" in written else ""}
     raise InputError(Problem(match[1], f"cannot be left out, as {fault}; give it a default, or a word of its own"))
 
 

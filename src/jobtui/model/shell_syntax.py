@@ -17,6 +17,7 @@ _BACKTICKS = re.compile(r"`((?:[^`\\]|\\.)*)`", re.DOTALL)
 _EMPTY_BRACKETS = re.compile(r"\([ \t]*\)")
 _CLOSING_WORD = {"{": "}", "if": "fi", "while": "done", "until": "done"}
 _BETWEEN_COMMANDS = {";", "&", "&&", "||", "\n", "then", "elif", "else", "do", "!", "time"}
+_DECLARE = ("export", "declare", "typeset", "local", "readonly")
 _NEED_WORDS = ("cd", "pushd", "[", "test")
 _ENDS_OF_A_BRANCH = (";;", ";&", ";;&", "esac")
 
@@ -36,6 +37,7 @@ class Word(NamedTuple):
     start: int
     end: int
     is_needed: bool  # without it, its neighbours would mean something else
+    is_declared: bool = False  # it follows `export` or the like
 
 
 class _Document(NamedTuple):
@@ -145,7 +147,8 @@ class _Parser:
             elif is_compound:
                 break
             else:
-                command.words.append(self._read_word(is_needed=any(each in _NEED_WORDS for each in command.words[:1])))
+                program = "".join(command.words[:1])
+                command.words.append(self._read_word(program in _NEED_WORDS, program in _DECLARE))
             command.end = self.at
         if len(command.words) == 1 and self._take(_EMPTY_BRACKETS):
             return self._read_body(command.words[0])
@@ -224,13 +227,13 @@ class _Parser:
                 self._read_word(is_needed)
         self._skip(closer)
 
-    def _read_word(self, is_needed: bool = True) -> str:
+    def _read_word(self, is_needed: bool = True, is_declared: bool = False) -> str:
         start = self.at
         while self._take(_PLAIN) or self._read_quoted() or self._read_expansion() or self._read_attached(start):
             pass
         if self.at == start:
             raise _Unreadable
-        self.words.append(Word(start, self.at, is_needed))
+        self.words.append(Word(start, self.at, is_needed, is_declared))
         return self.text[start : self.at]
 
     def _read_attached(self, start: int) -> bool:

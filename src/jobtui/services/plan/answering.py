@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
-from jobtui.model.answer_axes import is_uploaded, sweep_of
+from jobtui.model.answer_axes import is_uploaded, parts_of, sweep_of
 from jobtui.model.answered import Answer, Answered
 from jobtui.model.errors import Problem
 from jobtui.model.fields import Plain, edited, read_partly, to_plain
@@ -46,15 +46,23 @@ def answer(opened: Opened, given: Mapping[str, Answer], cluster: Cluster, change
     plain = edited(Spec, filled.plain, {field: value for field, value in of_sweep.items() if field not in as_answers})
     replaced = {name for name, axis in sweep_of(filled.plain).items() if sweep_of(plain).get(name) != axis}
     answers = {name: answer_of(axis) for name, axis in settled.values.items() if name not in replaced}
-    problems = [*settled.problems, *filled.problems]
+    answers |= {name: "" for name in settled.blank if template.questions[name].default}
+    problems = [*settled.problems, *filled.problems, *_literal_homes(template, answers, plain)]
     for problem in read_partly(Spec, plain)[1]:
         if name := question_behind(problem, filled.fields):
             problems.append(Problem(name, f"fills {problem.field}: {problem.message}"))
     return Outcome(plain, _record(template, answers, filled.fields), problems, settled.hidden, filled.fields)
 
 
+def _literal_homes(template: Template, answers: Mapping[str, Answer], plain: Plain) -> Iterator[Problem]:
+    swept = {name for part in parts_of(plain) for name in sweep_of(part)}
+    for name, given in answers.items():
+        if template.questions[name].kind == "text" and str(given).startswith("~/") and name in swept:
+            yield Problem(name, "is text, so its ~ is not the home folder; give the full path", "warning")
+
+
 def _record(template: Template, answers: dict[str, Answer], fields: Mapping[str, list[str]]) -> Answered:
-    asked = {name: template.questions[name] for name in answers if not is_uploaded(template, name)}
+    asked = {name: template.questions[name] for name in answers if answers[name] and not is_uploaded(template, name)}
     questions = {name: to_plain(replace(question, help="")) for name, question in asked.items()}
     fixed = {name for names in fields.values() for name in names}
     fixed |= {name for question in template.questions.values() for name in question.when}
@@ -109,12 +117,14 @@ def _key(opened: Opened, cluster: Cluster) -> str:
 
 
 def last_answers(opened: Opened, cluster: Cluster) -> dict[str, Answer]:
-    """Those that the template still asks for."""
+    """Those that the template still takes."""
     try:
         kept = msgspec.convert(settings.recall(_key(opened, cluster)), dict[str, Answer])
     except msgspec.ValidationError:
         return {}
-    return {name: given for name, given in kept.items() if name in opened.template.questions}
+    questions = opened.template.questions
+    wrong = {problem.field for problem in settle(questions, kept).problems if problem.level == "error"}
+    return {name: given for name, given in kept.items() if name in questions and name not in wrong}
 
 
 def remember(opened: Opened, cluster: Cluster, given: Mapping[str, Answer]) -> None:

@@ -44,7 +44,7 @@ def reply_to(opened: Opened, given: Mapping[str, Answer], cluster: Cluster) -> R
     )
     sheets = {}
     for name, path in outcome.answered.answers.items():
-        if questions[name].kind == "table":
+        if questions[name].kind == "table" and path:
             try:
                 sheets[name] = _sheet(name, Axis(table=str(path), columns=questions[name].columns), problems)
             except InputError as error:

@@ -11,15 +11,17 @@ from jobtui.model.answered import Answer
 from jobtui.model.errors import InputError, Problem
 from jobtui.model.fields import Plain, edited, to_plain
 from jobtui.model.spec import Spec
-from jobtui.model.template import Template, names_in
+from jobtui.model.template import Template, answer_of, names_in, path_parts
 
-_PIECE = re.compile(r"\{\w+\}|\w+|.", re.DOTALL)
+_PIECE = re.compile(r""" *(?:\n *|(?:"[^"\n]*"|'[^'\n]*'|[^ \n])+)""")
 _AXIS = re.compile(r"(steps\.\d+\.)?sweep\.[^.]+")
 
 
 def form_changes(template: Template, answers: Mapping[str, Answer], before: Spec, after: Spec) -> dict[str, Plain]:
     """By dotted field. `before` is the template with these answers, and `after` the form."""
-    comparison = _Comparison(template, answers)
+    axes = {name: axis for step in after.resolved_steps() for name, axis in step.sweep.items() if name in answers}
+    now = {name: answer_of(axis) for name, axis in axes.items() if axis.values or axis.range}
+    comparison = _Comparison(template, {**answers, **now})
     changes = dict(comparison.changes(template.body, to_plain(before), to_plain(after), ""))
     for name, choices in comparison.choices.items():
         changes[f"ask.{name}.choices"] = {
@@ -38,12 +40,12 @@ class _Comparison:
         name = path.rpartition(".")[2]
         if before == after or self._changes_a_choice(path, before, after):
             return
+        if _AXIS.fullmatch(path) and name in path_parts(self.template):  # it follows from its path
+            return
         if _AXIS.fullmatch(path) and not written and name in self.template.questions:
             yield from _default(name, after)
-        elif (
-            isinstance(written, str) and re.fullmatch(r"\{\w+\}", written) and written[1:-1] in self.answers and before
-        ):
-            yield from _default(written[1:-1], after) or [(path, after or "")]
+        elif (filler := self._filler(written)) and before and not isinstance(before, dict):
+            yield from self._of_filled_field(filler, after, path)
         elif isinstance(before or {}, dict) and isinstance(after or {}, dict) and not _AXIS.fullmatch(path):
             before, after = before or {}, after or {}
             for key in before | after:
@@ -53,6 +55,16 @@ class _Comparison:
             yield from self._of_steps(before or [], after or [])
         else:
             yield path, self._merged(written, before, after, path) or ""
+
+    def _filler(self, written: Plain) -> str:
+        """The question whose answer is the whole of a value."""
+        return next((name for name in self.answers if written == f"{{{name}}}"), "")
+
+    def _of_filled_field(self, name: str, after: Plain, path: str) -> list[tuple[str, Plain]]:
+        """The new value is the question's default, unless that would change another field too."""
+        is_only_use = repr(self.template.body).count(f"{{{name}}}") == 1
+        default = _default(name, after) if is_only_use or after == self.answers[name] else []
+        return default or [(path, after or "")]
 
     def _of_steps(self, before: list[Plain], after: list[Plain]) -> Iterator[tuple[str, Plain]]:
         """A step is known by its name, or else by its place."""
@@ -108,15 +120,33 @@ def _default(name: str, value: Plain) -> list[tuple[str, Plain]]:
 
 
 def _edit_of(written: str, before: str, after: str) -> str | None:
-    """Both `written` and `after` differ from `before`. None if they do so in the same place."""
-    base, edits = _PIECE.findall(before), []
-    for other in map(_PIECE.findall, (written, after)):
-        opcodes = SequenceMatcher(None, base, other, autojunk=len(base) > 2000).get_opcodes()
-        edits += [(start, end, "".join(other[a:b])) for tag, start, end, a, b in opcodes if tag != "equal"]
-    parts, done = [], 0
-    for start, end, new in sorted(edits, key=lambda edit: edit[:2]):
+    """Both `written` and `after` differ from `before`, word by word. None if they do so in the same place."""
+    base, edits = _words(before), []
+    for other in map(_words, (written, after)):
+        opcodes = SequenceMatcher(None, _compared(base), _compared(other), autojunk=False).get_opcodes()
+        edits += [(start, end, other[a:b]) for tag, start, end, a, b in opcodes if tag != "equal"]
+    text, done = "", 0
+    for start, end, new in [*sorted(edits, key=lambda edit: edit[:2]), (len(base), len(base), [])]:
         if start < done:
             return None
-        parts += [*base[done:start], new]
+        for word in (*base[done:start], *new):
+            text += _spaced(text, word)
         done = end
-    return "".join([*parts, *base[done:]])
+    return text
+
+
+def _words(text: str) -> list[str]:
+    """Each with the spaces before it. A line's end is one too, and has the next line's indentation."""
+    return _PIECE.findall(text)
+
+
+def _compared(words: list[str]) -> list[str]:
+    return [word.lstrip(" ") for word in words]
+
+
+def _spaced(text: str, word: str) -> str:
+    """An answer that was left out has left its spaces behind, or taken them along."""
+    bare, starts_line = word.lstrip(" "), not text.rpartition("\n")[2].strip()
+    if starts_line or bare.startswith("\n"):
+        return bare
+    return f" {bare}" if word == bare or names_in(text.rpartition(" ")[2]) else word

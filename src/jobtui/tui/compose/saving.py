@@ -24,7 +24,7 @@ async def save_form(page: Page, source: Source) -> tuple[str, Answered] | None:
     base = await in_thread(_base_of, source, cluster.profile)
     asked, description = (base.template.questions, base.template.description) if base else ({}, "")
     offered = await in_thread(authoring.candidates, source.spec, source.origin, asked)
-    dialog = SaveDialog(cluster.profile.name, await _free_name(page, source), description, offered, list(asked))
+    dialog = SaveDialog(cluster.profile.name, await _free_name(page, source, base), description, offered, list(asked))
     if not (saving := await page.app.push_screen_wait(dialog)):
         return None
     chosen = authoring.with_columns(saving.chosen, offered)
@@ -40,17 +40,19 @@ async def save_form(page: Page, source: Source) -> tuple[str, Answered] | None:
 
 
 def _base_of(source: Source, profile: Profile) -> Opened | None:
-    """The template or spec that the form came from, if it can still be read."""
+    """The template or spec that the form came from, if it can be read and is as it was then."""
     with suppress(InputError):
         if source.template:
-            return Opened(templates.load(templates.find(profile, source.template)), source.template)
+            template = templates.load(templates.find(profile, source.template))
+            return Opened(template, source.template) if template.revision == source.answered.revision else None
         if source.file:
             return open_template(source.file, profile)
     return None
 
 
-async def _free_name(page: Page, source: Source) -> str:
-    """Enter must not hide someone else's template."""
+async def _free_name(page: Page, source: Source, base: Opened | None) -> str:
+    """Enter must not hide someone else's template, or undo what has changed in one since the form was filled."""
     name = source.template.rpartition("/")[2] or source.spec.name
     other = await template_named(page, name)
-    return f"my-{name}" if other and other.origin not in ("user", "project") else name
+    is_taken = other and (other.origin not in ("user", "project") or (source.template and not base))
+    return f"my-{name}" if is_taken else name
