@@ -157,6 +157,6 @@ def test_an_edit_changes_the_field_that_was_edited_and_no_other():
 
 
 def test_an_edit_of_indentation_is_saved():
-    text = "ask: {m: {optional: true}}\ncommand: |\n  {m} run  it\n  if x:\n  y\n"
+    text = "ask: {m: {optional: true}}\ncommand: |\n  {m} run  it\n  for_x:\n  y\n"
     typed = source_of(text).spec.command.replace("\ny", "\n    y")
-    assert parse_template(saved_with(text, {"command": typed})).body["command"] == "{m} run  it\nif x:\n    y\n"
+    assert parse_template(saved_with(text, {"command": typed})).body["command"] == "{m} run  it\nfor_x:\n    y\n"

@@ -129,8 +129,8 @@ def _edit_of(written: str, before: str, after: str) -> str | None:
     for start, end, new in [*sorted(edits, key=lambda edit: edit[:2]), (len(base), len(base), [])]:
         if start < done:
             return None
-        for word in (*base[done:start], *new):
-            text += _spaced(text, word)
+        for run in base[done:start], new:
+            text = _joined(text, "".join(run))
         done = end
     return text
 
@@ -144,9 +144,7 @@ def _compared(words: list[str]) -> list[str]:
     return [word.lstrip(" ") for word in words]
 
 
-def _spaced(text: str, word: str) -> str:
-    """An answer that was left out has left its spaces behind, or taken them along."""
-    bare, starts_line = word.lstrip(" "), not text.rpartition("\n")[2].strip()
-    if starts_line or bare.startswith("\n"):
-        return bare
-    return f" {bare}" if word == bare or names_in(text.rpartition(" ")[2]) else word
+def _joined(text: str, more: str) -> str:
+    """With one space between words, since an absent answer has left its spaces behind, or taken them along."""
+    more, starts_line = more.lstrip(" "), not text.rpartition("\n")[2].strip()
+    return text + more if starts_line or not more or more.startswith("\n") else f"{text} {more}"
