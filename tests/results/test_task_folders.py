@@ -336,3 +336,15 @@ def test_a_write_into_an_earlier_steps_folder_changes_neither_its_outputs_nor_th
     id = route.submit("--wait", steps=steps, files=UPLOAD)
     assert route.log(id, "--step", "c") == "first\nuploaded\n"
     assert {path: text for path, text in route.outputs(id).items() if "out" in path} == {"a/out": "first\n"}
+
+
+@on("htcondor")
+def test_a_file_that_htcondor_writes_before_renaming_it_is_not_taken_for_an_input(route, code):
+    """The real one is there for a moment only, so the test has one brought to the sandbox."""
+    route.configure(**SANDBOX)
+    write(route.folder, {".test.ad.tmp": "", "brought": ""})
+    inputs = [str(route.folder / name) for name in (".test.ad.tmp", "brought")]
+    id = route.submit(
+        "--wait", command="ls -A", files=UPLOAD, native={"htcondor": {"transfer_input_files": ",".join(inputs)}}
+    )
+    assert route.log(id).split() == ["brought", "conf.txt"]

@@ -86,7 +86,8 @@ jobtui_take_inputs() (
   for path in "$jobtui_sandbox"/* "$jobtui_sandbox"/.[!.]*; do
     name=${path##*/}
     case $name in
-      jobtui-* | jobtui.sh | .jobtui* | "${0##*/}" | "${jobtui_table:-/}".[0-9]* | "${image##*/}" | .*.ad | .chirp.config) continue ;;
+      jobtui-* | jobtui.sh | .jobtui* | "${0##*/}" | "${jobtui_table:-/}".[0-9]* | "${image##*/}") continue ;;
+      .*.ad | .*.ad.tmp | .chirp.config) continue ;; # HTCondor renews an ad by renaming, at any moment
       _condor_* | .condor_* | condor_exec.* | .docker_* | docker_stderror | x509up_* | .ssh_to_job*) continue ;;
     esac
     # shellcheck disable=SC3013
