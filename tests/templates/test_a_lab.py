@@ -7,6 +7,7 @@ import sys
 import pytest
 import yaml
 
+from tests.cluster.access import eventually
 from tests.routes import CLUSTERS
 from tests.terminal import Terminal
 
@@ -27,6 +28,8 @@ def terminal_of(user, scheduler, is_on_laptop, cluster, folder):
     with Terminal(argv, (80, 24), own, env) as terminal:
         terminal.wait_for("live")
         yield terminal
+        terminal.press("C-q")  # it saves its state as it ends, which must be over before the folder is removed
+        eventually(lambda: terminal.fact("pane_dead") == "1")
 
 
 def step(terminal, keys, then, typed=""):
