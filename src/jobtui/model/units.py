@@ -114,3 +114,9 @@ def byte_size(count: int) -> str:
     power = min(max(count.bit_length() - 1, 0) // 10, 4)
     amount = count / 1024**power
     return f"{amount:.{1 if amount < 10 else 0}f}".removesuffix(".0") + "BKMGT"[power]
+
+
+def hours_of(kind: str, hours: float) -> str:
+    """Like 1.5 GPU-hours. It is an upper bound, so it is rounded up."""
+    rounded = math.ceil(round(hours * 10, 6)) / 10
+    return f"{rounded:,.10g} {kind}-hour{'' if rounded == 1 else 's'}"

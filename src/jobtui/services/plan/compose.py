@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -19,7 +18,7 @@ from jobtui.model.profile import Profile
 from jobtui.model.run import ONLY_STEP
 from jobtui.model.spec import Spec
 from jobtui.model.sweep import MAX_TASKS, Tasks, axis_size, expand, task_count
-from jobtui.model.units import counted
+from jobtui.model.units import counted, hours_of
 from jobtui.policy.packing import Demand, pack
 from jobtui.policy.shared_paths import overwritten_by_answers, shared_between_steps
 from jobtui.policy.site import Placing
@@ -118,8 +117,7 @@ class Verdict(NamedTuple):
 
     def summary(self) -> str:
         """Like 3 x 4 = 12 tasks, 144 GPU-hours"""
-        rounded = 0 if self.asks_cluster else math.ceil(self.gpu_hours * 10) / 10
-        hours = f", {rounded:,.10g} GPU-hour{'s' * (rounded != 1)}" if rounded else ""
+        hours = f", {hours_of('GPU', self.gpu_hours)}" if self.gpu_hours and not self.asks_cluster else ""
         return self.task_summary() + hours
 
     def task_summary(self) -> str:

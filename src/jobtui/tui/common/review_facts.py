@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 
 from jobtui.model.plan import Plan, Step
 from jobtui.model.sheet import task_keys
 from jobtui.model.spec import Gpus
 from jobtui.model.text import one_line, printable
-from jobtui.model.units import counted
+from jobtui.model.units import counted, hours_of
 from jobtui.services.plan.examples import examples_of
 from jobtui.services.submit.submission import Proposal, Submission
 from jobtui.tui.common.cells import short_path
@@ -138,7 +137,7 @@ def _cost(plan: Plan) -> Toned:
         return [("not known without a time limit", "muted")]
     cpu_hours = sum(step.count * step.spec.resources.cpu_hours for step in plan.steps)
     gpu_hours = sum(step.count * step.spec.resources.gpu_hours for step in plan.steps)
-    amounts = [_hours(hours, kind) for kind, hours in (("GPU", gpu_hours), ("CPU", cpu_hours)) if hours]
+    amounts = [hours_of(kind, hours) for kind, hours in (("GPU", gpu_hours), ("CPU", cpu_hours)) if hours]
     may_run_again = any(_may_run_again(step) for step in plan.steps)
     caveat = "more if a task runs again" if may_run_again else ""
     return joined([f"up to {' and '.join(amounts)}", [(caveat, "muted")]], "; ")
@@ -147,11 +146,6 @@ def _cost(plan: Plan) -> Toned:
 def _may_run_again(step: Step) -> bool:
     spec = step.spec
     return bool(spec.retry.attempts or spec.memory_ladder() or spec.checkpoint.settled() or spec.schedule.every)
-
-
-def _hours(hours: float, kind: str) -> str:
-    rounded = math.ceil(round(hours * 10, 6)) / 10
-    return f"{rounded:,.10g} {kind}-hour{'' if rounded == 1 else 's'}"
 
 
 def _queue(step: Step) -> str:

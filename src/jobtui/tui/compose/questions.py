@@ -170,7 +170,7 @@ class Questions(Dialog[Run | Draft]):
         if waiting:
             lines.insert(0, [(f"Still to answer: {', '.join(waiting)}", "muted")])
         elif not any(each.level == "error" for each in others):
-            lines.insert(0, list(cost_line(reply.assessment.verdict)))
+            lines.insert(0, cost_line(reply.assessment.verdict))
         self.say(joined(lines, "\n"))
 
     def action_move(self, step: int) -> None:

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import math
-
 from jobtui.model.errors import Problem
 from jobtui.model.spec import Resources
-from jobtui.model.units import counted
+from jobtui.model.units import counted, hours_of
 from jobtui.services.plan.compose import Verdict
 from jobtui.tui.common.editors import problem_words
 from jobtui_widgets.toned import Toned, joined
@@ -34,6 +32,6 @@ def cost_line(verdict: Verdict) -> list[tuple[str, str]]:
         if count
     ]
     each = ", ".join([*amounts, *(str(amount) for amount in (needs.memory, needs.time) if amount)])
-    hours = 0 if verdict.asks_cluster or verdict.gpu_hours else math.ceil(verdict.cpu_hours * 10) / 10
-    total = f", {hours:,.10g} CPU-hour{'s' * (hours != 1)}" if hours else ""
+    shows_cpu_hours = verdict.cpu_hours and not verdict.gpu_hours and not verdict.asks_cluster
+    total = f", {hours_of('CPU', verdict.cpu_hours)}" if shows_cpu_hours else ""
     return list(joined([[(f"✓ {verdict.summary()}{total}", "good")], each, *verdict.places], " · "))
