@@ -26,8 +26,12 @@ _MISSING, _CHANGED = 3, 4
 _FUNCTIONS = fresh.FUNCTIONS + re.sub(r"(?m)^(#.*)?\n", "", Path(__file__).with_name("library.sh").read_text())
 _NAME = r"\w[\w .+-]{0,99}"
 _CARRIED = re.compile(rf"profiles/{_NAME}\.ya?ml|templates/({_NAME}/)?{_NAME}\.(ya?ml|csv|tsv)")
-_PASSED_OVER = re.compile(r", (which|for its) [^,]*$")
 _FACT = re.compile(r"library:(\w+):(.*)")
+
+
+class PassedOver(NamedTuple):
+    path: str
+    reason: str
 
 
 class Snapshot(NamedTuple):
@@ -63,8 +67,10 @@ def read(source: Source, cluster: Cluster) -> Snapshot:
     denied = [line for line in complaints if "Permission denied" in line]
     if len(complaints) > len(denied) or (denied and not files):  # a failed look must not read as an empty library
         raise ClusterError(f"cannot read {source}: {_words(result)}")
-    passed_over += [f"{line.split(': ')[1]}, which you may not read" for line in denied]
-    passed_over += [f"{path}, which is over {MAX_FILE_BYTES // 2**10} KiB" for path in _facts(result, "large")]
+    passed_over += [PassedOver(line.split(": ")[1], "which you may not read") for line in denied]
+    passed_over += [
+        PassedOver(path, f"which is over {MAX_FILE_BYTES // 2**10} KiB") for path in _facts(result, "large")
+    ]
     is_git = bool(_facts(result, "git"))
     return Snapshot(
         replace(
@@ -73,25 +79,25 @@ def read(source: Source, cluster: Cluster) -> Snapshot:
             ssh=cluster.profile.ssh if is_on(cluster, source) else source.ssh,
         ),
         files,
-        list(map(one_line, passed_over)),
+        [one_line(f"{path}, {reason}") for path, reason in passed_over],
         is_git,
         bool(_facts(result, "checkout")),
         bool(_facts(result, "closed")),
-        [re.sub(r"^['`‘]|['’]$", "", _PASSED_OVER.sub("", each)) for each in passed_over],
+        [re.sub(r"^['`‘]|['’]$", "", each.path) for each in passed_over],  # find puts names in quotes
         [] if is_git else _facts(result, "open"),
     )
 
 
-def unpacked(stream: bytes) -> tuple[Files, list[str]]:
+def unpacked(stream: bytes) -> tuple[Files, list[PassedOver]]:
     """The plain files with plain names, and a remark on each of the others. Nothing is written."""
     files, passed_over = Files(), []
     try:
         with tarfile.open(fileobj=io.BytesIO(stream or bytes(1024)), mode="r:") as archive:
             for member in archive:
                 if member.issym():
-                    passed_over.append(f"{member.name}, which is a link")
+                    passed_over.append(PassedOver(member.name, "which is a link"))
                 elif not _CARRIED.fullmatch(member.name):
-                    passed_over.append(f"{member.name}, for its name or its place")
+                    passed_over.append(PassedOver(member.name, "for its name or its place"))
                 elif member.size <= MAX_FILE_BYTES and (file := archive.extractfile(member)):
                     files[member.name] = file.read(MAX_FILE_BYTES)
     except (tarfile.TarError, KeyError) as error:
