@@ -50,14 +50,20 @@ def completions(context: click.Context, start: str, before: Sequence[str]) -> li
         questions = open_template(spec, profile).template.questions if spec not in ("", "-") else {}
     except JobtuiError:
         return []
-    # bash cuts a word at its = and replaces only the part after that.
-    cut = before[-2:-1] if list(before[-1:]) == ["="] else before[-1:] if list(before[-2:-1]) != ["="] else ()
-    if cut and cut[0] in questions:
-        return _open_ended(_values(questions[cut[0]], start))
+    if (cut := _name_cut_off(before)) in questions:
+        return _open_ended(_values(questions[cut], start))
     name, equals, value = start.partition("=")
     if not equals:
         return _open_ended([f"{each}=" for each in questions if each.startswith(name)])
     return _open_ended([f"{name}={each}" for each in _values(questions[name], value)] if name in questions else [])
+
+
+def _name_cut_off(before: Sequence[str]) -> str:
+    """bash cuts a word at its = and replaces only the part after that."""
+    second_last, last = ["", "", *before][-2:]
+    if last == "=":
+        return second_last
+    return "" if second_last == "=" else last  # a word after an = is a value
 
 
 def _open_ended(words: list[str]) -> list[str]:

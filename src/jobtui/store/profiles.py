@@ -145,9 +145,10 @@ def _over_parent(file: Found, profile: Profile, children: tuple[Path, ...], chec
 
 
 def _parent(file: Found, extends: str, chain: tuple[Path, ...]) -> Found:
-    beside = (other for other in _all() if file.library and other.library == file.library and other.path not in chain)
-    if own := next((other for other in beside if other.name == extends), None):
-        return own
+    if file.library:
+        for other in _all():
+            if other.library == file.library and other.name == extends and other.path not in chain:
+                return other
     if not is_path(extends) or extends in (full_name(other) for other in _all()):
         return find(extends, shadowed=chain)  # it may extend the one that it shadows
     parent = find(str(file.path.parent / os.path.expanduser(extends)))

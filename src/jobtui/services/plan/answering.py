@@ -15,6 +15,7 @@ from jobtui.model.answered import Answer, Answered
 from jobtui.model.errors import Problem
 from jobtui.model.fields import Plain, edited, read_partly, to_plain
 from jobtui.model.filling import fill
+from jobtui.model.question import PATH_KINDS
 from jobtui.model.spec import Spec
 from jobtui.model.sweep import Axis
 from jobtui.model.template import Template, answer_of, settle
@@ -38,7 +39,7 @@ def answer(opened: Opened, given: Mapping[str, Answer], cluster: Cluster, change
     given = dict(given) | {field.removeprefix("sweep."): value for field, value in as_answers.items()}
     settled = settle(template.questions, given)
     for name, axis in settled.values.items():
-        if template.questions[name].type in ("file", "folder", "table"):
+        if template.questions[name].type in PATH_KINDS:
             paths = tuple(_located(opened, name, path, bool(given.get(name)), cluster) for path in axis.values)
             settled.values[name] = Axis(values=paths)
     of_sweep = {field: value for field, value in changes.items() if field.partition(".")[0] == "sweep"}
