@@ -177,6 +177,9 @@ class Files(Section, frozen=True):
     include: Annotated[Words, about("Only", "Upload only files that match", "*.py, conf/*")] = ()
     exclude: Annotated[Words, about("Except", "Leave these out of the upload", "data, *.ckpt")] = ()
     gitignore: Annotated[bool | None, about("Gitignore", "Leave out of the upload what git ignores")] = None
+    data: Annotated[
+        Words, about("Data", "Folders on this machine that are sent once, and shared read-only", "./data")
+    ] = ()
     inputs: Annotated[
         Words, about("Inputs", "Cluster paths or URLs to put in the working folder", "data/{seed}.csv")
     ] = ()
@@ -204,6 +207,9 @@ class Spec(Section, frozen=True):
     setup: Annotated[str, about("Setup", "Runs before each task, in the same shell", "module load cuda", text=True)] = (
         ""
     )
+    software: Annotated[
+        str, about("Software", "A file of packages, installed once; the command runs with them", "requirements.txt")
+    ] = ""
     cleanup: Annotated[str, about("Cleanup", "Runs after each task, whatever its outcome", text=True)] = ""
     stop_on_error: Annotated[
         bool | None, about("Stop on error", "End setup and command at their first failure; on if not set")
@@ -214,6 +220,9 @@ class Spec(Section, frozen=True):
     env: Annotated[
         dict[str, str], about("Environment", "Variables, taken literally", "WANDB_MODE=offline", text=True)
     ] = {}
+    secrets: Annotated[
+        Words, about("Secrets", "Variables that are taken from your shell, and never stored or shown", "HF_TOKEN")
+    ] = ()
     resources: Annotated[Resources, about("Resources", "What each task needs")] = Resources()
     placement: Annotated[Placement, about("Placement", "Where it queues and who pays")] = Placement()
     notify: Annotated[Notify, about("Notices", "The scheduler's own mail, and a message when the run ends")] = Notify()
@@ -249,9 +258,11 @@ class Spec(Section, frozen=True):
         tuple[
             Literal[
                 "setup",
+                "software",
                 "cleanup",
                 "workdir",
                 "env",
+                "secrets",
                 "container",
                 "mpi",
                 "files",

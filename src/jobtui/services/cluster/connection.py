@@ -91,6 +91,12 @@ class Cluster:
             return self.named_folder(self.profile.work_folder)
         return start
 
+    def shelf(self) -> str:
+        """Where software, images and data are kept for all runs."""
+        if self.profile.work_folder:
+            return posixpath.join(self.named_folder(self.profile.work_folder), "jobtui/prepared")
+        return posixpath.join(posixpath.dirname(self.runs.root), "prepared")
+
     def named_folder(self, path: str) -> str:
         """One that a profile names."""
         login = self.transport.login

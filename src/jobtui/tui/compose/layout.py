@@ -12,6 +12,7 @@ FOLDED = {
     "Sweep": "sweep after_each throttle workers",
     "GPU requirements": "resources.gpus.exclude resources.gpus.memory resources.gpus.cuda resources.gpus.capability",
     "Placement": "placement resources.preemptible resources.exclusive resources.disk",
+    "Software and secrets": "software secrets",
     "Files": "files",
     "Metrics": "metrics",
     "Retry": "retry stop_on_error",
