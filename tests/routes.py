@@ -83,6 +83,7 @@ class Route:
         self.profile = folder / "profile.yaml"
         self.submit_tool = "sbatch" if self.scheduler == "slurm" else "condor_submit"
         self.submitted, self.prepared = [], []
+        self.variables = {}  # of the shell that starts jobtui
         self.configure()
 
     def configure(self, **fields):
@@ -104,10 +105,16 @@ class Route:
 
     def argv(self, *arguments):
         words = ["-p", self.name, *map(str, arguments)]
+        exports = ""
+        if self.variables:  # by a file, since a test may look for them on the command lines
+            file = self.folder / "variables.sh"
+            file.write_text("".join(f"export {name}={shlex.quote(value)}\n" for name, value in self.variables.items()))
+            exports = f". {file} && "
         if not self.is_inside:
-            return [sys.executable, "-m", "jobtui", *words]
+            program = [sys.executable, "-m", "jobtui", *words]
+            return ["sh", "-c", f'{exports}exec "$@"', "sh", *program] if exports else program
         own = f"XDG_CONFIG_HOME={self.folder}/config XDG_STATE_HOME={self.folder}/state"
-        return self.cluster.argv(f"cd {self.folder} && {own} exec jobtui {shlex.join(words)}")
+        return self.cluster.argv(f"cd {self.folder} && {exports}{own} exec jobtui {shlex.join(words)}")
 
     def run(self, *arguments, status=0):
         """`status` is the exit status to expect, or None for any."""

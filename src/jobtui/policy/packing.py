@@ -12,6 +12,7 @@ from jobtui.model.plan import Crew
 from jobtui.model.spec import Spec
 from jobtui.model.units import Duration, counted
 from jobtui.policy.clashes import packing_obstacle
+from jobtui.policy.secret_variables import secret_names
 from jobtui.policy.site import Site, place
 
 SLACK = 120  # seconds that a worker gets beyond its tasks' time
@@ -106,7 +107,8 @@ def _jobs_in_queue(demand: Demand, site: Site) -> int:
 def _helpers(demands: Sequence[Demand], site: Site) -> int:
     """At most. A helper is still in the queue while it submits the next."""
     specs = [demand.spec for demand in demands]
-    count = any(spec.notify.tells_of_end for spec in specs) + 2 * any(spec.schedule.every for spec in specs)
+    has_notice = any(spec.notify.tells_of_end or secret_names(spec) for spec in specs)
+    count = has_notice + 2 * any(spec.schedule.every for spec in specs)
     if not site.traits.helpers_on_nodes:
         return count + (len(specs) > 1)
     may_hide_tries = [bool((spec.sweep or spec.retry.attempts) and specs[1:]) for spec in specs]

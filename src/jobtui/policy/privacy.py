@@ -7,8 +7,9 @@ from collections.abc import Callable, Collection, Iterator
 
 from jobtui.model.fields import Plain
 from jobtui.model.shell_syntax import words_in
-from jobtui.policy.secret_looks import Span, entropy, spans_by_look
+from jobtui.policy.secret_looks import Span, spans_by_look
 from jobtui.policy.secret_places import is_like_a_key, is_literal, is_secret_setting, spans_by_place
+from jobtui.policy.secret_variables import is_bare_key
 from jobtui.policy.secrets import without_credentials
 
 GAP = re.compile(r"\bREMOVED\b|/USER\b|\bUSER@")  # what stands where something was taken out of a text
@@ -20,7 +21,6 @@ _PERSONAL_TEXT = re.compile(
     r"|(?<![\w.+$-])(?!git@|REMOVED@|USER@)[\w.+-]+@(?:[\w-]+\.)+[a-z]{2,}\b(?![\w.-]*[:/])",
     re.IGNORECASE | re.ASCII,
 )
-_NAMES_A_DIGEST = re.compile("commit|rev|ref|sha|hash|md5|sum|digest|version|tag|id$", re.IGNORECASE)
 _SHELL_TEXT = ("command", "setup", "cleanup", "node_setup", "job_setup", "option")
 _CLOSED = re.compile(r"""^(?:\\.|'[^']*'|"(?:\\.|[^"\\])*"|[^'"\\])*""", re.DOTALL)  # shell text up to an open quote
 _SAYS = {"url": "webhook"}  # notify.url is a secret, which its own name does not say
@@ -209,9 +209,7 @@ def _is_secret_answer(name: str, answer: str, places: list[str]) -> bool:
 
 
 def _is_secret_variable(name: str, value: str) -> bool:
-    """A key in hexadecimal looks like a commit, so only the variable's name can tell them apart."""
-    is_code = re.fullmatch(r"[A-Za-z0-9]{32,}", value) and is_like_a_key(value) and entropy(value) >= 2.5
-    return bool(is_code and not _NAMES_A_DIGEST.search(name)) or (0, len(value)) in spans_by_look(value)
+    return is_bare_key(name, value) or (0, len(value)) in spans_by_look(value)
 
 
 def _is_secret_parameter(path: str, value: str) -> bool:

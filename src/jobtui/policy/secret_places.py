@@ -71,6 +71,10 @@ def _suspicion(name: str) -> Literal["sure", "likely"] | None:
     return "sure" if _SURE_NAME.search(words) else "likely" if _LIKELY_NAME.search(words) else None
 
 
+def is_sure_name(name: str) -> bool:
+    return _suspicion(name) == "sure"
+
+
 def is_literal(value: str) -> bool:
     """Not a switch, a variable, a {name} or a path, which say nothing secret themselves."""
     is_path = re.match(r"[~.]*/", value) and not is_random(value.replace("/", ""))

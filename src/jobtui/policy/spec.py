@@ -21,6 +21,7 @@ from jobtui.model.sweep import (
     task_count,
     written_length,
 )
+from jobtui.policy.secret_variables import secret_problems
 
 MAX_PARAMETER_TEXT = 128 * 2**20  # of all a run's tasks together; it is held in memory, and sent to the cluster
 _MOST_LISTED = 20  # a pasted program may hold any number of braces
@@ -100,6 +101,7 @@ def step_problems(spec: Spec, now: float, needs_command: bool = True) -> Iterato
 
 
 def _env_problems(spec: Spec) -> Iterator[Problem]:
+    yield from secret_problems(spec)
     for name, value in spec.env.items():
         names_itself = re.search(rf"\$\{{?{re.escape(name)}\b", value)
         if names_itself:

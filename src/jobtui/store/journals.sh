@@ -9,8 +9,8 @@
     echo
     for id in ${ids:?}; do
         jobtui_refresh "./$id/journal"
-        for file in "$id"/ids "$id"/claimed "$id"/cancelled "$id"/accounted "$id"/cleaned "$id"/journal/*.jsonl \
-            "$id"/journal/*.log "$id"/journal/*.tasks "$id"/journal/*.remarks; do
+        for file in "$id"/ids "$id"/claimed "$id"/cancelled "$id"/accounted "$id"/cleaned "$id"/has-secrets \
+            "$id"/journal/*.jsonl "$id"/journal/*.log "$id"/journal/*.tasks "$id"/journal/*.remarks; do
             [ -f "$file" ] && printf '%s\0' "$file"
         done
     done | xargs -0 wc -c /dev/null

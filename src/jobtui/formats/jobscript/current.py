@@ -128,6 +128,8 @@ def _add_function(name: str, reader: _Reader, builder: SpecBuilder) -> None:
 def _add_surroundings(reader: _Reader, builder: SpecBuilder) -> None:
     for export in reader.take_all(_EXPORT):
         builder.set_variable(export[1], "".join(literals(export[2])), builder.where)
+    if secrets := reader.take(r"  jobtui_load_secrets \S+ ([\w ]+) \|\| exit\n"):
+        builder.put("secrets", secrets[1].split())
     if workdir := reader.take(_WORKDIR):
         builder.put("workdir", "".join(literals(workdir[1])))
 

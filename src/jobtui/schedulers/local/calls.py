@@ -24,8 +24,8 @@ from jobtui.schedulers.base import Listing, Scheduler, Wiring, session_shell
 from jobtui.schedulers.launch import MPI_LAUNCHERS, mpirun, ranks_per_node
 from jobtui.schedulers.local import runner
 from jobtui.schedulers.placeholders import as_word
-from jobtui.schedulers.runtime import WORKER_GOES_ON
-from jobtui.schedulers.runtime.notice import helper_settings
+from jobtui.schedulers.runtime import WORKER_GOES_ON, secrets
+from jobtui.schedulers.runtime.notice import has_notice, helper_settings
 from jobtui.schedulers.script import JobScript, Setting
 from jobtui.schedulers.shell import paragraphs
 
@@ -68,8 +68,9 @@ class Local(Scheduler):
         if plan.folder:
             files["local.json"] = msgspec.json.encode([_local_step(plan, step) for step in plan.steps]).decode()
             usual = str(self._runs / plan.id)  # its locks go by this path, also if it links to the work folder
-            files["submit.sh"] = f"#!/bin/sh\n{shlex.join([sys.executable, runner.__file__, usual])}\n"
-        if plan.folder and plan.notify.tells_of_end:
+            start = shlex.join([sys.executable, runner.__file__, usual])
+            files["submit.sh"] = paragraphs(["#!/bin/sh", secrets.unsetting(plan), start])
+        if plan.folder and has_notice(plan):
             opening = [
                 f"run={shlex.quote(plan.folder)}",
                 f'. "$run/{runtime.SUBMIT_FILE}" || exit',

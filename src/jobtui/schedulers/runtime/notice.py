@@ -7,13 +7,27 @@ import re
 import shlex
 
 from jobtui.model.plan import Plan
+from jobtui.schedulers.runtime import secrets
+from jobtui.schedulers.shell import function
 
 URL_FILE = "notice.url"
 
 
+def has_notice(plan: Plan) -> bool:
+    """Whether a helper outlasts the run, to tell of its end or to delete its secrets."""
+    return plan.notify.tells_of_end or secrets.are_kept_by(plan)
+
+
 def helper_settings(plan: Plan) -> list[str]:
     packed = " ".join(f"{step.name}:{step.count}" for step in plan.steps if step.crew)
-    return [packed and f"packed_steps={shlex.quote(packed)}", *_notice_settings(plan)]
+    return [packed and f"packed_steps={shlex.quote(packed)}", *_notice_settings(plan), *_secret_settings(plan)]
+
+
+def _secret_settings(plan: Plan) -> list[str]:
+    return [
+        secrets.unsetting(plan),
+        function("forget_secrets", [secrets.forgetting(plan.folder)]) if secrets.are_kept_by(plan) else "",
+    ]
 
 
 def _notice_settings(plan: Plan) -> list[str]:

@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# Telling the user that a run has ended.
+# What follows a run's end: deleting its secrets, and telling the user.
 
 run=${run:?}
 run_id='' run_name=''
@@ -7,6 +7,7 @@ json_name=''          # run_name, escaped for a JSON string
 chat_name=''          # the same, escaped for a chat message too
 task_count=0
 notice_command=''
+forget_secrets() { :; }
 
 # Sets completed, failed, cancelled, unknown, outcome and counts.
 # A task that nothing is known of was never submitted, if something before it went wrong.
@@ -48,6 +49,8 @@ post_notice() {
 
 # What goes wrong is kept in noticed/trouble, for jobtui to show.
 send_notice() {
+  forget_secrets
+  [ "$task_count" != 0 ] || return 0 # nobody is to be told
   mkdir "$run/noticed" 2>/dev/null || return 0 # only once
   count_outcomes
   if [ -e "$run/notice.url" ] && ! said=$(post_notice 2>&1); then

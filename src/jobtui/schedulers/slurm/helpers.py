@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from jobtui.model.plan import Plan, Step
 from jobtui.model.sweep import Tasks
+from jobtui.schedulers.runtime.notice import has_notice
 from jobtui.schedulers.script import DEFAULT_SHELL
 from jobtui.schedulers.shell import paragraphs
 from jobtui.schedulers.slurm import render
@@ -22,7 +23,7 @@ _MEMORY = ("mem", "mem-per-cpu", "mem-per-gpu")
 
 def needs_helpers(plan: Plan) -> bool:
     has_gates = any(render.has_gate(plan, step) for step in plan.steps)
-    return has_gates or bool(plan.spec.schedule.every) or plan.notify.tells_of_end
+    return has_gates or bool(plan.spec.schedule.every) or has_notice(plan)
 
 
 def helper_scripts(plan: Plan) -> dict[str, str]:

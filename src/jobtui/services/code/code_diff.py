@@ -13,6 +13,7 @@ from typing import Literal, NamedTuple
 from jobtui.model.code import Code
 from jobtui.model.errors import InputError
 from jobtui.model.run_folder import CODE
+from jobtui.policy.secret_variables import without_set_secrets
 from jobtui.policy.secrets import looks_secret
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.code import provenance
@@ -124,7 +125,8 @@ def _change(name: str, versions: Sequence[_Version], remark: str) -> FileChange:
     if b"\0" in old.data or b"\0" in new.data:
         return FileChange(name, kind, remark="binary")
     names = f"a/{name}" if old.entry else os.devnull, f"b/{name}" if new.entry else os.devnull
-    return FileChange(name, kind, unified(old.data.decode(errors="replace"), new.data.decode(errors="replace"), *names))
+    patch = unified(old.data.decode(errors="replace"), new.data.decode(errors="replace"), *names)
+    return FileChange(name, kind, without_set_secrets(name, patch))
 
 
 def between_commits(cluster: Cluster, folder: str, old: Code, new: Code | provenance.Provenance) -> list[FileChange]:
@@ -158,6 +160,6 @@ def _git_change(status: str, path: str, patch: str) -> FileChange:
     kind: Kind = "added" if status == "A" else "removed" if status == "D" else "changed"
     if looks_secret(path):
         return FileChange(path, kind, remark="it may hold a secret")
-    _, has_lines, lines = patch.partition("\n--- ")
+    _, has_lines, lines = without_set_secrets(path, patch).partition("\n--- ")
     remark = "binary" if "\nBinary files " in patch else "its mode" if "\nold mode " in patch else ""
     return FileChange(path, kind, f"--- {lines}") if has_lines else FileChange(path, kind, remark=remark)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from jobtui.model.code import NAMES_KEPT, Checkout
 from jobtui.model.errors import ClusterError
+from jobtui.policy.secret_variables import without_set_secrets
 from jobtui.policy.secrets import looks_secret, without_credentials
 from jobtui.services.code.git import repository_of
 from jobtui.store import fetched
@@ -88,7 +89,12 @@ def _patch(transport: Transport, folder: str, commit: str, groups: list[list[str
         return b""
     patch = run_git(transport, folder, f"work_aside\n{{\n{calls}}} | head -c {MOST_PATCH_BYTES}").stdout
     parts = file_patches(patch)[: -1 if len(patch) == MOST_PATCH_BYTES else None]
-    return b"".join(part for part in parts if b"\nBinary files " not in part)
+    return b"".join(part for part in parts if b"\nBinary files " not in part and not _sets_a_secret(part))
+
+
+def _sets_a_secret(patch: bytes) -> bool:
+    text = patch.decode(errors="replace")
+    return without_set_secrets(text.partition("\n")[0].rstrip('"'), text) != text
 
 
 def file_patches(patch: bytes) -> list[bytes]:

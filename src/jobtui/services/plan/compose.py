@@ -20,6 +20,7 @@ from jobtui.model.spec import Spec
 from jobtui.model.sweep import MAX_TASKS, Tasks, axis_size, expand, task_count
 from jobtui.model.units import counted, hours_of
 from jobtui.policy.packing import Demand, pack
+from jobtui.policy.secret_variables import with_all_secrets_named
 from jobtui.policy.shared_paths import overwritten_by_answers, shared_between_steps
 from jobtui.policy.site import Placing
 from jobtui.policy.spec import size_problems, step_order, workflow_problems
@@ -234,7 +235,8 @@ def make_plan(source: Source, verdict: Verdict, profile: Profile, limit: int = M
         given = source.tasks.get(step.name) or tasks.get(step.spec.after_each)
         tasks[step.name] = given or expand(step.spec.sweep, limit)
     steps = tuple(
-        Step(each.name, each.spec, tasks[each.name], each.placing.gpu_models, each.crew) for each in verdict.steps
+        Step(each.name, with_all_secrets_named(each.spec), tasks[each.name], each.placing.gpu_models, each.crew)
+        for each in verdict.steps
     )
     words = [word for word in source.spec.command.split() if not word.startswith(("-", "#")) and "=" not in word]
     script = next((word for word in words[:3] if "." in word.lstrip("./")), "".join(words[:1]))

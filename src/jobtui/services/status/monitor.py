@@ -12,6 +12,7 @@ from jobtui.schedulers.queries import Listing
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.status.foreign import ForeignJobs
 from jobtui.services.status.joining import Joining, relatives
+from jobtui.services.status.left_secrets import delete_secrets, has_left_secrets
 from jobtui.services.status.tracking import TrackedRun, keep_verdicts, look_up, open_runs, read_journals, split_by_run
 from jobtui.store.journal import Journal
 from jobtui.store.recent import RecentRuns
@@ -86,6 +87,8 @@ class Monitor:
         for run in unsettled:
             self._refresh(run, listed_at, has_changed=run.run.id in changed)
         self._ask_history(unsettled, listed_at, warnings)
+        if left := [run for run in unsettled if has_left_secrets(run, self.runs[run.run.id])]:
+            delete_secrets(self.cluster, left)
         self._foreign.update(others, listed_at, self.tracked, warnings)
         self.warnings = tuple(warnings)
         if self._unread_relatives():  # one has joined since the last poll

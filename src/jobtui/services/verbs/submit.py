@@ -11,6 +11,7 @@ from jobtui.services.cluster.connection import Cluster
 from jobtui.services.code.rerun_code import changed_since
 from jobtui.services.plan import axes, compose
 from jobtui.services.plan.compose import Source
+from jobtui.services.plan.own_file import without_own_file
 from jobtui.services.sites.answered_paths import path_problems
 from jobtui.services.submit import sending
 from jobtui.services.submit.binding import bind
@@ -22,12 +23,14 @@ from jobtui.transport.files import Progress
 
 def prepare(cluster: Cluster, source: Source, fetch: axes.Fetch | None = None) -> Proposal:
     """`fetch` reads the axes whose values are on the cluster."""
+    source, left_out = without_own_file(source, cluster)
     plan, verdict = compose.checked_plan(source, cluster, fetch)
     paths = before_submitting(lambda: path_problems(source, verdict, cluster))
     if errors := [problem for problem in paths if problem.level == "error"]:
         raise InputError(*errors)
     submission = bind(cluster, plan, source)
     problems = (*paths, *_changed_code(submission, source.from_run), *with_notes(submission, verdict.problems))
+    problems += tuple(left_out)
     return Proposal(submission, verdict.task_summary(), problems, places=verdict.places)
 
 

@@ -14,6 +14,7 @@ from jobtui.model.group import Group
 from jobtui.model.run import Run
 from jobtui.model.spec import Spec
 from jobtui.services.cluster.connection import Cluster
+from jobtui.services.cluster.withholding import withheld_spec
 from jobtui.services.derive.recorded import recorded_spec
 from jobtui.services.plan.compose import Source
 from jobtui.services.plan.draft import relative_local_paths
@@ -27,7 +28,9 @@ async def edit_as_new(context: Context, group: Group) -> None:
     if not (run and run.steps):  # it was not composed in jobtui, so the scheduler is asked what it was
         await context.compose_from(Source(await in_turn(context.feed, recorded_spec, context.cluster, group)))
         return
-    spec = await in_thread(lambda: _in_its_folder(recorded_spec(context.cluster, group), run, context.cluster))
+    spec = await in_thread(
+        lambda: _in_its_folder(withheld_spec(recorded_spec(context.cluster, group)), run, context.cluster)
+    )
     if origin := await _origin_of(context, run, spec):
         await context.compose_from(Source(spec, origin, template=run.template, from_run=run.id, answered=run.answered))
 

@@ -11,6 +11,7 @@ from jobtui.formats import yamlfile
 from jobtui.model.fields import read_partly
 from jobtui.model.spec import Spec
 from jobtui.model.text import one_line
+from jobtui.services.cluster.withholding import withheld
 from jobtui.services.plan.draft import Draft, Drafts, Shelved
 from jobtui.tui.common.ages import age_of
 from jobtui.tui.common.background import background, in_thread
@@ -59,7 +60,7 @@ class EarlierDrafts(Dialog[Draft]):
     def on_line_table_highlighted(self) -> None:
         entry = self._table.current
         shown = entry.draft.with_changes({"notify.url": ""}).plain if entry else {}  # the address is a secret
-        self._text.update(content(highlighted(yamlfile.dump_plain(shown)[:MAX_SHOWN]) if shown else ""))
+        self._text.update(content(highlighted(yamlfile.dump_plain(withheld(shown))[:MAX_SHOWN]) if shown else ""))
 
     def action_accept(self) -> None:
         self.finish(self._table.current.draft if self._table.current else None)

@@ -19,8 +19,10 @@ from jobtui.policy.echoes import Redactor, secrets_among, secrets_in
 from jobtui.schedulers.queries import release_in
 from jobtui.schedulers.runtime.notice import URL_FILE, url_in
 from jobtui.services.cluster.connection import Cluster
+from jobtui.services.cluster.withholding import secrets_of, words_behind
 from jobtui.services.explain import why
 from jobtui.services.explain.report import facts
+from jobtui.services.plan.own_file import secrets_in_file_of
 from jobtui.services.status import logs, submitted_files
 from jobtui.services.status.left_files import rescue_held
 from jobtui.services.status.log_ends import LOG_BYTES, LogEnd, LogEnds, whole_lines
@@ -49,7 +51,7 @@ def gather(cluster: Cluster, found: Selection) -> Report:
         job = logs.with_details(cluster, job)
     task = task._replace(job=job)
     files, params = _read_files(cluster, submission, task, unread), _params(cluster, group, task)
-    redact = Redactor(_secrets(submission.run, params, files))
+    redact = Redactor(_secrets(submission.run, params, files) | _withheld_values(cluster, submission.run, files))
     # Before anything quotes or shortens a line, which could leave a part of a secret that nothing recognises.
     log_ends = [end._replace(text=redact(_as_shown(end.text))) for end in files.log_ends]
     diagnosis = why.explain(cluster, group, None if task.step == HELPER else task, log_ends=log_ends)
@@ -138,6 +140,20 @@ def _secrets(run: Run | None, params: Mapping[str, str], files: _Files) -> set[s
     in_logs = secrets_in("\n".join(_as_shown(end.text) for end in files.log_ends))
     in_logs = {secret for secret in in_logs if any(map(str.isdigit, secret))}
     return secrets_among(variables) | secrets_in("\n".join(files.scripts.values())) | in_logs | {files.notice_url}
+
+
+def _withheld_values(cluster: Cluster, run: Run | None, files: _Files) -> set[str]:
+    """No record has them. They may be in the shell or the spec file, and a log's word may have one's fingerprint."""
+    if not run:
+        return set()
+    stand_ins = secrets_of(run.spec)
+    names = [name for spec in (run.spec, *run.spec.get("steps", ())) for name in spec.get("secrets", ())]
+    names += [*cluster.profile.defaults.secrets, *(name for name, _ in stand_ins)]
+    values = {os.environ.get(name, "") for name in names}
+    if stand_ins:
+        values |= {value for _, value in secrets_in_file_of(cluster, run)}
+        values |= words_behind({value for _, value in stand_ins}, "\n".join(end.text for end in files.log_ends))
+    return values
 
 
 def _with_values(variables: Iterable[tuple[str, str]], values: Mapping[str, str]) -> Iterator[tuple[str, str]]:

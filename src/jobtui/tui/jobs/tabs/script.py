@@ -6,7 +6,9 @@ from textual.content import Content
 
 from jobtui.formats import yamlfile
 from jobtui.model.group import Group
+from jobtui.policy.secret_variables import without_exported_secrets
 from jobtui.services.cluster.connection import Cluster
+from jobtui.services.cluster.withholding import withheld, withheld_spec
 from jobtui.services.derive.recorded import recorded_spec
 from jobtui.services.status import submitted_files
 from jobtui.tui.common.background import in_turn
@@ -30,6 +32,7 @@ def script_report(cluster: Cluster, group: Group) -> Content:
 
 def _files(cluster: Cluster, group: Group) -> dict[str, str]:
     if not group.run:
-        return {"as a spec": yamlfile.dump(recorded_spec(cluster, group))}
-    spec = {"spec": yamlfile.dump_plain(group.run.spec)} if group.run.steps else {}
-    return spec | submitted_files.files_in(cluster.transport.run(submitted_files.reading_script(group.folder)).text)
+        return {"as a spec": yamlfile.dump(withheld_spec(recorded_spec(cluster, group)))}
+    spec = {"spec": yamlfile.dump_plain(withheld(group.run.spec))} if group.run.steps else {}
+    files = submitted_files.files_in(cluster.transport.run(submitted_files.reading_script(group.folder)).text)
+    return spec | {name: without_exported_secrets(text) for name, text in files.items()}

@@ -1,0 +1,54 @@
+"""Keeping the secret values of `env` out of what is stored and shown."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from typing import Any
+
+from msgspec.structs import replace
+
+from jobtui.model.fields import to_plain
+from jobtui.model.spec import Spec
+from jobtui.policy.secret_variables import STAND_IN, stand_in, with_secrets_changed
+from jobtui.store import secret_prints
+
+_PIECES = (r"\S+", r"\w+", r"""[^\s"'=:,;@()\[\]{}]+""", r".+", r"[=: ](?=(.{1,200})$)", r"=(?=(\S{1,200}))")
+
+
+def stand_in_for(value: str) -> str:
+    return value if STAND_IN.fullmatch(value) else stand_in(secret_prints.fingerprint(value, secret_prints.key()))
+
+
+def withheld(plain: dict[str, Any]) -> dict[str, Any]:
+    """A spec as plain data, with a stand-in for each."""
+    return with_secrets_changed(plain, lambda _, value: stand_in_for(value))
+
+
+def withheld_spec(spec: Spec) -> Spec:
+    env = withheld({"env": spec.env, "secrets": list(spec.secrets)})["env"]
+    return replace(spec, env=env, steps=tuple(map(withheld_spec, spec.steps)))
+
+
+def for_record(spec: Spec) -> dict[str, Any]:
+    """The notice's address is secret too, and has a private file."""
+    return withheld(to_plain(replace(spec, notify=replace(spec.notify, url=""))))
+
+
+def words_behind(stand_ins: Collection[str], text: str) -> set[str]:
+    """The words, lines and ends of lines of a text that these stand for."""
+    key = secret_prints.key()
+    words = {word for pattern in _PIECES for word in re.findall(pattern, text, re.MULTILINE)}
+    return {word for word in words if stand_in(secret_prints.fingerprint(word, key)) in stand_ins}
+
+
+def secrets_of(plain: dict[str, Any]) -> list[tuple[str, str]]:
+    """The names and the values, or their stand-ins, in a spec and its steps."""
+    found: list[tuple[str, str]] = []
+
+    def note(name: str, value: str) -> str:
+        found.append((name, value))
+        return value
+
+    with_secrets_changed(plain, note)
+    return found
