@@ -19,6 +19,7 @@ from jobtui.cli.job_text import elapsed_text, reason_text
 from jobtui.model.errors import InputError
 from jobtui.model.group import Try
 from jobtui.model.job import ACTIVE, Action
+from jobtui.model.run import BUILD
 from jobtui.model.run_folder import CLEANED
 from jobtui.model.text import printable
 from jobtui.model.units import Duration, counted
@@ -55,8 +56,13 @@ def tasks(id: str, profile: str | None, tries: bool, as_json: bool) -> None:
     header = [name for name in _TASK_COLUMNS if wanted.get(name, True)]
     rows = (_task_cells(run.cluster, *each) for each in listed)
     common.print_table(header, ([row[name] for name in header] for row in rows))
-    if found.group.failed_helper:
-        common.say(f"a helper job failed, so the run stopped short; see: jobtui why {found.group.id}")
+    if helper := found.group.failed_helper:
+        what = (
+            "the build failed, so no task started"
+            if helper.id == BUILD
+            else "a helper job failed, so the run stopped short"
+        )
+        common.say(f"{what}; see: jobtui why {found.group.id}")
 
 
 def _task_cells(cluster: Cluster, task: Task, own: Try) -> dict[str, object]:

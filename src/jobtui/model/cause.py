@@ -14,6 +14,8 @@ Cause = Literal[
     "node-down-or-kept",
     "maintenance",
     "start-time",
+    "building",
+    "build-failed",
     "dependency",
     "dependency-failed",
     "throttle",

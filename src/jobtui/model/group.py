@@ -63,6 +63,7 @@ class Group:
         *,
         earlier_failures: int = 0,
         failed_helper: Job | None = None,
+        build: Job | None = None,
         verdict: State | None = None,
         members: Sequence[Group] = (),
     ) -> None:
@@ -71,6 +72,7 @@ class Group:
         self.queued = queued  # what the queue lists as unfinished, with the helpers
         self.earlier_failures = earlier_failures  # of tasks, in a series' occurrences before the latest
         self.failed_helper = failed_helper  # one that could not do its own work, so that the run stopped short
+        self.build = build  # of its software and images, while that is under way or if it failed
         self.name = run.name if run else self.lead.name
         self.submitted = run.created if run else self.lead.submitted
         self.step_counts = {step: tally(jobs, self.has_slots) for step, jobs in steps.items()}

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from jobtui.model.fields import merged
 from jobtui.model.gpus import GpuModel
+from jobtui.model.prepared import Recipe
 from jobtui.model.profile import Profile
 from jobtui.model.run import OLD_COPY_STEP, ONLY_STEP, Graph
 from jobtui.model.spec import Notify, Spec
@@ -30,6 +31,9 @@ class Step(Struct, frozen=True):
     gpu_models: tuple[GpuModel, ...] = ()
     crew: Crew | None = None  # where the tasks are packed
     project: str = ""  # with an upload, what its paths start from; a task's own copy stands in for that folder
+    software: Recipe | None = None  # this and the next two once it is bound
+    images: tuple[str, ...] = ()  # the addresses that are pulled; the spec then names their files
+    installer_setup: str = ""
 
     @property
     def inside_upload(self) -> str | None:
@@ -66,6 +70,8 @@ class Plan(Struct, frozen=True):
     resumes: bool = False  # it starts with the kept outputs of the workflow that it reruns
     is_held: bool = False  # nothing of it starts until the user releases it
     helper: Spec = Spec()  # a small job without GPUs, as the site wants one
+    builder: Spec = Spec()  # likewise, the job that installs its software
+    shelf: str = ""  # where what is prepared is kept; empty for files that stand alone
     graph: Graph = {}  # for a rerun of a workflow, all of that workflow's steps
     follows: dict[str, str] = {}  # likewise: the step that each names in `after_each`
     has_old_copy: bool = False  # its tasks start with the working copy of a run of an earlier release

@@ -6,7 +6,10 @@ import hashlib
 import posixpath
 from typing import Literal, NamedTuple
 
+from jobtui.model.run_folder import PREPARED
+
 Kind = Literal["software", "image", "data"]
+IMAGE_NAME = "jobtui-image.sif"
 
 
 class Need(NamedTuple):
@@ -26,3 +29,40 @@ class Need(NamedTuple):
     def own_name(self) -> str:
         """What a folder of data is called in the working folder."""
         return posixpath.basename(posixpath.normpath(self.source))
+
+
+Installer = Literal["pip", "uv", "conda", "pixi"]
+
+
+class Recipe(NamedTuple):
+    """How software is installed. Paths start from `top`."""
+
+    installer: Installer
+    file: str
+    top: str  # the upload, in the run's folder; empty where the job runs in place, and paths start from the root
+    inputs: tuple[str, ...]  # the files whose contents decide what is installed
+    projects: tuple[str, ...] = ()  # the user's own packages; each task imports its own copy of them
+    setup: str = ""  # the part of the job's setup that the installer needs
+    workdir: str = "."  # where that runs
+    conda: Conda | None = None
+
+
+class Conda(NamedTuple):
+    """An environment.yml, taken apart."""
+
+    digest: str  # of the file as it was read
+    arguments: tuple[str, ...]  # channels and packages
+    for_pip: str
+    variables: tuple[tuple[str, str], ...]
+
+
+def installer_of(file: str) -> Installer | None:
+    name = posixpath.basename(file)
+    named: dict[str, Installer] = {"uv.lock": "uv", "pyproject.toml": "uv", "pixi.lock": "pixi", "pixi.toml": "pixi"}
+    by_suffix: dict[str, Installer] = {".txt": "pip", ".in": "pip", ".yml": "conda", ".yaml": "conda"}
+    return named.get(name) or by_suffix.get(posixpath.splitext(name)[1])
+
+
+def image_file(address: str) -> str:
+    """The link to a pulled image, in the run's folder. The address may still have its {parameters}."""
+    return f"{PREPARED}/images/{address.removeprefix('docker://')}/{IMAGE_NAME}"

@@ -16,6 +16,7 @@ from jobtui.model.run_id import is_run_id
 ONLY_STEP = "job"  # the step of a spec without steps
 HELPER = "-"  # in place of a step: a job that only steers the others, such as DAGMan
 NOTICE = "-notice"  # likewise: the job that tells of the run's end, and so outlasts it
+BUILD = "build"  # in place of a job's id: preparing the run's software and images, wherever that happens
 OLD_COPY_STEP = "-"  # before a copy's name, in place of a step: the working copy of a run of an earlier release
 RECORD_VERSION = 1
 # Where a step's tasks run: each in its own folder, or all in the user's. Their metric files are fixed as they end.

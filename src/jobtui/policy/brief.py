@@ -8,7 +8,7 @@ import time
 from jobtui.model.cause import Cause
 from jobtui.model.group import Entry, Group, in_words
 from jobtui.model.job import Job
-from jobtui.model.run import Run
+from jobtui.model.run import BUILD, Run
 from jobtui.model.spec import Schedule
 from jobtui.model.summary import RunSummary
 from jobtui.model.text import one_line
@@ -23,6 +23,7 @@ BRIEFLY: dict[Cause, str] = {
     "start-time": "set to start later",
     "dependency": "waits for other jobs",
     "dependency-failed": "blocked by a failure",
+    "build-failed": "the build failed",
     "throttle": "waits for its throttle",
     "awaits-worker": "waits for a worker",
     "partition-time-limit": "too long for its partition",
@@ -95,6 +96,8 @@ def reason_in_words(job: Job, run: Run | None = None) -> str:
     """A reason that jobtui does not know is the scheduler's own, with its run-together words taken apart."""
     if job.cause == "matchmaking" and run and start_time(run) > time.time():  # HTCondor's queue says the same of both
         return BRIEFLY["start-time"]
+    if job.cause == "building":
+        return f"build: {job.reason}"
     if job.cause in BRIEFLY:
         return BRIEFLY[job.cause]
     if re.fullmatch(r"[A-Z][A-Za-z_]*", job.reason):
@@ -117,7 +120,7 @@ def remark(job: Job, run: Run | None = None) -> str:
     if job.state == "failed":
         return reason_in_words(job) if job.failure == job.reason else one_line(job.failure)
     if job.state == "cancelled":  # any other reason is what it last waited for
-        return "blocked by a failure" if job.cause == "dependency-failed" else ""
+        return BRIEFLY[job.cause] if job.cause in ("dependency-failed", "build-failed") else ""
     return "" if job.state == "completed" else reason_in_words(job, run)
 
 
@@ -137,7 +140,7 @@ def standing(group: Group) -> str:
 def tally(row: Entry) -> str:
     """How a run or a job has gone."""
     if isinstance(row, Group) and row.failed_helper:
-        return f"a helper job failed ({in_words(row.counts)})"
+        return f"{'the build' if row.failed_helper.id == BUILD else 'a helper job'} failed ({in_words(row.counts)})"
     if isinstance(row, Group) and (row.count > 1 or row.lead.state != row.state):
         return in_words(row.counts)
     job = row.lead if isinstance(row, Group) else row

@@ -30,6 +30,9 @@ class Has(Enum):
     PARAMETER_IN_NATIVE = auto()
     PARAMETER_IN_INPUTS = auto()
     PARAMETER_IN_WORKDIR = auto()
+    SOFTWARE = auto()
+    CONTAINER = auto()
+    PARAMETER_IN_IMAGE = auto()
     SANDBOX = auto()
     NO_MEMORY_REQUEST = auto()
     NO_SUBMIT_ON_NODES = auto()
@@ -69,6 +72,10 @@ CLASHES = (
           _ONCE_A_WORKER, _THROTTLE),
     Clash({Has.WORKERS, Has.SANDBOX, Has.PARAMETER_IN_WORKDIR}, "workdir",
           _ONCE_A_WORKER, _THROTTLE),
+    Clash({Has.WORKERS, Has.SANDBOX, Has.PARAMETER_IN_IMAGE}, "container.image",
+          _ONCE_A_WORKER, _THROTTLE),
+    Clash({Has.SOFTWARE, Has.CONTAINER}, "software",
+          "is installed for the cluster's own system, and would not run in an image", "put the packages in the image"),
     Clash({Has.SEVERAL_NODES, Has.CHECKPOINT}, "checkpoint",
           "HTCondor cannot queue a job on several nodes again", only_on="htcondor"),
     Clash({Has.NODES_THAT_MEET, Has.SANDBOX}, "resources.nodes",
@@ -134,6 +141,9 @@ def _features(spec: Spec, site: Site, in_sandbox: bool) -> set[Has]:
         Has.PARAMETER_IN_NATIVE: _has_parameter(spec.native.htcondor.values()),
         Has.PARAMETER_IN_INPUTS: _has_parameter(spec.files.inputs),
         Has.PARAMETER_IN_WORKDIR: _has_parameter([spec.workdir]),
+        Has.SOFTWARE: spec.software,
+        Has.CONTAINER: spec.container.image,
+        Has.PARAMETER_IN_IMAGE: _has_parameter([spec.container.image]),
         Has.SANDBOX: in_sandbox,
         Has.NO_MEMORY_REQUEST: site.profile.directives.get(traits.memory_directive) == "",
         Has.NO_SUBMIT_ON_NODES: traits.helpers_on_nodes and compute.submit is False,

@@ -18,6 +18,7 @@ from jobtui.model.job import Job
 from jobtui.model.outlook import Place, Standing
 from jobtui.model.text import last_line, one_line
 from jobtui.model.units import Duration, Size, counted
+from jobtui.policy.building import cause_in
 from jobtui.policy.reasons import FAILURES, HOLDS, OTHER_HOLD, SIGNALS, WAITS, Meaning
 
 Remedy = Literal["", "edit", "release", "rerun"]
@@ -91,6 +92,26 @@ def diagnose_helper(helper: Job, evidence: Evidence) -> Diagnosis:
         f"Job {helper.id} ended with: {helper.failure}",
         _schedulers_words(helper) if helper.cause else "",
         *(f"Its log says: {line}" for line in lines[-_HELPER_LINES:]),
+    )
+
+
+def diagnose_build(build: Job, log: str, of_its_job: Diagnosis | None) -> Diagnosis:
+    """`of_its_job` is for a job of the build that waits in the queue."""
+    if build.state != "failed":
+        headline = f"Its software or image is being prepared ({build.reason}), and its tasks start after that."
+        return _with(
+            Diagnosis(headline, waiting_helps=not of_its_job or of_its_job.waiting_helps),
+            of_its_job and f"Of the job that builds it: {of_its_job.headline}",
+            last_line(log) and f"The build's log ends: {last_line(log)[:500]}",
+        )
+    advice = "`jobtui logs` has the whole log of the build. Fix the cause, then rerun it with the current code."
+    if build.cause in ("timeout", "out-of-memory"):
+        advice = "A build gets the job's own time and memory, up to 3 hours and 32G, so ask for more and rerun it."
+    return _with(
+        Diagnosis("Its software or image could not be prepared, so no task started.", advice=advice, remedy="rerun"),
+        build.cause and f"The job that built it ended with: {build.failure}",
+        "The build was stopped before it had ended." if build.reason == "stopped" and not build.cause else "",
+        *(f"The build says: {line}" for line in cause_in(log)),
     )
 
 

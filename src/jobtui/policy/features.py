@@ -6,7 +6,10 @@ import re
 from collections.abc import Iterator
 
 from jobtui.model.errors import Problem
+from jobtui.model.prepared import installer_of
+from jobtui.model.setup_parts import installs_packages
 from jobtui.model.spec import Spec
+from jobtui.model.sweep import PLACEHOLDER
 from jobtui.model.units import Duration
 from jobtui.policy.site import Site
 
@@ -20,6 +23,7 @@ def feature_problems(spec: Spec, site: Site) -> Iterator[Problem]:
         yield Problem("workers", "is not used without a sweep", "note")
     yield from _checkpoint(spec)
     yield from _launcher(spec)
+    yield from _software(spec)
     if spec.notify.url and not re.fullmatch(r"https?://[^\s/]+(/\S*)?", spec.notify.url):
         yield Problem("notify.url", "must start with https:// or http://, and hold no spaces")
     yield from _on_any_node(spec, site)
@@ -36,6 +40,18 @@ def _checkpoint(spec: Spec) -> Iterator[Problem]:
     elif checkpoint.before >= time:
         message = f"{checkpoint.before} before the end of {time} is before the job has begun"
         yield Problem("checkpoint.before", message, fix={"checkpoint.before": str(Duration(max(1, time // 4)))})
+
+
+def _software(spec: Spec) -> Iterator[Problem]:
+    if PLACEHOLDER.search(spec.software):
+        yield Problem("software", "is installed once for all tasks, so it cannot hold a parameter; use a step for each")
+    elif spec.software and not installer_of(spec.software):
+        kinds = "requirements.txt, uv.lock, pyproject.toml, environment.yml or pixi.lock"
+        yield Problem("software", f"names a file of packages, such as {kinds}")
+    if spec.software and installs_packages(spec.setup):
+        yield Problem("setup", "runs before the software is entered, so what it installs is not in there", "warning")
+    elif spec.sweep and installs_packages(spec.setup):
+        yield Problem("setup", "installs packages in every task; `software` installs them once", "note")
 
 
 def _launcher(spec: Spec) -> Iterator[Problem]:

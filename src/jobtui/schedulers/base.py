@@ -76,6 +76,10 @@ class Scheduler(Queries):
         """Whether each task has a folder of its own on its node, with or without an upload."""
         return False
 
+    def pulls_images(self, spec: Spec) -> bool:
+        """Whether jobtui pulls this step's Docker image to a file. Shifter keeps images of its own."""
+        return self.profile.compute.container != "shifter"
+
     def keeping(self, plan: Plan, step: Step) -> Keeping:
         return Keeping("own" if step.project else "shared", names_outputs=bool(step.spec.files.outputs))
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+import shlex
 
 from jobtui.model.gpus import GpuModel, matching
 from jobtui.model.plan import Plan, Step
+from jobtui.model.prepared import IMAGE_NAME
 from jobtui.model.spec import Spec
 from jobtui.schedulers.placeholders import as_word, variables_for
 
@@ -32,7 +34,7 @@ def mpirun(spec: Spec, on_one_node: bool = False) -> str:
     return " ".join(filter(None, [f"mpirun -np {ranks}", layout, unbound, spec.mpi.options]))
 
 
-def container_line(plan: Plan, step: Step) -> str:
+def container_line(plan: Plan, step: Step, in_sandbox: bool = False) -> str:
     """It runs "$@" in the image. The script is run again there, so its folder is mounted."""
     container, variables = step.spec.container, variables_for(step.tasks.names)
     if plan.profile.compute.container == "shifter":  # it has the site's file systems and GPUs by itself
@@ -42,7 +44,10 @@ def container_line(plan: Plan, step: Step) -> str:
     program = "singularity" if plan.profile.compute.container == "singularity" else "apptainer"
     words = [program, "exec", _gpu_option(plan, step), container.options, '--bind "$jobtui_folder"']
     words += [f"--bind {as_word(mount, variables, path=True)}" for mount in container.mounts]
-    return " ".join(filter(None, [*words, as_word(container.address, variables, path=True), '"$@"']))
+    words += [f"--bind {shlex.quote(plan.shelf)}"] if step.spec.files.data and plan.shelf and not in_sandbox else []
+    is_brought = step.images and in_sandbox
+    image = f'"$jobtui_folder/{IMAGE_NAME}"' if is_brought else as_word(container.address, variables, path=True)
+    return " ".join(filter(None, [*words, image, '"$@"']))
 
 
 def _gpu_option(plan: Plan, step: Step) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import posixpath
 import re
 import shlex
@@ -11,9 +12,12 @@ from msgspec import Struct
 
 from jobtui.model import memory
 from jobtui.model.plan import Plan, Step
+from jobtui.model.prepared import Need
 from jobtui.model.run import packed_group
 from jobtui.model.run_folder import CODE
+from jobtui.model.setup_parts import installed_folders, installs_packages
 from jobtui.schedulers import following, rows, runtime, strict
+from jobtui.schedulers.building import software_link
 from jobtui.schedulers.launch import container_line, ranks_per_node
 from jobtui.schedulers.placeholders import as_word, in_shell_text, variables_for
 from jobtui.schedulers.shell import function, or_exit, paragraphs, text_setting
@@ -99,6 +103,8 @@ class JobScript:
             self.setting.needs_runtime,
             self.setting.relayed_signals,
             spec.cleanup,
+            spec.software,
+            spec.files.data,
             spec.files.outputs,
             spec.files.inputs and not self.setting.in_sandbox,
             spec.mpi.launcher,
@@ -143,7 +149,9 @@ class JobScript:
         stage = " ".join([self.setting.stager, *inputs, "|| exit"]) if inputs or self.setting.in_sandbox else ""
         metric_files = " ".join(self._word(path, path=True, glob=True) for path in self._metric_files)
         kept = [f"jobtui_keep {each.when} {self._word(each.path, path=True, glob=True)}" for each in spec.files.outputs]
-        contain = container_line(self.plan, self.step) if self.calls_container else ""
+        data = [shlex.join([need.link, need.own_name]) for need in (Need("data", each) for each in spec.files.data)]
+        own_packages = installed_folders(spec.setup) if self.step.project and not spec.software else []
+        contain = container_line(self.plan, self.step, self.setting.in_sandbox) if self.calls_container else ""
         launch = self.setting.launcher and f'{self.setting.launcher} "$@"'
         torchrun = f'torchrun {spec.mpi.options} "$@"' if spec.mpi.launcher == "torchrun" and spec.mpi.options else ""
         return paragraphs(
@@ -153,6 +161,8 @@ class JobScript:
                 rows.row_function(self.branches) if self.branches and not self.table else "",
                 function("jobtui_variables", self._exports()),
                 function("jobtui_prepare", [self._enter_workdir(), stage]),
+                function("jobtui_data", [f"jobtui_give_data {each} || exit" for each in data]),
+                function("jobtui_own_packages", [f"jobtui_put_first {shlex.quote(each)}" for each in own_packages]),
                 function("jobtui_launch", [launch]),
                 function("jobtui_contain", [contain]),
                 function("jobtui_torchrun", [torchrun]),
@@ -177,6 +187,7 @@ class JobScript:
                 "jobtui_shell": self.shell != DEFAULT_SHELL and self.shell,
             },
             self._folder_settings(),
+            self._software_settings(),
             self._result_settings(),
             self._row_settings,
             self._reentry_settings(),
@@ -201,6 +212,15 @@ class JobScript:
             "jobtui_earlier": " ".join(f"{name}:{','.join(after)}" for name, after in earlier.items()),
             "jobtui_own_row": " ".join(self.plan.steps_of_own_row(step)),
             "jobtui_most_copied": not step.tasks.names and MOST_COPIED_ALONE,
+        }
+
+    def _software_settings(self) -> _Subject:
+        step, setup = self.step, self.spec.setup
+        takes_turns = self.plan.folder and self.setting.sees_run_folder and installs_packages(setup)
+        return {
+            "jobtui_software": self.spec.software and software_link(step, self.setting.in_sandbox),
+            "jobtui_is_in_place": int(bool(step.software and not step.software.top)),
+            "jobtui_setup_lock": takes_turns and hashlib.sha256(setup.encode()).hexdigest()[:12],
         }
 
     def _result_settings(self) -> _Subject:

@@ -20,7 +20,7 @@ from jobtui.model.spec import Spec
 from jobtui.schedulers.base import NODE_PATIENCE, TRIAL_REPORT, Answer, Scheduler, Wiring
 from jobtui.schedulers.htcondor import caveats, driver, parcels, render, spool
 from jobtui.schedulers.htcondor.client import literal, schedd_option
-from jobtui.schedulers.htcondor.program import Program, in_sandbox
+from jobtui.schedulers.htcondor.program import Program, in_sandbox, suits_container_universe
 from jobtui.schedulers.htcondor.queries import HTCondorQueries
 from jobtui.schedulers.htcondor.site import helper_attributes, time_attributes
 from jobtui.schedulers.queries import in_chunks
@@ -48,6 +48,14 @@ class HTCondor(HTCondorQueries, Scheduler):
 
     def runs_in_sandbox(self, spec: Spec) -> bool:
         return in_sandbox(spec, self.profile)
+
+    def pulls_images(self, spec: Spec) -> bool:
+        """A pool that starts the container itself may have only Docker, which runs no such file."""
+        if self.profile.compute.container or not suits_container_universe(spec, self.profile):
+            return self.profile.compute.container in (None, "apptainer", "singularity")
+        return not self.commands.transport.run(
+            f"{self.commands.preamble}command -v apptainer || command -v singularity"
+        ).status
 
     def keeping(self, plan: Plan, step: Step) -> Keeping:
         program = Program(plan, step)

@@ -9,11 +9,12 @@ from jobtui.model.plan import Plan, Step
 from jobtui.model.run import HELPER, NOTICE, ONLY_STEP
 from jobtui.schedulers import runtime
 from jobtui.schedulers.commands import Commands
+from jobtui.schedulers.htcondor.building import building_files
 from jobtui.schedulers.htcondor.client import literal
 from jobtui.schedulers.htcondor.dag import dag_files
 from jobtui.schedulers.htcondor.program import is_parallel
 from jobtui.schedulers.htcondor.render import SubmitFile
-from jobtui.schedulers.htcondor.site import helper_attributes
+from jobtui.schedulers.htcondor.site import HELPER_ENVIRONMENT, helper_attributes
 from jobtui.schedulers.runtime.notice import helper_settings
 from jobtui.schedulers.shell import paragraphs
 
@@ -30,6 +31,7 @@ def _files(plan: Plan, commands: Commands, submits: list[str]) -> dict[str, str]
         f'. "$run/{runtime.SUBMIT_FILE}" || exit',
         f"run_id={plan.id or 'run'} created={plan.created}" if plan.id or plan.notify.tells_of_end else "run_id=run",
         f"schedd={shlex.quote(schedd)}" if schedd else "",
+        "hold='hold = true'" if plan.is_held else "",
         "may_move=1" if plan.id and not uses_bindings else "",
         commands.site_setup.rstrip(),
         commands.dispatcher("tool", _TOOLS),
@@ -37,7 +39,7 @@ def _files(plan: Plan, commands: Commands, submits: list[str]) -> dict[str, str]
     ]
     return {
         "submit.sh": paragraphs(["#!/bin/sh", *opening], ['obey "$@"', *submits]),
-        runtime.SUBMIT_FILE: runtime.submit_runtime("htcondor/submit.sh", "htcondor/accounts.sh"),
+        runtime.SUBMIT_FILE: runtime.submit_runtime("htcondor/submit.sh", "htcondor/build.sh", "htcondor/accounts.sh"),
     }
 
 
@@ -45,21 +47,18 @@ def _tag(plan: Plan, step: str) -> list[str]:
     return [f'+JobtuiTasks = "{plan.id}/{step}/0"'] if plan.id else []
 
 
-def _queue(step: str, file: str, more: list[str], offset: int = 0) -> str:
+def _queue(step: str, file: str, more: list[str], offset: int = 0, may_hold: bool = False) -> str:
     appended = [word for line in more for word in ("-append", line)]
-    return shlex.join(["queue", step, str(offset), *appended, file])
+    held = ' ${hold:+-append "$hold"}' if may_hold else ""
+    return f"{shlex.join(['queue', step, str(offset), *appended])}{held} {shlex.quote(file)}"
 
 
 def _submit_dag(plan: Plan, name: str, on_old_files: str = "-force") -> list[str]:
     options = [on_old_files, "-no_submit", "-dont_suppress_notification", "-batch-name", literal(plan.name)]
     return [
         f"quietly tool condor_submit_dag {shlex.join([*options, name])}",
-        _queue(HELPER, f"{name}.condor.sub", [*helper_attributes(plan), *_tag(plan, HELPER), *_hold(plan)]),
+        _queue(HELPER, f"{name}.condor.sub", [*helper_attributes(plan), *_tag(plan, HELPER)], may_hold=plan.is_held),
     ]
-
-
-def _hold(plan: Plan) -> list[str]:
-    return ["hold = true"] if plan.is_held else []
 
 
 def render_native(plan: Plan, commands: Commands, path: str, kind: str) -> dict[str, str]:
@@ -80,7 +79,9 @@ def needs_dag(plan: Plan) -> bool:
 
 
 def is_one_call(plan: Plan) -> bool:
-    return not plan.steps or (not helper_files(plan) and (needs_dag(plan) or len(_clusters(plan)) == 1))
+    return not plan.steps or (
+        not (helper_files(plan) or building_files(plan)) and (needs_dag(plan) or len(_clusters(plan)) == 1)
+    )
 
 
 def _clusters(plan: Plan) -> list[range]:
@@ -95,6 +96,9 @@ def render_run(plan: Plan, commands: Commands) -> dict[str, str]:
     is_one_command = needs_dag(plan) or len(files) == 1
     for submit_file in submit_files:
         files |= submit_file.program.files()
+    if building := building_files(plan):
+        files |= building
+        submits = ["if is_prepared; then", *(f"  {line}" for line in submits), "fi"]
     helpers = helper_files(plan)
     for name in helpers:
         step = NOTICE if name == "notice.sub" else HELPER
@@ -115,7 +119,7 @@ def _as_clusters(plan: Plan, submit_file: SubmitFile) -> tuple[dict[str, str], l
     for batch in _clusters(plan):
         name = f"job-{batch.start}.sub" if batch.start else "job.sub"
         files[name] = submit_file.text(batch)
-        submits.append(_queue(step.name, name, _hold(plan), batch.start))
+        submits.append(_queue(step.name, name, [], batch.start, plan.is_held))
     return files, submits
 
 
@@ -137,7 +141,7 @@ def _helper_file(plan: Plan, duty: str, arguments: str, shown_as: str) -> str:
         "executable = submit.sh",
         f"arguments = {duty} {arguments}".rstrip(),
         f"batch_name = {literal(plan.name)}.{shown_as}",
-        "getenv = PATH, HOME, USER, CONDOR_CONFIG, PYTHONPATH, http_proxy, https_proxy, no_proxy",
+        HELPER_ENVIRONMENT,
         "error = logs/$(Cluster).$(Process).err" if plan.folder else f"error = {duty}.err",
         *helper_attributes(plan),
         f'+JobtuiHelper = "{duty}"',

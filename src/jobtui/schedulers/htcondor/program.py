@@ -26,7 +26,7 @@ def is_parallel(spec: Spec) -> bool:
     return (spec.resources.nodes or 1) > 1
 
 
-def _suits_container_universe(spec: Spec, profile: Profile) -> bool:
+def suits_container_universe(spec: Spec, profile: Profile) -> bool:
     needs_more = spec.container.mounts or spec.container.options or "input" in map(str.lower, spec.native.htcondor)
     is_plain = not (needs_more or spec.mpi.launcher or is_parallel(spec))
     return bool(spec.container.image) and is_plain and profile.htcondor.containers is not False
@@ -37,7 +37,7 @@ def in_sandbox(spec: Spec, profile: Profile, runs_in_upload: bool = False) -> bo
     if "should_transfer_files" in asked:
         return asked["should_transfer_files"] == "yes"
     # A container sees its working folder, but not the run's.
-    keeps_from_container = _suits_container_universe(spec, profile) and bool(spec.files.outputs or runs_in_upload)
+    keeps_from_container = suits_container_universe(spec, profile) and bool(spec.files.outputs or runs_in_upload)
     return profile.htcondor.shared_filesystem is False or keeps_from_container
 
 
@@ -59,8 +59,8 @@ class Program:
         native = set(map(str.lower, spec.native.htcondor))
         self.lists_outputs = self.in_sandbox and "transfer_output_files" in native
         # HTCondor's own containers cannot mount the run's folder.
-        needs_run_folder = bool(plan.reads_outputs(step) or step.crew) and not self.in_sandbox
-        self.in_container = _suits_container_universe(spec, plan.profile) and not needs_run_folder
+        needs_run_folder = bool(plan.reads_outputs(step) or step.crew or spec.files.data) and not self.in_sandbox
+        self.in_container = suits_container_universe(spec, plan.profile) and not needs_run_folder
         self.is_bundled = self.in_container and not self.in_sandbox
         self.enters_workdir = bool(step.crew) and not self.in_sandbox  # each of a worker's tasks may have its own
         starts_again = spec.retry.attempts or spec.memory_ladder() or spec.checkpoint.settled() or step.crew

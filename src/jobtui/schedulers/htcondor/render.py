@@ -7,12 +7,14 @@ import re
 
 from jobtui.model.errors import InputError, Problem
 from jobtui.model.plan import Plan, Step
-from jobtui.model.run_folder import CANCEL_MARKS, USAGE
+from jobtui.model.prepared import Need
+from jobtui.model.run_folder import CANCEL_MARKS, PREPARED, USAGE
 from jobtui.model.spec import Spec
 from jobtui.model.sweep import PLACEHOLDER
 from jobtui.model.units import Size
 from jobtui.schedulers import rows, runtime
 from jobtui.schedulers.base import names_files_natively, site_directives
+from jobtui.schedulers.building import software_link
 from jobtui.schedulers.htcondor import expressions, site
 from jobtui.schedulers.htcondor.client import literal, quoted
 from jobtui.schedulers.htcondor.gpus import gpu_conditions
@@ -263,6 +265,9 @@ class SubmitFile:
     def _sandbox_files(self) -> list[str]:
         step, program = self.step, self.program
         names = [f"jobtui-code.{posixpath.basename(step.project)}.tar"] if step.project else []
+        links = [Need("data", source).link for source in step.spec.files.data]
+        links += [software_link(step, is_packed=True)] if step.spec.software else []
+        names += [f"{PREPARED}/jobtui-{link}.tar" for link in links if self.plan.folder]
         own_row = self.plan.steps_of_own_row(step)
         names += [parcels_of(name) for name in self.plan.steps_before(step) if name not in own_row]
         if program.takes_rows:
@@ -274,7 +279,8 @@ class SubmitFile:
             is_numbered_by_position = step.crew or step.tasks.indices[-1] == step.count - 1
             number = "$INT(jobtui.position)" if is_numbered_by_position else self.with_macros("{index}")
             names.append(program.carried_name(number))
-        return [*map(self.in_folder, names), *after_hold]
+        image = [self.path(step.spec.container.image)] if step.images and not program.in_container else []
+        return [*map(self.in_folder, names), *image, *after_hold]
 
     def _journal_after_hold(self) -> str:
         """A worker's own, which tells what it was at. Until there is one, a file that it has no use for stands in."""

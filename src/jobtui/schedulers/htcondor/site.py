@@ -11,6 +11,8 @@ from jobtui.model.sweep import PLACEHOLDER
 from jobtui.schedulers.base import site_directives
 from jobtui.schedulers.htcondor.client import literal, quoted
 
+HELPER_ENVIRONMENT = "getenv = PATH, HOME, USER, CONDOR_CONFIG, PYTHONPATH, http_proxy, https_proxy, no_proxy"
+
 
 def time_attributes(profile: Profile, seconds: int | None) -> dict[str, int]:
     units = profile.htcondor.time_attributes

@@ -1,10 +1,11 @@
 # shellcheck shell=sh
-# Submitting a run to HTCondor. Helpers on the access point run submit.sh again: to repeat a run, and to send
-# the notice. A helper exits with 70 if it could not do its work.
+# Submitting a run to HTCondor. Helpers on the access point run submit.sh again: to build, to repeat a run, and
+# to send the notice. A helper exits with 70 if it could not do its work.
 
 tool() { "$@"; } # a site's wrappers take the tools' place here
 schedd=''        # the one that has the run, unless it is this host's own
 may_move=''      # a wrapper may choose another schedd
+hold=''          # the line that submits a job as held
 all='' is_helper=''
 
 at_schedd() {
@@ -101,10 +102,12 @@ await_end() {
 
 # obey ARGUMENTS...: does what a helper was queued for. It returns if the run, or an occurrence, is to be submitted.
 obey() {
-  [ "$#" = 0 ] || is_helper=1 may_move=''
+  [ "$#" = 0 ] || is_helper=1 may_move='' hold=''
   [ ! -s "$run/place" ] || schedd=$(cat "$run/place")
   case ${1:-} in
     repeat) shift && repeat "$@" ;;
+    prepare) cd "$run" && prepare_and_submit; exit ;;
+    on_a_node) on_a_node "$2" "$3"; exit ;;
     notice) await_end && send_notice; exit ;;
   esac
 }

@@ -21,6 +21,7 @@ from jobtui.model.profile import Profile
 from jobtui.model.spec import Retry, Spec
 from jobtui.schedulers import following, runtime
 from jobtui.schedulers.base import Listing, Scheduler, Wiring, session_shell
+from jobtui.schedulers.building import SCRIPT, build_files
 from jobtui.schedulers.launch import MPI_LAUNCHERS, mpirun, ranks_per_node
 from jobtui.schedulers.local import runner
 from jobtui.schedulers.placeholders import as_word
@@ -69,7 +70,9 @@ class Local(Scheduler):
             files["local.json"] = msgspec.json.encode([_local_step(plan, step) for step in plan.steps]).decode()
             usual = str(self._runs / plan.id)  # its locks go by this path, also if it links to the work folder
             start = shlex.join([sys.executable, runner.__file__, usual])
-            files["submit.sh"] = paragraphs(["#!/bin/sh", secrets.unsetting(plan), start])
+            building = build_files(plan)
+            check = f"bash {shlex.quote(f'{plan.folder}/{SCRIPT}')} check || [ $? = 10 ] || exit" if building else ""
+            files |= building | {"submit.sh": paragraphs(["#!/bin/sh", secrets.unsetting(plan), check, start])}
         if plan.folder and has_notice(plan):
             opening = [
                 f"run={shlex.quote(plan.folder)}",

@@ -281,11 +281,22 @@ class Runner:
         del self.waiting[group][index]
         self.changed = True
 
+    def start_build(self) -> Popen[bytes] | None:
+        """The submit has begun its journal if there is anything to build."""
+        if not (self.folder / "journal/build.jsonl").exists():
+            return None
+        return Popen(["bash", self.folder / "prepare.sh", "build"], stdin=DEVNULL, start_new_session=True)
+
     def run(self) -> None:
+        build = self.start_build()
         while self.running or any(self.waiting.values()):
             self.obey()
             self.reap()
-            self.start_ready()
+            status = build.poll() if build else 0
+            for group, step in self.steps.items() if status else ():
+                self.cancel(group, range(step.count), _BLOCKED)
+            if status == 0:
+                self.start_ready()
             time.sleep(0.01 if self.changed else 0.1)
             if self.changed:
                 self.publish()

@@ -13,7 +13,7 @@ FRESH = "../../transport/fresh.sh"
 FOLDER_PARTS = (FRESH, "files.sh", "given.sh", "folder.sh", "spare.sh")
 TASK_PARTS = (
     "strict.sh", "task.sh", *FOLDER_PARTS, "results.sh", "memory.sh", "processes.sh", "ranks.sh", "checkpoint.sh",
-    "following.sh", "worker.sh", "usage.sh", "gpus.sh",
+    "following.sh", "worker.sh", "usage.sh", "gpus.sh", "shelf.sh", "moving.sh", "prepared.sh",
 )  # fmt: skip
 BEGINS, ENDS = "# jobtui's runtime begins here.\n", "# jobtui's runtime ends here.\n"  # where it is inside a script
 
@@ -21,7 +21,7 @@ _SCHEDULERS = Path(__file__).parent.parent
 # In a trap, as when a task ends, older versions of bash give these the status from before the trap.
 _BARE_ENDING = re.compile(r"(?m)(\|\||&&|;|then|^) +(return|exit)(?=;| +;;| +#|$)")
 _MACHINERY = re.compile(
-    r"jobtui(-\w+)?\.sh|.*\.tasks\.\d+|helper-\d+\.sbatch|local\.json|(carry|packs|parcels)/.*|notice\.url|followers"
+    r"jobtui(-\w+)?\.sh|.*\.tasks\.\d+|(helper|build)-\d+\.sbatch|local\.json|(carry|packs|parcels)/.*|notice\.url|followers"
 )
 
 

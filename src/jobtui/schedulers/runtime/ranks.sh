@@ -42,6 +42,7 @@ jobtui_enter() {
   case ${jobtui_given_flags:-} in *+) jobtui_flags=$jobtui_flags+ ;; esac
   unset jobtui_from jobtui_given_flags
   jobtui_load_task || exit
+  [ -n "${JOBTUI_CODE+inherited}" ] || jobtui_enter_software || exit # not every launcher passes variables on
   case $jobtui_stage in
     --node)
       JOBTUI_NODE_RANK=$(jobtui_node_rank)

@@ -42,27 +42,37 @@ jobtui_use() {
 jobtui_with_lock() (
   lock=$1/lock
   shift
-  jobtui_await_lock || exit
-  (while sleep "$jobtui_lock_beat" && kill -0 "$$" && echo >>"$lock/alive"; do :; done) </dev/null >/dev/null 2>&1 &
-  trap 'kill "$!"; rm -rf "$lock"' EXIT
+  jobtui_take_lock "$lock" || exit
+  jobtui_show_life "$lock" &
+  trap 'kill -KILL "$!"; wait "$!" 2>/dev/null; rm -rf "$lock"' EXIT
   trap 'exit 143' TERM HUP INT
   ("$@")
 )
 
+jobtui_show_life() {
+  while sleep "$jobtui_lock_beat" && kill -0 "$$" && [ "$(head -n 1 "$1/alive")" = "$(uname -n) $$" ]; do
+    echo >>"$1/alive"
+  done
+} </dev/null >/dev/null 2>&1 7>&- 8>&-
+
+# jobtui_take_lock LOCK [MARK]: it gives up once the mark is there.
 # Silence is measured on this host's clock alone. Of those who find the holder dead, one gets to make `broken`.
-jobtui_await_lock() {
-  signs='' silence=0
-  until mkdir "$lock" 2>/dev/null; do
-    jobtui_exists "$lock" || { mkdir "$lock" && break; } || jobtui_exists "$lock" || return
-    latest=$(cksum 2>/dev/null <"$lock/alive")
+jobtui_take_lock() (
+  signs=unseen silence=0
+  until mkdir "$1" 2>/dev/null; do
+    [ -z "${2:-}" ] || ! jobtui_exists "$2" || exit 1
+    jobtui_exists "$1" || [ -w "${1%/*}" ] || { mkdir "$1" && break; } || exit
+    latest=$(cksum 2>/dev/null <"$1/alive")
     if [ "$latest" != "$signs" ]; then
-      [ -n "$signs" ] || echo "jobtui: waiting for another run, which is preparing the same" >&2
+      [ "$signs" != unseen ] || [ -n "${2:-}" ] || echo "jobtui: waiting for another run, which prepares the same" >&2
       signs=$latest silence=0
     elif [ $((silence += 1)) -gt "$jobtui_lock_silence" ]; then
-      mkdir "$lock/broken" 2>/dev/null && rm -rf "$lock"
-      [ "$silence" -lt $((2 * jobtui_lock_silence)) ] || rm -rf "$lock"
+      jobtui_exists "$1" || { mkdir "$1" && break; } || exit # the disk is full
+      mkdir "$1/broken" 2>/dev/null && rm -rf "$1"
+      [ "$silence" -lt $((2 * jobtui_lock_silence)) ] || rm -rf "$1"
     fi
     sleep 1
   done
-  echo "$(uname -n) $$" >"$lock/alive"
-}
+  [ -z "${2:-}" ] || ! jobtui_exists "$2" || { rmdir "$1"; exit 1; }
+  echo "$(uname -n) $$" >"$1/alive"
+)

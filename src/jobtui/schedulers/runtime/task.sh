@@ -140,6 +140,7 @@ jobtui_finish() {
   trap - EXIT
   trap '' TERM
   PATH=$PATH:$jobtui_path
+  jobtui_after_setup
   export JOBTUI_EXIT_CODE="$jobtui_status"
   [ -n "${jobtui_has_run:-}" ] || jobtui_judge_command
   [ "$jobtui_status$jobtui_cause" != 0out-of-memory ] || JOBTUI_EXIT_CODE=137
@@ -189,6 +190,7 @@ jobtui_task() {
   jobtui_mark_task
   jobtui_variables
   jobtui_prepare
+  jobtui_data
   jobtui_workdir=$PWD
   [ "$jobtui_step$jobtui_start" = 1 ] || jobtui_refresh "$PWD" "$JOBTUI_OUTPUTS" # other nodes have written there
   jobtui_note_old_results
@@ -196,14 +198,18 @@ jobtui_task() {
   export JOBTUI_STAGE=setup # by this, `jobtui attach` tells the task's processes from the runtime's
   if [ -n "$jobtui_setup" ]; then
     [ -z "${BASH_VERSION:-}" ] || trap jobtui_take_back_exit ERR # setup may set an EXIT trap, and then fail
+    jobtui_before_setup
     jobtui_restore_flags "$jobtui_flags"
     eval "$jobtui_setup"
     { jobtui_status=$?; jobtui_read_flags; jobtui_flags=$jobtui_now_flags; jobtui_be_lenient; } 2>/dev/null
+    jobtui_after_setup
     [ -z "${BASH_VERSION:-}" ] || case $(trap -p ERR) in *jobtui_*) trap - ERR ;; esac
     jobtui_take_back_exit
     ! jobtui_was_killed_for_memory || jobtui_cause=out-of-memory
     [ "$jobtui_status$jobtui_cause" = 0 ] || exit "$jobtui_status"
   fi
+  jobtui_own_packages
+  [ -z "$jobtui_software" ] || { jobtui_enter_software && jobtui_give_generated; } || exit 1
   jobtui_meet_nodes
   if jobtui_ends_with_command; then
     jobtui_start_command

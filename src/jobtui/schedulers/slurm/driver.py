@@ -8,15 +8,18 @@ from collections.abc import Iterator
 from jobtui.model.plan import Plan, Step
 from jobtui.model.run import ONLY_STEP, packed_group
 from jobtui.schedulers import following, runtime
+from jobtui.schedulers.building import build_files
 from jobtui.schedulers.commands import Commands
 from jobtui.schedulers.runtime.notice import helper_settings
 from jobtui.schedulers.shell import paragraphs
 from jobtui.schedulers.slurm import render
-from jobtui.schedulers.slurm.helpers import helper_scripts
+from jobtui.schedulers.slurm.helpers import build_scripts, helper_scripts
 
 NEVER = 2**32
 _TOOLS = ("sbatch", "scancel", "sacct", "squeue", "scontrol")
-_SHELL_FILES = tuple(f"slurm/{name}.sh" for name in ("submit", "accounts", "gate", "crew", "followers", "environment"))
+_SHELL_FILES = tuple(
+    f"slurm/{name}.sh" for name in ("submit", "build", "accounts", "gate", "crew", "followers", "environment")
+)
 _VARIABLES = {"time": "TIMELIMIT", "mem": "MEM_PER_NODE", "array": "ARRAY_INX"}
 
 
@@ -44,20 +47,24 @@ def render_native(plan: Plan, commands: Commands, path: str) -> dict[str, str]:
 
 
 def is_one_call(plan: Plan) -> bool:
-    return not plan.steps or (sum(len(plan.batches(step)) for step in plan.steps) == 1 and not helper_scripts(plan))
+    has_helpers = plan.steps and (helper_scripts(plan) or build_files(plan))
+    return not plan.steps or (sum(len(plan.batches(step)) for step in plan.steps) == 1 and not has_helpers)
 
 
 def render_driver(plan: Plan, commands: Commands) -> dict[str, str]:
     helpers = helper_scripts(plan)
     has_followers = any(step.spec.after_each for step in plan.steps)
     submits = ['rm -rf "$run/completed"'] if has_followers else []  # an earlier occurrence's marks
+    building = build_files(plan)
+    builders = build_scripts(plan) if building else {}
+    submits += [f"queue_build {shlex.quote(' '.join(builders))}"] if building else []
     variables = {step.name: f"step{number}" for number, step in enumerate(plan.steps)}
     waits: dict[str, list[str]] = {}  # what it takes to come after each step
     for step in plan.steps:
         variable = variables[step.name]
         needs = list(dict.fromkeys(wait for each in following.awaited_whole(plan, step) for wait in waits[each.name]))
         turn = [f"afterany${variables[step.spec.after_each]}"] if step.spec.after_each else []
-        submits += _submit_step(plan, step, list(dict.fromkeys([*needs, *turn])), variable)
+        submits += _submit_step(plan, step, list(dict.fromkeys([*needs, *turn])), variable, bool(building))
         if step.spec.on_failure == "continue":  # it must still have had its turn
             waits[step.name] = [f"afterany${variable}", *needs]
         else:
@@ -71,6 +78,8 @@ def render_driver(plan: Plan, commands: Commands) -> dict[str, str]:
         submits.append(f"queue_next {first} {schedule.every:d} {last}")
     if plan.notify.tells_of_end:
         submits.append("queue_notice")
+    if building:
+        submits.append("start_fetching")
     memory_option = plan.profile.directives.get("mem")
     replaced = " ".join(step.name for step in plan.steps if render.replaces_workers(step))
     settings = [
@@ -82,7 +91,7 @@ def render_driver(plan: Plan, commands: Commands) -> dict[str, str]:
         *helper_settings(plan),
     ]
     table = {"followers": "".join(_followers(plan))} if has_followers else {}
-    return _files(plan, commands, settings, submits) | helpers | table
+    return _files(plan, commands, settings, submits) | helpers | building | builders | table
 
 
 def _followers(plan: Plan) -> Iterator[str]:
@@ -105,14 +114,14 @@ def _unset_rivals(plan: Plan) -> str:
     return f"unset {' '.join(sorted(variables))} # each would beat a directive"
 
 
-def _submit_step(plan: Plan, step: Step, needs: list[str], variable: str) -> list[str]:
+def _submit_step(plan: Plan, step: Step, needs: list[str], variable: str, may_build: bool) -> list[str]:
     """Leaves in `variable` the ids that stand for the step, each after a colon."""
     file, has_gate = f"{plan.stem(step)}.sbatch", render.has_gate(plan, step)
     lines = [f"{variable}= tried=" if has_gate else f"{variable}="]
     for batch in plan.batches(step):
         # Split arrays share a throttle by taking turns.
         waits = [*needs, "afterany:$id"] if batch.start and render.throttle_of(step) else needs
-        arguments = [f'--dependency="{",".join(waits)}" --kill-on-invalid-dep=yes'] if waits else []
+        arguments = _dependency(",".join(waits), may_build)
         arguments += ["--hold"] if plan.is_held else []
         if batch.start:
             arguments += [f"--array={render.array_of(step, batch)}", f'"$run/{file}"', str(batch.start)]
@@ -128,6 +137,13 @@ def _submit_step(plan: Plan, step: Step, needs: list[str], variable: str) -> lis
     if has_gate and not render.must_be_judged(plan, step):
         lines.append(f'spare_gate {packed_group(plan.id, step.name)} "$id" || :')
     return lines
+
+
+def _dependency(waits: str, may_build: bool) -> list[str]:
+    """Whether there is a build is known only at the submit, which then sets `build` to its job."""
+    if waits:
+        return [f'--dependency="{waits}{"${build:+,afterok:$build}" * may_build}" --kill-on-invalid-dep=yes']
+    return ["${build:+--dependency=afterok:$build --kill-on-invalid-dep=yes}"] if may_build else []
 
 
 def _gate_arguments(plan: Plan, step: Step, file: str) -> str:

@@ -53,7 +53,8 @@ _SEPARATORS = len(_Record.__struct_fields__) - 1  # the name comes last, and may
 _BLANK = {"", "None", "N/A", "(null)", "None assigned", "Unknown"}
 # Before 23.02 the script's arguments follow its path.
 _RUN_FILE = re.compile(
-    r"/slurm/([\w-]+)/(?:job\.sbatch|step-([\w-]+)\.sbatch|(submit\.sh|helper-\d+\.sbatch)|native/[^/]+)(?: [^/]*)?$"
+    r"/slurm/([\w-]+)/(?:job\.sbatch|step-([\w-]+)\.sbatch"
+    r"|(submit\.sh|(?:helper|build)-\d+\.sbatch)|native/[^/]+)(?: [^/]*)?$"
 )
 _CLUSTER_LINES = re.compile(r"\A(?:\s*CLUSTER: .*\n)+")  # what --clusters prints before each one's jobs
 _MEBIBYTES = {"": 2**-20, "K": 2**-10, "M": 1, "G": 2**10, "T": 2**20, "P": 2**30}

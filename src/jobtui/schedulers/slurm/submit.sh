@@ -1,6 +1,6 @@
 # shellcheck shell=sh
 # Submitting a run to Slurm. Small helper jobs run submit.sh again on the cluster: to judge a step, to start
-# a series' next occurrence, and to send the notice. A helper exits with 70 if it could not do its work.
+# a series' next occurrence, to build, and to send the notice. A helper exits with 70 if it could not do its work.
 
 tool() { "$@"; } # a site's wrappers take the tools' place here
 helper_files=''  # ways to ask for a helper job, the most modest first
@@ -128,6 +128,8 @@ obey() {
   [ "$#" = 0 ] || { helper_id=$own_job && jobtui_refresh "$run/cancelled"; }
   case ${1:-} in
     notice) send_notice && exit ;;
+    fetch) fetch_for "$2"; exit ;;
+    build) bash "$run/prepare.sh" build || exit 70; exit 0 ;;
     gate) [ -e "$run/cancelled" ] || { shift && gate "$@"; } ;;
   esac
   [ ! -e "$run/cancelled" ] || exit 0

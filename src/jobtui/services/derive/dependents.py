@@ -73,7 +73,9 @@ def _obstacles(
 
     def is_in_the_way(task: Task) -> bool:
         job = task.job
-        is_excused = task.step in may_fail and not may_be_running(job) and job.cause != "dependency-failed"
+        is_excused = (
+            task.step in may_fail and not may_be_running(job) and job.cause not in ("dependency-failed", "build-failed")
+        )
         return task.number not in settled.get(task.step, ()) and job.state != "completed" and not is_excused
 
     wholly = (task for parent in step.after if parent != step.after_each for task in family.run.tasks(parent))

@@ -20,7 +20,7 @@ from jobtui.model.spec import Checkpoint, Resources, Retry, Schedule, Spec
 from jobtui.model.task_names import TaskNames
 from jobtui.model.text import one_line
 from jobtui.model.units import counted
-from jobtui.policy.diagnose import Diagnosis, Evidence, diagnose, diagnose_helper
+from jobtui.policy.diagnose import Diagnosis, Evidence, diagnose, diagnose_build, diagnose_helper
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.control.actions import Order, whole_groups
 from jobtui.services.status import logs
@@ -80,6 +80,8 @@ def explain(
     if moved := _moved(cluster, group, chosen.job):
         return moved
     whole, group = group, group.submission_of(chosen.job)
+    if group.build and (chosen.step == HELPER or chosen.job.cause in ("building", "build-failed")):
+        return _of_build(cluster, group, group.build)
     retry = group.run.section(Retry, "retry", chosen.step) if group.run else Retry()
     job, evidence, notes = _investigate(cluster, group, chosen, retry, log_ends)
     if chosen.step == HELPER and job.state == "failed":
@@ -102,6 +104,13 @@ def explain(
         + _run_notes(cluster, group, job, chosen.step)
     )
     return replace(diagnosis, details=(*diagnosis.details, *notes))
+
+
+def _of_build(cluster: Cluster, group: Group, build: Job) -> Diagnosis:
+    [log] = logs.tails(cluster, [logs.log_path(cluster, build, group.folder, stderr=False)], LOG_BYTES)
+    in_queue = next((job for job in reversed(group.queued) if job.step == HELPER and job.state != "running"), None)
+    waits_for_node = in_queue and in_queue.cause not in ("start-time", "dependency") and build.state != "failed"
+    return diagnose_build(build, log, diagnose(in_queue, Evidence()) if in_queue and waits_for_node else None)
 
 
 def _of_failed_helper(group: Group, job: Job, evidence: Evidence) -> Diagnosis:

@@ -28,7 +28,7 @@ from jobtui.services.cluster.connection import Cluster
 from jobtui.services.plan import axes
 from jobtui.services.plan.answer_checks import answer_problems
 from jobtui.services.plan.answering import answer
-from jobtui.services.plan.fitting import Fitted, fit, helper_spec, runs_in_place, with_site_defaults
+from jobtui.services.plan.fitting import Fitted, builder_spec, fit, helper_spec, runs_in_place, with_site_defaults
 from jobtui.services.plan.opening import Opened, open_template
 
 
@@ -85,6 +85,7 @@ class Verdict(NamedTuple):
     steps: list[Checked]  # in an order that can run; none where a fault prevents counting
     asks_cluster: bool = False  # an axis is known only once the cluster is asked
     helper: Spec = Spec()
+    builder: Spec = Spec()
 
     @property
     def errors(self) -> list[Problem]:
@@ -208,7 +209,9 @@ def _misplaced_notices(spec: Spec) -> list[Problem]:
 def _packed_and_ordered(verdict: Verdict, spec: Spec, cluster: Cluster) -> Verdict:
     packing = pack([Demand(step.spec, task_count(step.spec.sweep)) for step in verdict.steps], cluster.site)
     steps = {step.name: step._replace(crew=crew) for step, crew in zip(verdict.steps, packing.crews, strict=True)}
+    built = next((step.spec for step in verdict.steps if step.spec.software or step.spec.container.image), None)
     return verdict._replace(
+        builder=builder_spec(built, cluster) if built else Spec(),
         problems=[_within_step(problem, spec, number) for number, problem in packing.problems],
         steps=[steps[name] for name in step_order(spec) or [ONLY_STEP]],
         helper=helper_spec(verdict.steps[0].spec.placement.account, cluster),
@@ -243,7 +246,14 @@ def make_plan(source: Source, verdict: Verdict, profile: Profile, limit: int = M
     guess = "".join(c for c in Path(script).stem if c.isalnum() or c in "-_")[:40]
     name = source.spec.name or source.template.rpartition("/")[2] or guess or "job"
     return Plan(
-        name, profile, source.spec, steps, created=int(time.time()), max_batch=profile.max_batch, helper=verdict.helper
+        name,
+        profile,
+        source.spec,
+        steps,
+        created=int(time.time()),
+        max_batch=profile.max_batch,
+        helper=verdict.helper,
+        builder=verdict.builder,
     )
 
 

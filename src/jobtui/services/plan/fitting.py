@@ -93,10 +93,21 @@ def _as_placed(spec: Spec, placing: Placing, cluster: Cluster) -> Spec:
     return replace(spec, placement=placing.placement)
 
 
-def helper_spec(account: str, cluster: Cluster) -> Spec:
+def builder_spec(step: Spec, cluster: Cluster) -> Spec:
+    """A build has what its step asks for, within bounds, so a user can give it more."""
+    asked = step.resources
+    resources = Resources(
+        cpus=min(asked.cpus or 1, 4),
+        memory=Size(min(max(asked.memory or 0, 4096), 32768)),
+        time=Duration(min(max(asked.time or 0, 3600), 3 * 3600)),
+    )
+    return helper_spec(step.placement.account, cluster, resources)
+
+
+def helper_spec(account: str, cluster: Cluster, resources: Resources = HELPER_RESOURCES) -> Spec:
     """A small job without GPUs, as the site wants one. Of the profile's defaults it takes only those that place it."""
     defaults = merged(cluster.profile.defaults, cluster.profile.cpu_jobs)
-    resources = replace(HELPER_RESOURCES, nodes=defaults.resources.nodes and 1)
+    resources = replace(resources, nodes=defaults.resources.nodes and 1)
     spec = Spec(
         resources=resources, placement=merged(defaults.placement, Placement(account=account)), native=defaults.native
     )

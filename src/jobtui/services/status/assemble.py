@@ -12,10 +12,11 @@ from jobtui.model.group import Group
 from jobtui.model.job import ACTIVE, FINAL, Job
 from jobtui.model.packed import PackedTasks
 from jobtui.model.remark import Remark
-from jobtui.model.run import HELPER, NOTICE, Run, StepRecord, packed_group
+from jobtui.model.run import BUILD, HELPER, NOTICE, Run, StepRecord, packed_group
 from jobtui.model.run_folder import CANCELLED, CLAIMED
 from jobtui.model.spec import Resources
 from jobtui.policy.blocked import with_blocked
+from jobtui.policy.building import behind, build_of
 from jobtui.policy.outcome import Situation, as_remarked, missing, outcome
 from jobtui.policy.packed import packed_outcomes
 
@@ -58,7 +59,10 @@ def as_requested(job: Job, asked: Resources) -> Job:
 
 
 def assemble(witnesses: Witnesses) -> Group:
+    reports_of_build = [job for job in witnesses.records if job.group == BUILD]
     witnesses = _without_notice(witnesses)
+    if reports_of_build:
+        witnesses = replace(witnesses, records=[job for job in witnesses.records if job.group != BUILD])
     helpers = {group for group, (step, _) in witnesses.batches.items() if step == HELPER}
     queued = [
         replace(job, step=HELPER) if job.group in helpers else job for job in witnesses.queue if job.state in ACTIVE
@@ -77,7 +81,8 @@ def assemble(witnesses: Witnesses) -> Group:
     if not witnesses.run.steps:
         unheard = [missing(Job(group, group), situation.is_settled) for group in helpers]
         return _native_run(witnesses, own, steering or unheard, queued)
-    return _composed_run(witnesses, own, steering, queued, situation)
+    build = build_of(reports_of_build, steering, situation)
+    return _composed_run(witnesses, own, steering, queued, situation, build)
 
 
 def _without_notice(witnesses: Witnesses) -> Witnesses:
@@ -135,11 +140,17 @@ def _native_run(witnesses: Witnesses, own: list[Job], steering: list[Job], queue
 
 
 def _composed_run(
-    witnesses: Witnesses, own: list[Job], steering: list[Job], queued: list[Job], situation: Situation
+    witnesses: Witnesses,
+    own: list[Job],
+    steering: list[Job],
+    queued: list[Job],
+    situation: Situation,
+    build: Job | None,
 ) -> Group:
     run = witnesses.run
     has_failed_task = any(job.state in ("failed", "cancelled") for job in own)
     failed_helper = None if situation.was_cancelled else _failed_helper(steering, has_failed_task)
+    failed_helper = build if build and build.state == "failed" else failed_helper
     has_failure = has_failed_task or failed_helper is not None
     steps = {
         step.name: [_unheard_of(step, witnesses, situation, has_failure)] * (step.workers or step.count)
@@ -153,6 +164,8 @@ def _composed_run(
             steps[step.name] = [_with_part(job, step.parts) for job in steps[step.name]]
     if not situation.was_cancelled:
         _mark_blocked(witnesses, steps, queued)
+    if build:
+        steps = {name: [behind(build, job) for job in jobs] for name, jobs in steps.items()}
     if not run.is_series and failed_helper and all(job.state == "completed" for jobs in steps.values() for job in jobs):
         failed_helper = None  # it had nothing left to do
     return Group(
@@ -163,6 +176,7 @@ def _composed_run(
         witnesses.folder,
         earlier_failures=earlier_failures if run.is_series and not situation.was_cancelled else 0,
         failed_helper=failed_helper,
+        build=build,
     )
 
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from jobtui.model.group import Group
 from jobtui.model.job import ACTIVE, Job
+from jobtui.model.run import BUILD
 from jobtui.model.run_folder import LOGS
 from jobtui.policy.outcome import filled, is_earlier, is_same_job
 from jobtui.services.cluster.connection import Cluster
@@ -25,6 +26,8 @@ SANDBOX_PAUSES = (2.0, 60.0)  # between looks at a log that is still on its node
 def log_path(cluster: Cluster, job: Job, folder: str, stderr: bool) -> str:
     """Empty where the job keeps no such log. `folder` is that of its run, for a job that names none."""
     folder = cluster.runs.folder(job.run) if job.run else folder
+    if job.cause in ("building", "build-failed"):  # until a task can start, this is the log that tells
+        return f"{folder}/{LOGS}/{BUILD}.{'err' if stderr else 'out'}"
     if folder and job.id and not (job.stdout or job.stderr):
         return f"{folder}/{LOGS}/{job.id.removesuffix(job.suffix)}.{'err' if stderr else 'out'}"
     return job.id and cluster.scheduler.log_path(job, stderr, job.owner or cluster.transport.login.user)

@@ -31,6 +31,8 @@ from jobtui.services.code.run_code import Upload, uploads_in
 from jobtui.services.code.uploads import SHARED_COPY
 from jobtui.services.plan.answer_checks import as_submitted
 from jobtui.services.plan.compose import Source
+from jobtui.services.software.needs import with_needs
+from jobtui.services.software.trees import ClusterTree, Tree, UploadTree
 from jobtui.services.submit.errors import before_submitting
 from jobtui.services.submit.run_place import place_run
 from jobtui.services.submit.submission import Lineage, Submission
@@ -74,6 +76,7 @@ class _Binding:
             max_batch=plan.max_batch or self._batch_limit(steps),
             has_old_copy=bool(self.heritage and self.heritage.old_copy),
         )
+        self.plan = before_submitting(lambda: with_needs(self.plan, cluster, self._code_tree))
         # A file that is submitted as it is has no runtime to give it a folder, so it runs in a copy.
         self._needs_copy = not plan.steps or any(names_files_natively(step.spec) for step in plan.steps)
         self.start = self._start_folder(cluster.absolute(plan.spec.workdir, base), base)
@@ -93,6 +96,12 @@ class _Binding:
             lineage=self.lineage,
             notes=tuple(self.notes),
         )
+
+    def _code_tree(self, copy: str) -> Tree:
+        if not (self.giver and self._has_same_code):
+            return UploadTree(self.uploads, copy)
+        kept_in = self.giver.code.kept_in if self.giver.code else self.giver.id
+        return ClusterTree(self.cluster.transport, f"{self.cluster.runs.folder(kept_in)}/{CODE}/{copy}")
 
     def _record(self, source: Source) -> Run:
         plan, answered = self.plan, as_submitted(source.answered, source.spec)
