@@ -32,6 +32,7 @@ SUBMIT_OUTPUT = "output"
 # Marks: files that tell by being there.
 CANCELLED = "cancelled"
 ACCOUNTED = "accounted"  # the scheduler's history has told of every job of a native file
+HAS_SECRETS = "has-secrets"  # their files have yet to be deleted
 FETCHED = "fetched"
 CLEANED = "cleaned"
 MOVING, MOVED = "moving", "moved"

@@ -20,6 +20,7 @@ from jobtui.schedulers import following, rows, runtime, strict
 from jobtui.schedulers.building import software_link
 from jobtui.schedulers.launch import container_line, ranks_per_node
 from jobtui.schedulers.placeholders import as_word, in_shell_text, variables_for
+from jobtui.schedulers.runtime import secrets
 from jobtui.schedulers.shell import function, or_exit, paragraphs, text_setting
 
 DEFAULT_SHELL = "/bin/bash"
@@ -102,6 +103,7 @@ class JobScript:
             self.calls_container,
             self.setting.needs_runtime,
             self.setting.relayed_signals,
+            secrets.file_of(self.step),
             spec.cleanup,
             spec.software,
             spec.files.data,
@@ -307,7 +309,8 @@ class JobScript:
         return "\n".join(part.strip("\n") for part in parts if part)
 
     def _exports(self) -> list[str]:
-        return [f"export {name}={self._word(value)}" for name, value in self.spec.env.items()]
+        exports = [f"export {name}={self._word(value)}" for name, value in secrets.open_env(self.step).items()]
+        return [*exports, secrets.loading(self.step)]
 
     def _enter_workdir(self) -> str:
         inside = self.step.inside_upload

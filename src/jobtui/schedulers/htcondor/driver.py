@@ -15,7 +15,7 @@ from jobtui.schedulers.htcondor.dag import dag_files
 from jobtui.schedulers.htcondor.program import is_parallel
 from jobtui.schedulers.htcondor.render import SubmitFile
 from jobtui.schedulers.htcondor.site import HELPER_ENVIRONMENT, helper_attributes
-from jobtui.schedulers.runtime.notice import helper_settings
+from jobtui.schedulers.runtime.notice import has_notice, helper_settings
 from jobtui.schedulers.shell import paragraphs
 
 NEVER = 2**32
@@ -130,7 +130,7 @@ def helper_files(plan: Plan) -> dict[str, str]:
         first = schedule.not_before.epoch() if schedule.not_before else plan.created
         last = schedule.not_after.epoch() if schedule.not_after else NEVER
         files["repeat.sub"] = _helper_file(plan, "repeat", f"{first} {schedule.every:d} {last}", shown_as="next")
-    if plan.notify.tells_of_end:
+    if has_notice(plan):
         files["notice.sub"] = _helper_file(plan, "notice", "", shown_as="notice")
     return files
 

@@ -12,7 +12,7 @@ from jobtui.model.run_folder import CANCEL_MARKS
 from jobtui.model.spec import Spec
 from jobtui.schedulers import rows
 from jobtui.schedulers.launch import MPI_LAUNCHERS, mpirun, ranks_per_node
-from jobtui.schedulers.runtime import node_runtime
+from jobtui.schedulers.runtime import node_runtime, secrets
 from jobtui.schedulers.script import JobScript, Setting
 
 PACKED_LOGS = "jobtui-logs"  # in a worker's sandbox, as in sandbox.sh
@@ -59,7 +59,8 @@ class Program:
         native = set(map(str.lower, spec.native.htcondor))
         self.lists_outputs = self.in_sandbox and "transfer_output_files" in native
         # HTCondor's own containers cannot mount the run's folder.
-        needs_run_folder = bool(plan.reads_outputs(step) or step.crew or spec.files.data) and not self.in_sandbox
+        reads_run_folder = plan.reads_outputs(step) or step.crew or spec.files.data or secrets.file_of(step)
+        needs_run_folder = bool(reads_run_folder) and not self.in_sandbox
         self.in_container = suits_container_universe(spec, plan.profile) and not needs_run_folder
         self.is_bundled = self.in_container and not self.in_sandbox
         self.enters_workdir = bool(step.crew) and not self.in_sandbox  # each of a worker's tasks may have its own

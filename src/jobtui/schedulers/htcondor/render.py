@@ -19,6 +19,7 @@ from jobtui.schedulers.htcondor import expressions, site
 from jobtui.schedulers.htcondor.client import literal, quoted
 from jobtui.schedulers.htcondor.gpus import gpu_conditions
 from jobtui.schedulers.htcondor.program import HOME, SANDBOX_USAGE, TOP, Program, is_parallel, parcels_of
+from jobtui.schedulers.runtime import secrets
 
 Settings = dict[str, object]
 
@@ -295,6 +296,8 @@ class SubmitFile:
         names = [program.name] if program.in_container else []
         if not program.script.is_plain:
             names.append(runtime.NODE_FILE)
+        if private := secrets.file_of(self.step):
+            names.append(private)
         if program.script.table:
             numbers = map(str, range(program.tables)) if self.step.crew else [self._table_number]
             names += [f"{program.script.table}.{number}" for number in numbers]

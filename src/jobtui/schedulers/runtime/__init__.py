@@ -13,7 +13,7 @@ FRESH = "../../transport/fresh.sh"
 FOLDER_PARTS = (FRESH, "files.sh", "given.sh", "folder.sh", "spare.sh")
 TASK_PARTS = (
     "strict.sh", "task.sh", *FOLDER_PARTS, "results.sh", "memory.sh", "processes.sh", "ranks.sh", "checkpoint.sh",
-    "following.sh", "worker.sh", "usage.sh", "gpus.sh", "shelf.sh", "moving.sh", "prepared.sh",
+    "following.sh", "worker.sh", "usage.sh", "gpus.sh", "secrets.sh", "shelf.sh", "moving.sh", "prepared.sh",
 )  # fmt: skip
 BEGINS, ENDS = "# jobtui's runtime begins here.\n", "# jobtui's runtime ends here.\n"  # where it is inside a script
 
@@ -38,7 +38,7 @@ def node_runtime(*own_parts: str) -> str:
 
 def submit_runtime(*own_parts: str) -> str:
     """What submitting a run needs, and its helpers."""
-    return shell_file(*(f"runtime/{part}" for part in (FRESH, "outcome.sh", "notice.sh")), *own_parts)
+    return shell_file(*(f"runtime/{part}" for part in (FRESH, "outcome.sh", "secrets.sh", "notice.sh")), *own_parts)
 
 
 def folder_functions(run_folder: str, *own_parts: str) -> str:

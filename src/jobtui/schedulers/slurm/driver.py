@@ -10,7 +10,7 @@ from jobtui.model.run import ONLY_STEP, packed_group
 from jobtui.schedulers import following, runtime
 from jobtui.schedulers.building import build_files
 from jobtui.schedulers.commands import Commands
-from jobtui.schedulers.runtime.notice import helper_settings
+from jobtui.schedulers.runtime.notice import has_notice, helper_settings
 from jobtui.schedulers.shell import paragraphs
 from jobtui.schedulers.slurm import render
 from jobtui.schedulers.slurm.helpers import build_scripts, helper_scripts
@@ -76,7 +76,7 @@ def render_driver(plan: Plan, commands: Commands) -> dict[str, str]:
         first = schedule.not_before.epoch() if schedule.not_before else plan.created
         last = schedule.not_after.epoch() if schedule.not_after else NEVER
         submits.append(f"queue_next {first} {schedule.every:d} {last}")
-    if plan.notify.tells_of_end:
+    if has_notice(plan):
         submits.append("queue_notice")
     if building:
         submits.append("start_fetching")
