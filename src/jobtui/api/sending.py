@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 def tell(proposal: Proposal, say: Say) -> None:
     if upload := proposal.submission.upload:
         say(f"uploading {upload.summary()}")
+    for data in proposal.submission.data:
+        say(f"data: {data}")
     for line in [*proposal.details, *map(problem_line, proposal.problems)]:
         say(line)
 

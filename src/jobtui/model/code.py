@@ -29,6 +29,7 @@ class Uploaded(Struct, frozen=True, omit_defaults=True):
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     gitignore: bool | None = None
+    data: tuple[str, ...] = ()  # which is sent apart
 
     @classmethod
     def of(cls, files: Files) -> Uploaded:

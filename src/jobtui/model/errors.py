@@ -10,7 +10,7 @@ from typing import Literal
 from msgspec import Struct
 
 # For the problems that some code must tell from the others. No code looks at a message.
-ProblemCode = Literal["", "no-command", "no-answer"]
+ProblemCode = Literal["no-data", "", "no-command", "no-answer"]
 
 
 class Problem(Struct, frozen=True, omit_defaults=True):

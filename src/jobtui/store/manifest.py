@@ -7,12 +7,14 @@ import json
 import os
 import stat
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from typing import NamedTuple
 
 from jobtui.model.errors import InputError
 from jobtui.store.folders import state_folder, write_private
+from jobtui.transport.files import Progress
 
 FOLDER, LINK = "d", "l"  # in place of a mode
 _AT_REST = 2 * 10**9  # nanoseconds; a file that changed more lately could change again and keep its time
@@ -56,8 +58,9 @@ def decode(lines: Iterable[str]) -> Manifest:
 class Listing:
     """Files on this machine as they were at one moment."""
 
-    def __init__(self, files: Mapping[str, str]) -> None:
-        """`files` gives each one's path here."""
+    def __init__(self, files: Mapping[str, str], cache: str) -> None:
+        """`files` gives each one's path here. Their digests are remembered under the name `cache`."""
+        self._cache = state_folder() / "digests" / f"{cache}.json"
         self._files, self._made = files, time.time_ns()
         with _uploading():
             self._statuses = {name: os.lstat(path) for name, path in files.items()}
@@ -74,32 +77,59 @@ class Listing:
         with _uploading():
             return not stat.S_ISDIR(before.st_mode) and _signature(before) != _signature(os.lstat(self._files[name]))
 
-    def manifest(self, project: str) -> Manifest:
-        """It reads only the files that have changed since the project's last manifest."""
-        cache = state_folder() / "digests" / f"{project}.json"
-        known: dict[str, str] = {}  # a file's signature -> its digest
+    @cached_property
+    def _known(self) -> dict[str, str]:
+        """The digest for each signature of a file."""
         with suppress(OSError, ValueError, TypeError):
-            known = dict(json.loads(cache.read_bytes()))
-        with _uploading():
-            manifest = {name: self._entry(name, known) for name in self._files}
-        at_rest = {
-            _signature(status): manifest[name].digest
-            for name, status in self._statuses.items()
-            if stat.S_ISREG(status.st_mode) and status.st_ctime_ns < self._made - _AT_REST
-        }
-        if at_rest != known:
-            with suppress(InputError):  # they are then read again next time
-                write_private(cache, json.dumps(at_rest))
-        return manifest
+            return dict(json.loads(self._cache.read_bytes()))
+        return {}
 
-    def _entry(self, name: str, known: Mapping[str, str]) -> Entry:
-        path, status = self._files[name], self._statuses[name]
+    @cached_property
+    def _signatures(self) -> dict[str, str]:
+        return {name: _signature(status) for name, status in self._statuses.items() if stat.S_ISREG(status.st_mode)}
+
+    def is_known(self) -> bool:
+        """Whether the manifest can be made without reading a file."""
+        return all(signature in self._known for signature in self._signatures.values())
+
+    def manifest(self, progress: Progress | None = None) -> Manifest:
+        """It reads only the files that have changed since the last manifest, also if that was interrupted."""
+        known = self._known
+        digests = {name: known[signature] for name, signature in self._signatures.items() if signature in known}
+        unread = [name for name in self._signatures if name not in digests]
+        done, total = 0, sum(self._statuses[name].st_size for name in unread)
+
+        def advance(size: int) -> None:
+            nonlocal done
+            if progress:
+                progress(done := done + size, total)
+
+        with _uploading():
+            try:
+                for name in unread:
+                    digests[name] = _read_digest(self._files[name], advance)
+            finally:
+                at_rest = (name for name in digests if self._statuses[name].st_ctime_ns < self._made - _AT_REST)
+                self._remember({self._signatures[name]: digests[name] for name in at_rest})
+            return {name: self._entry(name, digests) for name in self._files}
+
+    def forget(self, name: str) -> None:
+        """Its digest has proved wrong."""
+        self._remember({key: digest for key, digest in self._known.items() if key != self._signatures.get(name)})
+
+    def _remember(self, digests: dict[str, str]) -> None:
+        if digests != self._known:
+            self._known = digests
+            with suppress(InputError):  # they are then read again next time
+                write_private(self._cache, json.dumps(digests))
+
+    def _entry(self, name: str, digests: Mapping[str, str]) -> Entry:
+        status = self._statuses[name]
         if stat.S_ISDIR(status.st_mode):
             return Entry("-", FOLDER, 0)
         if stat.S_ISLNK(status.st_mode):
-            return Entry(short_digest(os.fsencode(os.readlink(path))), LINK, 0)
-        digest = known.get(_signature(status)) or _read_digest(path)
-        return Entry(digest, f"{status.st_mode & 0o777:o}", status.st_size, status.st_mtime_ns)
+            return Entry(short_digest(os.fsencode(os.readlink(self._files[name]))), LINK, 0)
+        return Entry(digests[name], f"{status.st_mode & 0o777:o}", status.st_size, status.st_mtime_ns)
 
 
 @contextmanager
@@ -115,9 +145,10 @@ def _signature(status: os.stat_result) -> str:
     return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
-def _read_digest(path: str) -> str:
+def _read_digest(path: str, advance: Callable[[int], None]) -> str:
     digest = hashlib.sha256()
     with open(path, "rb", buffering=0) as file:
         while chunk := file.read(_CHUNK):
             digest.update(chunk)
+            advance(len(chunk))
     return digest.hexdigest()[:24]

@@ -6,7 +6,9 @@ import os
 import posixpath
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from jobtui.model.errors import ClusterError, InputError
 from jobtui.transport.base import Transport
@@ -16,13 +18,41 @@ CHUNK = 256 * 1024
 Progress = Callable[[int, int], None]  # bytes done, bytes in all
 
 
+@dataclass(frozen=True)
+class Phases:
+    """A Progress that can also tell what is going on."""
+
+    show: Callable[[str, int, int], None]
+    title: str
+
+    def __call__(self, done: int, total: int) -> None:
+        self.show(self.title, done, total)
+
+
+def as_phase(progress: Progress | None, title: str) -> Progress | None:
+    """None for a plain Progress, which would take any bytes for uploaded ones."""
+    return Phases(progress.show, title) if isinstance(progress, Phases) else None
+
+
+class Link(NamedTuple):
+    target: str
+
+
+class Streamed(NamedTuple):
+    """A file whose bytes are read when its turn comes."""
+
+    size: int
+    mode: int
+    read: Callable[[], Iterable[bytes]]
+
+
 class Secret(str):
     """A text whose file only its owner may read."""
 
 
 # An entry of a new folder: a text, private bytes, a copy of a file here, an empty folder (None), or a text that is
 # made when its turn comes.
-Source = str | bytes | Path | None | Callable[[], str]
+Source = str | bytes | Path | Link | Streamed | None | Callable[[], str]
 
 
 class CreationFailed(ClusterError):
@@ -67,12 +97,12 @@ pulse=$!
 {finish}
 ) && {{ [ -d {target} ] || mv "$new" {target}; }}
 status=$?; kill -9 $pulse; exit $status"""
-    result = transport.run(script, _archive({**entries, ".whole": ""}, progress))
+    result = transport.run(script, archive({**entries, ".whole": ""}, progress))
     if result.status:
         raise CreationFailed(result.stderr.strip()[-2000:] or f"exit status {result.status}", result.status)
 
 
-def _archive(entries: Mapping[str, Source], progress: Progress | None) -> Iterator[bytes]:
+def archive(entries: Mapping[str, Source], progress: Progress | None = None) -> Iterator[bytes]:
     """A tar stream, made as it is sent so that a large project takes little memory."""
     import tarfile
     import time
@@ -91,6 +121,10 @@ def _archive(entries: Mapping[str, Source], progress: Progress | None) -> Iterat
                 member.mode = 0o600 if isinstance(source, Secret) else 0o755 if source.startswith("#!") else 0o644
             elif isinstance(source, bytes):
                 content, member.size, member.mode = [source], len(source), 0o600
+            elif isinstance(source, Streamed):
+                content, member.size, member.mode = source.read(), source.size, source.mode
+            elif isinstance(source, Link):
+                member.type, member.linkname = tarfile.SYMTYPE, source.target
             elif source and source.is_symlink():
                 member.type, member.linkname = tarfile.SYMTYPE, os.readlink(source)
             elif source is None or source.is_dir():

@@ -43,7 +43,7 @@ def read_manifest(cluster: Cluster, run_id: str) -> Manifest:
     return manifest.decode(cluster.runs.read(run_id, LIST_FILE).decode(errors="replace").splitlines())
 
 
-def _nul_ended(paths: Iterable[str]) -> bytes:
+def nul_ended(paths: Iterable[str]) -> bytes:
     return b"".join(os.fsencode(path) + b"\0" for path in paths)
 
 
@@ -86,7 +86,7 @@ class Delivery:
         if self._base:
             stale = {path: entry for path, entry in self._base_files.items() if self._wanted.get(path) != entry}
             gone = (path for path in stale if path not in self._touched)
-            entries |= {".stale": _nul_ended(gone), ".stale.list": f"-\n{manifest.encode(stale)}"}
+            entries |= {".stale": nul_ended(gone), ".stale.list": f"-\n{manifest.encode(stale)}"}
         entries[LIST_FILE] = self._list_as_sent
         return entries
 

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from jobtui.model.code import Code, Uploaded
 from jobtui.model.errors import Problem
@@ -27,8 +28,9 @@ NAMES_SHOWN = 3
 
 
 def uploads_of(files: Mapping[str, Files]) -> dict[str, Uploaded]:
-    """By step, for those that upload anything."""
-    return {step: Uploaded.of(each) for step, each in files.items() if each.upload}
+    """By step, for those that upload anything. The steps share a copy, so no step's data is in any upload."""
+    data = tuple(dict.fromkeys(source for each in files.values() for source in each.data))
+    return {step: replace(Uploaded.of(each), data=data) for step, each in files.items() if each.upload}
 
 
 def project_key(uploads: Mapping[str, Uploaded], origin: Path) -> str:
@@ -53,12 +55,12 @@ class Snapshot:
     def __init__(self, uploads: Mapping[str, Uploaded], origin: Path) -> None:
         self.uploads, self.origin, self.key = dict(uploads), origin, project_key(uploads, origin)
         self.copies = Copies(uploads, origin)
-        self._listing = manifest.Listing(self.copies.files)
+        self._listing = manifest.Listing(self.copies.files, self.key)
         self.sizes = self._listing.sizes()
 
     @cached_property
     def manifest(self) -> manifest.Manifest:
-        return self._listing.manifest(self.key)
+        return self._listing.manifest()
 
     @cached_property
     def provenance(self) -> provenance.Provenance | None:
@@ -74,7 +76,7 @@ class Snapshot:
     def look_again(self) -> None:
         """At the same files."""
         if self.written_to(self.sizes):
-            self._listing = manifest.Listing(self.copies.files)
+            self._listing = manifest.Listing(self.copies.files, self.key)
             self.sizes = self._listing.sizes()
             for outdated in ("manifest", "provenance"):
                 vars(self).pop(outdated, None)
@@ -104,7 +106,7 @@ class Snapshot:
             yield f"{some(secret)} may hold a secret; files.exclude leaves that out"
         if huge := sorted(((size, path) for path, size in self.sizes.items() if size >= HUGE), reverse=True):
             sizes = [f"{shown_name(path)} ({byte_size(size)})" for size, path in huge]
-            yield f"each run gets its own copy of {some(sizes)}; keep large data on the cluster, in files.inputs"
+            yield f"each run gets its own copy of {some(sizes)}; files.data sends large data only once"
         if sum(size for size in self.sizes.values() if size >= LARGE) > HUGE:
             yield "the tasks of a sweep share its largest files, read-only; to write over one, name it in files.outputs"
         if pointers := [shown_name(path) for path, size in self.sizes.items() if self._is_lfs_pointer(path, size)]:

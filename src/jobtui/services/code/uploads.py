@@ -43,6 +43,11 @@ def top_of(choice: Uploaded, origin: Path) -> Path:
     return (origin / os.path.expanduser(choice.upload)).resolve()
 
 
+def _ways_to(path: Path) -> tuple[str, str]:
+    """It may be a link, and then both that and its target are meant."""
+    return os.path.join(os.path.realpath(path.parent), path.name), os.path.realpath(path)
+
+
 class Project:
     """The files that one upload takes. Links are copied as links."""
 
@@ -55,6 +60,7 @@ class Project:
         self._fetched: set[str] = set()
         self._is_left_out = matcher([*choice.exclude, *set(ALWAYS_LEFT_OUT).difference(choice.include)])
         self._is_included = matcher(choice.include)
+        self._data = {path for source in choice.data for path in _ways_to(origin / os.path.expanduser(source))}
         if self.top.is_file():
             self.files[os.path.basename(choice.upload)] = str(self.top)
         else:
@@ -67,7 +73,8 @@ class Project:
         parts = path.split("/")
         on_the_way = ["/".join(parts[: length + 1]) for length in range(len(parts))]
         is_included = not self.choice.include or any(map(self._is_included, on_the_way))
-        return is_included and not any(map(self._is_left_out, on_the_way))
+        is_data = any(str(self.top / each) in self._data for each in on_the_way)
+        return is_included and not is_data and not any(map(self._is_left_out, on_the_way))
 
     def _take_folder(self, folder: str, prefix: str, is_included: bool) -> None:
         try:
@@ -114,7 +121,7 @@ class Project:
             self.ignored.append(path)
 
     def _is_wanted(self, entry: os.DirEntry[str], path: str, is_included: bool) -> bool:
-        if entry.name.startswith(fetched.STAGING) or self._is_left_out(path):
+        if entry.name.startswith(fetched.STAGING) or self._is_left_out(path) or entry.path in self._data:
             return False
         if self.choice.gitignore and path in self._ignored_by_git:
             return False

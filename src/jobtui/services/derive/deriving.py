@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from jobtui.model.code import Uploaded
 from jobtui.model.errors import InputError, Problem
+from jobtui.model.profile import Profile
 from jobtui.model.run import ONLY_STEP, Run
 from jobtui.model.sheet import leading_step, sheets_in, written_sweep
 from jobtui.model.spec import Files, Spec
@@ -20,11 +21,13 @@ from jobtui.services.cluster.connection import Cluster
 from jobtui.services.code import rerun_code
 from jobtui.services.code.rerun_code import RerunCode
 from jobtui.services.code.snapshot import uploads_of
+from jobtui.services.data.run_data import sources_in
 from jobtui.services.derive.changes import changes_upload, refuse_fixed, split_step
 from jobtui.services.derive.derivation import Derivation
 from jobtui.services.derive.family import Family
 from jobtui.services.derive.inheritance import heritage_of
 from jobtui.services.derive.kept_code import copy_of_code
+from jobtui.services.derive.kept_data import data_for
 from jobtui.services.derive.recorded import resolved_step
 from jobtui.services.derive.settings import code_giver, settings_for, waits_for
 from jobtui.services.plan import compose
@@ -45,11 +48,12 @@ def derive(family: Family, wanted: Derivation) -> Proposal:
     tasks = {step: _some_of(wanted.tables[step], wanted.tasks[step]) for step in wanted.tables if step in wanted.tasks}
     whole = settings_for(family, wanted, notes)
     spec, giver = _with_tasks(whole, first, tasks), code_giver(family, wanted, notes)
-    uploads = _uploads(giver, whole)
+    uploads = _uploads(giver, whole, cluster.profile)
     source = compose.Source(
         _without_upload(spec), Path(first.origin), has_upload=giver.has_upload or bool(uploads), tasks=tasks
     )
     verdict = compose.check(source, cluster)
+    verdict = verdict._replace(problems=[each for each in verdict.problems if each.code != "no-data"])  # see data_for
     if verdict.errors:
         raise InputError(*(_by_step_name(problem, spec) for problem in verdict.errors))
     if wanted.tables != family.tables:
@@ -77,9 +81,11 @@ def derive(family: Family, wanted: Derivation) -> Proposal:
             f"the tasks of {first.id} shared one working copy, as they did up to release 0.2.0, so a row's old files "
             "cannot be taken out of it; edit it as a new job"
         )
-    submission = bind(cluster, plan, source, lineage, code.upload)
+    kept = data_for(family, wanted, plan)
+    submission = bind(cluster, plan, source, lineage, code.upload).with_data(kept.data)
     notes += [Problem("code", code.warning, "warning")] if code.warning else []
-    return Proposal(submission, "", with_notes(submission, notes), code_change=code.change)
+    change = "; ".join(filter(None, [code.change, kept.change]))
+    return Proposal(submission, "", with_notes(submission, [*notes, *kept.problems]), code_change=change)
 
 
 def send(submission: Submission, progress: Progress | None = None) -> str:
@@ -131,10 +137,11 @@ def _tables_of(run: Run) -> set[str]:
     return {os.path.realpath(sheet.table_path(run.origin)) for sheet in sheets if sheet.axis.table}
 
 
-def _uploads(run: Run, spec: Spec) -> dict[str, Uploaded]:
+def _uploads(run: Run, spec: Spec, profile: Profile) -> dict[str, Uploaded]:
     """Also those of the steps that do not run again, since the steps share a copy."""
     own = uploads_of({step.name if spec.steps else ONLY_STEP: step.files for step in spec.resolved_steps()})
-    return (run.code.uploads if run.code else {}) | own
+    data = tuple(sources_in(with_site_defaults(step, profile) for step in spec.resolved_steps()))
+    return {step: replace(each, data=data) for step, each in ((run.code.uploads if run.code else {}) | own).items()}
 
 
 def _with_tasks(spec: Spec, run: Run, tasks: Mapping[str, Tasks]) -> Spec:
@@ -155,7 +162,7 @@ def _spelled_out(table: Tasks) -> dict[str, Axis]:
 
 def _without_upload(spec: Spec) -> Spec:
     """For the check: the same code can run again although this machine does not have it."""
-    files = Files(inputs=spec.files.inputs, outputs=spec.files.outputs)
+    files = Files(data=spec.files.data, inputs=spec.files.inputs, outputs=spec.files.outputs)
     return replace(spec, files=files, steps=tuple(map(_without_upload, spec.steps)))
 
 

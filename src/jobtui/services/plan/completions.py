@@ -70,6 +70,8 @@ def wanted(field: str, line: str, origin: Path, upload: str) -> Wanted | None:
         return _in_shell_text(line[-1000:])
     if field == "files.upload":
         return _path("here", line, str(origin)) if line else None
+    if field == "files.data":
+        return _path("here", last, str(origin)) if (last := line.rpartition(",")[2].lstrip()) else None
     path = line.rpartition(",")[2].lstrip() if field in _PATH_LISTS else line
     if field not in (*_PATH_FIELDS, *_PATH_LISTS) or not path or re.search("[:{]", path):
         return None

@@ -77,9 +77,12 @@ def _absolute(folder: Path) -> str:
 
 
 def relative_local_paths(spec: Spec, profile: Profile) -> list[str]:
-    """The uploads and tables that mean something else in another folder of this machine."""
+    """The uploads, data and tables that mean something else in another folder of this machine."""
     spec = merged(profile.defaults, spec)
-    paths = [*(step.files.upload for step in spec.resolved_steps()), *spec.tables()]
+    paths = [
+        *(path for step in spec.resolved_steps() for path in (step.files.upload, *step.files.data)),
+        *spec.tables(),
+    ]
     return [path for path in dict.fromkeys(paths) if path and not path.startswith(("/", "~"))]
 
 

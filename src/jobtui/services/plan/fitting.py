@@ -26,6 +26,7 @@ from jobtui.policy.spec import step_problems
 from jobtui.schedulers.values_as_code import values_read_as_code
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.plan import axes
+from jobtui.services.plan.data_checks import data_problems
 
 HELPER_RESOURCES = Resources(memory=Size(200), time=Duration(600))
 SHORT_TIME = 3600  # a site's default below this surprises people
@@ -60,6 +61,7 @@ def fit(
     problems = [*_profile_problems(own, spec, cluster), *_overruled(own, spec, cluster)]
     if spec.files.upload and not os.path.exists(origin / os.path.expanduser(spec.files.upload)):
         problems.append(Problem("files.upload", f"{spec.files.upload} does not exist on this machine"))
+    problems += data_problems(spec.files, origin)
     try:
         spec = axes.with_rows(spec, origin, fetch, problems)
     except InputError as error:

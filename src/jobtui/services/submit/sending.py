@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 import shlex
 from contextlib import suppress
+from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
@@ -21,13 +22,14 @@ from jobtui.schedulers.runtime.notice import URL_FILE, url_file
 from jobtui.schedulers.shell import function
 from jobtui.services.code.delivery import delivery_functions
 from jobtui.services.code.provenance import Provenance
+from jobtui.services.data.run_data import LACKING, Provision, current_data, sources_in
 from jobtui.services.submit import in_flight
 from jobtui.services.submit.errors import Overtaken, Refused, Uncertain, again, before_submitting
 from jobtui.services.submit.run_place import move_script
 from jobtui.services.submit.submission import Submission
 from jobtui.store import claim, run_homes
 from jobtui.store.runs import record_files
-from jobtui.transport.files import Progress, Secret, create_folder
+from jobtui.transport.files import CreationFailed, Progress, Secret, create_folder
 from jobtui.transport.files import Source as Entry
 
 # The schedulers' own words for a lost answer. A failed commit that gives a reason after it is a refusal.
@@ -35,6 +37,7 @@ _MAY_HAVE_WORKED = re.compile(
     r"Socket timed out|timed out waiting for the scheduler|Zero Bytes|Connection reset|CEDAR|Failed to commit.*\Z"
 )
 MOVE_PATIENCE = 600  # seconds
+CHEAP_TO_REPEAT = 2**20  # bytes of code, which go a second time if the data proves to be lacking
 MOST_WORDS = 20_000  # characters of what a site says
 
 
@@ -53,7 +56,7 @@ def send(submission: Submission, progress: Progress | None = None) -> str:
 
 def _send(submission: Submission, progress: Progress | None) -> str:
     cluster, id = submission.cluster, submission.run.id
-    before_submitting(lambda: _create_folder(submission, progress))
+    before_submitting(lambda: _provide(submission, progress))
     in_flight.note(id, f"{id} may have been submitted. Before submitting again, see: jobtui tasks {id}")
     run_homes.note_submit(id, cluster.profile)
     try:
@@ -71,17 +74,36 @@ def _send(submission: Submission, progress: Progress | None) -> str:
     return words
 
 
-def _create_folder(submission: Submission, progress: Progress | None) -> None:
+def _provide(submission: Submission, progress: Progress | None) -> None:
+    """The data, and the run's folder. Making the folder tells whether the data is there, which saves a round trip."""
+    plan, upload = submission.plan, submission.upload
+    chosen = {each.source for each in submission.data}
+    others = [source for source in sources_in(step.spec for step in plan.steps) if source not in chosen]
+    data = (*submission.data, *current_data(others, Path(submission.run.origin)))
+    provision = Provision(submission.cluster, submission.run.id, data, progress)
+    is_costly_to_repeat = upload and (upload.summary().new_size or 0) > CHEAP_TO_REPEAT
+    if provision.is_new or is_costly_to_repeat:
+        provision.put_on_shelf()
+    try:
+        _create_folder(submission, provision, progress)
+    except CreationFailed as error:
+        if error.status != LACKING:
+            raise
+        provision.put_on_shelf()
+        _create_folder(submission, provision, progress)
+
+
+def _create_folder(submission: Submission, provision: Provision, progress: Progress | None) -> None:
     cluster, run, upload = submission.cluster, submission.run, submission.upload
-    folder = cluster.runs.folder(run.id)
+    folder, own = cluster.runs.folder(run.id), provision.entries()
+    script = provision.script() + submission.preparing
     if upload:
         upload.take_in_edits()
         run = replace(run, code=upload.snapshot.record(run.id))
-        entries = _entries(submission, run, upload.snapshot.provenance)
-        upload.send(cluster, folder, entries, submission.preparing, progress)
+        upload.send(cluster, folder, _entries(submission, run, upload.snapshot.provenance) | own, script, progress)
     else:
-        script = delivery_functions() + submission.preparing if submission.preparing else ":"
-        create_folder(cluster.transport, folder, _entries(submission, run, submission.checkout), progress, script)
+        script = delivery_functions() + script if submission.preparing else script or ":"
+        create_folder(cluster.transport, folder, _entries(submission, run, submission.checkout) | own, progress, script)
     if folder != submission.plan.folder:
         cluster.transport.run(move_script(folder, submission.plan.folder), timeout=MOVE_PATIENCE).checked()
 
@@ -137,9 +159,10 @@ def _after_failure(submission: Submission, words: str) -> None:
 
 
 def _remove_folder(submission: Submission) -> None:
-    folders = [submission.plan.folder, submission.cluster.runs.folder(submission.run.id)]
+    cluster, id = submission.cluster, submission.run.id
+    folders = shlex.join([submission.plan.folder, cluster.runs.folder(id)])
     with suppress(ClusterError):  # a folder that was never submitted is listed nowhere
-        submission.cluster.transport.run(shlex.join(["rm", "-rf", *folders]))
+        cluster.transport.run(f"rm -rf {folders} {shlex.quote(cluster.shelf())}/*/users/{id}")
 
 
 def _in_queue(submission: Submission) -> list[Job]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from jobtui.model.errors import Problem
@@ -13,6 +13,7 @@ from jobtui.services.cluster.connection import Cluster
 from jobtui.services.code.heritage import Heritage
 from jobtui.services.code.provenance import Provenance
 from jobtui.services.code.run_code import Upload
+from jobtui.services.data.run_data import Data, refuse_taken_names
 from jobtui.services.plan.dry_run import dry_run
 
 
@@ -42,10 +43,15 @@ class Submission:
     checkout: Provenance | None = None  # of a folder that the run uses as it is
     lineage: Lineage | None = None
     notes: tuple[Problem, ...] = ()  # what only the cluster could tell
+    data: tuple[Data, ...] = ()  # what has been looked at or chosen of the plan's data; the rest goes as it is then
 
     @property
     def tasks(self) -> int:
         return sum(step.count for step in self.plan.steps)
+
+    def with_data(self, data: tuple[Data, ...]) -> Submission:
+        refuse_taken_names(self.plan, self.upload.snapshot.copies.files if self.upload else {})
+        return replace(self, data=data)
 
     def dry_run(self) -> list[Problem]:
         return dry_run(self.plan, self.cluster, self.cluster.base_folder() if self.run.has_upload else self.start)

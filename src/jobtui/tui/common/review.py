@@ -12,14 +12,15 @@ from textual.binding import Binding
 from textual.containers import Horizontal, VerticalScroll
 from textual.widgets import Button, Static
 
-from jobtui.model.errors import JobtuiError, Problem
+from jobtui.model.errors import InputError, JobtuiError, Problem
 from jobtui.model.text import one_line, printable
 from jobtui.schedulers.runtime import worth_reading
+from jobtui.services.data.shelving import PHASES as DATA_PHASES
 from jobtui.services.feed.poller import Feed
 from jobtui.services.sites.inputs import missing_for
 from jobtui.services.submit.errors import Refused, Uncertain
 from jobtui.services.submit.submission import Proposal
-from jobtui.transport.files import Progress
+from jobtui.transport.files import Phases, Progress
 from jobtui.tui.common.background import background, in_thread, in_turn, toast
 from jobtui.tui.common.dialogs import Dialog
 from jobtui.tui.common.editors import problem_text
@@ -28,6 +29,8 @@ from jobtui.tui.common.page import Navigator
 from jobtui.tui.common.review_facts import LABELS, facts_of
 from jobtui.tui.common.review_start import Start
 from jobtui_widgets.toned import Toned, bar, content, joined
+
+UPLOADING = "Uploading"
 
 
 class Fact(Horizontal):
@@ -85,7 +88,8 @@ class Review(Dialog[bool]):
         )
         self._submission, self._problems, self._feed = submission, proposal.problems, feed
         self._sending = partial(send, proposal)
-        self._is_sending = False
+        self._is_sending = self._is_stopping = False
+        self._phase = ""
         self._reported = 0.0
         self.refusal = ""  # what the site last said against the run
         self._words = Static(id="words")
@@ -186,6 +190,7 @@ class Review(Dialog[bool]):
     def action_back(self) -> None:
         if not self._is_sending:
             super().action_back()
+        self._is_stopping = self._phase in DATA_PHASES
 
     def action_accept(self) -> None:
         if not self._is_sending:
@@ -193,21 +198,28 @@ class Review(Dialog[bool]):
             self.workers.cancel_group(self, "facts")  # or the submit would wait for their turns
             self._send()
 
-    def _show_progress(self, done: int, total: int) -> None:
+    def _show_progress(self, phase: str, done: int, total: int) -> None:
+        self._phase = phase
+        if self._is_stopping and phase in DATA_PHASES:
+            raise InputError(
+                "Not submitted. What has arrived of the data is kept, and the next submit goes on from there."
+            )
         if time.monotonic() - self._reported > 0.1 or done == total:
             self._reported = time.monotonic()
             line = [
-                ("Uploading ", ""),
-                *bar([(done, "good"), (total - done, "faint")], 30),
+                (f"{phase} ", ""),
+                *bar([(done, "good"), (total - done, "faint")], 30 if phase == UPLOADING else 16),
                 (f" {done / 2**20:,.1f} of {total / 2**20:,.1f} MiB", "muted"),
+                ("; esc stops" * (phase in DATA_PHASES), "muted"),
             ]
             self.call_later(self.say, line if done < total else "Submitting…")
 
     @background
     async def _send(self) -> None:
         self.say("Submitting…")
+        self._phase, self._is_stopping = "", False
         try:
-            warnings = await in_turn(self._feed, self._sending, self._show_progress)
+            warnings = await in_turn(self._feed, self._sending, Phases(self._show_progress, UPLOADING))
         except Refused as error:
             self._is_sending = False
             self.call_later(self._show_refusal, "Not submitted", error.words)

@@ -19,6 +19,7 @@ LABELS = (
     "Resources",
     "Command",
     "Files",
+    "Data",
     "Tasks",
     "Such as",
     "Cost",
@@ -39,6 +40,7 @@ def facts_of(proposal: Proposal) -> dict[str, Toned]:
         "Command": _by_step(plan, lambda step: step.spec.command),
         "Setup": _by_step(plan, lambda step: step.spec.setup),
         "Files": _code(submission),
+        "Data": "\n".join(one_line(str(data)) for data in submission.data),
         "Runs in": _by_step(plan, lambda step: _folder(step, is_own=bool(submission.upload))),
         "Cost": _cost(plan),
         "Tasks": joined(
@@ -75,7 +77,8 @@ def _code(submission: Submission) -> Toned:
         return printable(f"the same code as {giver.id}" + (f", {code.git}" if code.git else ""))
     if code:
         return printable(f"commit {code.git}")
-    return [("none are sent from this machine", "muted")] if submission.plan.profile.ssh.host else ""
+    is_far = submission.plan.profile.ssh.host
+    return [("none are sent from this machine", "muted")] if is_far and not submission.data else ""
 
 
 def _by_step(plan: Plan, describe: Callable[[Step], str]) -> str:
