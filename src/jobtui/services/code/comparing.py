@@ -10,14 +10,15 @@ from msgspec.structs import replace
 from jobtui.formats.yamlfile import dump_plain
 from jobtui.model.code import Code
 from jobtui.model.errors import InputError
-from jobtui.model.fields import to_plain
 from jobtui.model.group import Group
 from jobtui.model.run import Run
 from jobtui.services.cluster.connection import Cluster
+from jobtui.services.cluster.withholding import for_record, withheld
 from jobtui.services.code import code_diff, provenance
 from jobtui.services.code.code_diff import FileChange, FilesHere, SentFiles
 from jobtui.services.code.rerun_code import snapshot_now
 from jobtui.services.plan.compose import open_source
+from jobtui.services.plan.own_file import without_own_file
 
 NOW = "now"
 
@@ -72,8 +73,8 @@ def compare(cluster: Cluster, first: Group, second: Group | None = None) -> Comp
         notes += _unrecorded_changes(old, other, files)
     spec: str | None = None
     try:
-        new_spec = dump_plain(other.spec) if other else _spec_now(cluster, old)
-        spec = code_diff.unified(dump_plain(old.spec), new_spec, f"spec of {old.id}", f"spec of {new.name}")
+        new_spec = dump_plain(withheld(other.spec)) if other else _spec_now(cluster, old)
+        spec = code_diff.unified(dump_plain(withheld(old.spec)), new_spec, f"spec of {old.id}", f"spec of {new.name}")
     except InputError as error:
         notes.append(f"the spec is not compared: {error}")
     if spec:
@@ -127,5 +128,5 @@ def _spec_now(cluster: Cluster, run: Run) -> str:
         raise InputError("no file of it is on record")
     if not os.path.isfile(run.spec_file):
         raise InputError(f"{run.spec_file} is not on this machine")
-    spec = open_source(run.spec_file, cluster, answers=run.answers).spec
-    return dump_plain(to_plain(replace(spec, notify=replace(spec.notify, url=""))))
+    source, _ = without_own_file(open_source(run.spec_file, cluster, answers=run.answers), cluster)
+    return dump_plain(for_record(source.spec))

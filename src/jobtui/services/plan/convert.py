@@ -6,11 +6,15 @@ import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from jobtui.model.errors import InputError, Problem
 from jobtui.model.plan import Plan
 from jobtui.model.sweep import PLACEHOLDER
+from jobtui.policy.secret_variables import with_all_secrets_named
 from jobtui.schedulers import THIS_MACHINE
 from jobtui.schedulers.placeholders import as_word, in_shell_text, variables_for
+from jobtui.schedulers.runtime import secrets
 from jobtui.schedulers.runtime.notice import URL_FILE
 from jobtui.schedulers.shell import or_exit
 from jobtui.services.cluster.connection import Cluster
@@ -43,6 +47,10 @@ def _not_included(plan: Plan) -> Iterator[Problem]:
         yield Problem(
             "files.upload", f"these files do not hold {uploads}; submit them from a folder that does", "warning"
         )
+    for step in (step for step in plan.steps if step.spec.secrets):
+        lines = " and ".join(f"{name}='VALUE'" for name in step.spec.secrets)
+        message = f"are left out; put {lines} in a private file {secrets.file_of(step)} beside these, a line each"
+        yield Problem("secrets", message, "warning")
     if plan.notify.url:
         message = f'is secret, so it is left out; put url = "ADDRESS" in a private file {URL_FILE} beside these'
         yield Problem("notify.url", message, "warning")
@@ -61,6 +69,8 @@ def _as_cwl(source: compose.Source, fetch: axes.Fetch | None) -> Exported:
     spec = axes.with_rows(source.spec, source.origin, fetch, passed_over)
     if errors := [problem for problem in step_problems(spec, time.time()) if problem.level == "error"]:
         raise InputError(*(source.document.locate(errors) if source.document else errors))
+    spec = with_all_secrets_named(spec)
+    spec = replace(spec, env={name: value for name, value in spec.env.items() if name not in spec.secrets})
     first = expand(spec.sweep, 1)
     variables = variables_for(first.names)
     setup, command, cleanup = (in_shell_text(text, variables) for text in (spec.setup, spec.command, spec.cleanup))

@@ -19,6 +19,7 @@ from jobtui.model.profile import Profile
 from jobtui.model.spec import Spec
 from jobtui.model.sweep import PLACEHOLDER, names_of
 from jobtui.services.cluster.connection import Cluster
+from jobtui.services.cluster.withholding import secrets_of, withheld
 from jobtui.services.plan import compose
 from jobtui.store import settings
 
@@ -51,6 +52,9 @@ class Draft(Struct, frozen=True):
         """A blank draft takes the folder in which it is first typed into."""
         origin = Path(self.origin) if self.plain else Path()
         return replace(self, plain=edited(Spec, self.plain, changes), origin=_absolute(origin))
+
+    def as_stored(self) -> Draft:
+        return replace(self, plain=withheld(self.plain))
 
     def code_changes(self, path: str, upload: str) -> dict[str, Plain]:
         """What typing into Code changes. Code that is new to the draft goes without what git ignores."""
@@ -100,7 +104,7 @@ class Drafts:
         self.kept = _recall("draft", Draft)
 
     def keep(self, draft: Draft) -> None:
-        if draft != self.kept:
+        if (draft := draft.as_stored()) != self.kept:
             if (found := _recall("draft", Draft)) not in (self.kept, draft):  # another jobtui's
                 self.shelve(found)
             settings.remember("draft", draft)
@@ -111,7 +115,7 @@ class Drafts:
         return _recall("earlier-drafts", list[Shelved])
 
     def shelve(self, draft: Draft) -> None:
-        if draft.plain:
+        if (draft := draft.as_stored()).plain:
             entry = Shelved(
                 draft.plain, draft.origin, draft.template, answered=draft.answered, file=draft.file, left=time.time()
             )
@@ -136,6 +140,7 @@ def assess(draft: Draft, cluster: Cluster) -> Assessment:
     spec, unreadable = read_partly(Spec, draft.plain)
     origin = Path(_absolute(Path(draft.origin)))
     source = compose.Source(spec, origin, template=draft.template, from_run=draft.from_run, answered=draft.answered)
+    source = source._replace(file=draft.file) if secrets_of(draft.plain) else source  # where their values are
     verdict = compose.check(source, cluster)
     problems = unreadable + [each for each in verdict.problems if not _follows_from(each, unreadable)] + _notes(spec)
     plan, files = None, {}

@@ -19,7 +19,6 @@ from jobtui.model.job import ACTIVE, Job
 from jobtui.model.run import HELPER, Run, Turn
 from jobtui.model.run_folder import IDS, JOURNAL, LOGS, OUTPUTS, SUBMIT_OUTPUT, SUBMITTED, UNSENT, USAGE
 from jobtui.schedulers.runtime.notice import URL_FILE, url_file
-from jobtui.schedulers.shell import function
 from jobtui.services.code.delivery import delivery_functions
 from jobtui.services.code.provenance import Provenance
 from jobtui.services.data.run_data import LACKING, Provision, current_data, sources_in
@@ -60,7 +59,7 @@ def _send(submission: Submission, progress: Progress | None) -> str:
     in_flight.note(id, f"{id} may have been submitted. Before submitting again, see: jobtui tasks {id}")
     run_homes.note_submit(id, cluster.profile)
     try:
-        result = again(lambda: cluster.transport.run(_launch(submission)))
+        result = again(lambda: cluster.transport.run(_launch(submission), submission.secrets.stdin()))
     except ClusterError as error:
         raise _uncertain(id, str(error)) from None
     if place := result.text.strip(".\n"):
@@ -130,7 +129,7 @@ def _launch(submission: Submission) -> str:
     if lineage and lineage.turn:
         turn = Turn(submission.run.id, lineage.joins)
         lines.insert(1, claim.take_turn(cluster.runs.folder(lineage.first.id), lineage.turn, turn))
-    return claim.submit_once(folder, function("submit_run", lines))
+    return submission.secrets.submit_once(folder, lines)
 
 
 def _uncertain(id: str, reason: str) -> Uncertain:

@@ -15,6 +15,7 @@ from jobtui.services.code.provenance import Provenance
 from jobtui.services.code.run_code import Upload
 from jobtui.services.data.run_data import Data, refuse_taken_names
 from jobtui.services.plan.dry_run import dry_run
+from jobtui.services.submit.secret_values import NO_SECRETS, Secrets
 
 
 class Lineage(NamedTuple):
@@ -44,6 +45,7 @@ class Submission:
     lineage: Lineage | None = None
     notes: tuple[Problem, ...] = ()  # what only the cluster could tell
     data: tuple[Data, ...] = ()  # what has been looked at or chosen of the plan's data; the rest goes as it is then
+    secrets: Secrets = NO_SECRETS
 
     @property
     def tasks(self) -> int:
