@@ -1,0 +1,1 @@
+from tests.software.mirror import mirror  # noqa: F401
