@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from jobtui.model.fields import Plain
 from jobtui.model.shell_syntax import words_in
+from jobtui.policy.secret_doubts import doubtful_spans, is_doubtful_variable
 from jobtui.policy.secret_looks import Span, spans_by_look
 from jobtui.policy.secret_places import is_like_a_key, is_literal, is_secret_setting, spans_by_place
-from jobtui.policy.secret_variables import is_bare_key
+from jobtui.policy.secret_variables import FROM_THE_SHELL, STAND_IN, is_bare_key
 from jobtui.policy.secrets import without_credentials
 
-GAP = re.compile(r"\bREMOVED\b|/USER\b|\bUSER@")  # what stands where something was taken out of a text
+GAP = re.compile(r"\bREMOVED\b|/USER\b|\bUSER@|^<secret>$")  # what stands where something was taken out
 
 _PERSONAL_NAME = re.compile("email|mail-user|notify_user|x509userproxy|accounting_group_user", re.IGNORECASE)
 _PATH = r"(?<![\w~$./{}-])[\w~$./{}-]"
@@ -35,13 +36,17 @@ def without_secrets(text: str, known: Collection[str] = ()) -> str:
     spans = _secret_spans(text)
     repeated = {*known, *(text[start:end] for start, end in spans if is_like_a_key(text[start:end], 6))}
     spans += [span for secret in repeated for span in _occurrences(secret, text)]
+    return _PERSONAL_TEXT.sub("REMOVED", _with_gaps(text, spans))
+
+
+def _with_gaps(text: str, spans: Iterable[Span]) -> str:
     parts, done = [], 0
     for start, end in sorted(spans):
         if start >= done:
             parts += [text[done:start], "REMOVED"]
         parts.append("\nREMOVED" * text.count("\n", max(start, done), end))
         done = max(done, end)
-    return _PERSONAL_TEXT.sub("REMOVED", "".join(parts) + text[done:])
+    return "".join(parts) + text[done:]
 
 
 def _secret_spans(text: str) -> list[Span]:
@@ -85,6 +90,10 @@ class Cleaner:
                 inner = f"{path}.{(name := self._text(key, path) if _is_choices(path) else key)}".lstrip(".")
                 if isinstance(value, str) and self._is_private(inner, value):
                     self.left_out.append(inner)
+                elif isinstance(value, str) and _is_env(path) and _is_doubtful(name, value):
+                    self._secrets.add(value)
+                    self.left_out.append(f"the value of {inner}, which may be a secret")
+                    entries[name] = FROM_THE_SHELL
                 else:
                     entries[name] = self._cleaned(value, inner)
             return entries
@@ -102,7 +111,9 @@ class Cleaner:
             self._secrets |= {plain[start:end] for start, end in _secret_spans(plain)}
             # A password may be an ordinary word, which a command may need.
             known = [each for each in self._secrets if (len(each) > 3 if field in _PROSE else is_like_a_key(each, 6))]
-            text = self._without_users(without_secrets(plain, known), field in _SHELL_TEXT, "env." in path)
+            text = without_secrets(plain, known)
+            text = _with_gaps(text, doubtful_spans(text)) if field in (*_SHELL_TEXT, *_PROSE) else text
+            text = self._without_users(text, field in _SHELL_TEXT, "env." in path)
         self.left_out += [f"part of {'a comment' if path == 'comment' else path}"] * (text != plain)
         return text
 
@@ -176,6 +187,17 @@ def _spelled(field: str, entries: dict[str, Plain]) -> str:
     return next((key for key in entries if key.strip().lower() == field), field)
 
 
+def _is_env(path: str) -> bool:
+    return path.lower().rpartition(".")[2] == "env"
+
+
+def _is_doubtful(name: str, value: str) -> bool:
+    """Also a stand-in, whose fingerprint is of no use to another. A part that is surely secret is cut out instead."""
+    if STAND_IN.fullmatch(value):
+        return value != FROM_THE_SHELL
+    return is_doubtful_variable(name, without_secrets(value))
+
+
 def _is_choices(path: str) -> bool:
     return bool(re.fullmatch(r"ask\.\w+\.choices(\.\d+)?", path.lower()))
 
@@ -200,6 +222,9 @@ def _leaves(plain: Plain, key: str = "") -> Iterator[tuple[str, str]]:
 def _is_secret_answer(name: str, answer: str, places: list[str]) -> bool:
     """By the question's name, or by where its answer goes."""
     if is_secret_setting(name, answer):
+        return True
+    variables = (place.partition("=")[0] for place in places if re.fullmatch(rf"[A-Z][A-Z\d_]*=\{{{name}\}}", place))
+    if any(is_doubtful_variable(variable, answer) for variable in variables):
         return True
     for place in places if is_literal(answer) else ():
         before, _, after = place.partition(f"{{{name}}}")

@@ -17,8 +17,9 @@ from jobtui.policy.secret_places import is_like_a_key, is_secret_setting, is_sur
 
 # What stands for a value in a record or a draft. Its fingerprint tells whether a value found later is the same one.
 STAND_IN = re.compile(r"<secret(?: ([0-9a-f]+))?>")
+FROM_THE_SHELL = "<secret>"  # one without a fingerprint, for which any value will do
 
-_NAMES_A_DIGEST = re.compile("commit|rev|ref|sha|hash|md5|sum|digest|version|tag|id$", re.IGNORECASE)
+NAMES_A_DIGEST = re.compile("commit|rev|ref|sha|hash|md5|sum|digest|version|tag|id$", re.IGNORECASE)
 # Loading the detector takes longer than a submit, so it is asked only about what could be a token.
 _MAY_BE_A_TOKEN = re.compile(r"(?![/~.$])(?:(?=.*[A-Z\d]).*[A-Za-z0-9]{16}|(?=.*[A-Z])(?=.*\d).*\w{20})", re.DOTALL)
 _EXPORT = re.compile(r"""\bexport (?P<name>\w+)=(?P<value>(?:'[^']*'|"[^"]*"|[^\s'";])+)""")
@@ -32,7 +33,7 @@ def stand_in(fingerprint: str) -> str:
 
 def is_bare_key(name: str, value: str) -> bool:
     """A key in hexadecimal looks like a commit, so only the variable's name can tell them apart."""
-    is_code = re.fullmatch(r"[A-Za-z0-9]{32,}", value) and is_like_a_key(value) and not _NAMES_A_DIGEST.search(name)
+    is_code = re.fullmatch(r"[A-Za-z0-9]{32,}", value) and is_like_a_key(value) and not NAMES_A_DIGEST.search(name)
     return bool(is_code and entropy(value) >= 2.5)
 
 
@@ -92,12 +93,12 @@ def without_set_secrets(path: str, text: str) -> str:
 def _hidden(found: re.Match[str]) -> str:
     value = found["value"].strip("'\"")
     is_hidden = is_secret(found["name"], value) and not STAND_IN.fullmatch(value)
-    return f"{found.string[found.start() : found.start('value')]}<secret>" if is_hidden else found[0]
+    return f"{found.string[found.start() : found.start('value')]}{FROM_THE_SHELL}" if is_hidden else found[0]
 
 
 def _is_a_value(entry: str) -> bool:
     """As after `secrets=$HF_TOKEN` in a shell."""
-    return "=" in entry or _holds_a_secret(entry) or is_bare_key("", entry)
+    return "=" in entry or _holds_a_secret(entry.lstrip("$")) or is_bare_key("", entry)
 
 
 def secret_problems(spec: Spec) -> Iterator[Problem]:

@@ -14,7 +14,7 @@ from jobtui.model.errors import InputError, Problem
 from jobtui.model.plan import Plan, Step
 from jobtui.model.run import Run
 from jobtui.model.run_folder import CLAIM
-from jobtui.policy.secret_variables import STAND_IN, is_surely_secret
+from jobtui.policy.secret_variables import FROM_THE_SHELL, STAND_IN, is_surely_secret
 from jobtui.schedulers.runtime import secrets
 from jobtui.schedulers.shell import function
 from jobtui.services.cluster.connection import Cluster
@@ -120,7 +120,7 @@ class _Finder:
             return ""
         place, value = candidates[0]
         is_only_one = [each for each, _ in candidates].count(place) == 1  # steps may each have their own
-        if is_only_one and stand_in == "<secret>":
+        if is_only_one and stand_in == FROM_THE_SHELL:
             self.problems.append(Problem(field, f"is taken from {place}", "note"))
         elif is_only_one and is_surely_secret(name, value):
             self.problems.append(
