@@ -113,7 +113,9 @@ def secret_problems(spec: Spec) -> Iterator[Problem]:
         elif name in spec.env:
             yield Problem(f"env.{name}", "is not used, because `secrets` takes it from your shell", "warning")
     for name, value in spec.env.items():
-        if is_sure_name(name) and (parameter := PLACEHOLDER.fullmatch(value)):
+        if is_secret(name, value) and not STAND_IN.fullmatch(value) and name not in spec.secrets:
+            yield Problem(f"env.{name}", "looks like a secret, so no draft or record keeps its value", "note")
+        elif is_sure_name(name) and (parameter := PLACEHOLDER.fullmatch(value)):
             message = (
                 f"comes from the parameter {parameter[1]}, which is stored and shown; name it in `secrets` instead"
             )

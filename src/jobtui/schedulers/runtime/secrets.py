@@ -9,10 +9,10 @@ import shlex
 from collections.abc import Mapping
 
 from jobtui.model.plan import Plan, Step
+from jobtui.model.run_folder import HAS_SECRETS
 from jobtui.schedulers.placeholders import as_word, variables_for
 
 _FILE = ".jobtui-secrets."  # then the step, as in secrets.sh
-MARK = "has-secrets"  # in the run's folder, for as long as the files are
 
 
 def file_of(step: Step) -> str:
@@ -48,7 +48,7 @@ def loading(step: Step) -> str:
 
 def forgetting(folder: str) -> str:
     """sh text that deletes a run's secrets."""
-    return f"rm -f {shlex.quote(folder)}/{_FILE}* && rm -f {shlex.quote(folder)}/{MARK}"
+    return f"rm -f {shlex.quote(folder)}/{_FILE}* && rm -f {shlex.quote(folder)}/{HAS_SECRETS}"
 
 
 def file_text(step: Step, values: Mapping[str, str]) -> str:

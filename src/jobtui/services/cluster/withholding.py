@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 from msgspec.structs import replace
@@ -26,8 +26,18 @@ def withheld(plain: dict[str, Any]) -> dict[str, Any]:
 
 
 def withheld_spec(spec: Spec) -> Spec:
-    env = withheld({"env": spec.env, "secrets": list(spec.secrets)})["env"]
-    return replace(spec, env=env, steps=tuple(map(withheld_spec, spec.steps)))
+    return _with_values_changed(spec, lambda _, value: stand_in_for(value))
+
+
+def restored(spec: Spec, original: Spec) -> Spec:
+    """With the values that `original` has of its stand-ins, so that saving a draft over its file loses none."""
+    values = {stand_in_for(value): value for _, value in secrets_of(to_plain(original))}
+    return _with_values_changed(spec, lambda _, value: values.get(value, value))
+
+
+def _with_values_changed(spec: Spec, change: Callable[[str, str], str]) -> Spec:
+    env = with_secrets_changed({"env": spec.env, "secrets": list(spec.secrets)}, change)["env"]
+    return replace(spec, env=env, steps=tuple(_with_values_changed(step, change) for step in spec.steps))
 
 
 def for_record(spec: Spec) -> dict[str, Any]:

@@ -23,6 +23,7 @@ from jobtui.model.spec import Spec
 from jobtui.model.sweep import Axis, Row, is_name, names_of
 from jobtui.model.template import NAMED, Settings, Template, path_parts
 from jobtui.services.cluster.connection import Cluster
+from jobtui.services.cluster.withholding import restored
 from jobtui.services.plan import axes
 from jobtui.services.plan.answering import answer
 from jobtui.services.plan.form_changes import form_changes
@@ -153,7 +154,7 @@ def text_of_form(
     before = (
         read_partly(Spec, answer(base, answers, cluster).plain)[0] if base and template.questions else template.example
     )
-    changes = form_changes(template, answers, before, spec)
+    changes = form_changes(template, answers, before, restored(spec, before))
     for candidate in chosen:
         changes |= {**candidate.changes, f"ask.{candidate.name}": _as_written(candidate.question)}
     return changed_text(template, changes | {"description": description})

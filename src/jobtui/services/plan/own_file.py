@@ -58,5 +58,7 @@ def _pattern(files: Files, source: Source) -> str:
     """What leaves the file out of this upload; empty if nothing need be."""
     top = (source.origin / os.path.expanduser(files.upload)).resolve()
     file = Path(source.file).resolve()
+    if files.upload and top == file.parent and set(os.listdir(top)) <= {file.name, ".git"}:
+        raise InputError(Problem("files.upload", f"has only {file.name}, which holds a secret; move that to `secrets`"))
     pattern = f"./{glob.escape(str(file.relative_to(top)))}" if files.upload and top in file.parents else ""
     return "" if pattern in files.exclude else pattern

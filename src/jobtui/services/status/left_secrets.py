@@ -9,7 +9,7 @@ from contextlib import suppress
 from jobtui.model.errors import ClusterError
 from jobtui.model.group import Group
 from jobtui.model.job import ACTIVE, Job
-from jobtui.model.run_folder import SUBMITTED
+from jobtui.model.run_folder import HAS_SECRETS, SUBMITTED
 from jobtui.schedulers.base import Listing
 from jobtui.schedulers.runtime import secrets
 from jobtui.services.cluster.connection import Cluster
@@ -17,7 +17,7 @@ from jobtui.services.status.tracking import TrackedRun
 
 
 def has_left_secrets(run: TrackedRun, group: Group) -> bool:
-    return secrets.MARK in run.journal.marks and group.is_done and not any(map(_is_active, run.queue))
+    return HAS_SECRETS in run.journal.marks and group.is_done and not any(map(_is_active, run.queue))
 
 
 def delete_secrets(cluster: Cluster, runs: Sequence[TrackedRun]) -> None:
@@ -28,7 +28,7 @@ def delete_secrets(cluster: Cluster, runs: Sequence[TrackedRun]) -> None:
             folder = cluster.runs.folder(run.run.id)
             script = f"[ -e {shlex.quote(folder)}/{SUBMITTED} ] || exit 0\n{secrets.forgetting(folder)}"
             cluster.transport.run(script).checked()
-            run.journal.marks.discard(secrets.MARK)
+            run.journal.marks.discard(HAS_SECRETS)
 
 
 def _is_gone(run: TrackedRun, listing: Listing) -> bool:

@@ -13,7 +13,7 @@ from functools import cached_property
 from jobtui.model.errors import InputError, Problem
 from jobtui.model.plan import Plan, Step
 from jobtui.model.run import Run
-from jobtui.model.run_folder import CLAIM
+from jobtui.model.run_folder import CLAIM, HAS_SECRETS
 from jobtui.policy.secret_variables import FROM_THE_SHELL, STAND_IN, is_surely_secret
 from jobtui.schedulers.runtime import secrets
 from jobtui.schedulers.shell import function
@@ -37,7 +37,7 @@ class Secrets:
             return []
         archive = io.BytesIO()
         with tarfile.open(fileobj=archive, mode="w", format=tarfile.GNU_FORMAT) as tar:
-            for name, text in (self.files | {secrets.MARK: ""}).items():
+            for name, text in (self.files | {HAS_SECRETS: ""}).items():
                 member, data = tarfile.TarInfo(name), os.fsencode(text)
                 member.size, member.mode = len(data), 0o600
                 tar.addfile(member, io.BytesIO(data))
@@ -50,7 +50,7 @@ class Secrets:
         run, forget = shlex.quote(folder), secrets.forgetting(folder)
         arrival = f"""\
 if [ -d {run}/{CLAIM} ]; then cat >/dev/null; else
-  (cd {run} && tar -xmof - && [ -e {secrets.MARK} ]) || {{ {forget}; exit 1; }}
+  (cd {run} && tar -xmof - && [ -e {HAS_SECRETS} ]) || {{ {forget}; exit 1; }}
 fi"""
         # After a refusal no helper is left to delete them, and the client may be gone.
         submit_run = function("submit_run", ["call_scheduler && return", "refusal=$?", forget, 'return "$refusal"'])

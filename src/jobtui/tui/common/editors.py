@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, get_args, get_origin
 
 from msgspec.structs import replace
+from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal
@@ -22,6 +23,7 @@ from jobtui.model.errors import Problem
 from jobtui.model.fields import Field, Plain
 from jobtui.model.spec import Output
 from jobtui.model.text import one_line, printable
+from jobtui.policy.secret_variables import STAND_IN, is_secret
 from jobtui.tui.common.field_names import in_form_words, title_of
 from jobtui_widgets.choices import Choices
 from jobtui_widgets.table import LineTable, RowT
@@ -58,8 +60,21 @@ def _is_secret(path: str) -> bool:
     return path.endswith("notify.url")
 
 
+def _is_env(path: str) -> bool:
+    return path.rpartition(".")[2] == "env"
+
+
+def _with_value_hidden(line: str) -> str:
+    """Of a line of `env`. It keeps its length."""
+    name, sign, value = line.partition("=")
+    is_hidden = is_secret(name.strip(), value.strip().strip("\"'")) and not STAND_IN.search(value)
+    return name + sign + "•" * len(value) if is_hidden else line
+
+
 def _without_secret(path: str, text: str) -> str:
     """Whoever sees the whole of a notice's address can post to it, and screens are shared."""
+    if _is_env(path):
+        return "\n".join(map(_with_value_hidden, text.split("\n")))
     if not _is_secret(path):
         return text
     host = re.match(r"https?://([\w.:-]+)(/|$)", text)
@@ -143,6 +158,19 @@ class Lines(TextArea):
             self.screen.focus_previous() if navigator.is_first_wrapped_line(at) else self.action_cursor_up()
         else:
             self.screen.focus_next() if navigator.is_last_wrapped_line(at) else self.action_cursor_down()
+
+
+class Variables(Lines):
+    """A secret value is legible only while it has the focus."""
+
+    def get_line(self, line_index: int) -> Text:
+        line = super().get_line(line_index)
+        line.plain = line.plain if self.has_focus else _with_value_hidden(line.plain)
+        return line
+
+    def watch_has_focus(self, has_focus: bool) -> None:
+        super().watch_has_focus(has_focus)
+        self.notify_style_update()  # which drops the lines as they were drawn
 
 
 class FormTable(LineTable[RowT]):
@@ -249,7 +277,7 @@ class FieldEditor(Editor):
             hint = _without_secret(self.path, self._as_text(inherited).partition("\n")[0])
         if _is_secret(self.path):
             return SecretLine(self._as_text(value), one_line(hint))
-        kind = Line if self._shape == "line" else Lines
+        kind = Line if self._shape == "line" else Variables if _is_env(self.path) else Lines
         return kind(self._as_text(value), one_line(hint))
 
     def compose(self) -> ComposeResult:
