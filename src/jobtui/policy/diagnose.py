@@ -101,7 +101,7 @@ def diagnose_build(build: Job, log: str, of_its_job: Diagnosis | None) -> Diagno
         headline = f"Its software or image is being prepared ({build.reason}), and its tasks start after that."
         return _with(
             Diagnosis(headline, waiting_helps=not of_its_job or of_its_job.waiting_helps),
-            of_its_job and f"Of the job that builds it: {of_its_job.headline}",
+            f"Of the job that builds it: {of_its_job.headline}" if of_its_job else "",
             last_line(log) and f"The build's log ends: {last_line(log)[:500]}",
         )
     advice = "`jobtui logs` has the whole log of the build. Fix the cause, then rerun it with the current code."

@@ -159,7 +159,7 @@ install_item() (
 
 # The downloads go to a job in one archive, and the result comes back in another. submit.sh runs that job.
 build_elsewhere() {
-  jobtui_note_place "$content" && tar -cf "$work/jobtui-work.tar" -C "$content" . || return
+  jobtui_note_place "$content" && (cd "$content" && jobtui_archive "$work/jobtui-work.tar" .) || return
   report running "waiting for a node"
   sh "$run/submit.sh" on_a_node "${link//-/_}" "$work" && [ -s "$work/jobtui-built.tar" ] || return
   mkdir -p "$item/content" || return
@@ -178,7 +178,7 @@ build_here() {
   item=$here/jobtui-item is_packed=1 secrets='' top='' workdir=$here
   enter_item
   mkdir -p "$content" && tar -xf jobtui-work.tar -C "$content" && rm jobtui-work.tar && jobtui_settle_in "$content" &&
-    install_item && jobtui_note_place "$content" && tar -cf built -C "$content" . && mv built jobtui-built.tar
+    install_item && jobtui_note_place "$content" && cd "$content" && jobtui_archive "$here/jobtui-built.tar" .
 }
 
 # An item that is ready needs no lock, and so no wait.

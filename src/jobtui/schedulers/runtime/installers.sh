@@ -169,7 +169,7 @@ fetch_pixi() {
 
 # What its activation says of the project is true of each task's copy.
 install_pixi() {
-  grep -E '^(export|\.) ' "$content/downloads/hook" | grep -Ev '^export (PATH|PIXI_[A-Z_]*)=|/bash-completion/' |
+  grep -E '^(export|\.) ' "$content/downloads/hook" | grep -Ev '^export (PATH|PIXI_(EXE|PROMPT|IN_SHELL))=|/bash-completion/' |
     source=$source awk '{
       at = index($0, ENVIRON["source"])
       if (at && $0 !~ /\/\.pixi\//) $0 = substr($0, 1, at - 1) "$JOBTUI_CODE" substr($0, at + length(ENVIRON["source"]))
@@ -194,7 +194,7 @@ point_to_tasks_code() {
   real=$(pwd -P)
   for hook in "$env"/lib/python*/site-packages/*.{pth,py}; do
     [ -f "$hook" ] && grep -qF -e "$source" -e "$real" "$hook" || continue
-    source=$source real=$real hook=$hook awk '
+    env "source=$source" "real=$real" "hook=$hook" awk '
       function turn(path,   at, done) {
         if (ENVIRON["hook"] ~ /pth$/ && index($0, path) == 1 && $0 !~ /\/\.pixi\//)
           $0 = "import os, sys; sys.path.append(" code " + r\"" substr($0, length(path) + 1) "\")"

@@ -14,7 +14,8 @@ jobtui_padded() {
 # jobtui_note_place FOLDER: where it is, and which of its files say so. Python mends its own caches.
 jobtui_note_place() (
   cd "$1" && jobtui_loosen_links . "$1" "$1" || exit
-  LC_ALL=C find . -type f ! -name '*.pyc' ! -name .holders -exec grep -lF --null -- "$1" {} + >.holders
+  rm -f .holders .place
+  LC_ALL=C find . -type f ! -name '*.pyc' ! -name '.holder*' -exec grep -lF --null -- "$1" {} + >.holders
   printf '%s\n' "$1" >.place
 )
 

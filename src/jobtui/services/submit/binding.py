@@ -13,7 +13,6 @@ from msgspec.structs import replace
 
 from jobtui.model.code import Code
 from jobtui.model.errors import InputError, Problem
-from jobtui.model.fields import to_plain
 from jobtui.model.job import ACTIVE
 from jobtui.model.lineage import first_run_of
 from jobtui.model.plan import Plan, Step
@@ -26,6 +25,7 @@ from jobtui.model.sweep import PLACEHOLDER
 from jobtui.policy.packing import Demand, pack, queue_limit
 from jobtui.schedulers.base import names_files_natively
 from jobtui.services.cluster.connection import Cluster
+from jobtui.services.cluster.withholding import for_record
 from jobtui.services.code import provenance
 from jobtui.services.code.run_code import Upload, uploads_in
 from jobtui.services.code.uploads import SHARED_COPY
@@ -35,6 +35,7 @@ from jobtui.services.software.needs import with_needs
 from jobtui.services.software.trees import ClusterTree, Tree, UploadTree
 from jobtui.services.submit.errors import before_submitting
 from jobtui.services.submit.run_place import place_run
+from jobtui.services.submit.secret_values import secrets_for
 from jobtui.services.submit.submission import Lineage, Submission
 
 
@@ -83,6 +84,7 @@ class _Binding:
         self._checkout = self._checkout_in_place()
 
     def submission(self, source: Source) -> Submission:
+        secrets = secrets_for(self.cluster, self.plan, source, self.lineage.first if self.lineage else None)
         run = self._record(source)
         return Submission(
             cluster=self.cluster,
@@ -94,7 +96,8 @@ class _Binding:
             upload=self.upload,
             checkout=self._checkout,
             lineage=self.lineage,
-            notes=tuple(self.notes),
+            notes=(*self.notes, *secrets.notes),
+            secrets=secrets,
         )
 
     def _code_tree(self, copy: str) -> Tree:
@@ -111,7 +114,7 @@ class _Binding:
             name=plan.name,
             created=plan.created,
             profile=plan.profile.name,
-            spec=to_plain(replace(plan.spec, notify=replace(plan.spec.notify, url=""))),  # it has a private file
+            spec=for_record(plan.spec),
             steps=tuple(self._step_record(step) for step in plan.steps),
             labels=plan.profile.defaults.labels | plan.spec.labels,
             base=plan.base,
