@@ -38,7 +38,7 @@ def test_from_a_failure_through_its_fix_to_cleaning_up(route, start):
     terminal.wait_for("+echo mended", gone=True)
 
     terminal.press("X")
-    terminal.wait_for("Space marks a run")
+    terminal.wait_for("Space marks a row")
     terminal.press("Enter")
     terminal.wait_for("Delete for good?")
     terminal.press("Enter")

@@ -11,7 +11,7 @@ from jobtui.cli.common import json_option, profile_option
 from jobtui.model.text import printable
 
 if TYPE_CHECKING:
-    from jobtui.services.code.comparing import Side
+    from jobtui.services.explain.comparing import Side
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
@@ -22,15 +22,16 @@ _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 @profile_option
 @json_option
 def diff(id: str, other: str | None, profile: str | None, as_json: bool) -> None:
-    """Show how two runs, or a run and its folder now, differ in code and spec."""
-    from jobtui.services.code.comparing import compare
+    """Show how two runs, or a run and its folder now, differ in code, spec, data and inputs."""
+    from jobtui.services.explain.comparing import compare
 
     runs = common.open_connection(profile).runs_together([id, other] if other else [id])
     found = compare(runs[0].cluster, *(run.selection().group for run in runs))
     if as_json:
         files = None if found.files is None else [change._asdict() for change in found.files]
+        others = [each._asdict() for each in found.others]
         sides = {"from": _side_data(found.old), "to": _side_data(found.new)}
-        common.print_json(sides | {"files": files, "spec": found.spec, "notes": found.notes})
+        common.print_json(sides | {"files": files, "spec": found.spec, "others": others, "notes": found.notes})
         return
     for line in map(printable, found.lines()):
         click.secho(line, fg=_COLOURS.get(line[:1]))

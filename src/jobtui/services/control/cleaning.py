@@ -1,4 +1,4 @@
-"""What runs take up on the cluster, and deleting the files of ended ones. Their records stay, for History."""
+"""What runs and the shelf take up on the cluster, and deleting what is over. The runs' records stay, for History."""
 
 from __future__ import annotations
 
@@ -19,6 +19,8 @@ from jobtui.model.run_id import is_run_id
 from jobtui.model.units import byte_size, counted
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.code.snapshot import some
+from jobtui.services.control import shelf_items
+from jobtui.services.control.shelf_items import Item, Shelf
 from jobtui.services.results.metrics.final import final_text
 from jobtui.services.results.metrics.results import read_board
 from jobtui.services.status.joining import by_folder
@@ -44,6 +46,7 @@ class Space(NamedTuple):
     runs: list[Stored]  # the largest first
     uploads: int  # bytes of the code as it was sent
     other: int  # bytes of the records of cleaned runs, and whatever else is in the folder
+    shelf: Shelf = Shelf()
 
     @property
     def total(self) -> int:
@@ -52,7 +55,10 @@ class Space(NamedTuple):
     def __str__(self) -> str:
         runs = f"{counted(len(self.runs), 'run')} {byte_size(self.total - self.uploads - self.other)}"
         shared = f"uploads {byte_size(self.uploads)}, records and the rest {byte_size(self.other)}"
-        return f"{byte_size(self.total)} in {self.folder}\n{runs}, {shared}"
+        lines = [f"{byte_size(self.total)} in {self.folder}", f"{runs}, {shared}"]
+        if self.shelf.items:
+            lines.append(f"{byte_size(self.shelf.size)} of software, images and data in {self.shelf.folder}")
+        return "\n".join(lines)
 
 
 def _call(cluster: Cluster, script: str, stdin: bytes = b"") -> Result:
@@ -130,7 +136,8 @@ class _Runs:
             for id, group in self._groups.items()
         ]
         uploads = sum(size for path, size in sizes.items() if path.endswith("/code"))
-        return Space(self._cluster.runs.root, sorted(stored, key=lambda run: -run.size), uploads, sizes.get(".", 0))
+        stored.sort(key=lambda run: -run.size)
+        return Space(self._cluster.runs.root, stored, uploads, sizes.get(".", 0), shelf_items.measure(self._cluster))
 
     def clean(self, ids: Mapping[str, int]) -> None:
         """With each id, the number of submissions that the user was asked about."""
@@ -170,6 +177,32 @@ class Cleaning(NamedTuple):
     space: Space
     chosen: Sequence[Stored] = ()
     notes: Sequence[str] = ()
+    items: Sequence[Item] = ()  # of the shelf, which go after the runs
+
+    def needing(self, item: Item) -> list[str]:
+        """The runs that need it once the chosen ones are cleaned."""
+        ids = (each.id for run in self.chosen for each in run.group.submissions)
+        return item.needed_by(set(map(self.cluster.runs.folder, ids)))
+
+    def unneeded(self) -> list[Item]:
+        return [item for item in self.space.shelf.items if not self.needing(item)]
+
+    def with_unneeded(self, used_before: float) -> Cleaning:
+        return self._replace(items=[item for item in self.unneeded() if item.last_used < used_before])
+
+    def with_items(self, names: Sequence[str]) -> Cleaning:
+        items = {item.name: item for item in self.space.shelf.items}
+        for name in names:
+            if name not in items:
+                raise InputError(f"there is no {name} in {self.space.shelf.folder}")
+            if needing := self.needing(items[name]):
+                raise InputError(f"{name} is needed by {some(needing)}; a run needs it until it is cleaned")
+        return self._replace(items=[items[name] for name in dict.fromkeys(names)])
+
+    @property
+    def amount(self) -> str:
+        runs = counted(len(self.chosen), "run") if self.chosen or not self.items else ""
+        return " and ".join(filter(None, [runs, counted(len(self.items), "shared item") if self.items else ""]))
 
 
 InTurn = Callable[[Callable[[], _Runs]], _Runs]  # a screen's way to ask the scheduler
@@ -197,10 +230,14 @@ def prepare(
     return Cleaning(cluster, space, [stored[id] for id in ids if id in stored], notes)
 
 
-def send(cleaning: Cleaning, in_turn: InTurn = _at_once) -> None:
-    """It looks afresh, since a run may have been rerun while the user was asked."""
-    runs = in_turn(partial(_Runs, cleaning.cluster))
-    runs.clean({run.group.id: len(run.group.submissions) for run in cleaning.chosen})
+def send(cleaning: Cleaning, in_turn: InTurn = _at_once) -> Cleaning:
+    """It looks afresh, since a run may have been rerun or submitted while the user was asked. Returns what was done."""
+    if cleaning.chosen or not cleaning.items:
+        runs = in_turn(partial(_Runs, cleaning.cluster))
+        runs.clean({run.group.id: len(run.group.submissions) for run in cleaning.chosen})
+    kept = shelf_items.remove(cleaning.cluster, cleaning.items)
+    notes = [f"{name} stays, since a run has taken it meanwhile" for name in kept]
+    return cleaning._replace(items=[item for item in cleaning.items if item.name not in kept], notes=notes)
 
 
 def _whole_runs(named: Sequence[Selection]) -> list[str]:
@@ -234,7 +271,16 @@ def unfetched(chosen: Sequence[Stored]) -> list[str]:
     return [line for line in lines if isinstance(line, str)]
 
 
-def question(chosen: Sequence[Stored]) -> str:
+def question(cleaning: Cleaning) -> str:
+    lines = [_about_runs(cleaning.chosen)] if cleaning.chosen else []
+    if items := cleaning.items:
+        start = "And delete" if lines else "Delete"
+        amount = f"{counted(len(items), 'shared item')} (up to {byte_size(sum(item.size for item in items))})"
+        lines.append(f"{start} {amount} of software, images or data, which no {'other ' * len(lines)}run needs?")
+    return "\n".join(lines)
+
+
+def _about_runs(chosen: Sequence[Stored]) -> str:
     ids = {run.group.id for run in chosen}
     kept = [
         f"{run.group.id} keeps its working copy until {others[0]}, which uses it, is cleaned too."

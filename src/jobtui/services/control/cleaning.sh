@@ -38,6 +38,7 @@ clean() (
     case $name:${2-} in
       run.json:* | params:* | ids:* | place:* | journal:* | usage:* | claim:* | code.list:* | code.patch:*) ;;
       submitted:* | claimed:* | cancelled:* | accounted:* | helper-failed:* | cleaned:* | logs:*) ;;
+      prepared:* | data.json:* | inputs.json:* | inputs.list:*) ;; # what it read, for `diff`
       metrics:* | metrics.jsonl:*) ;;
       project:lent | project.*:lent | code:lent) ;;
       *) remove "$name" || exit ;;

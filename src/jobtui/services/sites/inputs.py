@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-import glob
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import islice
-from typing import NamedTuple
 
 from jobtui.model.errors import Problem
 from jobtui.model.plan import Plan, Step
 from jobtui.model.sheet import task_keys
-from jobtui.model.sweep import PLACEHOLDER
 from jobtui.model.units import counted
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.code.snapshot import NAMES_SHOWN, some
-from jobtui.services.plan.axes import NOT_KNOWN_YET
-from jobtui.services.results.metrics.places import Place
+from jobtui.services.data.input_paths import Wanted, as_shell_word, paths_of
 from jobtui.services.submit.submission import Submission
 from jobtui.transport.fresh import look
 
@@ -27,18 +23,12 @@ PATIENCE = 300  # seconds
 _LIKE_A_PATH = re.compile(r"(?!\w+://)([^\n]*/[^\n]*|[^\s/]+\.[A-Za-z]\w*)")
 
 
-class _Wanted(NamedTuple):
-    step: str
-    column: str  # empty for one of files.inputs
-    position: int  # of the first task that needs it
-    as_given: str
-
-
 def missing_inputs(cluster: Cluster, plan: Plan, base: str, has_upload: bool, keys: Keys) -> list[Problem]:
     """Those of `files.inputs`, and the values of a parameter that names files. `base` is where paths start from."""
-    wanted: dict[str, _Wanted] = {}
+    wanted: dict[str, Wanted] = {}
     for step in plan.steps:
-        for pattern, each in islice(_paths_of(cluster, step, base, has_upload), 10 * MOST_PATHS):
+        columns = [name for name, value in step.tasks.params(0).items() if _LIKE_A_PATH.fullmatch(value)]
+        for pattern, each in islice(paths_of(cluster, step, base, has_upload, columns), 10 * MOST_PATHS):
             wanted.setdefault(pattern, each)
     patterns = list(wanted)[:MOST_PATHS]
     absent = _absent(cluster, patterns)
@@ -56,32 +46,8 @@ def missing_inputs(cluster: Cluster, plan: Plan, base: str, has_upload: bool, ke
     return problems
 
 
-def _paths_of(cluster: Cluster, step: Step, base: str, has_upload: bool) -> Iterator[tuple[str, _Wanted]]:
-    """Each as a pattern. A path within an upload is left out, since it is not on the cluster yet."""
-    spec, tasks = step.spec, step.tasks
-    sources = [source for source in spec.files.inputs if "://" not in source]
-    columns = [name for name, value in tasks.params(0).items() if _LIKE_A_PATH.fullmatch(value)]
-    varies = columns or any(map(PLACEHOLDER.search, [*sources, spec.workdir]))
-    is_in_upload = has_upload and (
-        step.inside_upload is not None if step.project else spec.workdir[:1] not in ("/", "~")
-    )
-    for position in range(step.count if varies and (sources or columns) else 1):
-        values = tasks.params(position) | {"index": str(tasks.indices[position])}
-        literal = {name: glob.escape(value) for name, value in values.items()}
-        workdir = cluster.absolute(_filled(glob.escape(spec.workdir), literal), glob.escape(base))
-        given = [("", _filled(source, literal), _filled(source, values)) for source in sources]
-        given += [(name, literal[name], values[name]) for name in columns if values[name]]
-        for column, path, shown in given:
-            if (path.startswith(("/", "~")) or not is_in_upload) and NOT_KNOWN_YET not in path + workdir:
-                yield cluster.absolute(path, workdir), _Wanted(step.name, column, position, shown)
-
-
-def _filled(text: str, values: dict[str, str]) -> str:
-    return PLACEHOLDER.sub(lambda name: values.get(name[1], name[0]), text)
-
-
 def _absent(cluster: Cluster, patterns: list[str]) -> set[str]:
-    calls = "".join(f"seek {number} {Place(pattern).shell_word}\n" for number, pattern in enumerate(patterns))
+    calls = "".join(f"seek {number} {as_shell_word(pattern)}\n" for number, pattern in enumerate(patterns))
     script = 'seek() { [ -e "$2" ] || jobtui_exists "$2" || echo "$1"; }\n' + calls
     return (
         {patterns[int(number)] for number in look(cluster.transport, script, timeout=PATIENCE).text.split()}
@@ -90,10 +56,10 @@ def _absent(cluster: Cluster, patterns: list[str]) -> set[str]:
     )
 
 
-def _problem(plan: Plan, step: Step, missing: list[_Wanted], keys: Keys) -> Problem:
+def _problem(plan: Plan, step: Step, missing: list[Wanted], keys: Keys) -> Problem:
     names, column = keys(step), missing[0].column
 
-    def described(each: _Wanted) -> str:
+    def described(each: Wanted) -> str:
         is_own = step.count > 1 and (column or each.as_given not in step.spec.files.inputs)
         task = names[each.position] if names else f"task {step.tasks.indices[each.position]}"
         return f"{each.as_given} ({task})" if is_own else each.as_given

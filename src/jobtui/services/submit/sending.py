@@ -21,6 +21,7 @@ from jobtui.model.run_folder import IDS, JOURNAL, LOGS, OUTPUTS, SUBMIT_OUTPUT, 
 from jobtui.schedulers.runtime.notice import URL_FILE, url_file
 from jobtui.services.code.delivery import delivery_functions
 from jobtui.services.code.provenance import Provenance
+from jobtui.services.data.fingerprints import Inputs
 from jobtui.services.data.run_data import LACKING, Provision, current_data, sources_in
 from jobtui.services.submit import in_flight
 from jobtui.services.submit.errors import Overtaken, Refused, Uncertain, again, before_submitting
@@ -94,8 +95,9 @@ def _provide(submission: Submission, progress: Progress | None) -> None:
 
 def _create_folder(submission: Submission, provision: Provision, progress: Progress | None) -> None:
     cluster, run, upload = submission.cluster, submission.run, submission.upload
-    folder, own = cluster.runs.folder(run.id), provision.entries()
-    script = provision.script() + submission.preparing
+    folder, inputs = cluster.runs.folder(run.id), Inputs.of(cluster, submission.plan, run.has_upload)
+    own: dict[str, Entry] = {**provision.entries(), **inputs.entries()}
+    script = provision.script() + inputs.script() + submission.preparing
     if upload:
         upload.take_in_edits()
         run = replace(run, code=upload.snapshot.record(run.id))

@@ -1,4 +1,4 @@
-"""The dialog that shows what runs take up, and deletes the files of the chosen ones."""
+"""The dialog that shows what runs and the shelf take up, and deletes what is chosen."""
 
 from __future__ import annotations
 
@@ -10,11 +10,12 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import Static
 
-from jobtui.model.errors import JobtuiError
+from jobtui.model.errors import InputError, JobtuiError
 from jobtui.model.measures import ended_at
 from jobtui.model.units import Duration, byte_size, counted
 from jobtui.services.control import cleaning
-from jobtui.services.control.cleaning import Stored
+from jobtui.services.control.cleaning import Cleaning, Stored
+from jobtui.services.control.shelf_items import Item
 from jobtui.services.feed.poller import Feed
 from jobtui.services.status.selection import Selection
 from jobtui.tui.common.background import background, in_thread
@@ -26,21 +27,37 @@ from jobtui_widgets.toned import Toned, content
 
 T = TypeVar("T")
 _COLUMNS = (
-    Column("Run", 20, stretch=1),
-    Column("State", 16, stretch=1),
+    Column("Run or shared item", 20, stretch=2),
+    Column("State", 18, stretch=1),
     Column("Ended", 11, right=True),
     Column("Size", 6, right=True),
 )
 
 
-def _cells(run: Stored) -> list[Toned]:
+Row = Stored | Item
+
+
+def _key(row: Row) -> str:
+    return row.name if isinstance(row, Item) else row.group.id
+
+
+def _cells(row: Row) -> list[Toned]:
+    return _item_cells(row) if isinstance(row, Item) else _run_cells(row)
+
+
+def _item_cells(item: Item) -> list[Toned]:
+    need = (f"needed by {counted(len(item.users), 'run')}", "muted") if item.users else ("no run needs it", "good")
+    return [[(f"{item.kind} ", "muted"), (item.about, "")], [need], "", byte_size(item.size)]
+
+
+def _run_cells(run: Stored) -> list[Toned]:
     age = Duration(max(60, int(time.time()) - ended_at(run.group))).rounded()
     ended = f"{age} ago" if run.has_ended else ""
     return [run.group.id, run_state_cell(run.group), [(ended, "muted")], byte_size(run.size)]
 
 
-class Clean(Dialog[int]):
-    """It ends with the number of runs that were cleaned."""
+class Clean(Dialog[Cleaning]):
+    """It ends with what was deleted."""
 
     AUTO_FOCUS = "LineTable"
     DEFAULT_CSS = """
@@ -56,7 +73,7 @@ class Clean(Dialog[int]):
         self._feed, self._current, self._marked = feed, current, marked
         self._is_deleting = False
         self._total = Static(content([("Measuring…", "muted")]))
-        self.table = LineTable[Stored](_COLUMNS, _cells, lambda run: run.group.id)
+        self.table = LineTable[Row](_COLUMNS, _cells, _key)
 
     def body(self) -> ComposeResult:
         yield self._total
@@ -73,28 +90,30 @@ class Clean(Dialog[int]):
         self._total.update(content(str(space)))
         self.table.placeholder = [[("No run has files here.", "muted")]]
         self.table.marks = {run.group.id for run in space.runs if run.has_ended and run.group.id in self._marked}
-        self.table.show(space.runs, self._current)
+        self.table.show([*space.runs, *space.shelf.items], self._current)
         self._describe()
 
     def _in_turn(self, ask: Callable[[], T]) -> T:
         """Measuring and deleting take long, so only the look at the queue holds up the other queries."""
         return self._feed.query(ask).result()
 
-    def _chosen(self) -> list[Stored]:
-        marked = [run for run in self.table.rows if run.group.id in self.table.marks]
+    def _chosen(self) -> list[Row]:
+        marked = [row for row in self.table.rows if _key(row) in self.table.marks]
         return marked or list(self.table.rows[self.table.cursor : self.table.cursor + 1])
 
     def _describe(self) -> None:
         size = byte_size(sum(run.size for run in self._chosen()))
         marked = f"{len(self.table.marks):,} marked, {size}. " if self.table.marks else ""
-        self.say([(marked, "busy"), ("Space marks a run, and V all that have ended.", "muted")])
+        self.say([(marked, "busy"), ("Space marks a row, and V all that can go.", "muted")])
 
     def action_mark(self) -> None:
         self.table.toggle_mark()
         self._describe()
 
     def action_mark_all(self) -> None:
-        ended = {run.group.id for run in self.table.rows if not cleaning.refusal(run)}
+        runs = [run for run in self.table.rows if isinstance(run, Stored) and not cleaning.refusal(run)]
+        items = self._proposal._replace(chosen=runs).unneeded() if self.table.rows else []
+        ended = {*map(_key, runs), *map(_key, items)}
         self.table.marks = set() if self.table.marks == ended else set(ended)
         self.table.refresh()
         self._describe()
@@ -105,25 +124,31 @@ class Clean(Dialog[int]):
 
     def action_accept(self) -> None:
         chosen = self._chosen()
-        if refusal := next(filter(None, map(cleaning.refusal, chosen)), ""):
-            self.say([(f"{refusal}.", "bad")])
-        elif chosen and not self._is_deleting:
-            self._delete(chosen)
+        if not chosen or self._is_deleting:
+            return
+        runs = [row for row in chosen if isinstance(row, Stored)]
+        try:
+            if refusal := next(filter(None, map(cleaning.refusal, runs)), ""):
+                raise InputError(refusal)
+            names = [row.name for row in chosen if isinstance(row, Item)]
+            self._delete(self._proposal._replace(chosen=runs).with_items(names))
+        except InputError as error:
+            self.say([(f"{error}.", "bad")])
 
     @background
-    async def _delete(self, chosen: list[Stored]) -> None:
-        ids = [run.group.id for run in chosen]
-        question = Confirm("Delete for good?", cleaning.question(chosen), "\n".join(ids), "Delete", enter_agrees=False)
+    async def _delete(self, chosen: Cleaning) -> None:
+        names = "\n".join([*map(_key, chosen.chosen), *(f"{item.kind} {item.about}" for item in chosen.items)])
+        question = Confirm("Delete for good?", cleaning.question(chosen), names, "Delete", enter_agrees=False)
         if not await self.app.push_screen_wait(question):
             return
         self._is_deleting = True
         self.say("Deleting…")
         try:
-            await in_thread(cleaning.send, self._proposal._replace(chosen=chosen), self._in_turn)
+            done = await in_thread(cleaning.send, chosen, self._in_turn)
         except JobtuiError as error:
             self.say([(str(error), "bad")])
         else:
-            self.finish(len(ids))
+            self.finish(done)
         finally:
             self._is_deleting = False
 
@@ -131,7 +156,7 @@ class Clean(Dialog[int]):
 async def clean(context: JobsContext, subject: Selection) -> None:
     feed = context.feed
     marked = {row.entry.id for row in context.marked_runs if row.feed is feed}
-    if count := await context.app.push_screen_wait(Clean(feed, subject.group.id, marked)):
+    if done := await context.app.push_screen_wait(Clean(feed, subject.group.id, marked)):
         context.unmark_runs()
-        context.toast(f"Cleaned {counted(count, 'run')}")
+        context.toast("\n".join([f"Cleaned {done.amount}", *done.notes]))
         feed.watcher.hurry(fresh=True)

@@ -11,8 +11,8 @@ from jobtui.model.errors import JobtuiError
 from jobtui.model.group import Group
 from jobtui.model.text import printable
 from jobtui.services.cluster.connection import Cluster
-from jobtui.services.code.comparing import compare
 from jobtui.services.code.rerun_code import Choice
+from jobtui.services.explain.comparing import compare
 from jobtui.services.submit.submission import Proposal
 from jobtui.tui.common.background import background, in_thread
 from jobtui.tui.common.context import Context
@@ -20,7 +20,7 @@ from jobtui.tui.common.dialogs import Dialog
 from jobtui_widgets.toned import content
 
 MOST_LINES, LONGEST_LINE = 1500, 400  # drawing more would hold up the screen
-_TONES = {"+++": "strong", "---": "strong", "+": "good", "-": "bad", "@@": "busy", "note:": "warn"}
+_TONES = {"+++": "strong", "---": "strong", "+": "good", "-": "bad", "@@": "busy", "note:": "warn", "unsure": "warn"}
 
 
 def _toned(lines: list[str]) -> list[tuple[str, str]]:

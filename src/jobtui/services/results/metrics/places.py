@@ -6,7 +6,6 @@ import fnmatch
 import glob
 import posixpath
 import re
-import shlex
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
@@ -18,8 +17,8 @@ from jobtui.model.run_folder import METRICS, OUTPUTS, TASKS
 from jobtui.model.spec import Files
 from jobtui.model.sweep import PLACEHOLDER
 from jobtui.services.cluster.connection import Cluster
+from jobtui.services.data.input_paths import as_shell_word
 
-_WILD = re.compile(r"(\[[\w!-]+\]|[*?])")
 _IN_A_FOLDER = [f"{'/*' * depth}/*{EVENTS}*" for depth in range(3)]
 
 
@@ -31,8 +30,7 @@ class Place:
 
     @cached_property
     def shell_word(self) -> str:
-        pieces = re.split(r"(\[[*?[]\])", self.pattern)
-        return "".join(shlex.quote(piece[1]) if at % 2 else _with_wildcards(piece) for at, piece in enumerate(pieces))
+        return as_shell_word(self.pattern)
 
     @cached_property
     def shell_words(self) -> list[str]:
@@ -47,10 +45,6 @@ class Place:
 
     def matches(self, path: str) -> bool:
         return path.count("/") == self.pattern.count("/") and fnmatch.fnmatchcase(path, self.pattern)
-
-
-def _with_wildcards(text: str) -> str:
-    return "".join(piece if at % 2 else piece and shlex.quote(piece) for at, piece in enumerate(_WILD.split(text)))
 
 
 class FileFinder:

@@ -1,8 +1,9 @@
-"""Two runs, or a run and its folder now, side by side: their code and their specs."""
+"""Two runs, or a run and its folder now, side by side: their code, their specs, and what else they read."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -12,15 +13,24 @@ from jobtui.model.code import Code
 from jobtui.model.errors import InputError
 from jobtui.model.group import Group
 from jobtui.model.run import Run
+from jobtui.model.text import one_line
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.cluster.withholding import for_record, withheld
 from jobtui.services.code import code_diff, provenance
 from jobtui.services.code.code_diff import FileChange, FilesHere, SentFiles
 from jobtui.services.code.rerun_code import snapshot_now
+from jobtui.services.data.differences import Difference, differences
 from jobtui.services.plan.compose import open_source
 from jobtui.services.plan.own_file import without_own_file
 
 NOW = "now"
+MOST_NAMED = 50
+_ALL_THE_SAME = {
+    "data": "The data is the same.",
+    "input": "The inputs are the same.",
+    "software": "The software is the same.",
+    "image": "The image is the same.",
+}
 
 
 class Side(NamedTuple):
@@ -39,6 +49,7 @@ class Comparison(NamedTuple):
     files: list[FileChange] | None  # None where the code could not be compared, and a note says why
     spec: str | None  # likewise; as `diff -u` prints it
     notes: list[str]
+    others: list[Difference]  # of data, inputs, software and images
 
     def lines(self) -> list[str]:
         """All of it as text."""
@@ -49,11 +60,24 @@ class Comparison(NamedTuple):
             lines.append("The code is the same.")
         for change in self.files or ():
             lines.append(f"{change.kind:8}{change.path}" + (f" ({change.remark})" if change.remark else ""))
+        lines += _lines_of(self.others)
         if self.spec is not None:
             lines.append("The spec differs." if self.spec else "The spec is the same.")
         for patch in filter(None, [self.spec, *(change.patch for change in self.files or ())]):
             lines += ["", *patch.removesuffix("\n").split("\n")]
         return lines
+
+
+def _lines_of(others: list[Difference]) -> Iterator[str]:
+    for what, words in _ALL_THE_SAME.items():
+        own = [each for each in others if each.what == what]
+        differing = [each for each in own if each.kind != "same"]
+        if own and not differing:
+            yield words
+        for each in differing[:MOST_NAMED]:
+            yield one_line(f"{each.kind:8}{what} {each.name}" + (f" ({each.remark})" if each.remark else ""))
+        if len(differing) > MOST_NAMED:
+            yield f"… and {len(differing) - MOST_NAMED:,} more, which --json lists"
 
 
 def compare(cluster: Cluster, first: Group, second: Group | None = None) -> Comparison:
@@ -80,7 +104,7 @@ def compare(cluster: Cluster, first: Group, second: Group | None = None) -> Comp
     if spec:
         reruns = [run.id for run in (old, other) if run and run.rerun_of]
         notes += [f"{id} is a rerun, so its spec has only the steps and tasks that ran again" for id in reruns]
-    return Comparison(Side(old.id, old.code), new, files, spec, notes)
+    return Comparison(Side(old.id, old.code), new, files, spec, notes, differences(cluster, first, second))
 
 
 def _run_of(group: Group) -> Run:
