@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from jobtui.services.code.comparing import compare
 
 from jobtui.formats.importing import import_file
 from jobtui.model.errors import InputError
@@ -16,7 +17,6 @@ from jobtui.model.sweep import Axis
 from jobtui.policy.secret_variables import is_secret, without_exported_secrets
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.code import provenance
-from jobtui.services.code.comparing import compare
 from jobtui.services.plan import authoring, compose, convert
 from jobtui.services.plan.draft import Draft, Drafts, assess
 from jobtui.services.plan.opening import open_template

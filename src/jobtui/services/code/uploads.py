@@ -48,6 +48,25 @@ def _ways_to(path: Path) -> tuple[str, str]:
     return os.path.join(os.path.realpath(path.parent), path.name), os.path.realpath(path)
 
 
+def holds(choice: Uploaded, top: Path, path: str) -> bool:
+    """Whether an upload takes this file, without listing the others."""
+    return _takes_by_name(choice, path) and not (choice.gitignore and git.git(top, "check-ignore", "--", path))
+
+
+def _on_the_way(path: str) -> list[str]:
+    parts = path.split("/")
+    return ["/".join(parts[: length + 1]) for length in range(len(parts))]
+
+
+def _left_out_by(choice: Uploaded) -> Callable[[str], bool]:
+    return matcher([*choice.exclude, *set(ALWAYS_LEFT_OUT).difference(choice.include)])
+
+
+def _takes_by_name(choice: Uploaded, path: str) -> bool:
+    is_included = not choice.include or any(map(matcher(choice.include), _on_the_way(path)))
+    return is_included and not any(map(_left_out_by(choice), _on_the_way(path)))
+
+
 class Project:
     """The files that one upload takes. Links are copied as links."""
 
@@ -58,7 +77,7 @@ class Project:
         self.empty_submodules: list[str] = []
         self._ignored_by_git: set[str] = set()
         self._fetched: set[str] = set()
-        self._is_left_out = matcher([*choice.exclude, *set(ALWAYS_LEFT_OUT).difference(choice.include)])
+        self._is_left_out = _left_out_by(choice)
         self._is_included = matcher(choice.include)
         self._data = {path for source in choice.data for path in _ways_to(origin / os.path.expanduser(source))}
         if self.top.is_file():
@@ -70,11 +89,8 @@ class Project:
 
     def would_take(self, path: str) -> bool:
         """By its name, for a file that is not there."""
-        parts = path.split("/")
-        on_the_way = ["/".join(parts[: length + 1]) for length in range(len(parts))]
-        is_included = not self.choice.include or any(map(self._is_included, on_the_way))
-        is_data = any(str(self.top / each) in self._data for each in on_the_way)
-        return is_included and not is_data and not any(map(self._is_left_out, on_the_way))
+        is_data = any(str(self.top / each) in self._data for each in _on_the_way(path))
+        return not is_data and _takes_by_name(self.choice, path)
 
     def _take_folder(self, folder: str, prefix: str, is_included: bool) -> None:
         try:

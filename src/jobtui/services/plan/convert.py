@@ -47,6 +47,8 @@ def _not_included(plan: Plan) -> Iterator[Problem]:
         yield Problem(
             "files.upload", f"these files do not hold {uploads}; submit them from a folder that does", "warning"
         )
+    if data := ", ".join(sorted({source for step in plan.steps for source in step.spec.files.data})):
+        yield Problem("files.data", f"only a submit by jobtui sends {data}", "warning")
     for step in (step for step in plan.steps if step.spec.secrets):
         lines = " and ".join(f"{name}='VALUE'" for name in step.spec.secrets)
         message = f"are left out; put {lines} in a private file {secrets.file_of(step)} beside these, a line each"

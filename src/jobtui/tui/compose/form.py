@@ -25,6 +25,7 @@ from jobtui.tui.compose import layout
 from jobtui.tui.compose.gpu_picker import GpuPicker
 from jobtui.tui.compose.repository_tick import RepositoryTick
 from jobtui.tui.compose.resources_line import ResourcesLine
+from jobtui.tui.compose.software_tick import SoftwareTick
 from jobtui.tui.compose.steps_editor import StepsEditor
 from jobtui.tui.compose.sweep_editor import SweepEditor, is_passed_by_enter
 from jobtui_widgets.toned import content
@@ -117,6 +118,7 @@ class Form(VerticalScroll, can_focus=False, inherit_bindings=False):
         self.prefix = "" if step is None else f"steps.{step}."
         self.gpu_picker = GpuPicker(f"{self.prefix}resources.gpus")
         self.repository_tick = RepositoryTick(offer) if offer and step is None else None
+        self.software_tick = SoftwareTick() if step is None else None
         self._in_view = layout.in_view(is_step=step is not None)
         self.folds = [Fold(self, title, paths) for title, paths in layout.folded(is_step=step is not None).items()]
         self.folds.sort(key=lambda fold: not (fold.title == "Steps" and plain.get("steps")))
@@ -143,6 +145,8 @@ class Form(VerticalScroll, can_focus=False, inherit_bindings=False):
                 yield self.gpu_picker
             if path == "files.upload" and self.repository_tick:
                 yield self.repository_tick
+            if path == "files.upload" and self.software_tick:
+                yield self.software_tick
 
     def _field_editor(self, path: str) -> FieldEditor:
         inherited = plain_at(self._inherited, path) if path != "name" else None
