@@ -9,17 +9,30 @@ if TYPE_CHECKING:
     from jobtui.api.connection import Connection, connect
     from jobtui.api.result import Result
     from jobtui.api.run import Run
+    from jobtui.api.shell import Shell
     from jobtui.api.task import Task
     from jobtui.api.usage import Usage
     from jobtui.model.errors import ClusterError, InputError, JobtuiError
 
-__all__ = ["ClusterError", "Connection", "InputError", "JobtuiError", "Result", "Run", "Task", "Usage", "connect"]
+__all__ = [
+    "ClusterError",
+    "Connection",
+    "InputError",
+    "JobtuiError",
+    "Result",
+    "Run",
+    "Shell",
+    "Task",
+    "Usage",
+    "connect",
+]
 
 _MODULES = {
     "connect": "api.connection",
     "Connection": "api.connection",
     "Result": "api.result",
     "Run": "api.run",
+    "Shell": "api.shell",
     "Task": "api.task",
     "Usage": "api.usage",
     "JobtuiError": "model.errors",

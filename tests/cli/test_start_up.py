@@ -25,3 +25,11 @@ def test_features_load_only_when_they_are_used(modules, also_unwanted):
     code = f"import sys, {modules}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert [name for name in loaded if name.startswith((*FEATURES, *LIBRARIES, *also_unwanted))] == []
+
+
+def test_exec_loads_nothing_that_plans_or_asks_the_queue():
+    modules = "jobtui.cli.shell, jobtui.api.connection, jobtui.services.inside.execution"
+    code = f"import sys, {modules}; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    unwanted = ("jobtui.services.plan", "jobtui.services.status", *LIBRARIES)
+    assert [name for name in loaded if name.startswith(unwanted)] == []

@@ -130,13 +130,18 @@ def test_a_live_check_asks_the_scheduler(route):
     assert re.search("Invalid feature|(?i:parse)", route.run("check", spec, "--live", status=2).stderr)
 
 
-@on(*SCHEDULERS, "slurm-paramiko", "htcondor-openssh")
-def test_a_session_opens_a_shell_inside_a_job(route):
+@pytest.mark.parametrize(
+    ("route", "options"),
+    [*((name, ["--bare"]) for name in SCHEDULERS), ("slurm-paramiko", []), ("htcondor-openssh", [])],
+    indirect=["route"],
+    ids=str,
+)
+def test_a_session_opens_a_shell_inside_a_job(route, options):
     spec = route.spec(resources={"cpus": 3}, env={"GREETING": "it's me"})
     report = 'echo "$GREETING" "${SLURM_CPUS_PER_TASK:-$OMP_NUM_THREADS}" "$PWD" >' + f"{route.folder}/report; exit"
     (route.folder / "report.sh").write_text(report)
     ours, theirs = pty.openpty()
-    with running(route.argv("shell", spec), stdin=theirs, stdout=theirs, stderr=theirs) as session:
+    with running(route.argv("shell", spec, *options), stdin=theirs, stdout=theirs, stderr=theirs) as session:
         os.close(theirs)
         seen = b""
         while not re.search(rb"[$#>%] [ \r]*(\x1b\S*)?$", seen):  # a prompt that fills its line ends in " \r"

@@ -195,12 +195,30 @@ def test_an_interactive_session_suspends_the_tui(route, start):
     screen.type("n" + filled(folder=route.folder, env="MARK=inside"))
     screen.wait_for("MARK=inside")
     screen.press("C-l")
-    screen.wait_for("for a session")
+    screen.wait_for("for a shell")
     eventually(lambda: screen.type("echo $MARK-job\r") or "inside-job" in screen.screen, timeout=40, pause=2)
     screen.type("exit\r")
     screen.wait_for("New job")
     assert "a command is required" not in screen.screen.replace("Only a command", "")
     eventually(lambda: any(run["state"] == "completed" for run in route.json("history", "--name=shell")))
+
+
+@on("slurm-paramiko")
+def test_a_key_runs_the_forms_command_in_a_shell(route, start):
+    screen = start(route)
+    screen.type("n" + filled(command="echo ran-$((6*7)); sleep 60", folder=route.folder))
+    screen.wait_for("sleep 60")
+    screen.press("F5")
+    screen.wait_for("Start a shell?")
+    for number, key in enumerate(("Enter", "F5"), 1):
+        screen.press(key)
+        eventually(lambda: screen.screen.rstrip().endswith("ran-42"))
+        screen.press("C-c")
+        eventually(lambda number=number: screen.screen.count("ended with status 130") == number)
+        screen.press("Enter")
+        screen.wait_for("New job")
+    [shell] = route.json("queue")
+    route.submitted.append(shell["run"])
 
 
 def test_two_jobtui_on_one_home_lose_neither_draft(start, home):

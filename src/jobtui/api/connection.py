@@ -7,7 +7,6 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from jobtui.api import terminal
-from jobtui.api.run import Run
 from jobtui.api.sending import carry_out, tell
 from jobtui.api.values import SpecLike
 from jobtui.model.errors import InputError
@@ -16,6 +15,8 @@ from jobtui.services.cluster.homes import Homes
 from jobtui.store import folders, profiles
 
 if TYPE_CHECKING:
+    from jobtui.api.run import Run
+    from jobtui.api.shell import Shell
     from jobtui.transport.files import Progress
 
 T = TypeVar("T")
@@ -76,6 +77,7 @@ class Connection:
         `progress` is called with the bytes uploaded so far and their total.
         """
         from jobtui.api.preparing import prepare
+        from jobtui.api.run import Run
         from jobtui.services.verbs import submit
 
         proposal = prepare(self.cluster, spec, changes or {}, answers or {}, yes, self.say)
@@ -83,12 +85,35 @@ class Connection:
         carry_out(lambda: submit.send(proposal, progress), self.say)
         return Run.submitted(proposal.submission, self.say)
 
+    def shell(
+        self,
+        spec: SpecLike,
+        changes: Mapping[str, object] | None = None,
+        *,
+        answers: Mapping[str, object] | None = None,
+        idle: str | float = "30m",
+        yes: bool = False,
+    ) -> Shell:
+        """Wait for an allocation with the spec's resources, code, software, data, setup and inputs.
+
+        It ends by itself once it has been `idle` for so long: a time, or seconds. The rest is as for `submit`.
+        """
+        from jobtui.api.preparing import source_for
+        from jobtui.api.shell import Shell, prepare_shell, send_shell
+        from jobtui.services.verbs.shell import until_ready
+
+        source = source_for(self.cluster, spec, changes or {}, answers or {}, self.say)
+        note = send_shell(prepare_shell(self.cluster, source, idle, yes, self.say), self.say)
+        return Shell(self.cluster, until_ready(self.cluster, note, self.say), self.say)
+
     def run(self, id: str | int, *, exact: bool = False) -> Run:
         """A run or job by its id, its name, a unique prefix, or "last".
 
         Of several runs with one name this is the newest; with `exact`, that is an error. Unless a profile was named,
         a run's id is found on whichever of your clusters has it.
         """
+        from jobtui.api.run import Run
+
         return self.at_home_of(str(id), lambda cluster: Run.named(cluster, str(id), self.say, exact), exact)
 
     def runs_together(self, ids: Sequence[str], *, exact: bool = False) -> list[Run]:

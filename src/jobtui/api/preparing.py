@@ -35,27 +35,35 @@ def _as_answers(answers: Mapping[str, object]) -> dict[str, Answer]:
     return given
 
 
+def source_for(
+    cluster: Cluster, spec: SpecLike, changes: Mapping[str, object], answers: Mapping[str, object], say: Say
+) -> compose.Source:
+    settle(cluster, say)
+    edits, given = as_plain(changes), _as_answers(answers)
+    if isinstance(spec, Mapping):
+        source = compose.source_of(Opened(template_of(Document(as_plain(spec)), "", edits)), cluster, edits, given)
+    elif isinstance(spec, str | os.PathLike):
+        source = compose.open_source(os.path.expanduser(spec), cluster, edits, given)
+    else:
+        raise InputError(f"a spec is a dict, a path or a template's name, not a {type(spec).__name__}")
+    if source.template:
+        say(f"using {source.file}")
+    return source
+
+
 def prepare(
     cluster: Cluster, spec: SpecLike, changes: Mapping[str, object], answers: Mapping[str, object], yes: bool, say: Say
 ) -> Proposal:
-    settle(cluster, say)
-    edits, given = as_plain(changes), _as_answers(answers)
-    if isinstance(spec, str | os.PathLike):
-        spec = os.path.expanduser(spec)
-    if isinstance(spec, Mapping):
-        source = compose.source_of(Opened(template_of(Document(as_plain(spec)), "", edits)), cluster, edits, given)
-    elif not isinstance(spec, str | os.PathLike):
-        raise InputError(f"a spec is a dict, a path or a template's name, not a {type(spec).__name__}")
-    elif (kind := format_of(Path(spec)) if Path(spec).is_file() else "") in cluster.scheduler.traits.file_formats:
-        if given:
+    path = Path(os.path.expanduser(spec)) if isinstance(spec, str | os.PathLike) else None
+    if path and path.is_file() and (kind := format_of(path)) in cluster.scheduler.traits.file_formats:
+        settle(cluster, say)
+        edits = as_plain(changes)
+        if answers:
             raise InputError(f"{spec} asks no questions; --set changes a field")
         if cluster.profile.ssh.host and not {"workdir", "files.upload"} & set(edits):
             say("note: it goes alone, and starts in your home there; see --set workdir=DIR or files.upload=.")
-        return submit.prepare_as_it_is(cluster, Path(spec), kind, edits)
-    else:
-        source = compose.open_source(os.fspath(spec), cluster, edits, given)
-    if source.template:
-        say(f"using {source.file}")
+        return submit.prepare_as_it_is(cluster, path, kind, edits)
+    source = source_for(cluster, spec, changes, answers, say)
     proposal = submit.prepare(cluster, source, axis_fetcher(cluster, yes))
     for note in source.notes:
         say(problem_line(note))

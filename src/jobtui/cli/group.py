@@ -12,7 +12,8 @@ from jobtui.model.errors import InputError
 
 _MODULES = {
     "run": "run",
-    "specs": "submit check render sweep shell schema",
+    "specs": "submit check render sweep schema",
+    "shell": "shell exec",
     "queue": "queue",
     "jobs": "tasks logs wait cancel hold release",
     "rerun": "rerun",

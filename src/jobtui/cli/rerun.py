@@ -12,7 +12,7 @@ from jobtui.api.sending import tell
 from jobtui.cli import common
 from jobtui.cli.common import json_option, profile_option
 from jobtui.cli.ids import code_option, open_run, step_option
-from jobtui.cli.sending import announce, send, wait_for, wait_option
+from jobtui.cli.sending import follow_option, refuse_follow_with_json, see_through, send, wait_option
 
 if TYPE_CHECKING:
     from jobtui.services.code.rerun_code import Choice
@@ -31,11 +31,12 @@ if TYPE_CHECKING:
 @code_option
 @common.set_option
 @click.option("-y", "--yes", is_flag=True, help="Take the changes to the run's table unasked, also of completed rows.")
+@follow_option
 @wait_option
 @json_option
 def rerun(
     id: str, profile: str | None, failed: bool, unfinished: bool, tasks: tuple[str, ...], step: str | None,
-    again: bool, code: Choice | None, changes: dict[str, Any], yes: bool, wait: bool, as_json: bool,
+    again: bool, code: Choice | None, changes: dict[str, Any], yes: bool, follow: bool, wait: bool, as_json: bool,
 ) -> None:  # fmt: skip
     """Run ended tasks again, with their own indices and parameters.
 
@@ -43,14 +44,12 @@ def rerun(
     """
     from jobtui.services.verbs import rerun as verb
 
+    refuse_follow_with_json(follow, as_json)
     run = open_run(id, profile)
     named = verb.named(run.cluster, run.selection(), tasks, step)
     request = verb.Request(verb.which(failed, unfinished), named, changes, code, yes or None, again)
     proposal = with_answers(run, request, asks=not yes)
-    sent = send(proposal, verb.send)
-    announce(sent, as_json)
-    if wait:
-        wait_for([sent])
+    see_through(send(proposal, verb.send), follow, wait, as_json)
 
 
 def with_answers(run: Run, request: Request, asks: bool) -> Proposal:

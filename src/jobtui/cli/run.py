@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import shlex
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -14,12 +13,11 @@ from msgspec.structs import replace
 from jobtui.api.run import Run
 from jobtui.cli import common
 from jobtui.cli.common import json_option, profile_option, set_option, yes_option
-from jobtui.cli.sending import announce, leaving_it_running, upload_bar, wait_for, wait_option
+from jobtui.cli.sending import follow_option, refuse_follow_with_json, see_through, upload_bar, wait_option
 from jobtui.formats import yamlfile
 from jobtui.model.errors import InputError
 from jobtui.model.fields import Plain
 from jobtui.model.profile import Profile
-from jobtui.model.text import printable
 from jobtui.services.code.repository_offer import files_named, repository_offer
 
 _FIELD_OF = {
@@ -60,7 +58,7 @@ class _OptionsBeforeDashes(click.Command):
 @click.option("--setup", metavar="TEXT", help="Shell text to run first, like 'module load cuda'.")
 @click.option("--upload", metavar="DIR", help="Send this folder, less what git ignores, and run in its copy.")
 @click.option("--no-upload", is_flag=True, help="Send nothing, even if the command names a file of this repository.")
-@click.option("-f", "--follow", is_flag=True, help="Print the output as it comes, and wait for the end.")
+@follow_option
 @set_option
 @wait_option
 @yes_option
@@ -73,8 +71,7 @@ def run(
 
     Several words reach the program as they are. One quoted word is shell text, so it may hold pipes and variables.
     """
-    if follow and as_json:
-        raise InputError("-f prints the job's output, so it cannot go with --json; --wait can")
+    refuse_follow_with_json(follow, as_json)
     if no_upload and options["upload"]:
         raise InputError("--upload and --no-upload contradict each other")
     options["gpu_model"] = ",".join(gpu_model)
@@ -94,12 +91,7 @@ def run(
             raise _in_terms_of_options(error, changes) from None
     for path in _left_behind(text, submitted):
         common.say(f"warning: {path} was not sent; what git ignores or a fetch brought stays here")
-    announce(submitted, as_json, keeps_stdout_free=follow)
-    if follow:
-        with leaving_it_running(submitted):
-            _print_output(submitted)
-    if follow or wait:
-        wait_for([submitted])
+    see_through(submitted, follow, wait, as_json)
 
 
 def _sweep(axes: Sequence[str]) -> dict[str, Plain]:
@@ -151,20 +143,3 @@ def _in_terms_of_options(error: InputError, changes: dict[str, Any]) -> InputErr
         is_from_option = option and problem.where == "--set" and problem.field not in changes
         problems.append(replace(problem, where=option) if is_from_option else problem)
     return InputError(*problems)
-
-
-def _print_output(submitted: Run) -> None:
-    """Each task's stdout and stderr, one task after another."""
-    from jobtui.services.status.waiting import LogStream, follow_logs
-
-    found = submitted.selection()
-    for task in found.tasks():
-        if found.group.count > 1:
-            common.say(f"==> task {task.number} <==")
-        group = submitted.monitor.runs[submitted.id]
-        [now] = found._replace(part=(task,)).within(group).part
-        streams = [LogStream(submitted.monitor, group, now, stderr) for stderr in (False, True)]
-        for stream, text in follow_logs(streams, waits_for_user=False):
-            out = sys.stderr if stream.stderr else sys.stdout
-            out.write(printable(text, keep_colours=True))
-            out.flush()

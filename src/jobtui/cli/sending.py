@@ -15,9 +15,12 @@ import click
 from jobtui.api.run import Run
 from jobtui.api.sending import carry_out
 from jobtui.cli.common import print_json, say
+from jobtui.model.errors import InputError
 from jobtui.model.group import in_words
 from jobtui.model.job import State
+from jobtui.model.text import printable
 from jobtui.model.units import counted
+from jobtui.transport.files import Phases
 
 if TYPE_CHECKING:
     from jobtui.services.submit.submission import Proposal
@@ -27,6 +30,12 @@ TIMED_OUT = 124  # the exit status, as timeout(1) has it
 BAR_FROM = 500_000  # bytes; a smaller upload is over before a bar could be drawn
 
 wait_option = click.option("--wait", is_flag=True, help="Wait for the end; exit 0 only if every task succeeded.")
+follow_option = click.option("-f", "--follow", is_flag=True, help="Print the output as it comes, and wait for the end.")
+
+
+def refuse_follow_with_json(follow: bool, as_json: bool) -> None:
+    if follow and as_json:
+        raise InputError("-f prints the job's output, so it cannot go with --json; --wait can")
 
 
 def send(proposal: Proposal, verb: Callable[[Proposal, Progress], str]) -> Run:
@@ -43,25 +52,25 @@ def upload_bar() -> AbstractContextManager[Progress]:
 def progress_bar(title: str) -> Iterator[Progress]:
     """It appears with the first bytes, since a login's questions may come before them."""
     with ExitStack() as stack:
-        shown: Progress | None = None
+        shown: Callable[[str, int, int], None] | None = None
 
-        def advance(done: int, total: int) -> None:
+        def advance(phase: str, done: int, total: int) -> None:
             nonlocal shown
             if total >= BAR_FROM and sys.stderr.isatty():
                 shown = shown or stack.enter_context(_bar(title))
-                shown(done, total)
+                shown(phase, done, total)
 
-        yield advance
+        yield Phases(advance, title)
 
 
 @contextmanager
-def _bar(title: str) -> Iterator[Progress]:
+def _bar(title: str) -> Iterator[Callable[[str, int, int], None]]:
     from rich import console, progress
 
     columns = [*progress.Progress.get_default_columns(), progress.DownloadColumn()]
     with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as bar:
         task = bar.add_task(title)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+        yield lambda phase, done, total: bar.update(task, description=phase, completed=done, total=total)
 
 
 def announce(run: Run, as_json: bool, keeps_stdout_free: bool = False) -> None:
@@ -76,6 +85,33 @@ def announce(run: Run, as_json: bool, keeps_stdout_free: bool = False) -> None:
     say(submitted)
     print_json({"id": run.id, "tasks": tasks, "folder": run.sent.plan.folder}) if as_json else click.echo(run.id)
     sys.stdout.flush()
+
+
+def see_through(run: Run, follow: bool, wait: bool, as_json: bool) -> None:
+    """Announces a run that has just been sent, and stays with it if so asked."""
+    announce(run, as_json, keeps_stdout_free=follow)
+    if follow:
+        with leaving_it_running(run):
+            _print_output(run)
+    if follow or wait:
+        wait_for([run])
+
+
+def _print_output(submitted: Run) -> None:
+    """Each task's stdout and stderr, one task after another."""
+    from jobtui.services.status.waiting import LogStream, follow_logs
+
+    found = submitted.selection()
+    for task in found.tasks():
+        if found.group.count > 1:
+            say(f"==> task {task.number} <==")
+        group = submitted.monitor.runs[submitted.id]
+        [now] = found._replace(part=(task,)).within(group).part
+        streams = [LogStream(submitted.monitor, group, now, stderr) for stderr in (False, True)]
+        for stream, text in follow_logs(streams, waits_for_user=False):
+            out = sys.stderr if stream.stderr else sys.stdout
+            out.write(printable(text, keep_colours=True))
+            out.flush()
 
 
 @contextmanager

@@ -11,7 +11,7 @@ import click
 from jobtui.api.preparing import axis_fetcher
 from jobtui.cli import common
 from jobtui.cli.common import json_option, open_cluster, profile_option, set_option, spec_argument, yes_option
-from jobtui.cli.sending import announce, upload_bar, wait_for, wait_option
+from jobtui.cli.sending import follow_option, refuse_follow_with_json, see_through, upload_bar, wait_option
 from jobtui.model.errors import InputError
 from jobtui.schedulers import THIS_MACHINE
 from jobtui.services.cluster.connection import Cluster
@@ -27,6 +27,7 @@ from jobtui.store.folders import AlreadyExists
 @common.answers_argument
 @profile_option
 @set_option
+@follow_option
 @wait_option
 @yes_option
 @json_option
@@ -35,16 +36,16 @@ def submit(
     answers: dict[str, Any],
     profile: str | None,
     changes: dict[str, Any],
+    follow: bool,
     wait: bool,
     yes: bool,
     as_json: bool,
 ) -> None:
     """Submit a spec, a template, or another tool's job file; - reads a spec from stdin. Prints the run's id."""
+    refuse_follow_with_json(follow, as_json)
     with upload_bar() as progress:
         run = common.open_connection(profile).submit(spec, changes, answers=answers, yes=yes, progress=progress)
-    announce(run, as_json)
-    if wait:
-        wait_for([run])
+    see_through(run, follow, wait, as_json)
 
 
 @click.command()
@@ -229,26 +230,6 @@ def sweep(
         return
     for each in swept:
         common.print_table(["index", *each.tasks.names], ((n, *row) for n, row in enumerate(each.tasks.rows)))
-
-
-@click.command()
-@click.argument("spec", type=common.UserPath(), required=False)
-@common.answers_argument
-@profile_option
-@set_option
-def shell(spec: str | None, answers: dict[str, Any], profile: str | None, changes: dict[str, Any]) -> None:
-    """Open an interactive session with a spec's resources."""
-    from jobtui.formats.yamlfile import Document
-    from jobtui.model.spec import Spec
-    from jobtui.services.inside.interactive import prepare_session
-
-    cluster = open_cluster(profile)
-    source = (
-        compose.open_source(spec, cluster, changes, answers)
-        if spec
-        else compose.Source(Document({}).read(Spec, changes))
-    )
-    sys.exit(cluster.transport.interact(prepare_session(cluster, source)))
 
 
 @click.command()

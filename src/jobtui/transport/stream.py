@@ -7,7 +7,7 @@ import os
 import subprocess
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from jobtui.model.errors import ConnectionLost
 from jobtui.transport.process import end_group
@@ -47,11 +47,12 @@ class Stream(ABC):
     @abstractmethod
     def _wait(self) -> int: ...
 
-    def begun(self, script: str) -> Stream:
-        """Give BOOTSTRAP its script, and wait until that runs."""
+    def begun(self, script: str, stdin: Iterable[bytes] = ()) -> Stream:
+        """Give BOOTSTRAP its script and the start of that script's input, and wait until it runs."""
         mark = f"<jobtui {os.urandom(8).hex()}>"
         line = f"echo '{mark}'\n{script}".replace("\\", "\\\\").replace("\n", "\\n") + "\n"
         self.send(line.encode(errors="surrogateescape"))
+        all(map(self.send, stdin))
         if self.skip_to(mark.encode(), ANSWER_WITHIN) is None:
             self.wait()
             raise ConnectionLost(f"the command did not start. {self.errors[-500:]}".strip())

@@ -1,4 +1,4 @@
-"""An interactive session with a spec's resources."""
+"""The scheduler's own interactive job, for a site that takes no shell as a batch job or lets nobody into one."""
 
 from __future__ import annotations
 
@@ -7,11 +7,11 @@ import shlex
 from msgspec.structs import replace
 
 from jobtui.model.errors import InputError, Problem
-from jobtui.model.run_id import new_run_id
 from jobtui.model.spec import Spec
+from jobtui.schedulers.runtime.secrets import open_env, unsetting
 from jobtui.services.cluster.connection import Cluster
+from jobtui.services.inside.attach import one_time_command
 from jobtui.services.plan import compose
-from jobtui.transport.files import create_folder
 
 
 def prepare_session(cluster: Cluster, source: compose.Source) -> str:
@@ -23,6 +23,7 @@ def prepare_session(cluster: Cluster, source: compose.Source) -> str:
         name="shell",  # or History would take it for a run of the job
         workdir=given.workdir,
         env=given.env,
+        secrets=given.secrets,
         resources=given.resources,
         placement=given.placement,
         native=given.native,
@@ -36,12 +37,8 @@ def prepare_session(cluster: Cluster, source: compose.Source) -> str:
     workdir = cluster.absolute(step.spec.workdir, cluster.base_folder())
     if cluster.transport.run(f"test -d {shlex.quote(workdir)}").status:
         raise InputError(Problem("workdir", f"there is no folder {workdir} on {cluster.profile.name}"))
-    plan = replace(plan, steps=(replace(step, spec=replace(step.spec, workdir=workdir)),))
-    return one_time_command(cluster, cluster.scheduler.interactive_script(plan))
-
-
-def one_time_command(cluster: Cluster, script: str) -> str:
-    """A line for any login shell that runs this sh text, from a file that removes itself."""
-    folder = cluster.runs.folder(f".{new_run_id('session')}")
-    create_folder(cluster.transport, folder, {"session.sh": f"rm -r {shlex.quote(folder)}\n{script}\n"})
-    return f"/bin/sh {shlex.quote(folder)}/session.sh"
+    plan = replace(plan, steps=(replace(step, spec=replace(step.spec, workdir=workdir, env=open_env(step))),))
+    # Its variables go on a command line or into a job ad.
+    warning = f"warning: this session goes without the secrets {', '.join(step.spec.secrets)}"
+    opening = f"{unsetting(plan)}\necho {shlex.quote(warning)} >&2\n" if step.spec.secrets else ""
+    return one_time_command(cluster, opening + cluster.scheduler.interactive_script(plan))

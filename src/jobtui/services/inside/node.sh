@@ -86,9 +86,10 @@ inside_adopt() {
 inside_adopt_on_host() { inside_find 1; inside_adopt; }
 
 # inside_run [COMMAND... | --text TEXT]: becomes it, or a shell; in the job's container if it has one that can be entered.
-inside_run() {
+inside_run() { inside_find 0; inside_become "$@"; }
+
+inside_become() {
   local enter=()
-  inside_find 0
   if [[ -n $inside_pid && $inside_stage == 0 ]]; then
     enter=("$(command -v nsenter)" --target "$inside_pid" --user --mount --preserve-credentials --root --wd)
     if ! "${enter[@]}" /bin/sh -c : </dev/null 2>/dev/null; then
@@ -98,6 +99,7 @@ inside_run() {
     fi
   fi
   inside_adopt
+  inside_keep_busy "$#"
   if (($# == 0)); then
     [[ ${#enter[@]} == 0 || -x /proc/$inside_pid/root$SHELL ]] || SHELL=/bin/sh
     set -- "${SHELL:-/bin/sh}"
@@ -106,13 +108,34 @@ inside_run() {
   exec "${enter[@]}" "$@"
 }
 
+# inside_aside COMMAND...: in the background, but neither as a child of this shell nor in its process group.
+inside_aside() { (set -m; "$@" </dev/null >/dev/null 2>&1 &); }
+
 # HTCondor lets a visit keep the slot after the job has ended.
-inside_end_with_job() {
-  [ -n "${_CONDOR_JOB_PIDS:-}" ] || return 0
-  (
-    while [ -e "/proc/${_CONDOR_JOB_PIDS%% *}" ] && [ -e "/proc/$$" ]; do sleep 1; done
-    kill -s HUP "$$"
-  ) </dev/null >/dev/null 2>&1 &
+inside_end_with_job() { [ -z "${_CONDOR_JOB_PIDS:-}" ] || inside_aside inside_outlast_job; }
+
+inside_outlast_job() {
+  while [ -e "/proc/${_CONDOR_JOB_PIDS%% *}" ] && [ -e "/proc/$$" ]; do sleep 1; done
+  kill -s HUP "$$"
+}
+
+# inside_keep_busy WORDS: the job of a `jobtui shell` ends when it is idle. A command is at work for as long as it runs.
+# A shell, which has 0 words, is at work while it has a child or its terminal is in use.
+inside_keep_busy() {
+  local visitor=$BASHPID
+  [[ -z ${JOBTUI_SHELL:-} ]] || inside_aside inside_mark_work "$visitor" "$1"
+}
+
+inside_mark_work() {
+  local children used last_used
+  while [[ -e /proc/$1 ]]; do
+    if (($2 == 0)); then
+      children=$(cat "/proc/$1"/task/*/children || pgrep -P "$1")
+      last_used=$used used=$(stat -L -c %X.%Y "/proc/$1/fd/0")
+    fi
+    [[ $2 == 0 && -z $children && $used == "$last_used" ]] || true >"$JOBTUI_RUN/shell/busy"
+    sleep 1
+  done
 }
 
 inside_sshd() { PATH=/usr/sbin:/usr/local/sbin:$PATH command -v sshd; }
@@ -157,6 +180,7 @@ inside_ssh_session() {
   inside_adopt_on_host
   unset "${!SLURM_ARRAY_@}" "${!SLURM_NTASKS@}" "${!SLURM_CPUS_PER_@}" "${!SLURM_GPUS_PER_@}" SLURM_{NPROCS,GPUS,DISTRIBUTION}
   unset SLURM_{TASK_PROLOG,THREADS_PER_CORE,RESTART_COUNT}
+  inside_keep_busy "${#SSH_ORIGINAL_COMMAND}"
   [ -n "${SSH_ORIGINAL_COMMAND:-}" ] || exec "${SHELL:-/bin/sh}"
   inside_command=$SSH_ORIGINAL_COMMAND
   unset SSH_ORIGINAL_COMMAND

@@ -17,21 +17,19 @@ from jobtui.model.run import Run
 from jobtui.model.spec import Spec
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.code.repository_offer import RepositoryOffer
-from jobtui.services.inside.interactive import prepare_session
 from jobtui.services.plan import axes
 from jobtui.services.plan.compose import Source
 from jobtui.services.sites import profile_fixes, trial
 from jobtui.services.sites.discovery import with_discovered
 from jobtui.services.sites.profile_fixes import Refusal
 from jobtui.services.verbs import submit
-from jobtui.tui.common.background import in_thread, in_turn, toast
+from jobtui.tui.common.background import in_turn, toast
 from jobtui.tui.common.cells import short_path
 from jobtui.tui.common.context import Context
 from jobtui.tui.common.dialogs import Dialog
 from jobtui.tui.common.editors import problem_text
 from jobtui.tui.common.page import Page
 from jobtui.tui.common.review import Review
-from jobtui.tui.common.session import hand_over
 from jobtui_widgets.toned import content
 
 
@@ -99,9 +97,3 @@ async def _renew_site(page: Page) -> None:
     page.feed.site.expire()
     page.feed.site.current()
     await in_turn(page.feed, lambda: None)  # queries are answered in order
-
-
-async def open_session(page: Page, source: Source, site: Cluster) -> None:
-    command = await in_thread(prepare_session, site, source)
-    greeting = f"Asking {site.profile.name} for a session. Exit its shell to come back to jobtui."
-    hand_over(Context(page.app, page.feed), command, greeting)

@@ -27,7 +27,7 @@ from jobtui.tui.common.cells import short_path
 from jobtui.tui.common.context import Context
 from jobtui.tui.common.editors import Editor, FieldEditor, problem_words
 from jobtui.tui.common.page import Page
-from jobtui.tui.compose import actions, step_changes
+from jobtui.tui.compose import actions, shell_keys, step_changes
 from jobtui.tui.compose.earlier_drafts import EarlierDrafts
 from jobtui.tui.compose.form import Form
 from jobtui.tui.compose.help_line import HelpLine
@@ -65,13 +65,8 @@ class ComposePage(Page):
         Binding("ctrl+n", "clear", "Clear", priority=True, tooltip="Clear the form; again for the earlier drafts"),
         Binding("f3", "drafts", "Drafts", priority=True, tooltip="List the earlier drafts"),
         Binding("ctrl+n", "drafts", show=False, priority=True),
-        Binding(
-            "ctrl+l",
-            "interactive",
-            show=False,
-            priority=True,
-            tooltip="Open an interactive session with these resources",
-        ),
+        Binding("ctrl+l", "shell", show=False, priority=True, tooltip="Open a shell with this job's code and setup"),
+        Binding("f5", "exec", "Try", priority=True, tooltip="Run the command now in a shell, with your edits"),
     ]
 
     def __init__(self, feed: Feed) -> None:
@@ -387,6 +382,17 @@ class ComposePage(Page):
             self.change({})
 
     @background
-    async def action_interactive(self) -> None:
-        if source := await self.valid_source(needs_to_fit=False):
-            await actions.open_session(self, source, self.site)
+    async def action_shell(self) -> None:
+        if source := await self._source_for_shell():
+            await shell_keys.open_shell(self, source, self.site)
+
+    @background
+    async def action_exec(self) -> None:
+        if source := await self._source_for_shell():
+            await shell_keys.run_in_shell(self, source, self.site)
+
+    async def _source_for_shell(self) -> Source | None:
+        source = await self.valid_source(needs_to_fit=False)
+        if source and await self._offer_repository(source):
+            return await self.valid_source(needs_to_fit=False)
+        return source
