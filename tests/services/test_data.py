@@ -18,7 +18,7 @@ from jobtui.services.submit.sending import send
 from jobtui.store import manifest
 from tests.cluster.access import eventually
 from tests.cluster.link import Link
-from tests.routes import NEVER, on
+from tests.routes import NEVER, Route, everywhere, on
 from tests.services.projects import contents, write
 
 MIB = 2**20
@@ -52,8 +52,13 @@ def shelve(route, cluster, watch=lambda done: None, source="data", run="run-aaaa
     return Path(cluster.shelf(), folder.version().item, "content"), sent[-1]
 
 
-def submitted(route, cluster, **files):
-    submission, sent = route.prepare(cluster, command="true", schedule=NEVER, files=DATA | files), [0]
+def prepared(route, cluster, files=DATA):
+    write(route.folder, {"project/empty": ""})
+    return route.prepare(cluster, command="true", schedule=NEVER, files={"upload": "project"} | files)
+
+
+def submitted(route, cluster):
+    submission, sent = prepared(route, cluster), [0]
     send(submission, lambda done, total: sent.append(done))
     return route.run_folder(submission.run.id), sent[-1]
 
@@ -85,7 +90,7 @@ def test_data_is_sent_once_and_then_only_what_changed(route, monkeypatch):
     assert not any(path.stat().st_mode & 0o222 for path in (content_of(first), *content_of(first).rglob("*")))
 
     def commands_of(**files):
-        submission, calls = route.prepare(cluster, command="true", schedule=NEVER, files=files), []
+        submission, calls = prepared(route, cluster, files), []
         with monkeypatch.context() as patch:
             run = cluster.transport.run
             patch.setattr(cluster.transport, "run", lambda *words, **more: calls.append(1) or run(*words, **more))
@@ -172,7 +177,7 @@ def test_a_lost_link_is_taken_up_again(route, tmp_path):
         with pytest.raises(ConnectionLost):
             shelve(route, cluster)
         link.heal()
-        submission = route.prepare(cluster, command="true", schedule=NEVER, files=DATA)
+        submission = prepared(route, cluster)
         await_end_of_sending(cluster)
         send(submission, lambda done, total: totals.append(total))
         cluster.close()
@@ -288,6 +293,52 @@ def test_a_rerun_reads_the_same_data_unless_it_takes_the_current_code(route):
     assert contents(rerun("--code", "current")[1]) == {"a": "new"}
     route.open().transport.run(f"chmod -R u+w {old} && rm {old}/a").checked()
     assert "no longer whole on the cluster" in rerun(status=2)[0]
+
+
+@everywhere
+def test_each_task_reads_its_version_under_its_own_name_and_cannot_write_it(route, site):
+    route.configure(**site)
+    write(route.folder, {"project/run": "", "project/my data/n": "1", "weights.bin": "w"})
+    files = {"upload": "project", "data": ["project/my data", "weights.bin"]}
+    command = 'cat "my data/n" weights.bin; ls -lL weights.bin | cut -c3; echo {n} >result'
+    ids = [route.submit(command=command, files=files, sweep={"n": [0, 1]})]
+    write(route.folder, {"project/my data/n": "2"})
+    ids.append(route.submit(command=command, files=files, sweep={"n": [0]}))
+    route.run("wait", *ids)
+    assert [route.log(id, "--task", 0) for id in ids] == ["1w-\n", "2w-\n"]
+    assert route.outputs(ids[0]) == {"0/result": "0\n", "1/result": "1\n"}
+
+
+@on("local")
+def test_in_place_a_name_passes_to_a_new_version_only_when_no_run_reads_it(route):
+    def submit(*options, **fields):
+        spec = route.spec(command="cat data/a", workdir=str(route.folder / "work"), files=DATA, **fields)
+        return route.run("submit", spec, *options, status=None)
+
+    write(route.folder, {"data/a": "1", "work/data": "the user's own"})
+    assert "work/data, which is there" in submit().stderr
+    (route.folder / "work/data").unlink()
+    waiting = submit(schedule=NEVER).stdout.strip()
+    write(route.folder, {"data/a": "2"})
+    assert f"{waiting} may still read another version" in submit().stderr
+    assert contents(route.folder / "work/data") == {"a": "1"}
+    route.run("cancel", "--yes", waiting)
+    route.run("wait", waiting, status=1)
+    assert route.log(submit("--wait").stdout.strip()).strip() == "2"
+
+
+@on("slurm-openssh")
+def test_a_move_takes_the_version_that_was_submitted_or_is_refused(route):
+    other = Route("htcondor-paramiko", route.folder, route.cluster)
+    other.configure(runs=str(route.folder / "other/runs"))
+    write(route.folder, {"data/a": "as submitted", "project/run": ""})
+    id = route.submit(command="cat data/a", files=DATA | {"upload": "project"}, schedule=NEVER)
+    write(route.folder, {"data/a": "edited since"})
+    move = ("move", id, "--to", other.name, "--yes", "--set", "schedule.not_before=")
+    assert "which does not have the ./data of" in route.run(*move, status=2).stderr
+    write(route.folder, {"data/a": "as submitted"})
+    other.run("wait", moved := route.json(*move)["id"])
+    assert other.log(moved).strip() == "as submitted"
 
 
 def test_pieces_are_chained_without_gap_or_overlap():

@@ -11,7 +11,7 @@ from jobtui.services.control import cleaning, shelf_items
 from jobtui.services.submit.sending import send
 from tests.routes import NEVER, on
 from tests.services.projects import contents, write
-from tests.services.test_data import content_of, submitted
+from tests.services.test_data import content_of, prepared, submitted
 
 FILES = {"upload": "project", "data": "./data"}
 HOURS = 3600
@@ -77,7 +77,7 @@ def test_an_item_that_a_submit_takes_meanwhile_is_whole_afterwards(route):
         proposal = cleaning.Cleaning(cluster, cleaning.Space("", [], 0, 0, shelf_items.measure(cluster)))
         proposal = proposal.with_unneeded(time.time() + HOURS)
         assert len(proposal.items) == 1
-        submission = route.prepare(cluster, command="true", schedule=NEVER, files={"data": "./data"})
+        submission = prepared(route, cluster)
         with ThreadPoolExecutor() as pool:
             sending = pool.submit(send, submission)
             sending.result() if pause is None else time.sleep(pause)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import shlex
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -18,9 +18,9 @@ from jobtui.model.prepared import Need
 from jobtui.model.spec import Spec
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.code.run_code import STAYS_FRESH
-from jobtui.services.data import shelving
+from jobtui.services.data import in_place, shelving
 from jobtui.services.data.folder import DataFolder, Version, amount
-from jobtui.transport.files import Progress, as_phase
+from jobtui.transport.files import CreationFailed, Progress, as_phase
 
 RECORD = "data.json"  # in the run's folder: the version of each source
 LACKING = 77  # the exit status by which the making of a run's folder asks for the data
@@ -93,9 +93,11 @@ def recorded_versions(record: bytes) -> dict[str, Version]:
 class Provision:
     """The data's part in making a run's folder."""
 
-    def __init__(self, cluster: Cluster, run_id: str, data: Iterable[Data], progress: Progress | None) -> None:
-        self._cluster, self._run_id, self._progress = cluster, run_id, progress
+    def __init__(self, cluster: Cluster, plan: Plan, data: Iterable[Data], progress: Progress | None) -> None:
+        self._cluster, self._run_id, self._progress = cluster, plan.id, progress
         self._data = [each.as_it_is_now(progress) for each in data]
+        self._items = {each.source: f"{cluster.shelf()}/{each.version.item}" for each in self._data}
+        self._shared_names = list(in_place.shared_names(cluster, plan))
 
     @property
     def is_new(self) -> bool:
@@ -112,11 +114,26 @@ class Provision:
 
     def _lines(self) -> Iterator[str]:
         user = self._cluster.runs.folder(self._run_id), self._run_id
-        for each in self._data:
-            item = f"{self._cluster.shelf()}/{each.version.item}"
-            yield f"{shlex.join(['jobtui_use', item, *user, Need('data', each.source).link])} || exit\n"
-            words = shlex.quote(f"{each.source} does not stay whole in {item}")
+        for source, item in self._items.items():
+            yield f"{shlex.join(['jobtui_use', item, *user, Need('data', source).link])} || exit\n"
+            words = shlex.quote(f"{source} does not stay whole in {item}")
             yield f"is_sound {shlex.quote(item)} || {{ printf '%s\\n' {words} >&2; exit {LACKING}; }}\n"
+        yield from (in_place.linking(path, self._items[source]) for path, source in self._shared_names)
+
+    def around(self, create_folder: Callable[[], None]) -> None:
+        """What `script` finds wanting is mended, once, and the folder is then made again."""
+        mends = {LACKING: self.put_on_shelf, in_place.NAME_TAKEN: self._free_names}
+        while True:
+            try:
+                return create_folder()
+            except CreationFailed as error:
+                if error.status not in mends:
+                    raise
+                mends.pop(error.status)()
+
+    def _free_names(self) -> None:
+        for path, source in self._shared_names:
+            in_place.free_name(self._cluster, path, source, self._items[source])
 
     def put_on_shelf(self) -> None:
         for each in self._data:

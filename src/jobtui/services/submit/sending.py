@@ -22,14 +22,14 @@ from jobtui.schedulers.runtime.notice import URL_FILE, url_file
 from jobtui.services.code.delivery import delivery_functions
 from jobtui.services.code.provenance import Provenance
 from jobtui.services.data.fingerprints import Inputs
-from jobtui.services.data.run_data import LACKING, Provision, current_data, sources_in
+from jobtui.services.data.run_data import Provision, current_data, sources_in
 from jobtui.services.submit import in_flight
 from jobtui.services.submit.errors import Overtaken, Refused, Uncertain, again, before_submitting
 from jobtui.services.submit.run_place import move_script
 from jobtui.services.submit.submission import Submission
 from jobtui.store import claim, run_homes
 from jobtui.store.runs import record_files
-from jobtui.transport.files import CreationFailed, Progress, Secret, create_folder
+from jobtui.transport.files import Progress, Secret, create_folder
 from jobtui.transport.files import Source as Entry
 
 # The schedulers' own words for a lost answer. A failed commit that gives a reason after it is a refusal.
@@ -80,17 +80,11 @@ def _provide(submission: Submission, progress: Progress | None) -> None:
     chosen = {each.source for each in submission.data}
     others = [source for source in sources_in(step.spec for step in plan.steps) if source not in chosen]
     data = (*submission.data, *current_data(others, Path(submission.run.origin)))
-    provision = Provision(submission.cluster, submission.run.id, data, progress)
+    provision = Provision(submission.cluster, plan, data, progress)
     is_costly_to_repeat = upload and (upload.summary().new_size or 0) > CHEAP_TO_REPEAT
     if provision.is_new or is_costly_to_repeat:
         provision.put_on_shelf()
-    try:
-        _create_folder(submission, provision, progress)
-    except CreationFailed as error:
-        if error.status != LACKING:
-            raise
-        provision.put_on_shelf()
-        _create_folder(submission, provision, progress)
+    provision.around(lambda: _create_folder(submission, provision, progress))
 
 
 def _create_folder(submission: Submission, provision: Provision, progress: Progress | None) -> None:
