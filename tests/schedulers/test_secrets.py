@@ -38,9 +38,10 @@ def holders(route):
 
 
 def in_scheduler(route):
-    """The files of its state, spool and history that hold a value."""
+    """The files of its state, spool and history that hold a value. A running job's sandbox has its private file."""
     folders = "/var/spool /var/lib/condor /var/lib/slurm /var/log"
-    return route.cluster.run(f"grep -rlsF -e {CORE} -e {IN_ENV} {folders} || :", "root").split()
+    found = route.cluster.root(f"grep -rlsF -e {CORE} -e {IN_ENV} {folders} || :").split()
+    return [path for path in found if not ("/execute" in path and "/.jobtui-secrets." in path)]
 
 
 @everywhere
@@ -59,8 +60,7 @@ def test_every_stage_has_them_and_nothing_else_does(route, site, shell):
     assert {path.stat().st_mode & 0o077 for path in route.run_folder(id).glob(".jobtui-secrets.*")} == {0}
     eventually(lambda: "running" in route.states(id), 60)
     assert CORE not in subprocess.check_output(["ps", "-eww", "-o", "args"], text=True)
-    if route.cluster:
-        assert [path for path in in_scheduler(route) if "/.jobtui-secrets." not in path] == []
+    assert not route.cluster or in_scheduler(route) == []
     (route.folder / "go").touch()
 
     eventually(lambda: not holders(route), 120)  # with jobtui closed

@@ -11,7 +11,6 @@ from jobtui.model.group import Group
 from jobtui.model.job import ACTIVE, Job
 from jobtui.model.run_folder import HAS_SECRETS, SUBMITTED
 from jobtui.schedulers.base import Listing
-from jobtui.schedulers.runtime import secrets
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.status.tracking import TrackedRun
 
@@ -22,6 +21,8 @@ def has_left_secrets(run: TrackedRun, group: Group) -> bool:
 
 def delete_secrets(cluster: Cluster, runs: Sequence[TrackedRun]) -> None:
     """The queue is asked once more, since a listing that is older than the journals may lack a run's later jobs."""
+    from jobtui.schedulers.runtime import secrets
+
     with suppress(ClusterError):  # the next poll tries again
         listing = cluster.scheduler.queue(fresh=True)
         for run in (run for run in runs if _is_gone(run, listing)):
