@@ -1,6 +1,7 @@
 """Going into a job where a connection has one session, where nodes share no files, and where it is forbidden."""
 
 import contextlib
+from pathlib import Path
 
 import pytest
 
@@ -68,4 +69,39 @@ def test_a_sandbox_is_entered_unless_the_pool_has_switched_that_off(user):
     assert user.run("attach", id, "--", "cat", "page.txt").stdout == "a page\n"
     with setting(user, NO_SSH_TO_JOB, "ENABLE_SSH_TO_JOB = false"):  # each starter reads it as it starts
         said = user.run("attach", "--wait", user.submit(command="sleep 100"), "--", "true", status=1).stderr
+        refused = user.run("shell", user.spec(name="none"), "--detach", status=1)
     assert "the site has switched off condor_ssh_to_job" in said
+    assert "switched off condor_ssh_to_job" in refused.stderr and user.outcome(refused.stdout.strip()) == ["cancelled"]
+
+
+PROFILES = {
+    "routed": {"defaults": {"placement": {"account": "users"}, "resources": {"time": "10m"}}},
+    "scratch-only": {
+        "runs": "/scratch/$USER/runs",
+        "work_folder": "/scratch/$USER",
+        "compute": {"home": "absent"},
+        "defaults": {"placement": {"partition": "standard"}},
+    },
+    "locked-down": {},
+    "grid-pool": {
+        "scheduler": "htcondor",
+        "htcondor": {"project_attribute": "ProjectName", "shared_filesystem": False},
+        "defaults": {"placement": {"account": "lab"}},
+    },
+}
+
+
+@at(*PROFILES)
+def test_an_edit_runs_in_a_shell_and_what_it_wrote_is_kept(user, site):
+    user.write_profile(**PROFILES[site])
+    script = Path("project/main.sh")
+    script.parent.mkdir()
+    script.write_text("echo one")
+    id = user.run("shell", user.spec(files={"upload": "project"}, setup="export SET=up"), "--detach").stdout.strip()
+    user.submitted.append(id)
+    script.write_text("echo two $SET | tee written; exit 3")
+    assert user.run("exec", "--", "sh", "main.sh", status=3).stdout == "two up\n"
+    user.run("cancel", "--yes", id)
+    assert user.outcome(id) == ["cancelled"]
+    user.run("fetch", id)
+    assert [path.read_text() for path in Path(id, "outputs").iterdir()] == ["two up\n"]

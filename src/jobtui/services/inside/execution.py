@@ -6,9 +6,11 @@ import contextlib
 import os
 import select
 import shlex
+import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from queue import SimpleQueue
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -28,7 +30,7 @@ from jobtui.transport.stream import CHUNK, Stream
 MOST_TRIES = 3  # others may be sending edits at the same time
 # Input up to this many bytes fits into the command's pipe, so a signal can follow it even if it is never read.
 MOST_FRAMED = 4096
-INTERRUPTS_PASSED = 2  # the next one kills the command
+SIGNALS = ("INT", "INT", "KILL")  # for each Ctrl-C; after these, jobtui gives up waiting
 BROKEN_PIPE = 141  # the exit status, as a shell has it
 Write = Callable[[bytes], object]
 
@@ -40,7 +42,7 @@ class Wires(NamedTuple):
 
 
 def execute(cluster: Cluster, note: Note, command: Sequence[str], wires: Wires, say: Callable[[str], object]) -> int:
-    """Returns the command's exit status. A KeyboardInterrupt is passed on to it."""
+    """Returns the command's exit status. Ctrl-C is passed on to it."""
     surroundings.refuse_other_data(note)
     if not note.target:
         from jobtui.services.inside.shell_job import seen_ready
@@ -74,6 +76,18 @@ def _letting_go(stream: Stream) -> Iterator[None]:
     finally:
         stream.end_input()
         in_background(close_at_its_end)
+
+
+@contextlib.contextmanager
+def _on_interrupt(react: Callable[[], object]) -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        yield
+        return
+    usual = signal.signal(signal.SIGINT, lambda number, frame: react())
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
 
 
 class _Execution:
@@ -129,19 +143,19 @@ shell_command {self._ending} {as_arguments(command)}"""
         shells.remember(self._note)
 
     def _converse(self, stream: Stream) -> int:
-        errors = _Output(self._ending, self._wires.stderr)
-        stream.pass_errors_to(errors.take, after=f"{READY}\n".encode())
+        events: SimpleQueue[str] = SimpleQueue()
+        errors, signals = _Output(self._ending, self._wires.stderr), list(SIGNALS)
         alarm, bell = os.pipe()
-        in_background(lambda: self._send_input(stream, alarm))
-        outcome = in_background(lambda: self._pass_output(stream, errors))
-        try:
-            for name in [*["INT"] * INTERRUPTS_PASSED, "KILL"]:
-                with contextlib.suppress(KeyboardInterrupt):
-                    return outcome.result()
-                self._signal(stream, name)
+        with _on_interrupt(lambda: events.put("interrupt")), open(bell, "wb"):
+            stream.pass_errors_to(errors.take, after=f"{READY}\n".encode())
+            in_background(lambda: self._send_input(stream, alarm))
+            outcome = in_background(lambda: self._pass_output(stream, errors))
+            outcome.add_done_callback(lambda _: events.put("end"))
+            while events.get() == "interrupt":
+                if not signals:
+                    raise KeyboardInterrupt
+                self._signal(stream, signals.pop(0))
             return outcome.result()
-        finally:
-            os.close(bell)
 
     def _pass_output(self, stream: Stream, errors: _Output) -> int:
         output = _Output(self._ending, self._wires.stdout)

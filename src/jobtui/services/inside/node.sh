@@ -127,7 +127,7 @@ inside_keep_busy() {
 }
 
 inside_mark_work() {
-  local children used last_used
+  local children used last_used PATH=$PATH:/usr/bin:/bin
   while [[ -e /proc/$1 ]]; do
     if (($2 == 0)); then
       children=$(cat "/proc/$1"/task/*/children || pgrep -P "$1")
