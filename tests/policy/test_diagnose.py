@@ -113,7 +113,7 @@ def test_the_fix_for_a_sites_removal_goes_by_what_the_job_used(fields, fix):
 
 def test_every_cause_that_a_parser_can_give_has_words():
     told_otherwise = {"", "held-by-user", "held-by-scheduler", "timeout", "out-of-memory", "removed-by-site"}
-    told_otherwise |= {"out-of-parts", "not-found", "lost", "other-reason"}
+    told_otherwise |= {"out-of-parts", "not-found", "lost", "other-reason", "building", "build-failed"}
     assert set(get_args(Cause)) - {*WAITS, *HOLDS, *FAILURES} == told_otherwise
 
 

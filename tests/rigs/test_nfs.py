@@ -1,11 +1,14 @@
 """A home that each host caches by itself. Unless told to look again, a host is up to a minute behind the others."""
 
+import shutil
 import time
 
 import pytest
 
 from tests.cluster.access import eventually
 from tests.routes import CLUSTERS, on, until_file
+from tests.software import packages
+from tests.software.mirror import write
 
 pytestmark = pytest.mark.only_on("guest")
 SOON = 20  # seconds; emulation is slow, and a cache would take 30 to 60
@@ -72,3 +75,17 @@ def test_a_request_to_save_reaches_a_further_node_within_seconds(route):
     eventually(lambda: len(list(route.folder.glob("ready.*"))) == 2)
     route.shell(f"scancel --batch --signal=USR1 {route.tasks(id)[0]['id']}")
     assert seconds_until(lambda: len(list(route.folder.glob("saved.*"))) == 2) < SOON
+
+
+@on("slurm")
+def test_software_and_data_that_other_hosts_prepared_are_seen_at_once(route):
+    wheels = route.folder / "wheels"
+    shutil.copytree(packages.fetched() / "wheels", wheels)
+    shutil.copy(packages.fetched() / "bin/uv", route.folder)
+    description = f'[project]\nname = "a"\nversion = "1"\ndependencies = ["idna==3.7"]\n[tool.uv]\nno-index = true\nfind-links = ["{wheels}"]\n'
+    write(route.folder, {"project/pyproject.toml": description, "data/word": "shared\n"})
+    spec = {"software": "pyproject.toml", "setup": f"export PATH={route.folder}:$PATH", "sweep": {"n": "0..1"}}
+    command = "python -c 'import idna; print(idna.__version__)'; cat data/word"
+    id = route.submit(**spec, command=command, files={"upload": "project", "data": ["data"]})
+    route.wait_for(id, ["completed"] * 2)
+    assert route.log(id, "--task", 1) == "3.7\nshared\n"

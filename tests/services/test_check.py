@@ -116,6 +116,8 @@ REFUSED = [  # in the order of the table
     (PACKED + "native: {htcondor: {+Row: '{n}'}}", POOL),
     (PACKED + "files: {inputs: '/data/{n}'}", GRID),
     (PACKED + "workdir: '/data/{n}'", GRID),
+    (PACKED + "container: 'python:{n}'", GRID),
+    ("software: uv.lock\ncontainer: /image.sif", SLURM),
     ("checkpoint: true\nresources: {time: 1h, nodes: 2}", POOL),
     ("resources: {nodes: 2}", GRID),
     ("resources: {tasks_per_node: 2}\nmpi: {launcher: srun}", POOL),

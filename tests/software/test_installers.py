@@ -77,7 +77,7 @@ def test_a_failed_build_starts_no_task_and_why_quotes_the_cause(route, site, mir
         ("cancelled", "build-failed", None)
     ] * 2
     assert "No matching distribution found for idna==99" in route.run("why", id).stdout
-    assert "idna==99" in route.log(id)
+    assert "idna==99" in route.log(id, "--build")
 
     write(project, {"requirements.txt": mirror.requirements("idna==3.7")})
     route.run("rerun", id, "--failed", "--code", "current", "--wait")

@@ -86,22 +86,25 @@ def _task_cells(cluster: Cluster, task: Task, own: Try) -> dict[str, object]:
 @task_option
 @step_option
 @click.option("--stderr", is_flag=True, help="Print standard error instead.")
+@click.option("--build", is_flag=True, help="Print the log of preparing its software and images instead.")
 @click.option("-f", "--follow", is_flag=True, help="Keep printing until the task ends.")
 @click.option("--tail", is_flag=True, help="Start near the end, however large the log is.")
 @click.option("--grep", metavar="TEXT", help="Print the lines that hold this text, from the logs of all its tasks.")
 @tries_option
 @json_option
 def logs(
-    id: str, profile: str | None, task: str | None, step: str | None, stderr: bool, follow: bool, tail: bool,
-    grep: str | None, tries: bool, as_json: bool,
+    id: str, profile: str | None, task: str | None, step: str | None, stderr: bool, build: bool, follow: bool,
+    tail: bool, grep: str | None, tries: bool, as_json: bool,
 ) -> None:  # fmt: skip
     """Print a task's output. Without --task: the first task's."""
-    from jobtui.services.status.waiting import LogStream, follow_logs
+    from jobtui.services.status.waiting import BuildStream, LogStream, follow_logs
 
     if grep is not None and (follow or tail):
         raise InputError("--grep reads whole logs once, so it goes with neither --follow nor --tail")
     if tries and (follow or grep is not None):
         raise InputError("--tries prints each try's log once, so it goes with neither --follow nor --grep")
+    if build and (tries or stderr or grep is not None):
+        raise InputError("a build has one log, so --build goes with none of --tries, --stderr and --grep")
     run = open_run(id, profile)
     found = run.selection()
     if grep is not None:
@@ -115,9 +118,12 @@ def logs(
         _print_tries(streams, as_json)
         return
     stream = LogStream(run.monitor, found.group, chosen, stderr, from_start=not tail)
+    stream = BuildStream(run.monitor, found.group, chosen) if build else stream
     texts = (text for _, text in follow_logs([stream])) if follow else stream.read()
     has_text = _print_log(stream, texts, as_json)
     job, step = stream.task.job, stream.task.step  # as they are now: following brings them up to date
+    if build and not stream.exists:
+        raise InputError(f"{found.group.id} has no build log: it needed nothing that was not ready, or was cleaned")
     if not (has_text or stderr) and buffering.may_hold_back_output(job, step, found.group.run, run.cluster.profile):
         common.say(f"note: {buffering.HINT}")
     if not stream.exists:
@@ -159,7 +165,10 @@ def _exit_without_log(cluster: Cluster, stream: LogStream) -> NoReturn:
         common.say(f"no log: {group.id} was cleaned")
         sys.exit(1)
     may_come = state in ACTIVE
-    if was_lost_on_node(cluster, stream.task.job):
+    if stream.task.job.is_behind_build:
+        what = "no log yet: the task waits for its build" if may_come else "no log: the task's build failed"
+        common.say(f"{what}; see: jobtui logs {group.id} --build")
+    elif was_lost_on_node(cluster, stream.task.job):
         common.say("no log: the task was stopped at a limit, and its log was lost with its folder on the node")
     else:
         where = f"; it would be {stream.path}" if stream.path else ""

@@ -102,6 +102,11 @@ class Job(Struct, frozen=True, gc=False, omit_defaults=True):
         return self.state == "held" and self.cause not in ("", "held-by-user")
 
     @property
+    def is_behind_build(self) -> bool:
+        """It waits for its run's software or image, or never ran for the lack of it."""
+        return self.cause in ("building", "build-failed")
+
+    @property
     def ran_out_of_time(self) -> bool:
         return self.cause == "timeout"
 

@@ -13,7 +13,10 @@ _SHAPES = re.compile(
     r"(module|ml|export|unset|source|\.|eval|umask)( |$)|spack (load|env activate) |(conda|mamba|micromamba) activate "
     r"|(\w+=\S* ?)+$"
 )
-_ASKS = re.compile(r"(\[|test|true|:|command -v|type|hostname|uname)( |$)")
+_ASKS = re.compile(
+    r"(\[|test|true|:|command -v|type|which|hostname|uname|id|whoami|nproc|pwd|dirname|readlink|realpath|conda info)( |$)"
+    r"|\S+ (shell.(bash )?hook|init -|shellenv)|spack (location|load) "
+)
 _PIP_INSTALL = r"(\S*/)?(pip[\d.]*|uv pip|python[\d.]* -m pip)( -\S+)* install\b"
 _INSTALLS = re.compile(
     rf"{_PIP_INSTALL}|(\S*/)?(python[\d.]* -m (venv|virtualenv)|virtualenv|uv (venv|sync)|pixi install|poetry install"
@@ -29,8 +32,9 @@ def for_installers(setup: str) -> str:
         lines = list(map(_line, commands))
         is_harmless = all(_SHAPES.match(line) or _ASKS.match(line) for line in lines)
         if not is_harmless or re.search(r"\b(while|until)\b", statement):
-            is_first = commands and _SHAPES.match(lines[0]) and statement.startswith(commands[0].words[0])
-            statement = setup[commands[0].start : commands[0].end] if is_first else ""
+            first = setup[commands[0].start : commands[0].end] if commands else ""
+            is_plain = first and statement.startswith(first) and _SHAPES.match(lines[0]) and len(commands_in(first)) == 1
+            statement = first if is_plain else ""
         if any(map(_SHAPES.match, lines)) and statement and not PLACEHOLDER.search(re.sub(r"\$\{", "", statement)):
             kept.append(f"{statement} || exit" if re.match(r"(module|ml) ", statement) else statement)
     return "\n".join(kept)
@@ -61,9 +65,9 @@ def _line(command: Command) -> str:
 
 
 def _statements(text: str) -> Iterator[tuple[str, list[Command]]]:
-    """Each outermost one, with its simple commands. Those within a command's words are part of that command."""
+    """Each outermost one, with its simple commands, also those within a word."""
     commands = sorted(commands_in(text), key=lambda command: (command.start, -command.end))
-    start = end = covered = 0
+    start = end = 0
     simple: list[Command] = []
     for command in commands:
         is_joined = command.start < end or re.search(r"&&|\|", re.sub("#.*", "", text[end : command.start]))
@@ -73,7 +77,6 @@ def _statements(text: str) -> Iterator[tuple[str, list[Command]]]:
         end = max(end, command.end)
         if command.function:  # its name stands before its start, so it cannot be taken along
             simple.append(Command(command.start, command.end, ["function"]))
-        elif command.words and command.start >= covered:
+        elif command.words:
             simple.append(command)
-            covered = command.end
     yield text[start:end], simple

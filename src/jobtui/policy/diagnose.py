@@ -104,7 +104,7 @@ def diagnose_build(build: Job, log: str, of_its_job: Diagnosis | None) -> Diagno
             f"Of the job that builds it: {of_its_job.headline}" if of_its_job else "",
             last_line(log) and f"The build's log ends: {last_line(log)[:500]}",
         )
-    advice = "`jobtui logs` has the whole log of the build. Fix the cause, then rerun it with the current code."
+    advice = "`jobtui logs --build` has its whole log. Fix the cause, then rerun it with the current code."
     if build.cause in ("timeout", "out-of-memory"):
         advice = "A build gets the job's own time and memory, up to 3 hours and 32G, so ask for more and rerun it."
     return _with(

@@ -51,11 +51,9 @@ class HTCondor(HTCondorQueries, Scheduler):
 
     def pulls_images(self, spec: Spec) -> bool:
         """A pool that starts the container itself may have only Docker, which runs no such file."""
-        if self.profile.compute.container or not suits_container_universe(spec, self.profile):
-            return self.profile.compute.container in (None, "apptainer", "singularity")
-        return not self.commands.transport.run(
-            f"{self.commands.preamble}command -v apptainer || command -v singularity"
-        ).status
+        if not suits_container_universe(spec, self.profile):
+            return super().pulls_images(spec)
+        return bool(self.client.machines(["Name"], "HasSIF =?= true && SlotID == 1"))
 
     def keeping(self, plan: Plan, step: Step) -> Keeping:
         program = Program(plan, step)

@@ -74,13 +74,14 @@ def explain(
     gives the task's `log_ends` has also looked up its details.
     """
     is_of_group = task is None
-    chosen = _or_its_worker(group, task or subject(group))
+    asked = task or subject(group)
+    chosen = _or_its_worker(group, asked)
     if is_of_group and group.state == "completed" and chosen.job.state != "completed":
         return Diagnosis("It completed. DAGMan retried or passed over the jobs that failed.")
     if moved := _moved(cluster, group, chosen.job):
         return moved
     whole, group = group, group.submission_of(chosen.job)
-    if group.build and (chosen.step == HELPER or chosen.job.cause in ("building", "build-failed")):
+    if group.build and (chosen.step == HELPER or asked.job.is_behind_build):
         return _of_build(cluster, group, group.build)
     retry = group.run.section(Retry, "retry", chosen.step) if group.run else Retry()
     job, evidence, notes = _investigate(cluster, group, chosen, retry, log_ends)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import posixpath
 import shlex
 from collections.abc import Collection, Mapping
@@ -57,9 +58,11 @@ class ClusterTree:
         calls = (f"show {shlex.quote(path)} {MOST_READ * may_name_files(path)}" for path in paths)
         show = """show() {
   jobtui_refresh "./$1"; [ -f "./$1" ] || return 0
-  printf '%s\\0' "$1"; [ "$2" = 0 ] || head -c "$2" "./$1" | tr -d '\\0'; printf '\\0'
+  printf %s "$1$mark"; [ "$2" = 0 ] || head -c "$2" "./$1"; printf %s "$mark"
 }"""
-        parts = look(self._transport, "\n".join([self._enter, show, *calls])).stdout.split(b"\0")
+        mark = os.urandom(8).hex()
+        script = "\n".join([self._enter, f"mark={mark}", show, *calls])
+        parts = look(self._transport, script).stdout.split(mark.encode())
         return {name.decode(): text for name, text in zip(parts[::2], parts[1::2], strict=False)}
 
     def files_below(self, folder: str) -> list[str]:

@@ -26,11 +26,14 @@ SANDBOX_PAUSES = (2.0, 60.0)  # between looks at a log that is still on its node
 def log_path(cluster: Cluster, job: Job, folder: str, stderr: bool) -> str:
     """Empty where the job keeps no such log. `folder` is that of its run, for a job that names none."""
     folder = cluster.runs.folder(job.run) if job.run else folder
-    if job.cause in ("building", "build-failed"):  # until a task can start, this is the log that tells
-        return f"{folder}/{LOGS}/{BUILD}.{'err' if stderr else 'out'}"
     if folder and job.id and not (job.stdout or job.stderr):
         return f"{folder}/{LOGS}/{job.id.removesuffix(job.suffix)}.{'err' if stderr else 'out'}"
     return job.id and cluster.scheduler.log_path(job, stderr, job.owner or cluster.transport.login.user)
+
+
+def build_behind(job: Job) -> Job:
+    """Stands for the build of this task's submission, where a log is wanted."""
+    return Job(BUILD, BUILD, run=job.run, state="running" if job.cause == "building" else "completed")
 
 
 def was_lost_on_node(cluster: Cluster, job: Job) -> bool:
@@ -134,6 +137,8 @@ echo $at $size; [ $at = $size ] || tail -c +$((at + 1)) "$f" | head -c {window}"
 
     @property
     def _may_be_on_its_node(self) -> bool:
+        if self.job.id == BUILD:
+            return False
         return self.job.state == "running" or (self._is_missing and may_be_with_worker(self.cluster, self.job))
 
     def _read_sandbox(self) -> Chunk | None:

@@ -11,7 +11,7 @@ from jobtui.model.group import Group, Task
 from jobtui.model.job import ACTIVE
 from jobtui.model.run import HELPER
 from jobtui.services.status.finding import find, now_in
-from jobtui.services.status.logs import LogReader, locatable
+from jobtui.services.status.logs import LogReader, build_behind, locatable
 from jobtui.services.status.monitor import Monitor
 from jobtui.services.status.polling import Watcher
 from jobtui.services.status.selection import Selection
@@ -83,13 +83,31 @@ class LogStream:
             located = locatable(cluster, self.group, job)
             self._reader = LogReader(cluster, located, self.group.folder, self.stderr, self._from_start)
         self._reader.job = job
+        yield from self._pieces(self._reader)
+
+    def _pieces(self, reader: LogReader) -> Iterator[str]:
         while True:
-            chunk = self._reader.read()
+            chunk = reader.read()
             self.exists |= chunk.exists
             if chunk.text:
                 yield chunk.text
-            if self._reader.offset >= self._reader.size:
+            if reader.offset >= reader.size:
                 return
+
+
+class BuildStream(LogStream):
+    """The log of the build that a task waits for. It is none of the task's output, so it counts as stderr."""
+
+    def __init__(self, monitor: Monitor, group: Group, task: Task) -> None:
+        super().__init__(monitor, group, task, stderr=True)
+
+    def read(self) -> Iterator[str]:
+        job = self.task.job
+        if self._reader and not (job.is_behind_build or self._reader.job.state == "running"):
+            return
+        self._reader = self._reader or LogReader(self.monitor.cluster, build_behind(job), self.group.folder, False, True)
+        self._reader.job = build_behind(job)
+        yield from self._pieces(self._reader)
 
 
 def follow_logs(streams: Sequence[LogStream], waits_for_user: bool = True) -> Iterator[tuple[LogStream, str]]:

@@ -12,6 +12,7 @@ from textual.binding import Binding
 from jobtui.model.errors import JobtuiError
 from jobtui.model.group import Group
 from jobtui.model.job import ACTIVE, Job
+from jobtui.model.run import BUILD
 from jobtui.model.text import one_line, printable
 from jobtui.model.units import counted
 from jobtui.policy import buffering
@@ -85,12 +86,13 @@ class LogTab(Tab, LogView):
             self._reader.job = subject.job
 
     def progress(self, subject: Subject) -> object:
-        """A log is followed through every change of state."""
-        return subject.job.started
+        """A log is followed through every change of state. Until a task can start, its build's is shown."""
+        return subject.job.started, subject.job.is_behind_build and subject.job.cause
 
     def _caption(self) -> None:
         reader = self._reader
         stream = "stderr" if reader and reader.stderr else "stdout"
+        stream = "the build's log" if reader and reader.job.id == BUILD else stream
         older = "older lines above" if reader and reader.start else ""
         self.caption(joined([[(self._found, "warn")], stream, older], " · "))
 
@@ -142,6 +144,8 @@ class LogTab(Tab, LogView):
         return await in_thread(reader.read)
 
     async def _opened(self, group: Group, job: Job) -> logs.LogReader:
+        if job.is_behind_build:
+            return logs.LogReader(self.cluster, logs.build_behind(job), group.folder, stderr=False)
         if job.state not in ACTIVE and not job.stdout:  # the scheduler's history may know where it is
             job = await in_turn(self.feed, logs.locatable, self.cluster, group, job)
         return await in_thread(self._open, group, job)
