@@ -10,7 +10,9 @@ FUNCTIONS = shell_file(*(f"runtime/{part}" for part in (*FOLDER_PARTS, "shelf.sh
 
 
 def start(script, *arguments, shell="dash"):
-    return subprocess.Popen([shell, "-c", f"{FUNCTIONS}\n{script}", "sh", *arguments], stdout=subprocess.PIPE, text=True)
+    return subprocess.Popen(
+        [shell, "-c", f"{FUNCTIONS}\n{script}", "sh", *arguments], stdout=subprocess.PIPE, text=True
+    )
 
 
 @pytest.mark.parametrize("shell", ["dash", "bash"])

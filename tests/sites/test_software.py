@@ -6,7 +6,6 @@ from tests.sites.user import at
 from tests.software.mirror import mirror, package, write  # noqa: F401
 
 
-
 @at("routed", "scratch-only", "grid-pool")
 def test_a_repository_with_a_lock_file_and_ignored_data(user, site, mirror, home):  # noqa: F811
     files = {".gitignore": "data\n", "data/0.txt": "zero\n", "data/1.txt": "one\n"}
@@ -31,7 +30,9 @@ def test_a_repository_with_a_lock_file_and_ignored_data(user, site, mirror, home
     assert "software-" in user.cluster.run(f"ls {where}")
 
     # At two of these sites the nodes cannot see the packages, so the job installs what the login node has taken.
-    user.cluster.run(f"rm -rf wheels && curl -fsS --create-dirs -o 'wheels/#1' '{mirror.wheels}{{idna-3.7-py3-none-any.whl}}'")
+    user.cluster.run(
+        f"rm -rf wheels && curl -fsS --create-dirs -o 'wheels/#1' '{mirror.wheels}{{idna-3.7-py3-none-any.whl}}'"
+    )
     write(project, {"requirements.txt": "--no-index\n--find-links /home/alice/wheels\nidna\n"})
     command = "python -c 'import idna; print(idna.__version__)'"
     id = user.submit(**spec | {"software": "requirements.txt", "command": command})

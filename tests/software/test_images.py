@@ -17,14 +17,21 @@ SHOW = "cat /etc/image-name"
 def test_e3_a_sweep_pulls_its_image_once(route, site, options, mirror):
     route.configure(**site)
     image, layer = mirror.push("lab/tool", "1", "one")
-    id = finished(route, container={"image": image, "options": options}, env=PLAIN_HTTP, command=SHOW, sweep={"n": "1..3"})
+    id = finished(
+        route, container={"image": image, "options": options}, env=PLAIN_HTTP, command=SHOW, sweep={"n": "1..3"}
+    )
     assert (route.log(id, "--task", 2), mirror.downloads(layer), mirror.downloads("/manifests/1")) == ("one", 1, 0)
 
 
 @on("slurm")
 def test_a_later_run_pulls_only_a_tag_that_has_moved(route, mirror):
     images = [mirror.push("tool", tag, tag) for tag in ("a", "b")]
-    spec = {"container": f"docker://{mirror.host}/tool:{{tag}}", "env": PLAIN_HTTP, "command": SHOW, "sweep": {"tag": ["a", "b"]}}
+    spec = {
+        "container": f"docker://{mirror.host}/tool:{{tag}}",
+        "env": PLAIN_HTTP,
+        "command": SHOW,
+        "sweep": {"tag": ["a", "b"]},
+    }
     finished(route, **spec)
     images.append(mirror.push("tool", "b", "newer"))
     id = finished(route, **spec)

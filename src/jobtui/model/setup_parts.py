@@ -33,7 +33,9 @@ def for_installers(setup: str) -> str:
         is_harmless = all(_SHAPES.match(line) or _ASKS.match(line) for line in lines)
         if not is_harmless or re.search(r"\b(while|until)\b", statement):
             first = setup[commands[0].start : commands[0].end] if commands else ""
-            is_plain = first and statement.startswith(first) and _SHAPES.match(lines[0]) and len(commands_in(first)) == 1
+            is_plain = (
+                first and statement.startswith(first) and _SHAPES.match(lines[0]) and len(commands_in(first)) == 1
+            )
             statement = first if is_plain else ""
         if any(map(_SHAPES.match, lines)) and statement and not PLACEHOLDER.search(re.sub(r"\$\{", "", statement)):
             kept.append(f"{statement} || exit" if re.match(r"(module|ml) ", statement) else statement)

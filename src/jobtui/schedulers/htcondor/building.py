@@ -12,6 +12,7 @@ from jobtui.schedulers.base import site_directives
 from jobtui.schedulers.htcondor import site
 from jobtui.schedulers.htcondor.client import literal
 from jobtui.schedulers.htcondor.program import step_is_in_sandbox
+from jobtui.schedulers.runtime import secrets
 
 _KEPT_NATIVE = ("+", "my.", "accounting_group")
 _HELD_BY_SYSTEM = "JobStatus == 5 && HoldReasonCode =!= 1"
@@ -24,10 +25,11 @@ def building_files(plan: Plan) -> dict[str, str]:
     if not files:
         return {}
     shared: dict[str, object] = {"arguments": "build", "should_transfer_files": "NO"}
+    private = [secrets.file_of(step) for step in plan.steps if step.software or step.images]
     apart: dict[str, object] = {
         "arguments": "here $(need)",
         "should_transfer_files": "YES",
-        "transfer_input_files": f"{building.RUNTIME_FILE}, $(work)/jobtui-work.tar",
+        "transfer_input_files": ", ".join([building.RUNTIME_FILE, "$(work)/jobtui-work.tar", *filter(None, private)]),
         "transfer_output_files": "jobtui-built.tar",
         "transfer_output_remaps": '"jobtui-built.tar = $(work)/jobtui-built.tar"',
         "request_disk": _DISK,

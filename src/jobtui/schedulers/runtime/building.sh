@@ -175,7 +175,7 @@ build_here() {
   local here=$PWD
   : >jobtui-built.tar
   forget_need && "$1"
-  item=$here/jobtui-item is_packed=1 secrets='' top='' workdir=$here
+  item=$here/jobtui-item is_packed=1 secrets=${secrets:+"jobtui_folder=\$here $secrets"} top='' workdir=$here
   enter_item
   mkdir -p "$content" && tar -xf jobtui-work.tar -C "$content" && rm jobtui-work.tar && jobtui_settle_in "$content" &&
     install_item && jobtui_note_place "$content" && cd "$content" && jobtui_archive "$here/jobtui-built.tar" .

@@ -105,7 +105,9 @@ class BuildStream(LogStream):
         job = self.task.job
         if self._reader and not (job.is_behind_build or self._reader.job.state == "running"):
             return
-        self._reader = self._reader or LogReader(self.monitor.cluster, build_behind(job), self.group.folder, False, True)
+        self._reader = self._reader or LogReader(
+            self.monitor.cluster, build_behind(job), self.group.folder, False, True
+        )
         self._reader.job = build_behind(job)
         yield from self._pieces(self._reader)
 
