@@ -1,7 +1,8 @@
 # shellcheck shell=bash disable=SC2034,SC2154
 # Runs after node.sh in the job of a `jobtui shell`: it takes in the edits, and runs a command.
 # The job's state is in $JOBTUI_RUN/shell:
-#   busy, end   marks for keeper.sh          version   names the code that is here, once any edit has come
+#   busy, end   marks for keeper.sh          idle      its word that it ends for want of work
+#   version     names the code that is here, once any edit has come
 #   changes     how that code differs from the upload, as lines of a list; later ones count
 
 # shell_find MARK: as inside_find, but only the process of keeper.sh will do. It starts once setup has ended.
@@ -17,6 +18,7 @@ shell_find() {
       PYTHONPYCACHEPREFIX=*) shell_python_cache=${entry#*=} ;;
     esac
   done
+  [[ ! -e $shell_state/idle && ! -e $shell_state/end ]]
 }
 
 # shell_await MARK: prints `ready`, or nothing if the job is gone or it takes longer.
@@ -145,9 +147,14 @@ shell_set_aside() {
 
 # The task keeps what differs from this listing as its outputs, and code is none.
 shell_note_as_given() {
-  jobtui_know_tools
+  local modified
+  read -r _ _ _ modified _ <../given
   while (($#)); do
-    (jobtui_become_lister "${@:1:500}" -prune) >>../given || return
+    case $modified in # as jobtui_become_lister did it, with the tools of the task's container if it has one
+      *.??????????) find "${@:1:500}" -prune -printf '%M %s %i %T@ %C@ %p\n' ;;
+      *.*) stat -c '%A %s %i %.9Y %.9Z %n' "${@:1:500}" ;;
+      *) stat -c '%A %s %i %Y %Z %n' "${@:1:500}" ;;
+    esac >>../given || return
     shift $(($# < 500 ? $# : 500))
   done
 }
@@ -160,16 +167,19 @@ shell_open_files() {
   (($? != 124)) || echo "jobtui: this folder is too large to look for edits, which may take a minute to show here" >&2
 }
 
-# shell_see_edits yes|no: whether they were made on this node.
-shell_see_edits() {
-  [[ $1 == yes ]] || (cd "$inside_folder" && shell_open_files)
-  ((${shell_nodes:-1} > 1)) && [[ -n ${SLURM_JOB_ID:-} ]] || return 0
-  (
-    cd "${shell_project:-$inside_folder}" && inside_adopt &&
-      srun --overlap --quiet --mem=0 --mpi=none --nodes="$shell_nodes" --ntasks="$shell_nodes" --ntasks-per-node=1 \
-        --chdir="${shell_project:-$inside_folder}" -Jjobtui-inside bash -c "$(declare -f shell_open_files); shell_open_files"
-  ) </dev/null
-}
+# Edits that were sent were made on this node. Those in a folder of the user's were not, and other nodes have seen none.
+shell_see_edits() (
+  local folder
+  folder=$(readlink "/proc/$inside_pid/cwd")
+  if [[ -n ${shell_project:-} && $folder/ == "$(cd -P "$shell_project" && pwd)"/* ]]; then
+    folder=$shell_project
+  else
+    cd "$folder" && shell_open_files
+  fi
+  ((${shell_nodes:-1} > 1)) && [[ -n ${SLURM_JOB_ID:-} ]] && inside_adopt || return 0
+  srun --overlap --quiet --mem=0 --mpi=none --nodes="$shell_nodes" --ntasks="$shell_nodes" --ntasks-per-node=1 \
+    --chdir="$folder" -Jjobtui-inside bash -c "$(declare -f shell_open_files); shell_open_files"
+) </dev/null
 
 # shell_command ENDING COMMAND...: runs it in a process group of its own. Both outputs end with ENDING and its status.
 shell_command() {

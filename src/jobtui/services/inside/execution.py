@@ -16,7 +16,6 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from jobtui.model.errors import ClusterError, ConnectionLost
-from jobtui.schedulers.runtime import shell_file
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.inside import shells, surroundings
 from jobtui.services.inside.attach import as_arguments, write_all
@@ -122,14 +121,14 @@ class _Execution:
     def _script(self, edits: Edits, command: Sequence[str]) -> str:
         note = self._note
         return f"""{node_part("exec.sh")}
-{"" if edits.version == note.version else shell_file("runtime/files.sh") + edits.settings()}
+{"" if edits.version == note.version else edits.settings()}
 inside_end_with_job
 shell_receive {shlex.join([note.mark, str(edits.size), note.version, edits.version])}
 shell_check_software {shlex.join(note.software_there)}
 {ANNOUNCE}
 [[ $said == ready ]] || {{ printf '%s\\n' "$shell_words"; exit 0; }}
 [[ -z $shell_words ]] || printf '%s\\n' "$shell_words" >&2
-shell_see_edits {"yes" if note.uploads else "no"}
+shell_see_edits
 shell_command {self._ending} {as_arguments(command)}"""
 
     def _learn(self, lines: list[str]) -> None:

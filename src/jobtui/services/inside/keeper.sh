@@ -14,7 +14,8 @@ until [ -e "$jobtui_state/end" ]; do
     rm -f "$jobtui_state/busy"
     jobtui_idle=0
   elif [ "$jobtui_idle" -ge "$jobtui_most_idle" ]; then
-    echo "jobtui: the shell was idle for $jobtui_idle s, so it ends" >&2
+    echo "jobtui: the shell was idle for $jobtui_idle s, so it ends" | tee "$jobtui_state/idle" >&2
+    sleep 2 # for an open prompt to show that
     break
   fi
 done

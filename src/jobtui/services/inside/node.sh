@@ -122,18 +122,21 @@ inside_outlast_job() {
 # inside_keep_busy WORDS: the job of a `jobtui shell` ends when it is idle. A command is at work for as long as it runs.
 # A shell, which has 0 words, is at work while it has a child or its terminal is in use.
 inside_keep_busy() {
-  local visitor=$BASHPID
-  [[ -z ${JOBTUI_SHELL:-} ]] || inside_aside inside_mark_work "$visitor" "$1"
+  local visitor=$BASHPID terminal=
+  [[ -n ${JOBTUI_SHELL:-} ]] || return 0
+  [[ ! -t 0 ]] || terminal=$(tty)
+  inside_aside inside_mark_work "$visitor" "$1" "${terminal:-/dev/null}"
 }
 
 inside_mark_work() {
-  local children used last_used PATH=$PATH:/usr/bin:/bin
+  local state=$JOBTUI_RUN/shell children used last_used PATH=$PATH:/usr/bin:/bin
   while [[ -e /proc/$1 ]]; do
     if (($2 == 0)); then
+      [[ ! -e $state/idle ]] || { printf '\n%s\n' "$(<"$state/idle")" >"$3"; kill -s HUP "$1"; return; }
       children=$(cat "/proc/$1"/task/*/children || pgrep -P "$1")
-      last_used=$used used=$(stat -L -c %X.%Y "/proc/$1/fd/0")
+      last_used=$used used=$(stat -c %X.%Y "$3")
     fi
-    [[ $2 == 0 && -z $children && $used == "$last_used" ]] || true >"$JOBTUI_RUN/shell/busy"
+    [[ $2 == 0 && -z $children && $used == "$last_used" ]] || true >"$state/busy"
     sleep 1
   done
 }

@@ -111,6 +111,8 @@ def seen_ready(cluster: Cluster, note: Note, say: Say, waits_in_queue: bool = Fa
         if found.state != "running":
             raise ClusterError(_why_not_started(monitor, found))
         visit = Visit(cluster, found.group, running_task(found))
+        if not visit.job.node and (now := find(Monitor(cluster, recent_runs=0), note.id)).state == "running":
+            visit = Visit(cluster, now.group, running_task(now))  # its journal was ahead of the queue
         if waits_in_queue:
             say_once(f"{note.id} is setting up on {visit.node}")
         try:
