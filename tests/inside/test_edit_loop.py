@@ -134,7 +134,10 @@ def test_exec_says_plainly_why_it_runs_nothing(route):
     first, second = start_shell(route), start_shell(route)
     several = route.run("exec", "--", "true", status=2).stderr
     assert "several shells" in several and first in several and second in several
-    route.run("cancel", "--yes", first)
+    with started(route, "exec", first, "--", PATIENT) as command:
+        command.stdout.readline()
+        route.run("cancel", "--yes", first)
+        assert command.wait(20) == 128 + signal.SIGHUP
     route.wait_for(first, ["cancelled"])
     spec = max(route.folder.glob("spec-*"))
     spec.write_text(spec.read_text() + "command: another\n")

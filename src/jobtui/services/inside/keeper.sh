@@ -6,6 +6,7 @@ if [ "${jobtui_start:-1}" != 1 ] || ! mkdir "$jobtui_state"; then
   exit 0
 fi
 sleep 2147483647 & # visits take their folder and variables from it
+export JOBTUI_INSIDE=1 # and from none of the short-lived programs below
 trap 'kill $! 2>/dev/null || :' EXIT
 until [ -e "$jobtui_state/end" ]; do
   sleep 1

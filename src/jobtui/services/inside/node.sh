@@ -124,6 +124,7 @@ inside_outlast_job() {
 inside_keep_busy() {
   local visitor=$BASHPID terminal=
   [[ -n ${JOBTUI_SHELL:-} ]] || return 0
+  unset JOBTUI_SHELL # a job that is submitted from here is no shell
   [[ ! -t 0 ]] || terminal=$(tty)
   inside_aside inside_mark_work "$visitor" "$1" "${terminal:-/dev/null}"
 }
@@ -131,6 +132,7 @@ inside_keep_busy() {
 inside_mark_work() {
   local state=$JOBTUI_RUN/shell children used last_used PATH=$PATH:/usr/bin:/bin
   while [[ -e /proc/$1 ]]; do
+    [[ -e /proc/$inside_pid ]] || { kill -s HUP -- "-$1" || kill -s HUP "$1"; return; } # the job has ended
     if (($2 == 0)); then
       [[ ! -e $state/idle ]] || { printf '\n%s\n' "$(<"$state/idle")" >"$3"; kill -s HUP "$1"; return; }
       children=$(cat "/proc/$1"/task/*/children || pgrep -P "$1")
