@@ -1,4 +1,4 @@
-"""What is prepared once: sending data against `rsync -a`, and what it costs a submit once it is there."""
+"""What is prepared once: data and software against the work by hand, and what they cost a submit once they are there."""
 
 import random
 import shutil
@@ -9,6 +9,7 @@ from pathlib import Path
 from benchmarks.laptop import ROUND_TRIP, Laptop
 from benchmarks.table import in_turns, report
 from tests.cluster.access import Cluster
+from tests.software.mirror import Mirror, write
 
 SMALL_FILES, SMALL_BYTES, LARGE_BYTES = 2000, 25_000, 50_000_000
 DATA = f"{SMALL_FILES + 1:,} files of data (100 MB)"
@@ -25,6 +26,7 @@ def measure() -> None:
             try:
                 sending_data(study)
                 already_there(study)
+                software(study)
             finally:
                 study.cancel()
     finally:
@@ -92,3 +94,42 @@ def already_there(study: Study) -> None:
     study.submit("data.yaml")
     ours, theirs = in_turns(7, lambda: study.submit("data.yaml"), lambda: study.submit("plain.yaml"))
     report("Submit whose data is there already; the target is 1.2", ours, "one without", theirs)
+
+
+def software(study: Study) -> None:
+    """A small environment of pip, and one of conda with Python's 5,000 files or so."""
+    mirror = Mirror()
+    files = {
+        "requirements.txt": mirror.requirements("tabulate", "hatchling"),
+        "environment.yml": f"channels: [{mirror.channel}, nodefaults]\ndependencies: [python, pip, jq]\n",
+    }
+    write(study.top / "code", files)
+    setup, turns = mirror.tools("micromamba"), count()
+    jobs = {name: f"command: python -V\nsetup: {setup}\nsoftware: {name}\nfiles: {{upload: code}}\n" for name in files}
+
+    def first_task() -> float:
+        study.use_empty_shelf(f"built{next(turns)}")
+        return study.laptop.seconds_of(f"jobtui -p {study.profile} submit pip.yaml --wait", study.top)
+
+    def by_hand() -> float:
+        copy, ssh = f"{study.folder}/by-hand{next(turns)}", study.laptop.ssh
+        install = f"cd {copy} && python3 -m venv v && v/bin/pip install -qr requirements.txt && srun v/bin/python -V"
+        return study.laptop.seconds_of(
+            f"rsync -a -e '{ssh}' code/ testcluster:{copy} && {ssh} testcluster '{install}'", study.top
+        )
+
+    write(study.top, {"pip.yaml": jobs["requirements.txt"]})
+    ours, theirs = in_turns(3, first_task, by_hand)
+    report(
+        "From a new `requirements.txt` to the end of a first task",
+        ours,
+        "`rsync`, then pip and `srun` by `ssh`",
+        theirs,
+    )
+    for name, job in jobs.items():
+        write(study.top, {"now.yaml": job, "both.yaml": JOB % ", data: ./data" + f"setup: {setup}\nsoftware: {name}\n"})
+        study.submit("now.yaml --wait")
+        study.submit("both.yaml")
+        ours, theirs = in_turns(7, lambda: study.submit("both.yaml"), lambda: study.submit("plain.yaml"))
+        report(f"Submit whose data and `{name}` are there already; the target is 1.2", ours, "one without", theirs)
+    mirror.close()

@@ -82,7 +82,8 @@ def test_software_and_data_that_other_hosts_prepared_are_seen_at_once(route):
     wheels = route.folder / "wheels"
     shutil.copytree(packages.fetched() / "wheels", wheels)
     shutil.copy(packages.fetched() / "bin/uv", route.folder)
-    description = f'[project]\nname = "a"\nversion = "1"\ndependencies = ["idna==3.7"]\n[tool.uv]\nno-index = true\nfind-links = ["{wheels}"]\n'
+    description = '[project]\nname = "a"\nversion = "1"\ndependencies = ["idna==3.7"]\n'
+    description += f'[tool.uv]\nno-index = true\nfind-links = ["{wheels}"]\n'
     write(route.folder, {"project/pyproject.toml": description, "data/word": "shared\n"})
     spec = {"software": "pyproject.toml", "setup": f"export PATH={route.folder}:$PATH", "sweep": {"n": "0..1"}}
     command = "python -c 'import idna; print(idna.__version__)'; cat data/word"

@@ -27,7 +27,8 @@ def test_the_lock_of_a_dead_holder_is_broken_and_that_of_a_slow_one_is_not(home)
     quickly = "jobtui_lock_beat=0.2 jobtui_lock_silence=2"
     (home / "lock").mkdir()
     (home / "lock/alive").write_text("gone 1\n")
-    script = f'{quickly}; work() {{ mkdir inside && sleep "$1" && rmdir inside && echo ran; }}; jobtui_with_lock "$PWD" work 4'
+    work = "work() { mkdir inside && sleep 4 && rmdir inside && echo ran; }"
+    script = f'{quickly}; {work}; jobtui_with_lock "$PWD" work'
     holders = [start(script) for _ in range(2)]
     assert [each.communicate()[0] for each in holders] == ["ran\n"] * 2
 

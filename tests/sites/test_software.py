@@ -26,8 +26,7 @@ def test_a_repository_with_a_lock_file_and_ignored_data(user, site, mirror, home
     user.run("fetch", id, "--out", "results")
     results = [(home / f"results/outputs/{n}/result").read_text() for n in (0, 1)]
     assert results == ["first 3.10\nzero\n", "first 3.10\none\n"]
-    where = {"scratch-only": "/scratch/alice/jobtui/prepared"}.get(site, "/home/alice/.local/state/jobtui/prepared")
-    assert "software-" in user.cluster.run(f"ls {where}")
+    assert "software-" in user.cluster.run("ls /scratch/alice/jobtui/prepared")
 
     # At two of these sites the nodes cannot see the packages, so the job installs what the login node has taken.
     user.cluster.run(

@@ -161,7 +161,8 @@ SETTINGS = "$PIXI_PROJECT_ROOT/settings.json"
 def test_a_job_that_runs_in_place_has_the_code_that_is_there(route, mirror):
     project = write(route.folder / "project", package(mirror))
     spec = {"workdir": str(project), "software": "pyproject.toml", "setup": mirror.tools("uv"), "command": "solve"}
-    assert route.log(finished(route, **spec)) == "first 3.10\n"
+    followed = route.run("submit", route.spec(**spec), "-f")
+    assert (followed.stdout, "pyproject.toml is ready" in followed.stderr) == ("first 3.10\n", True)
     write(project, package(mirror, answer="edited"))
     id = finished(route, **spec)
     assert (route.log(id), builds(route, id)) == ("edited 3.10\n", 0)
@@ -191,3 +192,15 @@ def test_e1_e2_a_setup_that_makes_a_shared_environment_does_so_once(route, mirro
     assert mirror.downloads("idna-") <= 2  # its metadata, and itself
     write(project, package(mirror, answer="second"))
     assert route.log(route.json("rerun", id, "--task", 0, "--code", "current", "--wait")["id"]) == "second 3.10\n"
+
+
+@on("slurm")
+def test_e2_a_rerun_with_an_earlier_steps_environment_has_the_current_code(route, mirror):
+    project = write(route.folder / "project", package(mirror))
+    steps = [
+        {"name": "install", "setup": mirror.tools("uv"), "command": "uv venv venv && uv pip install -p venv -e ."},
+        {"name": "use", "after": "install", "command": "venv/bin/solve | grep second"},
+    ]
+    id = route.submit("--wait", steps=steps, files=UPLOAD, status=1)
+    write(project, package(mirror, answer="second"))
+    assert route.run("rerun", id, "--failed", "--code", "current", "-f").stdout == "second 3.10\n"

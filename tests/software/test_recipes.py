@@ -15,7 +15,8 @@ from tests.software.mirror import write
 PROJECT = '[project]\nname = "a"\nreadme = "README.md"\n'
 CASES = {
     "lists that name lists": (
-        {"requirements.txt": "-r sub/base.txt\n-cpins.txt # not train.py", "sub/base.txt": "-r more.txt", "sub/more.txt": "", "pins.txt": ""},
+        {"requirements.txt": "-r sub/base.txt\n-cpins.txt # not train.py", "sub/base.txt": "-r more.txt",
+         "sub/more.txt": "", "pins.txt": ""},
         (),
     ),
     "a folder of wheels": ({"requirements.txt": "--find-links ./wheels\na", "wheels/a-1-py3-none-any.whl": ""}, ()),
@@ -29,7 +30,8 @@ CASES = {
         (".", "libs/b"),
     ),
     "a dependency that is copied": (
-        {"uv.lock": 'source = { directory = "b" }', "pyproject.toml": PROJECT, "b/pyproject.toml": PROJECT, "b/b.py": ""},
+        {"uv.lock": 'source = { directory = "b" }', "pyproject.toml": PROJECT, "b/pyproject.toml": PROJECT,
+         "b/b.py": ""},
         (".", "b"),
     ),
     "compiled sources": ({"pyproject.toml": PROJECT, "setup.py": "ext_modules=[]", "src/fast.c": ""}, (".",)),
@@ -116,8 +118,8 @@ def test_the_cause_is_taken_from_the_last_item_and_not_from_the_notes_after_it()
     chatter = [f"  copying file {n}" for n in range(30)]
     log = [
         "jobtui: downloading for a.txt, on login", "ERROR: an older trouble", "jobtui: installing a.txt, on cpu1",
-        "Building wheel", "  error: subprocess-exited-with-error", *chatter, "  fast.c:1: fatal error: zlib.h: No such file",
-        *chatter, "  note: This error originates from a subprocess",
+        "Building wheel", "  error: subprocess-exited-with-error", *chatter,
+        "  fast.c:1: fatal error: zlib.h: No such file", *chatter, "  note: This error originates from a subprocess",
     ]  # fmt: skip
     quoted = cause_in("\n".join(log))
     assert (quoted[0].strip(), quoted[-1].strip()) == (log[4].strip(), "fast.c:1: fatal error: zlib.h: No such file")

@@ -99,7 +99,7 @@ def see_through(run: Run, follow: bool, wait: bool, as_json: bool) -> None:
 
 def _print_output(submitted: Run) -> None:
     """Each task's stdout and stderr, one task after another."""
-    from jobtui.services.status.waiting import LogStream, follow_logs
+    from jobtui.services.status.waiting import BuildStream, LogStream, follow_logs
 
     found = submitted.selection()
     for task in found.tasks():
@@ -107,7 +107,8 @@ def _print_output(submitted: Run) -> None:
             say(f"==> task {task.number} <==")
         group = submitted.monitor.runs[submitted.id]
         [now] = found._replace(part=(task,)).within(group).part
-        streams = [LogStream(submitted.monitor, group, now, stderr) for stderr in (False, True)]
+        streams: list[LogStream] = [BuildStream(submitted.monitor, group, now)] if now.job.is_behind_build else []
+        streams += [LogStream(submitted.monitor, group, now, stderr) for stderr in (False, True)]
         for stream, text in follow_logs(streams, waits_for_user=False):
             out = sys.stderr if stream.stderr else sys.stdout
             out.write(printable(text, keep_colours=True))

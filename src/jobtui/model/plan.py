@@ -31,9 +31,10 @@ class Step(Struct, frozen=True):
     gpu_models: tuple[GpuModel, ...] = ()
     crew: Crew | None = None  # where the tasks are packed
     project: str = ""  # with an upload, what its paths start from; a task's own copy stands in for that folder
-    software: Recipe | None = None  # this and the next two once it is bound
+    software: Recipe | None = None  # this and the rest once it is bound
     images: tuple[str, ...] = ()  # the addresses that are pulled; the spec then names their files
     installer_setup: str = ""
+    own_packages: tuple[str, ...] = ()  # the folders of the upload that the job's own text installs
 
     @property
     def inside_upload(self) -> str | None:

@@ -14,8 +14,8 @@ _SHAPES = re.compile(
     r"|(\w+=\S* ?)+$"
 )
 _ASKS = re.compile(
-    r"(\[|test|true|:|command -v|type|which|hostname|uname|id|whoami|nproc|pwd|dirname|readlink|realpath|conda info)( |$)"
-    r"|\S+ (shell.(bash )?hook|init -|shellenv)|spack (location|load) "
+    r"(\[|test|true|:|command -v|type|which|hostname|uname|id|whoami|nproc|pwd|dirname|readlink|realpath)( |$)"
+    r"|conda info |\S+ (shell.(bash )?hook|init -|shellenv)|spack (location|load) "
 )
 _PIP_INSTALL = r"(\S*/)?(pip[\d.]*|uv pip|python[\d.]* -m pip)( -\S+)* install\b"
 _INSTALLS = re.compile(

@@ -15,7 +15,7 @@ from jobtui.model.plan import Plan, Step
 from jobtui.model.prepared import Need
 from jobtui.model.run import packed_group
 from jobtui.model.run_folder import CODE
-from jobtui.model.setup_parts import installed_folders, installs_packages
+from jobtui.model.setup_parts import installs_packages
 from jobtui.schedulers import following, rows, runtime, strict
 from jobtui.schedulers.building import software_link
 from jobtui.schedulers.launch import container_line, ranks_per_node
@@ -152,7 +152,7 @@ class JobScript:
         metric_files = " ".join(self._word(path, path=True, glob=True) for path in self._metric_files)
         kept = [f"jobtui_keep {each.when} {self._word(each.path, path=True, glob=True)}" for each in spec.files.outputs]
         data = [shlex.join([need.link, need.own_name]) for need in (Need("data", each) for each in spec.files.data)]
-        own_packages = installed_folders(spec.setup) if self.step.project and not spec.software else []
+        own_packages = self.step.own_packages if self.has_folder else ()
         contain = container_line(self.plan, self.step, self.setting.in_sandbox) if self.calls_container else ""
         launch = self.setting.launcher and f'{self.setting.launcher} "$@"'
         torchrun = f'torchrun {spec.mpi.options} "$@"' if spec.mpi.launcher == "torchrun" and spec.mpi.options else ""

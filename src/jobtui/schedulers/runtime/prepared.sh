@@ -69,6 +69,7 @@ jobtui_give_generated() (
   find . -type f | while IFS= read -r file; do
     cd "$JOBTUI_CODE/${file%/*}" 2>/dev/null || continue
     [ ! -f "${file##*/}" ] || [ -L "${file##*/}" ] || [ -z "$jobtui_is_in_place" ] || continue
+    [ ! -L "${file##*/}" ] || [ "$(readlink "${file##*/}")" != "$jobtui_content/generated/$file" ] || continue
     ln -sf "$jobtui_content/generated/$file" "${file##*/}" && jobtui_note_input "${file##*/}" || exit
   done
 )
@@ -92,11 +93,10 @@ jobtui_after_setup() {
   jobtui_held_lock=
 }
 
-# jobtui_put_first FOLDER: setup has installed it, but an environment that runs share holds some other run's copy.
+# jobtui_put_first FOLDER: the job installs it, but an environment that outlives a run holds that run's copy.
 # A package with compiled parts works only as it was installed.
 jobtui_put_first() {
-  set -- "$jobtui_workdir/$1"
-  case ${VIRTUAL_ENV:-${CONDA_PREFIX:-}}/ in "$JOBTUI_PROJECT"/*) return ;; esac
+  set -- "$JOBTUI_PROJECT/$1"
   [ -d "$1" ] && ! PATH=$jobtui_path grep -qsiE 'ext[-_]modules|cmake|scikit.build|meson|maturin' "$1/pyproject.toml" "$1/setup.py" || return 0
   [ ! -d "$1/src" ] || [ -e "$1/src/__init__.py" ] || set -- "$1/src"
   export PYTHONPATH="$1${PYTHONPATH:+:$PYTHONPATH}"

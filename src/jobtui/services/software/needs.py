@@ -13,8 +13,9 @@ from msgspec.structs import replace
 from jobtui.model.errors import InputError, Problem
 from jobtui.model.plan import Plan, Step
 from jobtui.model.prepared import Recipe, image_file
+from jobtui.model.run import Run
 from jobtui.model.run_folder import CODE
-from jobtui.model.setup_parts import for_installers
+from jobtui.model.setup_parts import for_installers, installed_folders
 from jobtui.model.sweep import PLACEHOLDER
 from jobtui.schedulers.runtime import secrets
 from jobtui.services.cluster.connection import Cluster
@@ -29,8 +30,8 @@ _FOR_INSTALLERS = re.compile(
 )
 
 
-def with_needs(plan: Plan, cluster: Cluster, code: Callable[[str], Tree]) -> Plan:
-    """`code` gives the files of one of the run's copies of its upload."""
+def with_needs(plan: Plan, cluster: Cluster, code: Callable[[str], Tree], first: Run | None) -> Plan:
+    """`code` gives the files of one of the run's copies of its upload. `first` is the run that it is derived from."""
 
     @cache
     def recipe(file: str, project: str, setup: str, workdir: str) -> Recipe:
@@ -45,11 +46,24 @@ def with_needs(plan: Plan, cluster: Cluster, code: Callable[[str], Tree]) -> Pla
         if step.spec.software:
             file, project, workdir = _place_of_software(step, cluster)
             step = replace(step, software=recipe(file, project, step.installer_setup, workdir))
+        elif step.project:
+            step = replace(step, own_packages=_own_packages(step, first))
         if (images := _images(step)) and cluster.scheduler.pulls_images(step.spec):
             container = replace(step.spec.container, image=f"{plan.folder}/{image_file(step.spec.container.address)}")
             step = replace(step, spec=replace(step.spec, container=container), images=images)
         steps.append(step)
     return replace(plan, steps=tuple(steps), shelf=cluster.shelf())
+
+
+def _own_packages(step: Step, first: Run | None) -> tuple[str, ...]:
+    """A derived run also takes over the environments that the first one's tasks made."""
+    texts = [(step.inside_upload or "..", step.spec.setup)]
+    for part in (first.spec, *first.spec.get("steps", ())) if first else ():
+        workdir = part.get("workdir") or (first and first.spec.get("workdir")) or "."
+        texts += [(workdir, part.get(field, "")) for field in ("setup", "command")]
+    paths = (posixpath.join(workdir, folder) for workdir, text in texts for folder in installed_folders(text))
+    inside = (path for path in map(posixpath.normpath, paths) if not path.startswith(("/", "~", "..")))
+    return tuple(dict.fromkeys(inside))
 
 
 def _installer_setup(plan: Plan, step: Step) -> str:

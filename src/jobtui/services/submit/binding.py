@@ -77,7 +77,8 @@ class _Binding:
             max_batch=plan.max_batch or self._batch_limit(steps),
             has_old_copy=bool(self.heritage and self.heritage.old_copy),
         )
-        self.plan = before_submitting(lambda: with_needs(self.plan, cluster, self._code_tree))
+        first = lineage.first if lineage else None
+        self.plan = before_submitting(lambda: with_needs(self.plan, cluster, self._code_tree, first))
         # A file that is submitted as it is has no runtime to give it a folder, so it runs in a copy.
         self._needs_copy = not plan.steps or any(names_files_natively(step.spec) for step in plan.steps)
         self.start = self._start_folder(cluster.absolute(plan.spec.workdir, base), base)
