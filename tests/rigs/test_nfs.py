@@ -92,6 +92,7 @@ def test_software_and_data_that_other_hosts_prepared_are_seen_at_once(route):
     assert route.log(id, "--task", 1) == "3.7\nshared\n"
 
 
+@on("slurm")
 def test_exec_runs_an_edit_that_was_made_in_place_on_another_host(route):
     (route.folder / "value.py").write_text("print(1)\n")
     route.submitted.append(route.run("shell", route.spec(), "--detach").stdout.strip())
