@@ -1,4 +1,4 @@
-"""What is prepared once: data and software against the work by hand, and what they cost a submit once they are there."""
+"""What is prepared once: data and software against the work by hand, and what they then cost a submit."""
 
 import random
 import shutil
