@@ -75,6 +75,7 @@ def test_a_variables_value_reaches_a_container_and_stands_on_no_command_line(nod
     profile = {"compute": {"container": "singularity"}, "gpus": ["mi250x"]}
     fields = {"env": {"HF_TOKEN": "hunter2"}, "sweep": {"v": ["it's"]}, "resources": {"gpus": "1"}}
     node.render("slurm", profile, command='echo "$HF_TOKEN" {v}', container="image.sif", **fields)
+    Path(".jobtui-secrets.job").write_text("HF_TOKEN=hunter2\n")
     assert node.run() == (0, "hunter2 it's\n")
     assert Path("called").read_text().startswith("exec --rocm ")
     assert "hunter2" not in Path("called").read_text()

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from jobtui.formats.help_desk import Report
 from jobtui.model.answered import as_typed
+from jobtui.model.fields import to_plain
 from jobtui.model.group import Group, Task, in_words
 from jobtui.model.job import Job
 from jobtui.model.run import HELPER, Run
@@ -51,7 +52,8 @@ def gather(cluster: Cluster, found: Selection) -> Report:
         job = logs.with_details(cluster, job)
     task = task._replace(job=job)
     files, params = _read_files(cluster, submission, task, unread), _params(cluster, group, task)
-    redact = Redactor(_secrets(submission.run, params, files) | _withheld_values(cluster, submission.run, files))
+    withheld = _withheld_values(cluster, submission.run, params, files) if submission.run else set()
+    redact = Redactor(_secrets(submission.run, params, files) | withheld)
     # Before anything quotes or shortens a line, which could leave a part of a secret that nothing recognises.
     log_ends = [end._replace(text=redact(_as_shown(end.text))) for end in files.log_ends]
     diagnosis = why.explain(cluster, group, None if task.step == HELPER else task, log_ends=log_ends)
@@ -142,18 +144,18 @@ def _secrets(run: Run | None, params: Mapping[str, str], files: _Files) -> set[s
     return secrets_among(variables) | secrets_in("\n".join(files.scripts.values())) | in_logs | {files.notice_url}
 
 
-def _withheld_values(cluster: Cluster, run: Run | None, files: _Files) -> set[str]:
-    """No record has them. They may be in the shell or the spec file, and a log's word may have one's fingerprint."""
-    if not run:
-        return set()
-    stand_ins = secrets_of(run.spec)
-    names = [name for spec in (run.spec, *run.spec.get("steps", ())) for name in spec.get("secrets", ())]
-    names += [*cluster.profile.defaults.secrets, *(name for name, _ in stand_ins)]
-    values = {os.environ.get(name, "") for name in names}
-    if stand_ins:
-        values |= {value for _, value in secrets_in_file_of(cluster, run)}
-        values |= words_behind({value for _, value in stand_ins}, "\n".join(end.text for end in files.log_ends))
-    return values
+def _withheld_values(cluster: Cluster, run: Run, params: Mapping[str, str], files: _Files) -> set[str]:
+    """No record or script has them. They are sought where they came from, and by their fingerprints in the logs."""
+    profile, stand_ins = cluster.profile, secrets_of(run.spec)
+    of_site = (profile.defaults, profile.gpu_jobs, profile.cpu_jobs, profile.preemptible, profile.exclusive)
+    specs = [run.spec, *run.spec.get("steps", ()), *map(to_plain, of_site)]
+    names = [*(name for spec in specs for name in spec.get("secrets", ())), *(name for name, _ in stand_ins)]
+    variables = [each for spec in specs for each in secrets_of(spec)]
+    variables += secrets_in_file_of(cluster, run) if stand_ins else []
+    variables = [*_with_values(variables, params), *((name, os.environ.get(name, "")) for name in names)]
+    values = {value for _, value in variables} | secrets_among(variables)
+    logged = "\n".join(end.text for end in files.log_ends)
+    return values | words_behind({value for _, value in stand_ins}, logged) if stand_ins else values
 
 
 def _with_values(variables: Iterable[tuple[str, str]], values: Mapping[str, str]) -> Iterator[tuple[str, str]]:
