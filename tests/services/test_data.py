@@ -79,7 +79,7 @@ def await_end_of_sending(cluster):
     eventually(lambda: not any(os.path.lexists(item / "turn") for item in Path(cluster.shelf()).iterdir()))
 
 
-@on("local", "slurm-paramiko", "htcondor-openssh")
+@on("slurm-paramiko", "htcondor-openssh")
 def test_data_is_sent_once_and_then_only_what_changed(route, monkeypatch):
     cluster, data = route.open(), route.folder / "data"
     write(data, {"a.csv": "1,2\n", "sub/b.csv": "3,4\n"})

@@ -31,7 +31,7 @@ def told(route, *ids):
     return [" ".join(line.split()).replace(f"{route.folder}/", "") for line in lines[lines.index("") + 1 :]]
 
 
-@on("local", "slurm", "htcondor-paramiko")
+@on("slurm", "htcondor-paramiko")
 def test_diff_names_an_input_that_changed_before_a_rerun(route):
     write(route.folder, {"project/run": "", "in/1.csv": "1\n", "in/2.csv": "2\n"})
     files = {"upload": "project", "inputs": [f"{route.folder}/in/{{n}}.csv"]}

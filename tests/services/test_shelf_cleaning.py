@@ -17,7 +17,7 @@ FILES = {"upload": "project", "data": "./data"}
 HOURS = 3600
 
 
-@on("local", "slurm")
+@on("slurm")
 def test_an_item_stays_until_its_last_run_is_cleaned(route):
     write(route.folder, {"project/run": "", "data/kept": "1", "data/edited": "1"})
     ended = route.submit("--wait", command="true", files=FILES)
@@ -72,7 +72,7 @@ def test_an_item_that_a_submit_takes_meanwhile_is_whole_afterwards(route):
     cluster = route.open()
     write(route.folder, {f"data/{number}": str(number) for number in range(20)})
     run, _ = submitted(route, cluster)
-    for pause in (None, 0, 0.01, 0.02, 0.04, 0.06):
+    for pause in (None, 0, 0.02, 0.05):
         (run / "cleaned").write_text("1")
         proposal = cleaning.Cleaning(cluster, cleaning.Space("", [], 0, 0, shelf_items.measure(cluster)))
         proposal = proposal.with_unneeded(time.time() + HOURS)

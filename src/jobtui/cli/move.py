@@ -11,6 +11,7 @@ import click
 from jobtui.cli import common
 from jobtui.cli.common import json_option, open_cluster, profile_option, set_option, yes_option
 from jobtui.cli.ids import open_run
+from jobtui.cli.sending import upload_bar
 from jobtui.services.verbs import move as service
 
 
@@ -32,7 +33,9 @@ def move(id: str, to: str, profile: str | None, changes: dict[str, Any], yes: bo
             planned = service.prepare(source, run.id, target, changes, Path(scratch))
             common.say_problems(planned.proposal.problems)
             common.agree(planned.proposal.question, yes)
-            if words := service.send(planned):
+            with upload_bar() as progress:
+                words = service.send(planned, progress)
+            if words:
                 common.say(words)
         new_id = planned.proposal.submission.run.id
     common.say(f"moved {old_id} from {source.profile.name} to {target.profile.name}")

@@ -26,6 +26,7 @@ from jobtui.services.submit.submission import Submission
 from jobtui.store import claim, move_mark, profiles
 from jobtui.store.move_mark import Mark
 from jobtui.transport.base import Prompter
+from jobtui.transport.files import Progress
 
 HOLD_ROUNDS = 3  # a helper may queue more while it is being held
 
@@ -48,7 +49,7 @@ def _never_started(job: Job) -> bool:
     return job.state in ("pending", "held") and not (job.started or job.restart or (job.part or 1) > 1)
 
 
-def hand_over(source: Cluster, id: str, submission: Submission) -> str:
+def hand_over(source: Cluster, id: str, submission: Submission, progress: Progress | None = None) -> str:
     """Returns what the other cluster's scheduler said beside the ids."""
     group = current(source, id)
     refuse_unmovable(group)
@@ -59,7 +60,7 @@ def hand_over(source: Cluster, id: str, submission: Submission) -> str:
     fate = f"{id} may be held on {source.profile.name}, and may have been submitted to {mark.profile} as {mark.run}"
     in_flight.note(id, f"{fate}.\n{mark.advice(id)}")
     try:
-        words = _move(source, group, submission, mark)
+        words = _move(source, group, submission, mark, progress)
     except JobtuiError:  # it says where the run is
         in_flight.settle(id)
         raise
@@ -67,12 +68,12 @@ def hand_over(source: Cluster, id: str, submission: Submission) -> str:
     return words
 
 
-def _move(source: Cluster, group: Group, submission: Submission, mark: Mark) -> str:
+def _move(source: Cluster, group: Group, submission: Submission, mark: Mark, progress: Progress | None) -> str:
     id = group.id
     move_mark.put(source.runs, id, mark)
     try:
         _hold(source, group)
-        words = sending.send(submission)
+        words = sending.send(submission, progress)
     except Uncertain as error:
         raise _unsettled(f"{error.reason}\nIt may have reached {mark.profile}", source, id, mark) from None
     except JobtuiError as error:

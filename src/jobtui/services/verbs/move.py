@@ -16,6 +16,7 @@ from jobtui.services.derive.deriving import derive
 from jobtui.services.derive.family import Family
 from jobtui.services.sites.discovery import with_discovered
 from jobtui.services.submit.submission import Proposal
+from jobtui.transport.files import Progress
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,6 +54,6 @@ def prepare(source: Cluster, id: str, target: Cluster, changes: Mapping[str, Pla
     return Move(source, group.id, dataclasses.replace(proposal, summary=summary, problems=problems, question=question))
 
 
-def send(move: Move) -> str:
+def send(move: Move, progress: Progress | None = None) -> str:
     """Returns what the other cluster's scheduler said beside the ids."""
-    return handover.hand_over(move.source, move.id, move.proposal.submission)
+    return handover.hand_over(move.source, move.id, move.proposal.submission, progress)

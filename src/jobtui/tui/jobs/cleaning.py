@@ -47,7 +47,7 @@ def _cells(row: Row) -> list[Toned]:
 
 def _item_cells(item: Item) -> list[Toned]:
     need = (f"needed by {counted(len(item.users), 'run')}", "muted") if item.users else ("no run needs it", "good")
-    return [[(f"{item.kind} ", "muted"), (item.about, "")], [need], "", byte_size(item.size)]
+    return [[(f"{item.kind}: ", "muted"), (item.about, "")], [need], "", byte_size(item.size)]
 
 
 def _run_cells(run: Stored) -> list[Toned]:
@@ -137,7 +137,7 @@ class Clean(Dialog[Cleaning]):
 
     @background
     async def _delete(self, chosen: Cleaning) -> None:
-        names = "\n".join([*map(_key, chosen.chosen), *(f"{item.kind} {item.about}" for item in chosen.items)])
+        names = "\n".join([*map(_key, chosen.chosen), *(f"{item.kind}: {item.about}" for item in chosen.items)])
         question = Confirm("Delete for good?", cleaning.question(chosen), names, "Delete", enter_agrees=False)
         if not await self.app.push_screen_wait(question):
             return
