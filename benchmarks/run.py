@@ -19,6 +19,7 @@ TABLES = {
     "From a laptop 100 ms away": ["commands", "transfers", "results", "inside", "edit_loop", "when"],
     "Reruns and extensions": ["tries"],
     "Templates, libraries and helping": ["questions", "libraries", "helping"],
+    "Software and data": ["prepared"],
     "With many runs on record": ["records"],
     "Packed tasks": ["packing"],
     "A task's own folder": ["folders"],
