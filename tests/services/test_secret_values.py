@@ -8,7 +8,6 @@ import sys
 from pathlib import Path
 
 import pytest
-from jobtui.services.code.comparing import compare
 
 from jobtui.formats.importing import import_file
 from jobtui.model.errors import InputError
@@ -17,6 +16,7 @@ from jobtui.model.sweep import Axis
 from jobtui.policy.secret_variables import is_secret, without_exported_secrets
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.code import provenance
+from jobtui.services.explain.comparing import compare
 from jobtui.services.plan import authoring, compose, convert
 from jobtui.services.plan.draft import Draft, Drafts, assess
 from jobtui.services.plan.opening import open_template
@@ -197,3 +197,12 @@ def test_saving_a_draft_over_its_file_keeps_the_files_value():
     base = open_template("job.yaml", cluster.profile)
     text = authoring.text_of_form(assess(draft, cluster).source.spec, "", [], base, {}, cluster)
     assert text == f"command: new\nenv: {{HF_TOKEN: {TOKEN}}}\n"
+
+
+@on("local")
+def test_a_report_hides_a_profiles_secret_and_a_part_of_a_value(route):
+    route.configure(defaults={"env": {"LAB_PASSWORD": "moonlight"}})
+    command = 'echo "with $LAB_PASSWORD and ${DB:8:8}"'
+    id = route.submit("--wait", command=command, env={"DB": "pg://me:sunshine@host/db"})
+    assert route.log(id) == "with moonlight and sunshine\n"
+    assert "with REMOVED and REMOVED" in route.run("report", id).stdout
