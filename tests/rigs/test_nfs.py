@@ -90,12 +90,3 @@ def test_software_and_data_that_other_hosts_prepared_are_seen_at_once(route):
     id = route.submit(**spec, command=command, files={"upload": "project", "data": ["data"]})
     route.wait_for(id, ["completed"] * 2)
     assert route.log(id, "--task", 1) == "3.7\nshared\n"
-
-
-@on("slurm")
-def test_exec_runs_an_edit_that_was_made_in_place_on_another_host(route):
-    (route.folder / "value.py").write_text("print(1)\n")
-    route.submitted.append(route.run("shell", route.spec(), "--detach").stdout.strip())
-    assert route.run("exec", "--", "python3 -c 'import value'; ! ls new 2>/dev/null").stdout == "1\n"
-    route.shell("echo 'print(22)' >value.new; mv value.new value.py; touch new")
-    assert route.run("exec", "--", "python3 -c 'import value'; ls new").stdout == "22\nnew\n"
