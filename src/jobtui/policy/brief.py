@@ -23,6 +23,7 @@ BRIEFLY: dict[Cause, str] = {
     "start-time": "set to start later",
     "dependency": "waits for other jobs",
     "dependency-failed": "blocked by a failure",
+    "building": "build",
     "build-failed": "the build failed",
     "throttle": "waits for its throttle",
     "awaits-worker": "waits for a worker",
@@ -97,7 +98,7 @@ def reason_in_words(job: Job, run: Run | None = None) -> str:
     if job.cause == "matchmaking" and run and start_time(run) > time.time():  # HTCondor's queue says the same of both
         return BRIEFLY["start-time"]
     if job.cause == "building":
-        return f"build: {job.reason}"
+        return f"{BRIEFLY['building']}: {job.reason}"
     if job.cause in BRIEFLY:
         return BRIEFLY[job.cause]
     if re.fullmatch(r"[A-Z][A-Za-z_]*", job.reason):

@@ -16,7 +16,7 @@ from jobtui.model.sweep import PLACEHOLDER
 _NAMESPACES = {"cwltool": "http://commonwl.org/cwltool#", "arv": "http://arvados.org/cwl#"}
 _NO_PLACE = """workdir throttle resources.nodes resources.tasks_per_node resources.exclusive resources.gpus.models
 resources.gpus.exclude placement.account placement.qos placement.priority notify retry.attempts retry.memory_max
-secrets container.mounts container.options mpi files.upload schedule native.slurm native.htcondor"""
+secrets container.mounts container.options mpi files.upload files.data software schedule native.slurm native.htcondor"""
 _ANY_VERSION = "1.0"  # the CUDA hint must name a version and a capability
 
 
