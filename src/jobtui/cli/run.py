@@ -14,6 +14,7 @@ from jobtui.api.run import Run
 from jobtui.cli import common
 from jobtui.cli.common import json_option, profile_option, set_option, yes_option
 from jobtui.cli.sending import follow_option, refuse_follow_with_json, see_through, upload_bar, wait_option
+from jobtui.cli.software_question import offered_software
 from jobtui.formats import yamlfile
 from jobtui.model.errors import InputError
 from jobtui.model.fields import Plain
@@ -29,6 +30,9 @@ _FIELD_OF = {
     "gpu_model": "resources.gpus.models",
     "setup": "setup",
     "upload": "files.upload",
+    "software": "software",
+    "data": "files.data",
+    "secret": "secrets",
 }
 
 
@@ -58,6 +62,10 @@ class _OptionsBeforeDashes(click.Command):
 @click.option("--setup", metavar="TEXT", help="Shell text to run first, like 'module load cuda'.")
 @click.option("--upload", metavar="DIR", help="Send this folder, less what git ignores, and run in its copy.")
 @click.option("--no-upload", is_flag=True, help="Send nothing, even if the command names a file of this repository.")
+@click.option("--software", metavar="FILE", help="Run with these packages, like requirements.txt or uv.lock.")
+@click.option("--no-software", is_flag=True, help="Do not offer the file of packages that the upload holds.")
+@click.option("--data", metavar="FOLDER", multiple=True, help="Send this once; tasks read it under its own name.")
+@click.option("--secret", metavar="NAME", multiple=True, help="Give tasks this variable of your shell, unrecorded.")
 @follow_option
 @set_option
 @wait_option
@@ -65,7 +73,7 @@ class _OptionsBeforeDashes(click.Command):
 @json_option
 def run(
     command: tuple[str, ...], profile: str | None, axes: tuple[str, ...], gpu_model: tuple[str, ...], no_upload: bool,
-    follow: bool, changes: dict[str, Any], wait: bool, yes: bool, as_json: bool, **options: str | None,
+    no_software: bool, follow: bool, changes: dict[str, Any], wait: bool, yes: bool, as_json: bool, **options: Any,
 ) -> None:  # fmt: skip
     """Submit a command: jobtui run --gpus 1 --sweep lr=0.1,0.01 -- python train.py --lr {lr}
 
@@ -74,6 +82,9 @@ def run(
     refuse_follow_with_json(follow, as_json)
     if no_upload and options["upload"]:
         raise InputError("--upload and --no-upload contradict each other")
+    if no_software and options["software"]:
+        raise InputError("--software and --no-software contradict each other")
+    options["data"], options["secret"] = list(options["data"]), list(options["secret"])
     options["gpu_model"] = ",".join(gpu_model)
     fields: dict[str, Plain] = {_FIELD_OF[option]: value for option, value in options.items() if value}
     fields |= _sweep(axes)
@@ -84,13 +95,15 @@ def run(
     usual = connection.cluster.profile.defaults.files
     if "files.upload" in fields | changes or (usual.upload and usual.gitignore is None):
         fields["files.gitignore"] = "true"
+    if not no_software:
+        fields |= offered_software({"command": text} | fields | changes, connection.cluster.profile, may_ask=not yes)
     with upload_bar() as progress:
         try:
             submitted = connection.submit({"command": text}, fields | changes, yes=yes, progress=progress)
         except InputError as error:
             raise _in_terms_of_options(error, changes) from None
     for path in _left_behind(text, submitted):
-        common.say(f"warning: {path} was not sent; what git ignores or a fetch brought stays here")
+        common.say(f"warning: {path} was not sent; what git ignores or a fetch brought stays here; see --data")
     see_through(submitted, follow, wait, as_json)
 
 
@@ -131,7 +144,8 @@ def _left_behind(command: str, submitted: Run) -> list[str]:
     sent = set(upload.snapshot.copies.files.values())
     whole = {path: Path(path).parent.resolve() / Path(path).name for path in files_named(command, Path())}
     inside = [path for path in whole if any(map(whole[path].is_relative_to, upload.snapshot.folders))]
-    return [path for path in inside if str(whole[path]) not in sent]
+    data = [each.folder.top for each in submitted.sent.data if each.folder]
+    return [path for path in inside if str(whole[path]) not in sent and not any(map(whole[path].is_relative_to, data))]
 
 
 def _in_terms_of_options(error: InputError, changes: dict[str, Any]) -> InputError:

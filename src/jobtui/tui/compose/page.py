@@ -217,6 +217,8 @@ class ComposePage(Page):
         self.form.show_site(self.site.profile, step.resources.gpus, self._insights)
         if self._offer and self.form.repository_tick:
             self.form.repository_tick.show(self._offer.is_taken(spec, assessment.source.origin))
+        if self.form.software_tick:
+            self.form.software_tick.show(spec, self.site.profile.defaults, assessment.source.origin)
         for steps in self.form.query(StepsEditor):
             steps.show(spec)
         self._show_frame(assessment, title="New job" if position is None else f"Step {step.name}")
