@@ -16,7 +16,7 @@ from tests.cluster.access import SCRIPT
 
 # Each table's benchmarks. One that is not in ON_NODE is the `measure()` of the module of its name, and runs here.
 TABLES = {
-    "From a laptop 100 ms away": ["commands", "transfers", "results", "inside", "edit_loop", "prepared", "when"],
+    "From a laptop 100 ms away": ["commands", "transfers", "results", "inside", "edit_loop", "when"],
     "Reruns and extensions": ["tries"],
     "Templates, libraries and helping": ["questions", "libraries", "helping"],
     "Software and data": ["prepared"],

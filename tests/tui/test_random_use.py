@@ -19,9 +19,10 @@ from jobtui.services.plan import axes
 from jobtui.services.sites import discovery
 from jobtui.services.submit import sending
 from jobtui.services.submit.submission import Submission
+from jobtui.services.verbs import shell
 from jobtui.store import settings
 from jobtui.tui.app import News
-from jobtui.tui.compose import actions as compose_actions
+from jobtui.tui.compose import shell_keys
 from jobtui.tui.jobs import actions as job_actions
 from tests.records import LONG_AGO, ended_job, ended_run, record
 from tests.tui.scripted import session
@@ -31,7 +32,7 @@ STEPS = 140
 LETTERS = string.ascii_lowercase.replace("q", "") + "GNRSVW0123456789 ,/?[{}=é漢"
 MOVES = ["tab", "shift+tab", "up", "down", "left", "right", "home", "end", "pageup", "pagedown", "backspace", "delete"]
 MOVES += ["enter", "escape"] * 2
-COMMANDS = [*(f"ctrl+{letter}" for letter in "sgrtonlpu"), "f1", "f5"]
+COMMANDS = [*(f"ctrl+{letter}" for letter in "sgrtonlpu"), "f1", "f5", "f6"]
 SIZES = [(20, 6), (21, 7), (30, 8), (40, 10), (60, 15), (80, 24), (119, 30), (120, 6), (20, 40), (140, 40)]
 DRAFT = {
     "name": "flow",
@@ -53,7 +54,8 @@ def nothing_typed_is_run(monkeypatch):
     monkeypatch.setattr(discovery.Adding, "run", refuse)
     monkeypatch.setattr(access, "read", refuse)
     monkeypatch.setattr(axes, "from_cluster", lambda *arguments: refuse)
-    monkeypatch.setattr(compose_actions, "prepare_session", refuse)
+    monkeypatch.setattr(shell_keys, "prepare_session", refuse)
+    monkeypatch.setattr(shell, "send", refuse)
     monkeypatch.setattr(job_actions, "fetch_run", refuse)
 
 

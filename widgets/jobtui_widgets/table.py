@@ -187,7 +187,8 @@ class LineTable(ScrollView, Generic[RowT], can_focus=True):
         self._reveal_cursor()
 
     def _reveal_cursor(self) -> None:
-        self.scroll_to_region(Region(0, self.cursor, 1, 2), animate=False, immediate=True, x_axis=False)
+        # Without `force`, Textual refuses to scroll until a layout has given new rows their scroll bar.
+        self.scroll_to_region(Region(0, self.cursor, 1, 2), animate=False, immediate=True, x_axis=False, force=True)
 
     def action_move(self, rows: int) -> None:
         self.move_to(self.cursor + rows)

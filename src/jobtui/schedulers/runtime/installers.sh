@@ -194,6 +194,7 @@ point_to_tasks_code() {
   real=$(pwd -P)
   for hook in "$env"/lib/python*/site-packages/*.{pth,py}; do
     [ -f "$hook" ] && grep -qF -e "$source" -e "$real" "$hook" || continue
+    # shellcheck disable=SC2016
     env "source=$source" "real=$real" "hook=$hook" awk '
       function turn(path,   at, done) {
         if (ENVIRON["hook"] ~ /pth$/ && index($0, path) == 1 && $0 !~ /\/\.pixi\//)
