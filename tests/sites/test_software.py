@@ -38,3 +38,12 @@ def test_a_repository_with_a_lock_file_and_ignored_data(user, site, mirror, home
     assert user.outcome(id) == ["completed"] * 2, user.run("why", id).stdout
     assert user.log(id) == "3.7\n"
     assert "installing requirements.txt" in user.log(id, "--build")
+
+
+@at("scratch-only", "grid-pool")
+def test_conda_where_the_nodes_have_no_home(user, site, mirror, home):  # noqa: F811
+    write(home / "project", {"environment.yml": f"channels: [{mirror.channel}, nodefaults]\ndependencies: [jq]\n"})
+    user.add_with_trial(site)
+    spec = {"software": "environment.yml", "setup": mirror.tools("micromamba"), "files": {"upload": "project"}}
+    id = user.submit(**spec, command="jq -n 7", resources={"time": "5m"})
+    assert (user.outcome(id), user.log(id)) == (["completed"], "7\n")

@@ -6,6 +6,7 @@ import pytest
 
 from tests.cluster.access import eventually
 from tests.routes import CLUSTERS, SANDBOX, everywhere, on
+from tests.services.projects import contents
 from tests.software.mirror import package, write
 
 UPLOAD = {"upload": "project"}
@@ -204,3 +205,40 @@ def test_e2_a_rerun_with_an_earlier_steps_environment_has_the_current_code(route
     id = route.submit("--wait", steps=steps, files=UPLOAD, status=1)
     write(project, package(mirror, answer="second"))
     assert route.run("rerun", id, "--failed", "--code", "current", "-f").stdout == "second 3.10\n"
+
+
+@on("slurm")
+def test_a_variable_of_setup_is_none_of_the_builds(route, mirror):
+    own = write(route.folder / "own", {"tmp/a": "kept", "cache/a": "kept"})
+    subprocess.run(["chmod", "-R", "a+w", own], check=True)
+    write(route.folder / "project", package(mirror))
+    names = "".join(f"export {name}={own}\n" for name in ("work", "source", "env", "content", "item", "run", "shelf"))
+    finished(route, software="pyproject.toml", setup=names + mirror.tools("uv"), command="solve", files=UPLOAD)
+    assert contents(own) == {"tmp/a": "kept", "cache/a": "kept"}
+
+
+@on("slurm")
+def test_what_a_list_names_elsewhere_on_the_cluster_is_installed_as_it_is_now(route, mirror):
+    lab = write(route.folder / "lab", package(mirror, "hatchling", ["idna"]) | {"all.txt": "-r pins.txt"})
+    write(route.folder, {"lab/pins.txt": "idna==3.7"})
+    write(
+        route.folder / "project", {"lists/dev.txt": mirror.requirements(f"-r {lab}/all.txt", f"solver @ file://{lab}")}
+    )
+    spec = {"software": "lists/dev.txt", "command": "solve", "files": UPLOAD}
+    assert route.log(finished(route, **spec)) == "first 3.7\n"
+    write(lab, package(mirror, "hatchling", ["idna"], answer="second") | {"pins.txt": "idna==3.10"})
+    assert route.log(finished(route, **spec)) == "second 3.10\n"
+
+
+@on("htcondor")
+def test_a_run_can_be_held_during_its_build(route, mirror):
+    write(route.folder / "project", package(mirror))
+    mirror.is_open.clear()
+    id = route.submit(software="pyproject.toml", setup=mirror.tools("uv"), command="solve", files=UPLOAD)
+    eventually(lambda: mirror.requests)
+    route.run("hold", "--yes", id)
+    route.wait_for(id, ["held"])
+    mirror.is_open.set()
+    route.run("release", "--yes", id)
+    route.wait_for(id, ["completed"])
+    assert route.log(id) == "first 3.10\n"

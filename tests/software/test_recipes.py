@@ -34,7 +34,9 @@ CASES = {
          "b/b.py": ""},
         (".", "b"),
     ),
-    "compiled sources": ({"pyproject.toml": PROJECT, "setup.py": "ext_modules=[]", "src/fast.c": ""}, (".",)),
+    "compiled sources": ({"pyproject.toml": PROJECT, "setup.py": "ext_modules=[]", "fast.c": "", "v.inc": ""}, (".",)),
+    "itself, in quotes": ({"requirements.txt": '-e ".[dev]"', "pyproject.toml": PROJECT}, (".",)),
+    "a list in a folder": ({"requirements/dev.txt": "-e .", "pyproject.toml": PROJECT}, (".",)),
     "conda's pip": (
         {"environment.yml": "dependencies: [{pip: [-r more.txt, -e .]}]", "more.txt": "", "setup.py": ""},
         (".",),
@@ -55,6 +57,28 @@ def test_the_inputs_are_the_files_that_have_a_say(tmp_path, files, projects):
         assert (recipe.inputs, recipe.projects) == (tuple(sorted(files)), projects)
 
 
+@pytest.mark.parametrize(
+    "described",
+    [
+        {"setup.py": "setup(scripts=glob('bin/*'))"},
+        {"setup.py": "setup(cmdclass={'build_py': Generate})"},
+        {"pyproject.toml": f"{PROJECT}[tool.hatch.build.targets.wheel.force-include]\nconfigs = 'a/configs'"},
+    ],
+)
+def test_every_file_counts_for_a_project_whose_install_copies_or_generates_some(tmp_path, described):
+    files = {"requirements.txt": "-e ."} | described | BYSTANDERS
+    for tree in trees(write(tmp_path / "code", files)):
+        assert recipe_for("requirements.txt", tree, "code", "", ".").inputs == tuple(sorted(files))
+
+
+def test_a_new_package_at_the_top_is_a_new_recipe(tmp_path):
+    def recipe(files):
+        return recipe_for("requirements.txt", trees(write(tmp_path / "code", files))[0], "code", "", ".")
+
+    first = recipe({"requirements.txt": "-e .", "setup.py": "", "one/__init__.py": ""})
+    assert recipe({"one/__init__.py": "edited", "one/more.py": ""}) == first != recipe({"two/__init__.py": ""})
+
+
 def test_a_list_that_powershell_wrote_is_followed(tmp_path):
     folder = write(tmp_path / "code", {"more.txt": ""})
     (folder / "requirements.txt").write_text("-r more.txt\r\n", "utf-16")
@@ -73,7 +97,10 @@ def test_a_bad_environment_is_refused(tmp_path, text, cause):
 
 KEPT = {
     "module load python/3.12": "module load python/3.12 || exit",
-    "module load gcc && make": "module load gcc || exit",
+    "module purge && module load gcc && make": "module purge && module load gcc && : || exit",
+    "export PIP_INDEX_URL=$(cat ~/index)": None,
+    "if [ -d x ]; then export A=1; rm -r x; fi": "if [ -d x ]; then export A=1; :; fi",
+    "export A=1 && echo a >notes && export B={seed}": "export A=1 && : && :",
     'export PATH="$HOME/my tools:${PATH}"': None,
     "[ -f env.sh ] && . env.sh": None,
     'eval "$(micromamba shell hook -s bash)"': None,
@@ -85,7 +112,6 @@ LEFT_OUT = [
     "export OUT=out/{seed}",
     "cp -r data $TMPDIR",
     "A=1 python prepare.py",
-    "if [ -d x ]; then export A=1; rm -r x; fi",
     "until [ -e go ]; do A=1; done",
     "cat >notes <<END\nexport A=1\nEND",
     "# module load x",

@@ -45,6 +45,9 @@ class Recipe(NamedTuple):
     setup: str = ""  # the part of the job's setup that the installer needs
     workdir: str = "."  # where that runs
     conda: Conda | None = None
+    outside: tuple[str, ...] = ()  # the files and folders that it names elsewhere on the cluster
+    outside_copies: tuple[str, ...] = ()  # the folders among those that pip does not download
+    top_packages: tuple[str, ...] = ()  # of the projects; an editable install knows only those that it has seen
 
 
 class Conda(NamedTuple):

@@ -23,6 +23,10 @@ def build_of(records: Iterable[Job], helpers: Sequence[Job], situation: Situatio
     if not build or build.state == "completed" or situation.was_cancelled:
         return None
     build = replace(build, step=HELPER)
+    if held := next((job for job in helpers if job.state == "held"), None):
+        return replace(build, state="held", cause=held.cause, reason=held.reason)
+    if build.reason == "stopped" and situation.is_alive and not any(job.state == "failed" for job in helpers):
+        return replace(build, state="pending", reason="about to start")  # its job may be started again
     if killed := next((job for job in helpers if job.state == "failed" and job.cause), None):
         is_over = build.state == "failed" or not situation.is_alive
         return replace(build, state="failed", cause=killed.cause) if is_over else build
@@ -35,7 +39,9 @@ def build_of(records: Iterable[Job], helpers: Sequence[Job], situation: Situatio
 def behind(build: Job, task: Job) -> Job:
     if task.started is not None:
         return task
-    if build.state == "failed" and task.state in ("cancelled", "unknown"):
+    if build.state == "held":  # tasks that the scheduler has are held or not by themselves
+        return task if task.id else replace(task, state="held", cause=build.cause, reason=build.reason)
+    if build.state == "failed" and (task.state in ("cancelled", "unknown") or not task.id):
         return replace(task, state="cancelled", cause="build-failed", reason="")
     if build.state != "failed" and task.state == "pending":
         return replace(task, cause="building", reason=build.reason)

@@ -76,6 +76,8 @@ def _of_software(recipe: Recipe) -> _Settings:
         "top": recipe.top,
         "inputs": recipe.inputs,
         "projects": recipe.projects,
+        "outside": recipe.outside,
+        "outside_copies": recipe.outside_copies,
         "setup": recipe.setup,
         "workdir": recipe.workdir,
     }

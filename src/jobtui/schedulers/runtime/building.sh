@@ -19,7 +19,7 @@ forget_need() {
   is_packed='' # its tasks share no files with the shelf, which then keeps only an archive
   digest='' for_pip='' variables=''
   secrets='' # the line that loads them, as for a private index
-  inputs=() projects=() packages=()
+  inputs=() outside=() outside_copies=() projects=() packages=()
 }
 
 say() { echo "jobtui: $*"; }
@@ -37,6 +37,23 @@ each_need() {
   done
 }
 
+# What is installed from elsewhere on the cluster may change too.
+describe_outside() {
+  local path named
+  for path; do
+    if [ -d "$path" ]; then
+      find "$path/" \( -name '.?*' -o -name build -o -name '*.egg-info' -o -name __pycache__ \) -prune -o -type f \
+        -exec cksum {} + | LC_ALL=C sort
+    elif [ -f "$path" ] && [[ ${described:-} != *"<$path>"* ]]; then
+      described+="<$path>" && cksum <"$path"
+      while read -r named; do
+        [[ $named == /* ]] && describe_outside "$named" || describe_outside "${path%/*}/$named"
+      done < <(LC_ALL=C sed -En 's/^ *(-[rc]|--requirement|--constraint)[ =]*([^[:space:]]+).*/\2/p' "$path")
+    fi
+  done
+  return 0
+}
+
 sums_of_inputs() { sha256 "${inputs[@]/#/./}" | sha256; }
 
 # An item's name holds all that decides what is in it.
@@ -47,7 +64,7 @@ name_of_software() {
   local sums python=''
   sums=$(sums_of_inputs) && echo "$sums" >"$run/prepared/$link.sums" || return
   case $installer in pip | uv) python=$(readlink -f "$(command -v python3)" 2>/dev/null) ;; esac
-  echo "software-$(echo "$recipe $is_packed $(uname -m) $python $sums" | sha256 | cut -c1-16)"
+  echo "software-$(echo "$recipe $is_packed $(uname -m) $python $sums $(describe_outside "${outside[@]}")" | sha256 | cut -c1-16)"
 }
 
 link_item() {
@@ -82,7 +99,7 @@ unless_cancelled() {
   (
     while sleep 2 && kill -0 "$worker"; do
       jobtui_flush "$run/logs/build.out"
-      ! jobtui_exists "$run/cancelled" || jobtui_signal_tree KILL "$worker"
+      kill -0 "$$" && ! jobtui_exists "$run/cancelled" || jobtui_signal_tree KILL "$worker"
     done
   ) >/dev/null 2>&1 &
   wait "$worker" 2>/dev/null
@@ -97,18 +114,40 @@ enter_item() {
   source=$content/source env=$content/env
 }
 
-# Many sites define `module` for login shells only. Compute nodes may have no home to keep caches in.
+# The user's text runs in a shell of its own, since a variable such as `work` would lead this one to delete their files.
+# Only exported variables with capitals come back, and this script uses none of its own like that.
 run_setup() {
-  if [[ $setup =~ (module|ml)\  ]] && ! command -v module >/dev/null; then
-    # shellcheck disable=SC1090
-    for script in /etc/profile.d/*.sh; do [ ! -r "$script" ] || . "$script" >/dev/null 2>&1; done
-  fi
-  cd "$(code_folder)$workdir" 2>/dev/null || cd "$work" || exit
-  eval "$secrets"
-  eval "$setup"
-  mkdir -p "$work/tmp" && cd "$work" || exit
-  export TMPDIR=$work/tmp XDG_CACHE_HOME=$work/cache NO_COLOR=1
+  local settings
+  mkdir -p "$work/tmp" && settings=$(settings_after_setup) || exit
+  # shellcheck disable=SC2046
+  unset $(exported_names) 2>/dev/null
+  eval "$settings"
+  export TMPDIR=$work/tmp XDG_CACHE_HOME=$work/cache NO_COLOR=1 # a node may have no home
   unset VIRTUAL_ENV PYTHONHOME
+  cd "$work" || exit
+}
+
+exported_names() {
+  local name
+  for name in $(compgen -e); do
+    [[ ! $name =~ ^[[:upper:]_][[:upper:]0-9_]+$|_proxy$ || $name =~ ^(BASH.*|SHELLOPTS|PWD|OLDPWD|IFS)$ ]] || echo "$name"
+  done
+}
+
+# Many sites define `module` for login shells only.
+settings_after_setup() {
+  set -- "$setup" "$secrets" "$(code_folder)$workdir" "$work"
+  {
+    if [[ $setup =~ (module|ml)\  ]] && ! command -v module >/dev/null; then
+      # shellcheck disable=SC1090
+      for script in /etc/profile.d/*.sh; do [ ! -r "$script" ] || . "$script" >/dev/null 2>&1; done
+    fi
+    cd "$3" 2>/dev/null || cd "$4" || exit
+    eval "$2"
+    eval "$1"
+  } >&2
+  set +eux
+  for name in $(exported_names); do printf 'export %s=%q\n' "$name" "${!name}"; done
 }
 
 # The marker holds a count, since a purge may take downloads too while the job waits.
@@ -187,7 +226,7 @@ locked() { is_ready || jobtui_with_lock "$item" unless_cancelled "$1"; }
 # stage WORDS FUNCTION: its output is the build's log.
 stage() {
   report running "$1"
-  trap 'report failed stopped 143; exit 143' TERM
+  trap 'report failed stopped 143; exit 143' TERM # what it has started ends within seconds
   each_need locked "$2" </dev/null >>"$run/logs/build.out" 2>&1 &
   wait "$!" && return
   : >"$run/helper-failed"

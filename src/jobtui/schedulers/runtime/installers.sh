@@ -67,8 +67,8 @@ make_venv() {
 # A package that comes as source is compiled in the job, so its build tools are downloaded too. pip has just installed
 # those to read the package's metadata, and --no-clean keeps them to be seen.
 fetch_pip() {
-  local downloads=$content/downloads list=${file##*/} tool
-  make_venv && enter_source || return
+  local downloads=$content/downloads list=$source/$file tool own
+  make_venv && mkdir -p "$source/$workdir" && cd "$source/$workdir" || return
   case $list in *.toml | *.lock) list=$downloads/list.txt projects=("$(dirname "$file")") && editable_projects >"$list" ;; esac
   editable_projects >"$downloads/projects.txt"
   (cd "$source" && grep -ahE '^ *(-i|-f|--(extra-)?index-url|--find-links|--no-index|--trusted-host)\b' -- "${inputs[@]}") \
@@ -76,6 +76,8 @@ fetch_pip() {
   pip download --progress-bar off --no-clean --dest "$downloads/packages" -r "$list" || return
   [ ! -s "$downloads/projects.txt" ] ||
     pip download --quiet --no-clean --no-deps --dest "$work/tmp/own" -r "$downloads/options.txt" -r "$downloads/projects.txt" || return
+  for own in "$work"/tmp/own/*.zip; do rm -f "$downloads/packages/${own##*/}"; done # pip has packed the code
+  [ "${#outside_copies[@]}" = 0 ] || pip wheel --no-deps -w "$downloads/packages" -r "$downloads/options.txt" "${outside_copies[@]}" || return
   for tool in $(find "$work"/tmp/pip-build-env-* -maxdepth 5 -name '*.dist-info' 2>/dev/null | sed -E 's|.*/([^-]*)-(.*)\.dist-info|\1==\2|' | sort -u); do
     pip download --quiet --no-deps --dest "$downloads/tools" -r "$downloads/options.txt" "$tool" || return
   done
@@ -133,7 +135,8 @@ fetch_conda() {
   tool=$(find_tool micromamba mamba conda) || lacks "micromamba, mamba or conda" "install micromamba in ~/.local/bin"
   enter_source
   if [ -z "$for_pip" ] && [ "${tool##*/}" = micromamba ]; then
-    conda_create "$tool" --download-only && rm -rf "$env" && cp -L "$tool" "$content/downloads/micromamba"
+    conda_create "$tool" --download-only && rm -rf "$env" && cp -L "$tool" "$content/downloads/micromamba" &&
+      "$tool" config list >"$content/downloads/.mambarc"
     return
   fi
   conda_create "$tool" || return
@@ -149,7 +152,8 @@ fetch_conda() {
 
 install_conda() {
   enter_source
-  [ ! -e "$content/downloads/micromamba" ] || conda_create "$content/downloads/micromamba" --offline || return
+  [ ! -e "$content/downloads/micromamba" ] || # it writes to its home, which a node may lack
+    HOME=$content/downloads conda_create "$content/downloads/micromamba" --offline || return
   # shellcheck disable=SC2016
   printf 'export CONDA_PREFIX=%s PYTHONNOUSERSITE=1\n%s\n%s' "$(quoted "$env")" \
     'for jobtui_file in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do [ ! -r "$jobtui_file" ] || . "$jobtui_file"; done' \

@@ -62,13 +62,13 @@ jobtui_enter_software() {
   return 0
 }
 
-# What the build added to the code is no result of the task.
+# What the build added to the code is no result of the task, and gives way to a file of the user's.
 jobtui_give_generated() (
   PATH=$jobtui_path
   cd "$jobtui_content/generated" || exit
   find . -type f | while IFS= read -r file; do
     cd "$JOBTUI_CODE/${file%/*}" 2>/dev/null || continue
-    [ ! -f "${file##*/}" ] || [ -L "${file##*/}" ] || [ -z "$jobtui_is_in_place" ] || continue
+    [ ! -f "${file##*/}" ] || [ -L "${file##*/}" ] || continue
     [ ! -L "${file##*/}" ] || [ "$(readlink "${file##*/}")" != "$jobtui_content/generated/$file" ] || continue
     ln -sf "$jobtui_content/generated/$file" "${file##*/}" && jobtui_note_input "${file##*/}" || exit
   done

@@ -52,7 +52,7 @@ jobtui_with_lock() (
 )
 
 jobtui_show_life() {
-  while sleep "$jobtui_lock_beat" && kill -0 "$$" && [ "$(head -n 1 "$1/alive")" = "$(uname -n) $$" ]; do
+  while sleep "$jobtui_lock_beat" && kill -0 "$$" && [ "$(head -n 1 "$1/alive")" = "$$ $(jobtui_process_space)" ]; do
     echo >>"$1/alive"
   done
 } </dev/null >/dev/null 2>&1 7>&- 8>&-
@@ -68,7 +68,7 @@ jobtui_take_lock() (
     if [ "$latest" != "$signs" ]; then
       [ "$signs" != unseen ] || [ -n "${2:-}" ] || echo "jobtui: waiting for another run, which prepares the same" >&2
       signs=$latest silence=0
-    elif [ $((silence += 1)) -gt "$jobtui_lock_silence" ]; then
+    elif [ $((silence += 1)) -gt "$jobtui_lock_silence" ] || { [ "$silence" -gt 3 ] && jobtui_has_died "$1"; }; then
       jobtui_exists "$1" || { mkdir "$1" && break; } || exit # the disk is full
       mkdir "$1/broken" 2>/dev/null && rm -rf "$1"
       [ "$silence" -lt $((2 * jobtui_lock_silence)) ] || rm -rf "$1"
@@ -76,5 +76,12 @@ jobtui_take_lock() (
     sleep 1
   done
   [ -z "${2:-}" ] || ! jobtui_exists "$2" || { rmdir "$1"; exit 1; }
-  echo "$(uname -n) $$" >"$1/alive"
+  echo "$$ $(jobtui_process_space)" >"$1/alive"
 )
+
+jobtui_process_space() { echo "$(uname -n) $(readlink /proc/self/ns/pid)"; }
+
+# A holder on this very host need not be waited for so long.
+jobtui_has_died() {
+  { read -r holder space <"$1/alive"; } 2>/dev/null && [ "$space" = "$(jobtui_process_space)" ] && ! kill -0 "$holder" 2>/dev/null
+}

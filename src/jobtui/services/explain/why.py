@@ -81,7 +81,7 @@ def explain(
     if moved := _moved(cluster, group, chosen.job):
         return moved
     whole, group = group, group.submission_of(chosen.job)
-    if group.build and (chosen.step == HELPER or asked.job.is_behind_build):
+    if group.build and group.build.state != "held" and (chosen.step == HELPER or asked.job.is_behind_build):
         return _of_build(cluster, group, group.build)
     retry = group.run.section(Retry, "retry", chosen.step) if group.run else Retry()
     job, evidence, notes = _investigate(cluster, group, chosen, retry, log_ends)

@@ -9,10 +9,10 @@ import fnmatch
 import hashlib
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from jobtui.model.errors import InputError, Problem
-from jobtui.model.prepared import Conda, Installer, Recipe, installer_of
+from jobtui.model.prepared import Installer, Recipe, installer_of
 from jobtui.services.software.conda_files import read_conda
 from jobtui.services.software.trees import Tree
 
@@ -28,9 +28,11 @@ _OTHER_TOOL = re.compile(
     r"(?ms)^\[+tool[.:](?!uv|pixi|poetry|setuptools|hatch|pdm|flit|maturin|scikit-build).*?(?=^\[|\Z)"
 )
 _LOCKED_PATH = re.compile(r"""(?:\b(?:editable|directory|virtual|path|registry) = "|- (?:pypi|conda): )([^"\n]+)""")
-_REQUIRED_FOLDER = re.compile(
-    r"(?m)^\s*(?:-e\s*|--editable[= ]\s*|[\w.-]+(?:\[.*\])?\s*@\s*(?=file:))?(?:file:)?([^\s\[;#-][^\s\[;#]*)"
+_REQUIRED_PATH = re.compile(
+    r"""(?m)^[ \t]*(-[erc]|--(?:editable|requirement|constraint))?[= \t]*["']?(?:[\w.-]+(?:\[.*\])? *@ *(?=file:))?"""
+    r"""(?:file:(?://)?)?([^\s"'\[;#-][^\s"'\[;#]*)"""
 )
+_PACKAGE = r".*\.(whl|tar\.gz|zip)$"
 _PACKAGE_FOLDER = re.compile(r"(?m)^\s*(?:-f|--find-links)[= ]\s*(\S+)|find-links\s*=\s*\[?\s*\"([^\"]+)")
 # Such a dependency is installed as a copy, which an edit of any of its files outdates.
 _COPIED_FOLDER = re.compile(
@@ -39,8 +41,12 @@ _COPIED_FOLDER = re.compile(
 _COMPILES = re.compile(
     rb"ext[-_]modules|Extension|cython|cmake|scikit.build|meson|maturin|setuptools.rust", re.IGNORECASE
 )
-_NATIVE = re.compile(
-    r"(?i).*\.(c|cc|cpp|cxx|cu|cuh|h|hh|hpp|pyx|pxd|pxi|rs|f|f77|f90|f95|i|cmake)|CMakeLists\.txt|meson\.build|Cargo\..*"
+_NOT_COMPILED = re.compile(r"(?i).*\.(py|pyi|ipynb|sh|ya?ml|json|jsonl|csv|tsv|md|rst|tex|png|jpe?g|svg|pdf|log)|\..*")
+# Even an editable install copies or generates files then, and nothing tells from which.
+_USES_ANY_FILE = re.compile(
+    rb"""\bscripts\s*=\s*[^\s{]|script-files|data[-_]files|force-include|shared-(data|scripts)|external-data"""
+    rb"""|hooks\.(?!vcs|version)|["'](build_py|build|develop|install|egg_info|editable_wheel)["']\s*:"""
+    rb"""|setuptools\.cmdclass|poetry\.build|pdm_build"""
 )
 
 
@@ -48,7 +54,8 @@ def recipe_for(file: str, tree: Tree, top: str, setup: str, workdir: str) -> Rec
     """`file` and `workdir` are paths in the tree."""
     installer = installer_of(file)
     assert installer
-    folder = posixpath.dirname(file) or "."
+    is_list = installer == "pip"  # its paths start from the working folder, as they would for `pip install -r`
+    folder = workdir if is_list else posixpath.dirname(file) or "."
     sourced = _within(workdir, re.findall(r"(?:\bsource|(?<!\S)\.) +(\S+)", setup))
     reading = _Reading(tree, folder)
     reading.follow({file, *_within(folder, _COMPANIONS.get(installer, ())), *sourced})
@@ -60,9 +67,33 @@ def recipe_for(file: str, tree: Tree, top: str, setup: str, workdir: str) -> Rec
         installer = _installer_of_project(text)
     conda = read_conda(text, hashlib.sha256(reading.found[file]).hexdigest()) if installer == "conda" else None
     is_of_project = installer in ("uv", "pixi") or posixpath.basename(file) == "pyproject.toml"
-    projects = tuple(reading.project_folders()) if is_of_project else _listed_projects(reading, conda)
-    inputs = {*reading.found, *_of_folders(reading), *_native_sources(reading)}
-    return Recipe(installer, file, top, tuple(sorted(inputs)), projects, setup, workdir, conda)
+    lists = [reading.text(path) for path in reading.found if path.endswith((".txt", ".in"))]
+    required = _REQUIRED_PATH.findall("\n".join([*lists, conda.for_pip if conda else ""]))
+    named = _within(folder, (path for _, path in required))
+    projects = {each: tree.files_below(each) for each in reading.project_folders() if is_of_project or each in named}
+    copied = ("".join(groups) for path in reading.found for groups in _COPIED_FOLDER.findall(reading.text(path)))
+    return Recipe(
+        installer=installer,
+        file=file,
+        top=top,
+        inputs=tuple(sorted({*reading.found, *_of_folders(reading), *_read_by_builds(reading, projects)})),
+        projects=tuple(projects),
+        setup=setup,
+        workdir=workdir,
+        conda=conda,
+        outside=_absolute([*(path for _, path in required), *copied]),
+        outside_copies=_absolute(path for option, path in required if not option and not re.match(_PACKAGE, path)),
+        top_packages=tuple(sorted(_top_packages(projects))),
+    )
+
+
+def _absolute(paths: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted({path for path in paths if path.startswith("/")}))
+
+
+def _top_packages(projects: Mapping[str, list[str]]) -> Iterable[str]:
+    for folder, files in projects.items():
+        yield from (path for path in files if re.fullmatch(r"[^/]+/__init__\.py", posixpath.relpath(path, folder)))
 
 
 def _installer_of_project(text: str) -> Installer:
@@ -122,26 +153,20 @@ def _within(folder: str, words: Iterable[str]) -> list[str]:
     return [path for path in paths if path.partition("/")[0] != ".."]
 
 
-def _listed_projects(reading: _Reading, conda: Conda | None) -> tuple[str, ...]:
-    """The folders that lists of requirements name."""
-    lists = [reading.text(path) for path in reading.found if path.endswith((".txt", ".in"))]
-    named = _within(reading.folder, _REQUIRED_FOLDER.findall("\n".join([*lists, conda.for_pip if conda else ""])))
-    return tuple(folder for folder in reading.project_folders() if folder in named)
-
-
 def _of_folders(reading: _Reading) -> Iterable[str]:
     """Every file of the folders that are installed from, or installed as copies."""
     for path in reading.found:
-        for pattern, wanted in ((_PACKAGE_FOLDER, r".*\.(whl|tar\.gz|zip)"), (_COPIED_FOLDER, ".*")):
+        for pattern, wanted in ((_PACKAGE_FOLDER, _PACKAGE), (_COPIED_FOLDER, ".*")):
             words = ("".join(groups) for groups in pattern.findall(reading.text(path)))
             for folder in reading.paths(path, words):
                 yield from (each for each in reading.tree.files_below(folder) if re.fullmatch(wanted, each))
 
 
-def _native_sources(reading: _Reading) -> Iterable[str]:
-    """What is compiled from them is part of the build."""
-    for folder in reading.project_folders():
-        if any(_COMPILES.search(reading.found.get(path, b"")) for path in _within(folder, _PROJECT_FILES)):
-            yield from (
-                path for path in reading.tree.files_below(folder) if _NATIVE.fullmatch(posixpath.basename(path))
-            )
+def _read_by_builds(reading: _Reading, projects: Mapping[str, list[str]]) -> Iterable[str]:
+    """The code from which installing a project makes files of its own."""
+    for folder, files in projects.items():
+        described = b"\n".join(reading.found.get(path, b"") for path in _within(folder, _PROJECT_FILES))
+        if _USES_ANY_FILE.search(described):
+            yield from files
+        elif _COMPILES.search(described):
+            yield from (path for path in files if not _NOT_COMPILED.fullmatch(posixpath.basename(path)))
