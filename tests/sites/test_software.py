@@ -15,7 +15,8 @@ def test_a_repository_with_a_lock_file_and_ignored_data(user, site, mirror, home
     user.add_with_trial(site)
     spec = {
         "command": "solve >result; cat data/{n}.txt >>result",
-        "setup": mirror.tools("uv") + ("\nmodule load solver" if site == "routed" else ""),
+        "setup": "module load solver" if site == "routed" else "",
+        "env": {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": mirror.wheels},  # the site has no uv, so pip gets it from there
         "software": "uv.lock",
         "files": {"upload": "project", "gitignore": True, "data": ["project/data"]},
         "resources": {"time": "5m"},
@@ -34,7 +35,7 @@ def test_a_repository_with_a_lock_file_and_ignored_data(user, site, mirror, home
     )
     write(project, {"requirements.txt": "--no-index\n--find-links /home/alice/wheels\nidna\n"})
     command = "python -c 'import idna; print(idna.__version__)'"
-    id = user.submit(**spec | {"software": "requirements.txt", "command": command})
+    id = user.submit(**spec | {"software": "requirements.txt", "command": command, "env": {}})
     assert user.outcome(id) == ["completed"] * 2, user.run("why", id).stdout
     assert user.log(id) == "3.7\n"
     assert "installing requirements.txt" in user.log(id, "--build")

@@ -31,7 +31,8 @@ def finished(route, **fields):
 @everywhere
 def test_e1_e2_a_sweep_causes_one_build_and_an_edit_none(route, site, mirror):
     route.configure(**site)
-    project = write(route.folder / "project", package(mirror))
+    backend = "hatchling" if route.scheduler == "htcondor" else "setuptools"
+    project = write(route.folder / "project", package(mirror, backend))
     write(project, {"requirements.txt": mirror.requirements("tabulate==0.9.0", "docopt", "-e .")})
     command = "solve; echo a,b | tabulate -s, -f plain; python -c 'import docopt'; echo {n} >result"
     spec = {"software": "requirements.txt", "command": command, "files": UPLOAD, "sweep": {"n": "1..3"}}
@@ -39,7 +40,7 @@ def test_e1_e2_a_sweep_causes_one_build_and_an_edit_none(route, site, mirror):
     assert route.log(first, "--task", 2) == "first 3.10\na  b\n"
     assert route.outputs(first) == {f"{n}/result": f"{n + 1}\n" for n in range(3)}
 
-    write(project, package(mirror, answer="second"))
+    write(project, package(mirror, backend, answer="second"))
     second = route.json("rerun", first, "--task", 0, "--code", "current", "--wait")["id"]
     again = route.json("rerun", first, "--task", 0, "--code", "same", "--wait")["id"]
     assert (route.log(second).split()[0], route.log(again).split()[0]) == ("second", "first")

@@ -57,4 +57,5 @@ def cause_in(log: str) -> list[str]:
     if len(lines) > QUOTED_LINES:
         telling = [line for line in lines[2:] if _ERROR.search(line) or re.match(r"\s*\w*(Error|Exception)\b", line)]
         lines = [*lines[:2], *(telling or lines[2:])[2 - QUOTED_LINES :]] if first else lines[-QUOTED_LINES:]
+    lines = [re.sub(r"\S*/0{20,}", "…", line) for line in lines]  # the padded path of moving.sh
     return [one_line(line.removeprefix("jobtui: error: "))[:500] for line in lines]

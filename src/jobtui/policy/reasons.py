@@ -149,9 +149,9 @@ FAILURES: dict[Cause, Meaning] = {
         "It completed, but its worker was ended before the results had left the node.", None, _BLAMELESS
     ),
     "shared-file-changed": Meaning(
-        "A task wrote to a large file that the run's tasks share, so its result cannot be believed.",
+        "A task wrote to a large file or to data that tasks share, so its result cannot be believed.",
         None,
-        "Remove that file before writing it anew, or name it in files.outputs. Then submit the job again.",
+        "Remove that file before writing it anew, or name it in files.outputs; of data, write to a copy. Submit again.",
     ),
     "deadline": Meaning("It could not run before its deadline.", None),
     "log-unwritable": Meaning(

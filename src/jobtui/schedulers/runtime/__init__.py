@@ -10,7 +10,7 @@ NODE_FILE, SUBMIT_FILE = "jobtui.sh", "jobtui-submit.sh"
 WORKER_GOES_ON = 75  # the exit code of a worker that is to be queued again
 STOPPED_FOR_TIME = 76  # that of a job without shared files which has stopped itself just before its time limit
 FRESH = "../../transport/fresh.sh"
-FOLDER_PARTS = (FRESH, "files.sh", "given.sh", "folder.sh", "spare.sh")
+FOLDER_PARTS = (FRESH, "files.sh", "given.sh", "folder.sh", "spare.sh", "data.sh")
 TASK_PARTS = (
     "strict.sh", "task.sh", *FOLDER_PARTS, "results.sh", "memory.sh", "processes.sh", "ranks.sh", "checkpoint.sh",
     "following.sh", "worker.sh", "usage.sh", "gpus.sh", "secrets.sh", "shelf.sh", "moving.sh", "prepared.sh",

@@ -43,6 +43,7 @@ jobtui_open_folder() {
     jobtui_make_folder && (jobtui_become_folder_lister) >"$jobtui_own/given.new" || return
     mv "$jobtui_own/given.new" "$jobtui_own/given" || return
   fi
+  jobtui_take_back_data
   [ -n "$jobtui_repeats" ] || jobtui_unpublish
   jobtui_take_back_written
 }
@@ -91,6 +92,7 @@ jobtui_is_needed_later() { [ -n "$jobtui_is_waited_for$jobtui_repeats" ] || ! jo
 
 jobtui_close_folder() {
   [ "${JOBTUI_NODES:-1}" = 1 ] || jobtui_refresh_below "$JOBTUI_PROJECT"
+  jobtui_take_back_data
   jobtui_hand_back_spare && return
   if [ "$jobtui_own" = "$jobtui_spare" ]; then
     jobtui_spare=

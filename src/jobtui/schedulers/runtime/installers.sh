@@ -76,6 +76,9 @@ fetch_pip() {
   pip download --progress-bar off --no-clean --dest "$downloads/packages" -r "$list" || return
   [ ! -s "$downloads/projects.txt" ] ||
     pip download --quiet --no-clean --no-deps --dest "$work/tmp/own" -r "$downloads/options.txt" -r "$downloads/projects.txt" || return
+  # Only an install asks what an editable build needs. An old pip has no dry run, and asks for nothing more.
+  [ ! -s "$downloads/projects.txt" ] ||
+    pip install --quiet --no-clean --no-deps --dry-run -r "$downloads/options.txt" -r "$downloads/projects.txt" 2>/dev/null
   for own in "$work"/tmp/own/*.zip; do rm -f "$downloads/packages/${own##*/}"; done # pip has packed the code
   [ "${#outside_copies[@]}" = 0 ] || pip wheel --no-deps -w "$downloads/packages" -r "$downloads/options.txt" "${outside_copies[@]}" || return
   for tool in $(find "$work"/tmp/pip-build-env-* -maxdepth 5 -name '*.dist-info' 2>/dev/null | sed -E 's|.*/([^-]*)-(.*)\.dist-info|\1==\2|' | sort -u); do
@@ -97,10 +100,13 @@ install_pip() {
 fetch_uv() {
   local uv
   if ! uv=$(find_tool uv); then
-    [ "${file##*/}" = pyproject.toml ] && ! grep -q '^\[tool\.uv\.\(sources\|workspace\)' "$source/$file" ||
-      lacks uv "install it in your home with: pip install --user uv"
-    fetch_pip
-    return
+    if [ "${file##*/}" = pyproject.toml ] && ! grep -Eq '^\[+tool\.uv\.|^\[dependency-groups' "$source/$file"; then
+      fetch_pip
+      return
+    fi
+    uv=$work/uv/bin/uv
+    (env=$work/uv && python3 -m venv "$env" && pip install --quiet --retries 1 uv) >"$work/uv.log" 2>&1 ||
+      lacks uv "put its one file in ~/.local/bin. pip could not get it: $(tail -n 1 "$work/uv.log")"
   fi
   enter_source
   [ "${file##*/}" = uv.lock ] && set -- --locked || { rm -f uv.lock && set --; }

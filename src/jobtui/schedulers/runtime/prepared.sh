@@ -1,11 +1,10 @@
 # shellcheck shell=sh
-# A task's use of what its run has prepared: its software and its data. shelf.sh describes the items.
+# A task's use of what its run has prepared. shelf.sh describes the items, and data.sh gives it its data.
 
 jobtui_software=     # its link in the run's folder
 jobtui_is_in_place=  # its file is not in the upload, so the user's own packages are where they were installed from
 jobtui_setup_lock=   # setup installs packages, so one task runs it before the others do
 jobtui_own_packages() { :; }
-jobtui_data() { :; }
 
 # jobtui_find_content LINK: sets jobtui_content. Counting an item's files takes a while, so a run's tasks share a count.
 jobtui_find_content() {
@@ -32,19 +31,6 @@ jobtui_unpack_content() {
       software-*) mkdir -p "$jobtui_content" && jobtui_unpack "$archive" "$jobtui_content" && jobtui_settle_in "$jobtui_content" ;;
       *) mkdir -p "${mark%/*}" && jobtui_unpack "$archive" "${mark%/*}" ;;
     esac && chmod -R a-w "$jobtui_content" && rm "$archive" && : >"$mark"
-  )
-}
-
-# jobtui_give_data LINK NAME. Tasks that run in place share their folder with other runs, which may have another version.
-jobtui_give_data() {
-  jobtui_find_content "$1" || return
-  (
-    PATH=$jobtui_path
-    if [ -n "$jobtui_has_folder" ] && [ -L "$2" ]; then rm -- "$2"; fi
-    [ ! -d "$2" ] || [ -L "$2" ] || [ -z "$jobtui_has_folder" ] || rmdir -- "$2" 2>/dev/null
-    [ -e "$2" ] || { ln -sn -- "$jobtui_content" "$2" 2>/dev/null && jobtui_note_input "$2"; }
-    # shellcheck disable=SC3013
-    [ "$2" -ef "$jobtui_content" ] || { jobtui_say "cannot put the data here as $2: that name is taken"; exit 1; }
   )
 }
 

@@ -148,6 +148,7 @@ jobtui_finish() {
     [ "$jobtui_status" != 0 ] || JOBTUI_EXIT_CODE=$jobtui_checkpoint_code
     jobtui_has_parts_left || [ -n "$jobtui_stopped" ] || jobtui_cause=out-of-parts
   fi
+  [ -z "$jobtui_given_data" ] || { jobtui_take_back_data; jobtui_is_data_unchanged || jobtui_cause=shared-file-changed; }
   if [ -n "$jobtui_workdir" ] && ! jobtui_keep_results; then
     jobtui_cleanup='' jobtui_traps=''
     [ "$JOBTUI_EXIT_CODE" != 0 ] || jobtui_cause=outputs-not-kept
@@ -228,7 +229,8 @@ jobtui_task() {
 # Such a packed task needs no further shell around its command, which would take a fifth of a short one's time.
 jobtui_ends_with_command() {
   [ -n "$jobtui_workers" ] && [ "$jobtui_retries$JOBTUI_NODES" = 01 ] &&
-    [ -z "$jobtui_cleanup$jobtui_traps$jobtui_names_outputs$jobtui_has_metric_files$jobtui_memory_pattern$jobtui_has_feeds" ]
+    [ -z "$jobtui_cleanup$jobtui_traps$jobtui_names_outputs$jobtui_has_metric_files$jobtui_memory_pattern$jobtui_has_feeds" ] &&
+    [ -z "$jobtui_given_data" ]
 }
 
 # An EXIT trap that setup has set is noted, and runs after cleanup.
