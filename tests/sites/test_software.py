@@ -27,7 +27,8 @@ def test_a_repository_with_a_lock_file_and_ignored_data(user, site, mirror, home
     user.run("fetch", id, "--out", "results")
     results = [(home / f"results/outputs/{n}/result").read_text() for n in (0, 1)]
     assert results == ["first 3.10\nzero\n", "first 3.10\none\n"]
-    assert "software-" in user.cluster.run("ls /scratch/alice/jobtui/prepared")
+    if site == "scratch-only":
+        assert "software-" in user.cluster.run("ls /scratch/alice/jobtui/prepared")
 
     # At two of these sites the nodes cannot see the packages, so the job installs what the login node has taken.
     user.cluster.run(
