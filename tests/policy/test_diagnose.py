@@ -146,3 +146,9 @@ def test_a_requirement_is_rewritten_for_the_machine_to_judge():
         as_constraint(clause, ad, {"cpus": "All"})
         == 'Domain == ("Cpus") && All >= (Want + (2)) && size("MY.x") > undefined'
     )
+
+
+def test_a_missing_command_points_to_software_and_setup_and_not_to_data():
+    evidence = Evidence(stderr="env: python: No such file or directory", follows_gitignore=True)
+    advice = diagnose(Job("1", state="failed", exit_code=127), evidence).advice
+    assert [key in advice for key in ("`software`", "`setup`", "`files.data`")] == [True, True, False]

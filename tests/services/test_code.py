@@ -200,3 +200,30 @@ def test_a_link_that_a_job_made_leads_into_the_reruns_own_copy(route):
     earlier = route.folder / "runs/local" / first / "tasks/job/0/project"
     assert route.log(second) == f"old\nnew\n{earlier}-not\n"
     assert (route.run_folder(first) / "jobtui-outputs/saved/state").read_text() == "old\n"
+
+
+@on("local")
+def test_diff_names_a_later_try_of_some_tasks_that_had_other_code(route):
+    write(route.folder, {"project/run.sh": "exit $1\n"})
+    id = route.submit("--wait", status=1, command="sh run.sh {n}", sweep={"n": "0..1"}, files={"upload": "project"})
+    rerun(route, id, "--failed", status=1)
+    assert route.json("diff", id)["notes"] == []
+    write(route.folder, {"project/run.sh": "exit 0\n"})
+    later, _ = rerun(route, id, "--failed", "--code", "current")
+    found = route.json("diff", id)
+    assert (found["from"]["id"], list(changes(found))) == (id, ["run.sh"])
+    assert found["notes"] == [f"1 task of {id} last ran with other code; see `jobtui diff {later}`"]
+    assert route.json("diff", later)["files"] == []
+
+
+@on("local")
+def test_diff_names_cleaned_software_and_images_by_what_the_spec_said(route):
+    ids = [route.submit("--wait", command="true") for _ in range(2)]
+    for id, digit in zip(ids, "ab", strict=True):
+        folder = route.run_folder(id)
+        record = json.loads((folder / "run.json").read_text())
+        record["spec"] |= {"software": "uv.lock", "container": "docker://a"}
+        write(folder, {"run.json": json.dumps(record), "prepared/image-00000000.digest": digit})
+        for kind in ("software", "image"):
+            (folder / f"prepared/{kind}-00000000").symlink_to(route.folder / f"runs/prepared/{kind}-{digit * 16}")
+    assert "changed software uv.lock\nchanged image docker://a\n" in route.run("diff", *ids).stdout

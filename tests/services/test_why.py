@@ -7,6 +7,7 @@ import pytest
 from tests.cluster.access import eventually
 from tests.formats.imported import SAMPLES
 from tests.routes import CLUSTERS, HOG, NEVER, SCHEDULERS, on, until_file
+from tests.services.projects import commit, write
 
 HTCONDOR = ("htcondor", "htcondor-bindings")
 
@@ -190,3 +191,24 @@ def test_each_way_to_fail_is_told_apart(route):
 def test_the_last_words_of_a_retried_task_are_its_own(route):
     id = route.submit("--wait", status=1, command="echo try $JOBTUI_ATTEMPT; exit 1", retry={"attempts": 1})
     assert "Its log ends: try 2" in route.json("why", id)["details"]
+
+
+@on("local")
+def test_a_fix_takes_the_current_code_as_its_warning_says(route):
+    write(route.folder, {"project/run.sh": "exit 3\n"})
+    id = route.submit("--wait", command="sh run.sh", files={"upload": "project"}, status=1)
+    write(route.folder, {"project/run.sh": "echo mended\n"})
+    assert "--code current runs what is there now" in route.run("why", id, "--fix", status=2).stderr
+    assert "needs --fix" in route.run("why", id, "--code", "current", status=2).stderr
+    route.run("why", id, "--fix", "--yes", "--code", "current")
+    route.wait_for(id, ["completed"])
+    assert route.log(id) == "mended\n"
+
+
+@on("local")
+@pytest.mark.parametrize("gitignore", [True, False])
+def test_a_missing_file_points_to_data_where_the_upload_follows_gitignore(route, gitignore):
+    commit(route.folder / "project", {".gitignore": "data\n", "train.py": "open('data/train.csv')\n"})
+    files = {"upload": "project", "gitignore": gitignore}
+    id = route.submit("--wait", command="python3 train.py", files=files, status=1)
+    assert ("`files.data`" in route.json("why", id)["advice"]) == gitignore

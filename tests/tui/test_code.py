@@ -33,9 +33,10 @@ def test_from_a_failure_through_its_fix_to_cleaning_up(route, start):
 
     terminal.press("V", "D")
     terminal.wait_for(f"Diff: {first} and train-")
-    terminal.wait_for("+echo mended")
+    terminal.wait_for(f"every task of {first} ran again")
+    assert "The code is the same." in terminal.screen
     terminal.press("Escape")
-    terminal.wait_for("+echo mended", gone=True)
+    terminal.wait_for("The code is the same.", gone=True)
 
     terminal.press("X")
     terminal.wait_for("Space marks a row")
@@ -49,3 +50,15 @@ def test_from_a_failure_through_its_fix_to_cleaning_up(route, start):
     terminal.wait_for("↳ train", gone=True)
     terminal.press("5")
     terminal.wait_for("train")
+
+
+@on("local")
+def test_clean_tells_versions_of_one_file_apart(route, start):
+    route.submit("--wait", command="true")
+    for digit in "ab":
+        write(route.folder / f"runs/prepared/software-{digit * 16}", {"about": "uv.lock\n"})
+    terminal = start(route)
+    terminal.wait_for("completed")
+    terminal.press("X")
+    for digit in "ab":
+        terminal.wait_for(f"software-{digit * 6}: uv.lock")

@@ -138,6 +138,8 @@ def wait_for(runs: Sequence[Run], timeout: float | None = None, as_json: bool = 
                 say(f"{run.id} has not ended in time; it goes on")
                 continue
         if states[-1] != "completed":
+            if any(task.job.cause == "build-failed" for task in run.selection().tasks()):
+                say(f"{run.id}: the build of its software or image failed")
             say(f"see why with: jobtui why {run.id}")
     if as_json:
         print_json([{"id": run.id, "state": state} for run, state in zip(runs, states, strict=True)])

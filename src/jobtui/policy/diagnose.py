@@ -32,11 +32,14 @@ _SILENT_FAILURE = (
     "Read its log, mend the cause, and rerun it. A task stops at its first failed command, also a silent one such as "
     "a grep that finds nothing; `|| true` after it lets the task go on."
 )
+_MISSING_FILE = "FileNotFoundError|No such file or directory"
+_LEFT_OUT = "The upload left out what git ignores. If the missing file is among that, name its folder in `files.data`."
 _EXIT_CODES = {
     126: ("Its program could not be run (exit code 126).", "Make the file executable with chmod +x."),
     127: (
         "A command was not found (exit code 127).",
-        "Check its spelling and the working folder; load its module or environment in `setup`.",
+        "Check its spelling and the working folder. Name the file of its packages in `software`, or load its module or "
+        "environment in `setup`.",
     ),
 }
 REMEDIES = {"edit": "changes the queued job", "release": "releases it", "rerun": "reruns it"}
@@ -61,6 +64,7 @@ class Evidence(Struct, frozen=True):
     stdout: str = ""
     memory_pattern: str = ""
     gpus: tuple[GpuModel, ...] = ()  # the site's
+    follows_gitignore: bool = False  # its run's upload does
 
 
 def diagnose(job: Job, evidence: Evidence) -> Diagnosis:
@@ -95,8 +99,8 @@ def diagnose_helper(helper: Job, evidence: Evidence) -> Diagnosis:
     )
 
 
-def diagnose_build(build: Job, log: str, of_its_job: Diagnosis | None) -> Diagnosis:
-    """`of_its_job` is for a job of the build that waits in the queue."""
+def diagnose_build(build: Job, log: str, of_its_job: Diagnosis | None, run: str, submission: str) -> Diagnosis:
+    """`of_its_job` is for a job of the build that waits in the queue. `submission` is the run's try that built."""
     if build.state != "failed":
         headline = f"Its software or image is being prepared ({build.reason}), and its tasks start after that."
         return _with(
@@ -104,7 +108,10 @@ def diagnose_build(build: Job, log: str, of_its_job: Diagnosis | None) -> Diagno
             f"Of the job that builds it: {of_its_job.headline}" if of_its_job else "",
             last_line(log) and f"The build's log ends: {last_line(log)[:500]}",
         )
-    advice = "`jobtui logs --build` has its whole log. Fix the cause, then rerun it with the current code."
+    advice = (
+        f"`jobtui logs {submission} --build` has its whole log. Fix the cause, then rerun it with the current code: "
+        f"`jobtui rerun {run} --failed --code current`."
+    )
     if build.cause in ("timeout", "out-of-memory"):
         advice = "A build gets the job's own time and memory, up to 3 hours and 32G, so ask for more and rerun it."
     return _with(
@@ -363,6 +370,8 @@ def _by_exit(job: Job, evidence: Evidence) -> Diagnosis:
     is_silent = job.run and code == 1 and not evidence.stderr.strip()
     usual = _SILENT_FAILURE if is_silent else "Read its log, mend the cause, and rerun it."
     headline, advice = _EXIT_CODES.get(code, (general, usual))
+    if evidence.follows_gitignore and code not in _EXIT_CODES and re.search(_MISSING_FILE, _last_words(evidence)):
+        advice = _LEFT_OUT
     return _with(Diagnosis(headline, advice=advice, remedy="rerun"), "" if code else job.reason)
 
 

@@ -137,7 +137,17 @@ class _Runs:
         ]
         uploads = sum(size for path, size in sizes.items() if path.endswith("/code"))
         stored.sort(key=lambda run: -run.size)
-        return Space(self._cluster.runs.root, stored, uploads, sizes.get(".", 0), shelf_items.measure(self._cluster))
+        return Space(self._cluster.runs.root, stored, uploads, sizes.get(".", 0), self._shelf())
+
+    def _shelf(self) -> Shelf:
+        """What a rerun needs goes under the id of the run that it has joined, since only that is listed."""
+        shelf = shelf_items.measure(self._cluster)
+        joined = {self._cluster.runs.folder(member): id for id in self._groups for member in self._members(id)}
+        items = [
+            item._replace(users={folder: joined.get(folder, id) for folder, id in item.users.items()})
+            for item in shelf.items
+        ]
+        return shelf._replace(items=items)
 
     def clean(self, ids: Mapping[str, int]) -> None:
         """With each id, the number of submissions that the user was asked about."""

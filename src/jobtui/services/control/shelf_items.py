@@ -31,7 +31,7 @@ class Item(NamedTuple):
 
     def needed_by(self, cleaned: Collection[str] = ()) -> list[str]:
         """Once the runs in these folders have been cleaned."""
-        return [id for folder, id in self.users.items() if folder not in cleaned]
+        return list(dict.fromkeys(id for folder, id in self.users.items() if folder not in cleaned))
 
 
 class Shelf(NamedTuple):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -13,12 +14,15 @@ from jobtui.model.code import Code
 from jobtui.model.errors import InputError
 from jobtui.model.group import Group
 from jobtui.model.run import Run
+from jobtui.model.spec import Container
 from jobtui.model.text import one_line
+from jobtui.model.units import counted
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.cluster.withholding import for_record, withheld
 from jobtui.services.code import code_diff, provenance
 from jobtui.services.code.code_diff import FileChange, FilesHere, SentFiles
 from jobtui.services.code.rerun_code import snapshot_now
+from jobtui.services.control.shelf_items import is_item_name
 from jobtui.services.data.differences import Difference, differences
 from jobtui.services.plan.compose import open_source
 from jobtui.services.plan.own_file import without_own_file
@@ -81,8 +85,11 @@ def _lines_of(others: list[Difference]) -> Iterator[str]:
 
 
 def compare(cluster: Cluster, first: Group, second: Group | None = None) -> Comparison:
-    old, notes = _run_of(first), list[str]()
-    other = _run_of(second) if second else None
+    """The specs are those of the runs as first submitted, since a rerun's has only what ran again."""
+    first_run, second_run, notes = _run_of(first), _run_of(second) if second else None, list[str]()
+    if not (second and (second.id in first.members or first.id in second.members)):  # a run beside its own rerun
+        first, second = _behind_results(first, notes), _behind_results(second, notes) if second else None
+    old, other = _run_of(first), _run_of(second) if second else None
     files: list[FileChange] | None = None
     new = Side(other.id, other.code) if other else Side(NOW, old.code and replace(old.code, git=None))
     try:
@@ -97,14 +104,45 @@ def compare(cluster: Cluster, first: Group, second: Group | None = None) -> Comp
         notes += _unrecorded_changes(old, other, files)
     spec: str | None = None
     try:
-        new_spec = dump_plain(withheld(other.spec)) if other else _spec_now(cluster, old)
-        spec = code_diff.unified(dump_plain(withheld(old.spec)), new_spec, f"spec of {old.id}", f"spec of {new.name}")
+        new_spec = dump_plain(withheld(second_run.spec)) if second_run else _spec_now(cluster, first_run)
+        titles = f"spec of {first_run.id}", f"spec of {second_run.id if second_run else NOW}"
+        spec = code_diff.unified(dump_plain(withheld(first_run.spec)), new_spec, *titles)
     except InputError as error:
         notes.append(f"the spec is not compared: {error}")
     if spec:
-        reruns = [run.id for run in (old, other) if run and run.rerun_of]
+        reruns = [run.id for run in (first_run, second_run) if run and run.rerun_of]
         notes += [f"{id} is a rerun, so its spec has only the steps and tasks that ran again" for id in reruns]
-    return Comparison(Side(old.id, old.code), new, files, spec, notes, differences(cluster, first, second))
+    others = [_by_its_source(each, old, other) for each in differences(cluster, first, second)]
+    return Comparison(Side(old.id, old.code), new, files, spec, notes, others)
+
+
+def _behind_results(run: Group, notes: list[str]) -> Group:
+    """The latest try that had all of a run's tasks. The notes tell of later ones that had other code."""
+    *_, chosen = run, *(each for each in run.submissions[1:] if each.count == run.count)
+    if chosen is not run:
+        notes.append(f"every task of {run.id} ran again as {chosen.id}, so the code and data of that try are compared")
+    for id, count in Counter(run.submission_of(job).id for job in run.jobs() if run.members).items():
+        if _version(run.members[id]) != _version(chosen):
+            notes.append(f"{counted(count, 'task')} of {run.id} last ran with other code; see `jobtui diff {id}`")
+    return chosen
+
+
+def _version(group: Group) -> object:
+    code = group.run.code if group.run else None
+    return code and (code.digest or code.git)
+
+
+def _by_its_source(difference: Difference, old: Run, new: Run | None) -> Difference:
+    """An item that has been cleaned no longer says what it held, but the spec does."""
+    if difference.what not in ("software", "image") or (difference.name and not is_item_name(difference.name)):
+        return difference
+    run = new if new and difference.kind != "removed" else old
+    if difference.what == "image":
+        sources = [run.section(Container, "container", step.name).image for step in run.steps]
+    else:
+        sources = [each.get("software", "") for each in (run.spec, *run.spec.get("steps", ()))]
+    name = " or ".join(dict.fromkeys(filter(None, sources))) or difference.name
+    return difference._replace(name=name, remark="" if difference.remark == f"it was {name}" else difference.remark)
 
 
 def _run_of(group: Group) -> Run:

@@ -78,11 +78,13 @@ def explain(
     chosen = _or_its_worker(group, asked)
     if is_of_group and group.state == "completed" and chosen.job.state != "completed":
         return Diagnosis("It completed. DAGMan retried or passed over the jobs that failed.")
+    if chosen.step == HELPER and _only_winds_up(group, chosen.job):
+        return Diagnosis("Its tasks have completed.", (f"Only a helper, job {chosen.job.id}, is still in the queue.",))
     if moved := _moved(cluster, group, chosen.job):
         return moved
     whole, group = group, group.submission_of(chosen.job)
     if group.build and group.build.state != "held" and (chosen.step == HELPER or asked.job.is_behind_build):
-        return _of_build(cluster, group, group.build)
+        return _of_build(cluster, group, group.build, whole.id)
     retry = group.run.section(Retry, "retry", chosen.step) if group.run else Retry()
     job, evidence, notes = _investigate(cluster, group, chosen, retry, log_ends)
     if chosen.step == HELPER and job.state == "failed":
@@ -107,11 +109,20 @@ def explain(
     return replace(diagnosis, details=(*diagnosis.details, *notes))
 
 
-def _of_build(cluster: Cluster, group: Group, build: Job) -> Diagnosis:
+def _only_winds_up(group: Group, helper: Job) -> bool:
+    """The helper of a series stands for its next occurrence."""
+    has_all_done = (
+        group.run and group.has_slots and not group.run.is_series and group.counts["completed"] == group.count
+    )
+    return bool(has_all_done) and helper.state in ("pending", "running")
+
+
+def _of_build(cluster: Cluster, group: Group, build: Job, run: str) -> Diagnosis:
     [log] = logs.tails(cluster, [logs.log_path(cluster, build, group.folder, stderr=False)], LOG_BYTES)
     in_queue = next((job for job in reversed(group.queued) if job.step == HELPER and job.state != "running"), None)
     waits_for_node = in_queue and in_queue.cause not in ("start-time", "dependency") and build.state != "failed"
-    return diagnose_build(build, log, diagnose(in_queue, Evidence()) if in_queue and waits_for_node else None)
+    of_its_job = diagnose(in_queue, Evidence()) if in_queue and waits_for_node else None
+    return diagnose_build(build, log, of_its_job, run, group.id)
 
 
 def _of_failed_helper(group: Group, job: Job, evidence: Evidence) -> Diagnosis:
@@ -206,7 +217,7 @@ def _run_notes(cluster: Cluster, group: Group, job: Job, step: str) -> list[str]
         notes += cluster.runs.read(group.id, NOTICE_TROUBLE).decode(errors="replace").splitlines()
     if group.earlier_failures:
         failed = counted(group.earlier_failures, "task")
-        notes.append(f"In earlier occurrences {failed} failed; `jobtui fetch` brings every log.")
+        notes.append(f"In earlier occurrences {failed} failed; `jobtui fetch {group.id}` brings every log.")
     return notes
 
 
@@ -215,7 +226,12 @@ def _investigate(
 ) -> tuple[Job, Evidence, list[str]]:
     """The job with its details, what else the cluster can tell of it, and notes on what it could not."""
     job, notes = task.job, list[str]()
-    evidence = Evidence(gpus=cluster.profile.gpus, memory_pattern=retry.memory_pattern)
+    upload = group.run.code.uploads.get(task.step) if group.run and group.run.code else None
+    evidence = Evidence(
+        gpus=cluster.profile.gpus,
+        memory_pattern=retry.memory_pattern,
+        follows_gitignore=bool(upload and upload.gitignore),
+    )
     with noting_failure(notes):
         if job.id and job.state == "pending" and job.cause not in ("brief-hold", "suspended") and not job.is_packed:
             evidence = replace(evidence, analysis=cluster.scheduler.analyze(job))

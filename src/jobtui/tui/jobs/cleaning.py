@@ -28,8 +28,8 @@ from jobtui_widgets.toned import Toned, content
 T = TypeVar("T")
 _COLUMNS = (
     Column("Run or shared item", 20, stretch=2),
-    Column("State", 18, stretch=1),
-    Column("Ended", 11, right=True),
+    Column("State", 22, stretch=1),
+    Column("Ended/used", 11, right=True),
     Column("Size", 6, right=True),
 )
 
@@ -46,13 +46,24 @@ def _cells(row: Row) -> list[Toned]:
 
 
 def _item_cells(item: Item) -> list[Toned]:
-    need = (f"needed by {counted(len(item.users), 'run')}", "muted") if item.users else ("no run needs it", "good")
-    return [[(f"{item.kind}: ", "muted"), (item.about, "")], [need], "", byte_size(item.size)]
+    ids = item.needed_by()
+    users = ids[0] if len(ids) == 1 else counted(len(ids), "run")
+    need = (f"needed by {users}", "muted") if ids else ("no run needs it", "good")
+    name: Toned = [(f"{_short_name(item)}: ", "muted"), (item.about, "")]
+    return [name, [need], [(_ago(item.last_used), "muted")], byte_size(item.size)]
+
+
+def _short_name(item: Item) -> str:
+    """With enough of its hash to tell the versions of one file apart."""
+    return item.name[: len(item.kind) + 7]
+
+
+def _ago(epoch: int) -> str:
+    return f"{Duration(max(60, int(time.time()) - epoch)).rounded()} ago"
 
 
 def _run_cells(run: Stored) -> list[Toned]:
-    age = Duration(max(60, int(time.time()) - ended_at(run.group))).rounded()
-    ended = f"{age} ago" if run.has_ended else ""
+    ended = _ago(ended_at(run.group)) if run.has_ended else ""
     return [run.group.id, run_state_cell(run.group), [(ended, "muted")], byte_size(run.size)]
 
 
@@ -137,7 +148,7 @@ class Clean(Dialog[Cleaning]):
 
     @background
     async def _delete(self, chosen: Cleaning) -> None:
-        names = "\n".join([*map(_key, chosen.chosen), *(f"{item.kind}: {item.about}" for item in chosen.items)])
+        names = "\n".join([*map(_key, chosen.chosen), *(f"{_short_name(item)}: {item.about}" for item in chosen.items)])
         question = Confirm("Delete for good?", cleaning.question(chosen), names, "Delete", enter_agrees=False)
         if not await self.app.push_screen_wait(question):
             return

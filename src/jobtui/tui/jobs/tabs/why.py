@@ -7,6 +7,7 @@ import time
 
 from textual.content import Content
 
+from jobtui.model.run import HELPER
 from jobtui.policy.diagnose import REMEDIES, Diagnosis
 from jobtui.services.explain import why
 from jobtui.tui.common.background import in_turn
@@ -22,6 +23,13 @@ class WhyTab(ReportTab):
     shows_age = True
     _asked = 0.0
     _is_unbidden = False  # the clock asks for this load, so it makes do with the last dry runs
+
+    def progress(self, subject: Subject) -> object:
+        """Why also tells of helpers and builds, which change while the tasks stay as they are."""
+        group = subject.group
+        helpers = [job for job in group.queued if job.step == HELPER]
+        others = filter(None, [*helpers, group.failed_helper, *(each.build for each in group.submissions)])
+        return super().progress(subject), group.state, [(job.id, job.state, job.reason) for job in others]
 
     async def report(self, subject: Subject) -> Content:
         self.offers_fix, self._asked = False, time.monotonic()
