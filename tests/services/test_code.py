@@ -217,6 +217,19 @@ def test_diff_names_a_later_try_of_some_tasks_that_had_other_code(route):
 
 
 @on("local")
+def test_diff_tells_of_an_input_that_a_wholly_rerun_run_lacks(route):
+    write(route.folder, {"table": "1"})
+    id = route.submit("--wait", status=1, command="false")
+    later, _ = rerun(route, id, "--failed", status=1)
+    other = route.submit("--wait", command="true", files={"inputs": str(route.folder / "table")})
+    found = route.json("diff", id, other)
+    assert (found["from"]["id"], [(each["what"], each["kind"]) for each in found["others"]]) == (
+        later,
+        [("input", "added")],
+    )
+
+
+@on("local")
 def test_diff_names_cleaned_software_and_images_by_what_the_spec_said(route):
     ids = [route.submit("--wait", command="true") for _ in range(2)]
     for id, digit in zip(ids, "ab", strict=True):

@@ -120,6 +120,9 @@ def _behind_results(run: Group, notes: list[str]) -> Group:
     """The latest try that had all of a run's tasks. The notes tell of later ones that had other code."""
     *_, chosen = run, *(each for each in run.submissions[1:] if each.count == run.count)
     if chosen is not run:
+        # It stands for the whole run, so an input that it lacks is one that the run lacks.
+        record = replace(_run_of(chosen), rerun_of=_run_of(run).rerun_of, joins="")
+        chosen = Group(chosen.id, chosen.steps, chosen.queued, record, chosen.folder)
         notes.append(f"every task of {run.id} ran again as {chosen.id}, so the code and data of that try are compared")
     for id, count in Counter(run.submission_of(job).id for job in run.jobs() if run.members).items():
         if _version(run.members[id]) != _version(chosen):
