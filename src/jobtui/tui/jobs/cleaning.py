@@ -28,8 +28,8 @@ from jobtui_widgets.toned import Toned, content
 T = TypeVar("T")
 _COLUMNS = (
     Column("Run or shared item", 20, stretch=2),
-    Column("State", 22, stretch=1),
-    Column("Ended/used", 11, right=True),
+    Column("State", 22),
+    Column("Ended/used", 10, right=True),
     Column("Size", 6, right=True),
 )
 
