@@ -141,13 +141,24 @@ def test_a_rerun_finds_the_value_again_or_says_what_to_do(route, shell):
 
 @on("local")
 def test_a_rerun_never_takes_another_value_of_a_mere_setting(route):
-    id = route.submit("--set", "env.DATA_KEY=umap", command="echo $DATA_KEY", env={"DATA_KEY": "pca"})
+    first, second = (f"pg://me:word@host/{name}" for name in ("ul18", "ul17"))
+    id = route.submit("--set", f"env.DB={first}", command="echo ${DB##*/}", env={"DB": second})
     route.run("wait", id)
     assert "may not have the same value" in route.run("rerun", id, status=2).stderr
-    route.variables["DATA_KEY"] = "umap"
+    route.variables["DB"] = first
     again = route.json("rerun", id)["id"]
     route.run("wait", again)
-    assert route.log(again) == "umap\n"
+    assert route.log(again) == "ul18\n"
+
+
+@on("local")
+def test_a_rerun_has_the_settings_of_its_run_whatever_the_file_says_now(route):
+    env = {"CAMPAIGN": "RunIISummer20UL18NanoAODv9", "N_TOKEN": "2048", "TARGET_KEY": "label"}
+    id = route.submit("--set", "env.TARGET_KEY=age", command="echo $CAMPAIGN $N_TOKEN $TARGET_KEY; false", env=env)
+    route.run("wait", id, status=1)
+    spec = route.folder / "spec-0.yaml"
+    spec.write_text(spec.read_text().replace("UL18", "UL17").replace("2048", "4096"))
+    assert route.run("rerun", id, "--failed", "-f", status=1).stdout == "RunIISummer20UL18NanoAODv9 2048 age\n"
 
 
 SUM = 'printf %s "$PRIVATE$HF_TOKEN" | md5sum | cut -c1-32'

@@ -13,6 +13,7 @@ from jobtui.formats.importing import import_file
 from jobtui.model.errors import InputError
 from jobtui.model.spec import Spec
 from jobtui.model.sweep import Axis
+from jobtui.policy.secret_settings import is_only_a_credential
 from jobtui.policy.secret_variables import is_secret, without_exported_secrets
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.code import provenance
@@ -49,12 +50,32 @@ def files_for(source):
     return submit.prepare(Cluster.named("local"), source).submission.secrets.files
 
 
-@pytest.mark.parametrize(
-    ("name", "value"),
-    [("API_KEY", "plain"), ("DB_PASS", "word"), ("X", TOKEN), ("DB", "pg://me:pw@host/{n}"), ("LAB", "3f9a0c7be1" * 4)],
-)
-def test_what_looks_like_a_secret(name, value):
-    assert is_secret(name, value)
+HEXADECIMAL = "7da4c710070c0809c0ea46ee4a0909ff303c6484"
+ORDINARY = f"""CAMPAIGN=RunIISummer20UL18NanoAODv9 N_TOKEN=2048 SPECIAL_TOKEN=[X] MY_TOKEN=[X] ODBC_DSN=mydb
+FOLDER=1BxiMVs0XRA5nFMdKvBdBZjgmUUqptlbs74OgvE2upms TARGET_KEY=label METRIC_KEY=val_loss S3_KEY=data/train.csv
+TOKEN_DROPOUT=1e-3 TOKEN_BUDGET=10B FILE_PAT=*.fq FIRST_PASS=align CHECKPOINT={HEXADECIMAL} PLACEHOLDER_TOKEN=sks
+RUN_NAME=resnet50lr0001bs256seed42warmup500 DATASET=/DYJetsToLL_M-50/RunIISummer20UL18NanoAODv9-106X/NANOAODSIM
+MODEL_KEY=resnet50 METRIC_KEY=eval/top1_accuracy GOOGLE_APPLICATION_CREDENTIALS=lab.json DB_DSN=pg://host/db
+AUTH=kerberos""".split()
+CREDENTIALS = f"""HF_TOKEN=plain WANDB_API_KEY={HEXADECIMAL} DB_PASS=word PASSWORD=123456 API_KEY=plain
+AWS_SECRET_ACCESS_KEY=kVb3nQ8xLm2Rt/Y7wPz5c+Jd9sGa4UeH LAB_TOKEN={TOKEN} LAB_KEY={TOKEN}""".split()
+MAY_ALSO_BE_SETTINGS = f"""X={TOKEN} DB=pg://me:pw@host/{{n}} LAB_KEY={HEXADECIMAL} MY_TOKEN=plainwords LAB_PASS=word
+ODBC_DSN=DSN=a;UID=me;PWD=word DB_DSN=me:word@tcp(host)/db BASIC_AUTH=me:word TOKEN_LAB=k7Qx2mZp9w SECRET_KEY_BASE=word
+API_TOKEN_URL=https://me:word@host/a ENCRYPTION_KEY=word MAPS=AIza{HEXADECIMAL[:35]} ARGS=--token={TOKEN}""".split()
+
+
+@pytest.mark.parametrize("variable", ORDINARY + CREDENTIALS + MAY_ALSO_BE_SETTINGS)
+def test_name_and_value_together_tell_a_secret(variable):
+    name, _, value = variable.partition("=")
+    assert is_secret(name, value) == (variable not in ORDINARY)
+    assert is_only_a_credential(name, value) == (variable in CREDENTIALS)
+
+
+@pytest.mark.parametrize("letters", ["0123456789abcdef", string.ascii_letters + string.digits + "+/"])
+def test_a_random_value_is_secret_under_a_name_that_may_be_a_keys(letters):
+    chance = random.Random(23)
+    keys = ["k" + "".join(chance.choices(letters, k=39)) for _ in range(200)]
+    assert [key for key in keys if not is_secret("LAB_KEY", key)] == []
 
 
 def test_usual_settings_are_none_and_do_not_load_the_detector():

@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from jobtui.policy.secret_looks import Span
-from jobtui.policy.secret_variables import NAMES_A_DIGEST
+from jobtui.policy.secret_looks import NAMES_A_DIGEST, Span
 
 _PIECE = re.compile(r"[A-Za-z0-9]+")
 _RUN = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 
 Span = tuple[int, int]
 
+NAMES_A_DIGEST = re.compile("commit|rev|ref|sha|hash|md5|sum|digest|version|tag|id$", re.IGNORECASE)
 _WORD = re.compile(r"[\w+/=.:~$-]{20,2000}", re.ASCII)
 _PIECE = re.compile(r"[A-Za-z0-9]{20,}")
 _BASE64 = re.compile(r"[\w+/-]{24,}=*", re.ASCII)
@@ -18,7 +19,8 @@ _MOST_READABLE = 0.6  # of a random word's characters, about a quarter fall in s
 _DNA = re.compile("[ACGTUN]+")  # it may begin as an Amazon key does
 # The detector lacks these, or knows only one of their lengths.
 _OTHER_TOKENS = re.compile(
-    r"\b(?:hf_[A-Za-z0-9]{20,}|(?:gh[pousr]_|github_pat_|sk-|xox[abp]-)(?=[a-z_-]{0,40}[A-Z0-9])[\w-]{20,})"
+    r"\b(?:hf_[A-Za-z0-9]{20,}|(?:gh[pousr]_|github_pat_|sk-|xox[abp]-)(?=[a-z_-]{0,40}[A-Z0-9])[\w-]{20,}"
+    r"|AIza[\w-]{35}|(?:npm|gsk|r8)_[A-Za-z0-9]{36,})"
 )
 
 
@@ -65,15 +67,28 @@ def is_random(word: str) -> bool:
 
 
 def spans_by_look(text: str) -> Iterator[Span]:
+    return _in_words(text, _tokens_in, _random_parts_of)
+
+
+def spans_by_form(text: str) -> Iterator[Span]:
+    """Only the tokens of known services. A dataset's name or a file's id may look as random as a key."""
+    return _in_words(text, _tokens_in)
+
+
+def _in_words(text: str, *finders: Callable[[str], Iterator[Span]]) -> Iterator[Span]:
     for word in _WORD.finditer(text):
-        yield from ((word.start() + start, word.start() + end) for start, end in _spans_in(word[0]))
+        for finder in finders:
+            yield from ((word.start() + start, word.start() + end) for start, end in finder(word[0]))
 
 
-def _spans_in(word: str) -> Iterator[Span]:
+def _tokens_in(word: str) -> Iterator[Span]:
     for form in _token_forms():
         for found in form.finditer(word):
             if not (word[: found.start()][-1:].isalnum() or _DNA.fullmatch(found[0])):
                 yield _whole(word, found, r"[\w.=-]")
+
+
+def _random_parts_of(word: str) -> Iterator[Span]:
     if re.match(r"(?:\w+=)?[/~.$](?!.*[+=])|.*(?<![A-Za-z0-9])_Z[A-Z\d]", word):  # a path, or a symbol of C++
         return
     for found in _PIECE.finditer(word):

@@ -63,9 +63,17 @@ _PRIVATE_KEY = re.compile(
 )
 
 
+def words_of(name: str) -> str:
+    return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", "_", name).strip("_").lower()
+
+
+def is_harmless_name(name: str) -> bool:
+    return bool(_HARMLESS_NAME.search(words_of(name)))
+
+
 @lru_cache(maxsize=4096)
 def _suspicion(name: str) -> Literal["sure", "likely"] | None:
-    words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", "_", name).strip("_").lower()
+    words = words_of(name)
     if _HARMLESS_NAME.search(words):
         return None
     return "sure" if _SURE_NAME.search(words) else "likely" if _LIKELY_NAME.search(words) else None

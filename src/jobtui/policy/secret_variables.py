@@ -12,16 +12,14 @@ from msgspec.structs import replace
 from jobtui.model.errors import Problem
 from jobtui.model.spec import Spec
 from jobtui.model.sweep import PLACEHOLDER, is_name
-from jobtui.policy.secret_looks import entropy, spans_by_look
-from jobtui.policy.secret_places import is_like_a_key, is_secret_setting, is_sure_name, spans_by_place
+from jobtui.policy.secret_looks import NAMES_A_DIGEST, entropy
+from jobtui.policy.secret_places import is_like_a_key, is_sure_name
+from jobtui.policy.secret_settings import has_random_word, is_credential
 
 # What stands for a value in a record or a draft. Its fingerprint tells whether a value found later is the same one.
 STAND_IN = re.compile(r"<secret(?: ([0-9a-f]+))?>")
 FROM_THE_SHELL = "<secret>"  # one without a fingerprint, for which any value will do
 
-NAMES_A_DIGEST = re.compile("commit|rev|ref|sha|hash|md5|sum|digest|version|tag|id$", re.IGNORECASE)
-# Loading the detector takes longer than a submit, so it is asked only about what could be a token.
-_MAY_BE_A_TOKEN = re.compile(r"(?![/~.$])(?:(?=.*[A-Z\d]).*[A-Za-z0-9]{16}|(?=.*[A-Z])(?=.*\d).*\w{20})", re.DOTALL)
 _EXPORT = re.compile(r"""\bexport (?P<name>\w+)=(?P<value>(?:'[^']*'|"[^"]*"|[^\s'";])+)""")
 _SETTING = re.compile(r"""\b(?P<name>[A-Z][A-Z\d_]*)["']?: +(?P<value>'[^'\n]*'|"[^"\n]*"|[^\s,{}][^\n,}]*)""")
 _THE_JOBS_OWN = re.compile(r"PATH|HOME|USER|SHELL|PWD|(?i:jobtui_)\w*")
@@ -37,20 +35,10 @@ def is_bare_key(name: str, value: str) -> bool:
     return bool(is_code and entropy(value) >= 2.5)
 
 
-def is_surely_secret(name: str, value: str) -> bool:
-    """Else it may be a mere setting, such as SORT_KEY, on whose value a result depends."""
-    return (is_sure_name(name) and is_secret_setting(name, value)) or _holds_a_secret(value)
-
-
-def _holds_a_secret(value: str) -> bool:
-    return any(spans_by_place(value)) or bool(_MAY_BE_A_TOKEN.match(value) and any(spans_by_look(value)))
-
-
 @lru_cache(maxsize=1024)
 def is_secret(name: str, value: str) -> bool:
     """Of a variable in `env`."""
-    is_marked = STAND_IN.fullmatch(value) or is_secret_setting(name, value)
-    return bool(is_marked) or _holds_a_secret(value) or is_bare_key(name, value)
+    return bool(STAND_IN.fullmatch(value)) or is_credential(name, value)
 
 
 def secret_names(spec: Spec) -> tuple[str, ...]:
@@ -98,7 +86,8 @@ def _hidden(found: re.Match[str]) -> str:
 
 def _is_a_value(entry: str) -> bool:
     """As after `secrets=$HF_TOKEN` in a shell."""
-    return "=" in entry or _holds_a_secret(entry.lstrip("$")) or is_bare_key("", entry)
+    word = entry.lstrip("$")
+    return "=" in entry or is_credential("", word) or has_random_word(word) or is_bare_key("", entry)
 
 
 def secret_problems(spec: Spec) -> Iterator[Problem]:

@@ -14,7 +14,8 @@ from jobtui.model.errors import InputError, Problem
 from jobtui.model.plan import Plan, Step
 from jobtui.model.run import Run
 from jobtui.model.run_folder import CLAIM, HAS_SECRETS
-from jobtui.policy.secret_variables import FROM_THE_SHELL, STAND_IN, is_surely_secret
+from jobtui.policy.secret_settings import is_only_a_credential
+from jobtui.policy.secret_variables import FROM_THE_SHELL, STAND_IN
 from jobtui.schedulers.runtime import secrets
 from jobtui.schedulers.shell import function
 from jobtui.services.cluster.connection import Cluster
@@ -122,7 +123,7 @@ class _Finder:
         is_only_one = [each for each, _ in candidates].count(place) == 1  # steps may each have their own
         if is_only_one and stand_in == FROM_THE_SHELL:
             self.problems.append(Problem(field, f"is taken from {place}", "note"))
-        elif is_only_one and is_surely_secret(name, value):
+        elif is_only_one and is_only_a_credential(name, value):
             self.problems.append(
                 Problem(field, f"is taken from {place}, and may not be the value that it had", "warning")
             )
