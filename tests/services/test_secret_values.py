@@ -227,3 +227,20 @@ def test_a_report_hides_a_profiles_secret_and_a_part_of_a_value(route):
     id = route.submit("--wait", command=command, env={"DB": "pg://me:sunshine@host/db"})
     assert route.log(id) == "with moonlight and sunshine\n"
     assert "with REMOVED and REMOVED" in route.run("report", id).stdout
+
+
+def test_no_yaml_file_with_a_withheld_value_is_uploaded():
+    texts = {
+        "job.yaml": f"command: 'true'\nfiles: {{upload: .}}\nenv: {{HF_TOKEN: {TOKEN}, DB_PASS: word}}\n",
+        "old/[1].yml": f"hub: {TOKEN}\n",
+        "short.yaml": "DB_PASS: 'word'\n",
+        "kept.yaml": "unit: word\n",
+    }
+    Path("project/old").mkdir(parents=True)
+    for name, text in texts.items():
+        Path("project", name).write_text(text)
+    cluster = Cluster.named("local")
+    as_from_stdin = compose.open_source("project/job.yaml", cluster)._replace(file="")
+    proposal = submit.prepare(cluster, as_from_stdin)
+    assert list(proposal.submission.upload.snapshot.sizes) == ["project/kept.yaml"]
+    assert len([each for each in proposal.problems if "so it is not uploaded" in each.message]) == 3

@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable, Collection
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
+from jobtui.formats import yamlfile
+from jobtui.model.errors import InputError
 from jobtui.model.fields import to_plain
 from jobtui.model.spec import Spec
-from jobtui.policy.secret_variables import STAND_IN, stand_in, with_secrets_changed
+from jobtui.policy.secret_variables import STAND_IN, stand_in, with_secrets_changed, without_set_secrets
 from jobtui.store import secret_prints
 
+LARGEST_SPEC = 2**18  # bytes
 _PIECES = (r"\S+", r"\w+", r"""[^\s"'=:,;@()\[\]{}]+""", r".+", r"[=: ](?=(.{1,200})$)", r"=(?=(\S{1,200}))")
 
 
@@ -62,3 +68,22 @@ def secrets_of(plain: dict[str, Any]) -> list[tuple[str, str]]:
 
     with_secrets_changed(plain, note)
     return found
+
+
+def small_yaml(path: str) -> str:
+    """Its text. That of any other file is empty, as is a link's, which is uploaded without its target."""
+    with suppress(OSError):
+        if path.endswith((".yaml", ".yml")) and not os.path.islink(path) and os.path.getsize(path) <= LARGEST_SPEC:
+            return Path(path).read_text(errors="replace")
+    return ""
+
+
+def is_spec_with_secret(path: str) -> bool:
+    text = small_yaml(path)
+    try:
+        plain = yamlfile.parse(text).plain
+    except InputError:  # it is in the middle of an edit
+        return bool(re.search(r"(?m)^env:", text)) and without_set_secrets(path, text) != text
+    if not (isinstance(plain, dict) and plain.keys() & {"command", "steps", "setup", "files"}):
+        return False
+    return any(not STAND_IN.fullmatch(value) for _, value in secrets_of(plain))
