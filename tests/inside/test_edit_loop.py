@@ -229,3 +229,40 @@ def test_the_shells_copy_follows_any_edits_also_where_this_machines_note_is_behi
                 assert tree(copy) == tree(project)
         local.run(shell.id).wait()
     assert route.outputs(shell.id) == {}
+
+
+@on("local")
+def test_a_spec_that_gains_a_secret_is_not_sent(route):
+    project = project_of(route, **{"job.yaml": "command: 'true'\n"})
+    start_shell(route)
+    for ending in ("}\n", "\n"):  # the second is no valid YAML
+        (project / "job.yaml").write_text(f"command: 'true'\nenv: {{HF_TOKEN: made-up{ending}")
+        done = route.run("exec", "--", "ls")
+        assert done.stdout == "main.py\nvalue.py\n" and "job.yaml holds a secret" in done.stderr
+    (project / "job.yaml").write_text("command: 'true'\nenv: {TARGET_KEY: label}\n")
+    assert "label" in route.run("exec", "--", "cat job.yaml").stdout
+
+
+@on("local")
+@pytest.mark.parametrize("has_own_cache", [False, True])
+def test_an_edit_shows_through_links(route, has_own_cache):
+    project = project_of(route)
+    (project / "real").mkdir()
+    (project / "real/inner.py").write_text("NUMBER = 0\n")
+    for link, target in {"alias.py": "between", "between": "real/inner.py", "linked": "real"}.items():
+        (project / link).symlink_to(target)
+    cache = str(route.folder / "cache") if has_own_cache else ""
+    start_shell(route, env={"PYTHONPYCACHEPREFIX": cache, "PYTHONDONTWRITEBYTECODE": ""})
+    in_one_second = "touch -d 2020-01-01 real/inner.py"
+    program = "import alias, linked.inner; print(alias.NUMBER, linked.inner.NUMBER)"
+    for number in range(2):
+        (project / "real/inner.py").write_text(f"NUMBER = {number}\n")
+        assert route.run("exec", "--", f"{in_one_second}; python3 -c '{program}'").stdout == f"{number} {number}\n"
+
+
+@on("local", "slurm-openssh", "htcondor-paramiko")
+def test_what_a_command_leaves_running_ends_with_it(route):
+    project_of(route)
+    start_shell(route)
+    left = route.run("exec", "--", "nohup sleep 600 >/dev/null 2>&1 & echo $!").stdout.strip()
+    assert route.run("exec", "--", f"grep -sc sleep /proc/{left}/cmdline", status=None).stdout in ("", "0\n")

@@ -10,11 +10,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from jobtui.policy.secrets import looks_secret
+from jobtui.services.cluster.withholding import is_spec_with_secret
 from jobtui.services.code.snapshot import Snapshot, shown_name, some
 from jobtui.services.inside.shells import Note
 from jobtui.services.inside.surroundings import refuse_other_software
 from jobtui.store import manifest
-from jobtui.store.manifest import FOLDER, Entry, Manifest
+from jobtui.store.manifest import FOLDER, LINK, Entry, Manifest
 from jobtui.transport.files import CHUNK, archive
 
 _GONE = Entry("-", "gone", 0)
@@ -28,10 +29,12 @@ class Edits:
         snapshot = Snapshot(note.uploads, Path(note.origin)) if note.uploads else None
         self._held, wanted = note.held, snapshot.manifest if snapshot else {}
         refuse_other_software(note, wanted)
-        self._changes = {path: _GONE for path in self._held if path not in wanted}
-        self._changes |= {
+        changed = {
             path: entry for path, entry in wanted.items() if self._held.get(path, _GONE).content != entry.content
         }
+        self._withheld = [path for path in changed if snapshot and is_spec_with_secret(snapshot.copies.files[path])]
+        self._changes = {path: _GONE for path in self._held if path not in wanted or path in self._withheld}
+        self._changes |= {path: entry for path, entry in changed.items() if path not in self._withheld}
         self._arriving = [path for path, entry in self._changes.items() if entry != _GONE and entry.mode != FOLDER]
         self._archive = tempfile.SpooledTemporaryFile(4 * CHUNK)  # noqa: SIM115
         if snapshot and self._arriving:
@@ -52,7 +55,10 @@ class Edits:
 
     def warnings(self) -> list[str]:
         secret = [shown_name(path) for path in self._arriving if path not in self._held and looks_secret(path)]
-        return [f"warning: {some(secret)} was sent, and may hold a secret"] if secret else []
+        warnings = [f"warning: {some(secret)} was sent, and may hold a secret"] if secret else []
+        if withheld := list(map(shown_name, self._withheld)):
+            warnings.append(f"warning: {some(withheld)} holds a secret, so the shell's copy goes without it")
+        return warnings
 
     def settings(self) -> str:
         """bash text, for shell_apply of exec.sh."""
@@ -64,6 +70,7 @@ class Edits:
         arrays = {
             "leaving": map(_on_node, leaving),
             "digests": (old[path].digest for path in leaving),
+            "links": (_on_node(path) for path, entry in self._held.items() if entry.mode == LINK),
             "old_folders": map(_on_node, sorted(old_folders, reverse=True)),
             "folders": map(_on_node, sorted(folders)),
             "arriving": map(_on_node, self._arriving),

@@ -123,6 +123,7 @@ shell_clear_files() {
       shell_set_aside "${files[number]}" || return
     fi
   done
+  for name in "${edit_links[@]}"; do shell_doom_compiled_through "$name"; done
   ((${#doomed[@]} == 0)) || printf '%s\0' "${doomed[@]}" | xargs -0 rm -f
 }
 
@@ -132,6 +133,13 @@ shell_doom_compiled() {
   for file in "$1/__pycache__/${2%.py}".*.pyc "${shell_python_cache:-/dev/null}$PWD/$1/${2%.py}".*.pyc; do
     [[ ! -f $file ]] || doomed+=("$file")
   done
+}
+
+# shell_doom_compiled_through LINK. Any edit may change what it leads to, which Python compiles under the link's name.
+shell_doom_compiled_through() {
+  [[ $1 != *.py ]] || shell_doom_compiled "${1%/*}" "${1##*/}"
+  [[ -n ${shell_python_cache:-} && -d $shell_python_cache$PWD/$1 ]] || return 0
+  find "$shell_python_cache$PWD/$1" -name '*.pyc' -delete
 }
 
 # shell_set_aside PATH: what a command wrote is in the way of an edit, so it goes among the outputs.
@@ -183,7 +191,7 @@ shell_see_edits() (
 
 # shell_command ENDING COMMAND...: runs it in a process group of its own. Both outputs end with ENDING and its status.
 shell_command() {
-  local ending=$1 input output copier group status tries
+  local ending=$1 input output copier group status
   shift
   : >"$shell_state/command.$ending"
   exec {input}< <(exec 2>/dev/null; shell_pass_input) # Slurm keeps a step for as long as anything holds its stderr
@@ -198,18 +206,25 @@ shell_command() {
   set +m
   exec {input}<&-
   echo "$group" >"$shell_state/command.$ending"
-  trap 'shell_signal "$ending" HUP; exit 129' HUP TERM
+  trap 'shell_signal "$ending" HUP; wait "$group" 2>/dev/null; shell_end_group "$group"; exit 129' HUP TERM
   wait "$group" 2>/dev/null
   status=$?
-  # What it left running, such as the reader of a >(...), gets a moment, and then ends as if a terminal had closed.
-  for ((tries = 0; tries < 40; tries++)); do kill -0 -- "-$group" 2>/dev/null && sleep 0.05 || break; done
-  shell_signal "$ending" HUP
+  shell_end_group "$group"
   rm -f "$shell_state/command.$ending"
   printf '\0%s%s\n' "$ending" "$status" >&"$output"
   printf '\0%s%s\n' "$ending" "$status" >&2
   exec {output}>&-
   while kill -0 "$copier" 2>/dev/null; do sleep 0.1; done
 }
+
+# What a command left running, such as the reader of a >(...), gets two seconds before each signal.
+shell_end_group() {
+  local signal tries
+  for signal in HUP KILL; do
+    for ((tries = 0; tries < 40; tries++)); do kill -0 -- "-$1" && sleep 0.05 || return 0; done
+    kill -s "$signal" -- "-$1"
+  done
+} 2>/dev/null
 
 # Each line of stdin is `data TEXT`, `end`, `signal NAME`, or `rest`, after which all is data.
 shell_pass_input() {
