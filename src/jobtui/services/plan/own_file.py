@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
+import fnmatch
 import glob
 import os
 import re
 import socket
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from jobtui.model.answered import Answer
-from jobtui.model.code import Uploaded
 from jobtui.model.errors import InputError, Problem
 from jobtui.model.fields import to_plain
 from jobtui.model.run import Run
@@ -21,10 +21,10 @@ from jobtui.model.spec import Files, Spec
 from jobtui.policy.secret_variables import STAND_IN
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.cluster.withholding import secrets_of, small_yaml
-from jobtui.services.code.uploads import Project, top_of
 from jobtui.services.plan.compose import Source, open_source
 from jobtui.services.plan.fitting import with_site_defaults
 
+_NOT_SEARCHED = (".git", ".venv", "__pycache__", "site-packages", "node_modules")
 SHORTEST_ALONE = 16  # characters; a shorter value may be a common word, so it counts only beside its name
 
 
@@ -48,16 +48,15 @@ def without_own_file(source: Source, cluster: Cluster) -> tuple[Source, list[Pro
     own = Path(source.file).resolve() if in_own_file else None
     secrets = [(name, value) for name, value in secrets if not STAND_IN.fullmatch(value)] + in_own_file
     uploads = [with_site_defaults(step, cluster.profile).files for step in source.spec.resolved_steps()]
-    choices = set(map(Uploaded.of, uploads)) if secrets else set()
-    holders = {choice: _holders(choice, source.origin, own, secrets) for choice in choices if choice.upload}
-    if not (files := {file: name for each in holders.values() for name, file in each.items()}):
+    holders = [_holders(each, source.origin, own, secrets) if each.upload and secrets else {} for each in uploads]
+    if not (files := {file: name for each in holders for name, file in each.items()}):
         return source, []
 
-    def excluding(part: Spec, files: Files) -> Spec:
-        patterns = [f"./{glob.escape(name)}" for name in holders.get(Uploaded.of(files), ())]
+    def excluding(part: Spec, files: Files, names: Mapping[str, Path]) -> Spec:
+        patterns = [f"./{glob.escape(name)}" for name in sorted(names)]
         return replace(part, files=replace(part.files, exclude=(*files.exclude, *patterns))) if patterns else part
 
-    parts = tuple(map(excluding, source.spec.steps or [source.spec], uploads))
+    parts = tuple(map(excluding, source.spec.steps or [source.spec], uploads, holders))
     spec = replace(source.spec, steps=parts) if source.spec.steps else parts[0]
     notes = [  # the job may need a file other than its spec
         Problem("files.exclude", f"{name} holds a secret, so it is not uploaded", "note" if file == own else "warning")
@@ -66,20 +65,29 @@ def without_own_file(source: Source, cluster: Cluster) -> tuple[Source, list[Pro
     return source._replace(spec=spec), notes
 
 
-def _holders(choice: Uploaded, origin: Path, own: Path | None, secrets: Sequence[tuple[str, str]]) -> dict[str, Path]:
+def _holders(files: Files, origin: Path, own: Path | None, secrets: Sequence[tuple[str, str]]) -> dict[str, Path]:
     """The files to leave out of this upload, by their names in it."""
-    if not top_of(choice, origin).is_dir():
-        return {}
-    try:
-        files = Project(choice, origin).files
-    except InputError:  # it is told of when the upload is made
-        return {}
-    holders = {name: Path(path) for name, path in files.items() if path == str(own) or _holds(path, secrets)}
-    if len(holders) == len(files):
-        raise InputError(
-            Problem("files.upload", f"has only {', '.join(holders)}, which holds a secret; move that to `secrets`")
-        )
-    return holders
+    top = (origin / os.path.expanduser(files.upload)).resolve()
+    data = {os.path.realpath(origin / os.path.expanduser(each)) for each in files.data}
+    found = [Path(path) for path in _files_below(top, files.exclude, data) if _holds(path, secrets)]
+    found += [own] if own and top in own.parents else []
+    holders = {str(path.relative_to(top)): path for path in found}
+    if holders and set(os.listdir(top)) <= {*holders, ".git"}:
+        message = f"has only {', '.join(holders)}, which holds a secret; move that to `secrets`"
+        raise InputError(Problem("files.upload", message))
+    return {name: path for name, path in holders.items() if f"./{glob.escape(name)}" not in files.exclude}
+
+
+def _files_below(top: Path, exclude: Sequence[str], data: set[str]) -> Iterator[str]:
+    """It spares the folders that are plainly no part of the upload, since they may be large."""
+    spared = [*_NOT_SEARCHED, *(pattern.rstrip("/") for pattern in exclude)]
+    for folder, folders, names in os.walk(top):
+        folders[:] = [
+            name
+            for name in folders
+            if f"{folder}/{name}" not in data and not any(fnmatch.fnmatchcase(name, each) for each in spared)
+        ]
+        yield from (f"{folder}/{name}" for name in names)
 
 
 def _holds(path: str, secrets: Sequence[tuple[str, str]]) -> bool:
