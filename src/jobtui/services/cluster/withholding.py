@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import stat
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
@@ -73,7 +74,8 @@ def secrets_of(plain: dict[str, Any]) -> list[tuple[str, str]]:
 def small_yaml(path: str) -> str:
     """Its text. That of any other file is empty, as is a link's, which is uploaded without its target."""
     with suppress(OSError):
-        if path.endswith((".yaml", ".yml")) and not os.path.islink(path) and os.path.getsize(path) <= LARGEST_SPEC:
+        status = os.lstat(path) if path.endswith((".yaml", ".yml")) else None
+        if status and stat.S_ISREG(status.st_mode) and status.st_size <= LARGEST_SPEC:
             return Path(path).read_text(errors="replace")
     return ""
 
