@@ -114,9 +114,8 @@ def software(study: Study) -> None:
     def by_hand() -> float:
         copy, ssh = f"{study.folder}/by-hand{next(turns)}", study.laptop.ssh
         install = f"cd {copy} && python3 -m venv v && v/bin/pip install -qr requirements.txt && srun v/bin/python -V"
-        return study.laptop.seconds_of(
-            f"rsync -a -e '{ssh}' code/ testcluster:{copy} && {ssh} testcluster '{install}'", study.top
-        )
+        commands = (f"rsync -a -e '{ssh}' code/ testcluster:{copy}", f"{ssh} testcluster '{install}'")
+        return sum(study.laptop.seconds_of(command, study.top) for command in commands)
 
     write(study.top, {"pip.yaml": jobs["requirements.txt"]})
     ours, theirs = in_turns(3, first_task, by_hand)

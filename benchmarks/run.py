@@ -16,10 +16,10 @@ from tests.cluster.access import SCRIPT
 
 # Each table's benchmarks. One that is not in ON_NODE is the `measure()` of the module of its name, and runs here.
 TABLES = {
-    "From a laptop 100 ms away": ["commands", "transfers", "results", "inside", "edit_loop", "when"],
+    "From a laptop 100 ms away": ["commands", "transfers", "results", "inside", "when"],
     "Reruns and extensions": ["tries"],
     "Templates, libraries and helping": ["questions", "libraries", "helping"],
-    "Software and data": ["prepared"],
+    "Software, data and the edit loop": ["edit_loop", "prepared"],
     "With many runs on record": ["records"],
     "Packed tasks": ["packing"],
     "A task's own folder": ["folders"],
