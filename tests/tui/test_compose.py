@@ -208,9 +208,9 @@ def test_a_key_runs_the_forms_command_in_a_shell(route, start):
     screen = start(route)
     screen.type("n" + filled(command="echo ran-$((6*7)); sleep 60", folder=route.folder))
     screen.wait_for("sleep 60")
-    screen.press("F6")
+    screen.press("F4")
     screen.wait_for("Start a shell?")
-    for number, key in enumerate(("Enter", "F6"), 1):
+    for number, key in enumerate(("Enter", "F4"), 1):
         screen.press(key)
         eventually(lambda: screen.screen.rstrip().endswith("ran-42"))
         screen.press("C-c")

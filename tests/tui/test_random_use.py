@@ -32,7 +32,7 @@ STEPS = 140
 LETTERS = string.ascii_lowercase.replace("q", "") + "GNRSVW0123456789 ,/?[{}=é漢"
 MOVES = ["tab", "shift+tab", "up", "down", "left", "right", "home", "end", "pageup", "pagedown", "backspace", "delete"]
 MOVES += ["enter", "escape"] * 2
-COMMANDS = [*(f"ctrl+{letter}" for letter in "sgrtonlpu"), "f1", "f5", "f6"]
+COMMANDS = [*(f"ctrl+{letter}" for letter in "sgrtonlpu"), "f1", "f5", "f4"]
 SIZES = [(20, 6), (21, 7), (30, 8), (40, 10), (60, 15), (80, 24), (119, 30), (120, 6), (20, 40), (140, 40)]
 DRAFT = {
     "name": "flow",

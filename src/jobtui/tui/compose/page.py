@@ -66,7 +66,7 @@ class ComposePage(Page):
         Binding("f3", "drafts", "Drafts", priority=True, tooltip="List the earlier drafts"),
         Binding("ctrl+n", "drafts", show=False, priority=True),
         Binding("ctrl+l", "shell", show=False, priority=True, tooltip="Open a shell with this job's code and setup"),
-        Binding("f6", "exec", "Try", priority=True, tooltip="Run the command now in a shell, with your edits"),
+        Binding("f4", "exec", "Try", priority=True, tooltip="Run the command now in a shell, with your edits"),
     ]
 
     def __init__(self, feed: Feed) -> None:
