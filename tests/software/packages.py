@@ -11,7 +11,7 @@ from pathlib import Path
 from tests.cluster.access import ENVIRONMENT
 
 CACHE = Path("/var/tmp/jobtui-packages")
-WHEELS = ("idna==3.10", "tabulate==0.9.0", "setuptools", "wheel", "hatchling", "editables", "uv")
+WHEELS = ("idna==3.10", "tabulate==0.9.0", "setuptools<80", "wheel", "hatchling", "editables", "uv", "pip==24.0")
 OLDER_WHEEL, SOURCE_ONLY = "idna==3.7", "docopt==0.6.2"
 CONDA = ("python=3.12", "pip", "jq")
 _CONTENTS = repr((WHEELS, OLDER_WHEEL, SOURCE_ONLY, CONDA))

@@ -243,3 +243,16 @@ def test_a_run_can_be_held_during_its_build(route, mirror):
     route.run("release", "--yes", id)
     route.wait_for(id, ["completed"])
     assert route.log(id) == "first 3.10\n"
+
+
+@on("htcondor")
+def test_a_build_that_is_cancelled_while_it_is_held_leaves_no_variables(route, mirror):
+    write(route.folder / "project", package(mirror))
+    mirror.is_open.clear()
+    id = route.submit(software="pyproject.toml", command="solve", setup=mirror.tools("uv"), files=UPLOAD)
+    route.run("hold", "--yes", id)
+    route.wait_for(id, ["held"])
+    kept = route.run_folder(id) / "prepared/environment"
+    assert kept.stat().st_mode & 0o077 == 0
+    route.run("cancel", "--yes", id)
+    assert not kept.exists()

@@ -19,6 +19,7 @@ METRICS = "metrics"
 FINAL_METRICS = "metrics.jsonl"
 PACKS = "packs"
 PREPARED = "prepared"  # a link for each thing that the run needs of the shelf
+BUILD_ENVIRONMENT = f"{PREPARED}/environment"
 CANCEL_MARKS = "jobtui-cancelled"  # in a pack's folder, and in a worker's sandbox
 NOTICE_TROUBLE = "noticed/trouble"
 TURNS = f"{JOURNAL}/turn."  # then a number and .jsonl

@@ -21,7 +21,7 @@ from jobtui.model.job import Job
 from jobtui.model.packed import TaskLine
 from jobtui.model.profile import Profile
 from jobtui.model.run import RECORD_VERSION, Run, StepRecord
-from jobtui.model.run_folder import CANCEL_MARKS, IDS, JOURNAL, PACKS, RECORD, params_file
+from jobtui.model.run_folder import BUILD_ENVIRONMENT, CANCEL_MARKS, CANCELLED, IDS, JOURNAL, PACKS, RECORD, params_file
 from jobtui.model.run_id import is_run_id
 from jobtui.model.sweep import Tasks, latest_tables
 from jobtui.store.journal import Journal, JournalReader
@@ -248,7 +248,10 @@ class RunStore:
         self.transport.run(f'cat >>{shlex.quote(self.folder(id))}/{JOURNAL}/seen."$(uname -n)".{ending}', [lines])
 
     def mark(self, id: str, name: str) -> None:
-        self.transport.run(f": >{shlex.quote(self.folder(id))}/{name}")
+        folder = shlex.quote(self.folder(id))
+        # A build that is cancelled before it starts cannot delete its variables, which may hold an index's password.
+        tidying = f"; rm -f {folder}/{BUILD_ENVIRONMENT}" if name == CANCELLED else ""
+        self.transport.run(f": >{folder}/{name}{tidying}")
 
     def tasks(self, group: Group) -> dict[str, Tasks]:
         """By step, each task's parameters as its latest try has them. It is one command at most."""

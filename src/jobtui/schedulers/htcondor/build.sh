@@ -14,7 +14,8 @@ is_prepared() {
 
 # The helper. It is started again after a hold, or a restart of the schedd.
 prepare_and_submit() {
-  trap '! jobtui_exists "$run/cancelled" || rm -f "$run/prepared/environment"; exit 143' TERM
+  # It dies of the signal, since after an exit code HTCondor 25 waits for minutes before it starts a helper again.
+  trap '! jobtui_exists "$run/cancelled" || rm -f "$run/prepared/environment"; trap - TERM; kill "$$"' TERM
   build_all &
   wait "$!"
   set -- $?

@@ -73,10 +73,12 @@ fetch_pip() {
   editable_projects >"$downloads/projects.txt"
   (cd "$source" && grep -ahE '^ *(-i|-f|--(extra-)?index-url|--find-links|--no-index|--trusted-host)\b' -- "${inputs[@]}") \
     >"$downloads/options.txt"
+  # Many clusters come with a pip that cannot install a pyproject.toml as editable.
+  [ ! -s "$downloads/projects.txt" ] || pip install --quiet --retries 1 -r "$downloads/options.txt" 'pip>=22.2'
   pip download --progress-bar off --no-clean --dest "$downloads/packages" -r "$list" || return
   [ ! -s "$downloads/projects.txt" ] ||
     pip download --quiet --no-clean --no-deps --dest "$work/tmp/own" -r "$downloads/options.txt" -r "$downloads/projects.txt" || return
-  # Only an install asks what an editable build needs. An old pip has no dry run, and asks for nothing more.
+  # Only an install asks what an editable build needs.
   [ ! -s "$downloads/projects.txt" ] ||
     pip install --quiet --no-clean --no-deps --dry-run -r "$downloads/options.txt" -r "$downloads/projects.txt" 2>/dev/null
   for own in "$work"/tmp/own/*.zip; do rm -f "$downloads/packages/${own##*/}"; done # pip has packed the code
