@@ -117,8 +117,10 @@ def logs(
         streams = [LogStream(run.monitor, *each, stderr, not tail) for each in run.whole(found).tries(chosen)]
         _print_tries(streams, as_json)
         return
-    stream = LogStream(run.monitor, found.group, chosen, stderr, from_start=not tail)
-    stream = BuildStream(run.monitor, found.group, chosen) if build else stream
+    if build:
+        stream: LogStream = BuildStream(run.monitor, found.group, chosen)
+    else:
+        stream = LogStream(run.monitor, found.group, chosen, stderr, from_start=not tail)
     texts = (text for _, text in follow_logs([stream])) if follow else stream.read()
     has_text = _print_log(stream, texts, as_json)
     job, step = stream.task.job, stream.task.step  # as they are now: following brings them up to date

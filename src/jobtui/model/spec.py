@@ -151,6 +151,10 @@ class Container(Section, frozen=True):
         is_file = self.image.startswith(("/", ".", "~")) or self.image.endswith((".sif", ".simg", "/"))
         return self.image if is_file or "://" in self.image else f"docker://{self.image}"
 
+    @property
+    def is_docker(self) -> bool:
+        return bool(self.image) and self.address.startswith("docker://")
+
 
 class Mpi(Section, frozen=True):
     launcher: Annotated[

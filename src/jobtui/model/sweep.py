@@ -311,3 +311,8 @@ def expand(sweep: Mapping[str, Axis], limit: int = MAX_TASKS) -> Tasks:
 
 
 PLACEHOLDER = re.compile(r"(?<!\$)\{([A-Za-z_]\w*)\}", re.ASCII)
+
+
+def with_values(text: str, values: Mapping[str, str]) -> str:
+    """A {name} that has no value stays as it is."""
+    return PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), text)

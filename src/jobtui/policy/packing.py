@@ -109,9 +109,7 @@ def _helpers(demands: Sequence[Demand], site: Site) -> int:
     specs = [demand.spec for demand in demands]
     has_notice = any(spec.notify.tells_of_end or secret_names(spec) for spec in specs)
     count = has_notice + 2 * any(spec.schedule.every for spec in specs)
-    count += any(
-        spec.software or (spec.container.address.startswith("docker://") and spec.container.image) for spec in specs
-    )
+    count += any(spec.software or spec.container.is_docker for spec in specs)  # the build
     if not site.traits.helpers_on_nodes:
         return count + (len(specs) > 1)
     may_hide_tries = [bool((spec.sweep or spec.retry.attempts) and specs[1:]) for spec in specs]

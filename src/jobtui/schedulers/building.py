@@ -71,7 +71,7 @@ def _of_software(recipe: Recipe) -> _Settings:
         "kind": "software",
         "installer": recipe.installer,
         "about": recipe.file if recipe.top else f"/{recipe.file}",
-        "recipe": hashlib.sha256(repr(recipe._replace(top=bool(recipe.top) * "code")).encode()).hexdigest(),
+        "recipe": hashlib.sha256(repr(recipe._replace(top="code" if recipe.top else "")).encode()).hexdigest(),
         "file": recipe.file,
         "top": recipe.top,
         "inputs": recipe.inputs,

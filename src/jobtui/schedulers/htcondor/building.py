@@ -14,7 +14,6 @@ from jobtui.schedulers.htcondor.client import literal
 from jobtui.schedulers.htcondor.program import step_is_in_sandbox
 from jobtui.schedulers.runtime import secrets
 
-_KEPT_NATIVE = ("+", "my.", "accounting_group")
 _HELD_BY_SYSTEM = "JobStatus == 5 && HoldReasonCode =!= 1"
 # Packages grow as they are unpacked, and are then packed again.
 _DISK = "(TransferInputSizeMB ?: 0) * 8192 + 1048576"
@@ -63,11 +62,7 @@ def _job(plan: Plan, own: dict[str, object]) -> str:
     """It runs where the tasks may, so that what it installs suits them."""
     spec = next((step.spec for step in plan.steps if step.software or step.images), plan.steps[0].spec)
     resources = plan.builder.resources
-    native = {
-        name: value
-        for name, value in spec.native.htcondor.items()
-        if name.lower().startswith(_KEPT_NATIVE) and not PLACEHOLDER.search(value)
-    }
+    native = site.native_for_helpers(spec)
     wanted = next((value for name, value in spec.native.htcondor.items() if name.lower() == "requirements"), "")
     is_apt = wanted and not PLACEHOLDER.search(wanted) and not any(word in wanted.lower() for word in ("gpu", "cuda"))
     requirements = [*([f"({wanted})"] if is_apt else []), *site.time_requirements(plan.profile, resources.time)]

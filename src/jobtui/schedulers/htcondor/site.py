@@ -33,18 +33,22 @@ def attributes(profile: Profile, spec: Spec, seconds: int | None) -> dict[str, o
     return settings | {"accounting_group": literal(account)}
 
 
+def native_for_helpers(spec: Spec) -> dict[str, str]:
+    """The user's own settings that say whose a job is, and hold for every task alike."""
+    return {
+        name: value
+        for name, value in spec.native.htcondor.items()
+        if name.lower().startswith(("+", "my.", "accounting_group")) and not PLACEHOLDER.search(value)
+    }
+
+
 def helper_attributes(plan: Plan) -> list[str]:
     """The submit lines that DAGMan and the other helpers share with the run's own jobs."""
     if not plan.steps:
         return []
     spec = plan.steps[0].spec
-    native = {
-        name: value
-        for name, value in spec.native.htcondor.items()
-        if name.lower().startswith(("+", "my.", "accounting_group")) and not PLACEHOLDER.search(value)
-    }
     longest = max(step.job_time or 0 for step in plan.steps)
-    settings = site_directives(plan.profile, attributes(plan.profile, spec, longest), native)
+    settings = site_directives(plan.profile, attributes(plan.profile, spec, longest), native_for_helpers(spec))
     if any(re.match(r"(?i)(\+|my\.)request", name) for name in settings):  # or the schedd would have to offer it
         settings["+Requirements"] = "true"
     return [f"{name} = {value}" for name, value in settings.items()]

@@ -293,10 +293,11 @@ class Runner:
             self.obey()
             self.reap()
             status = build.poll() if build else 0
-            for group, step in self.steps.items() if status else ():
-                self.cancel(group, range(step.count), _BLOCKED)
             if status == 0:
                 self.start_ready()
+            elif status is not None:  # the build has failed
+                for group, step in self.steps.items():
+                    self.cancel(group, range(step.count), _BLOCKED)
             time.sleep(0.01 if self.changed else 0.1)
             if self.changed:
                 self.publish()

@@ -89,9 +89,13 @@ fetch_pip() {
   rm -rf "$work/tmp" "$work/cache"
 }
 
+require_python() {
+  "$env/bin/python" -c '' || refuse "the Python of the login node does not run on $(uname -n); load a module with one in \`setup\`"
+}
+
 install_pip() {
   local downloads=$content/downloads
-  "$env/bin/python" -c '' || refuse "the Python of the login node does not run on $(uname -n); load a module with one in \`setup\`"
+  require_python
   mkdir -p "$downloads/tools" && set -- install --no-index --find-links "$downloads/tools" --no-deps --no-warn-script-location
   ! compgen -G "$downloads/packages/*" >/dev/null || pip "$@" "$downloads"/packages/* || return
   [ ! -s "$downloads/projects.txt" ] || pip "$@" -r "$downloads/projects.txt" || return
@@ -118,7 +122,7 @@ fetch_uv() {
 
 install_uv() {
   [ ! -e "$content/downloads/list.txt" ] || { install_pip; return; }
-  "$env/bin/python" -c '' || refuse "the Python of the login node does not run on $(uname -n); load a module with one in \`setup\`"
+  require_python
   "$env/bin/python" -m compileall -qq "$env/lib" >/dev/null 2>&1
   venv_activation
 }

@@ -34,11 +34,13 @@ jobtui_discard() { rm -f "$1/ready" "$1/content.tar" && jobtui_remove "$1/conten
 # jobtui_use ITEM RUN-FOLDER RUN-ID LINK, in the run's new folder, which is yet to be renamed to RUN-FOLDER.
 # HTCondor names a transferred file after its link, so the archive has a link of its own.
 jobtui_use() {
-  { jobtui_note_user "$@" 2>/dev/null || jobtui_note_user "$@"; } && mkdir -p prepared && # `clean` may just remove it
+  jobtui_note_user "$@" && mkdir -p prepared &&
     ln -sfn "$1" "prepared/$4" && ln -sfn "$1/content.tar" "prepared/jobtui-$4.tar"
 }
 
-jobtui_note_user() { (umask 077 && mkdir -p "$1/users") && ln -sfn "$2" "$1/users/$3"; }
+# jobtui_note_user ITEM RUN-FOLDER RUN-ID. It tries twice, since `clean` may just be removing the empty item.
+jobtui_note_user() { jobtui_link_user "$@" 2>/dev/null || jobtui_link_user "$@"; }
+jobtui_link_user() { (umask 077 && mkdir -p "$1/users") && ln -sfn "$2" "$1/users/$3"; }
 
 # jobtui_with_lock ITEM COMMAND...: waits for its turn, and runs the command in a subshell.
 jobtui_with_lock() (

@@ -142,7 +142,8 @@ def _submit_step(plan: Plan, step: Step, needs: list[str], variable: str, may_bu
 def _dependency(waits: str, may_build: bool) -> list[str]:
     """Whether there is a build is known only at the submit, which then sets `build` to its job."""
     if waits:
-        return [f'--dependency="{waits}{"${build:+,afterok:$build}" * may_build}" --kill-on-invalid-dep=yes']
+        for_build = "${build:+,afterok:$build}" if may_build else ""
+        return [f'--dependency="{waits}{for_build}" --kill-on-invalid-dep=yes']
     return ["${build:+--dependency=afterok:$build --kill-on-invalid-dep=yes}"] if may_build else []
 
 

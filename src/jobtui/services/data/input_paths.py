@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from jobtui.model.plan import Step
-from jobtui.model.sweep import PLACEHOLDER
+from jobtui.model.sweep import PLACEHOLDER, with_values
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.plan.axes import NOT_KNOWN_YET
 
@@ -36,16 +36,12 @@ def paths_of(
     for position in range(step.count if varies and (sources or columns) else 1):
         values = tasks.params(position) | {"index": str(tasks.indices[position])}
         literal = {name: glob.escape(value) for name, value in values.items()}
-        workdir = cluster.absolute(_filled(glob.escape(spec.workdir), literal), glob.escape(base))
-        given = [("", _filled(source, literal), _filled(source, values)) for source in sources]
+        workdir = cluster.absolute(with_values(glob.escape(spec.workdir), literal), glob.escape(base))
+        given = [("", with_values(source, literal), with_values(source, values)) for source in sources]
         given += [(name, literal[name], values[name]) for name in columns if values[name]]
         for column, path, shown in given:
             if (path.startswith(("/", "~")) or not is_in_upload) and NOT_KNOWN_YET not in path + workdir:
                 yield cluster.absolute(path, workdir), Wanted(step.name, column, position, shown)
-
-
-def _filled(text: str, values: dict[str, str]) -> str:
-    return PLACEHOLDER.sub(lambda name: values.get(name[1], name[0]), text)
 
 
 def as_shell_word(pattern: str) -> str:

@@ -27,7 +27,7 @@ sha256() { if command -v sha256sum >/dev/null; then sha256sum; else shasum -a 25
 begin() {
   item=$1 user=$1/users/$3 token=$4 own=$1/incoming.$4
   umask 077
-  { mkdir -p "$item/users" && ln -sfn "$2" "$user"; } 2>/dev/null || { mkdir -p "$item/users" && ln -sfn "$2" "$user"; } || exit
+  jobtui_note_user "$@" || exit
   (while sleep 2 >/dev/null 2>&1 && touch -ch "$user" 2>/dev/null; do echo || exit; done) & # a sign of life
   pulse=$!
   trap 'status=$?; kill -9 $pulse 2>/dev/null; [ $status = 0 ] || give_up' EXIT

@@ -16,7 +16,7 @@ from jobtui.model.prepared import Recipe, image_file
 from jobtui.model.run import Run
 from jobtui.model.run_folder import CODE
 from jobtui.model.setup_parts import for_installers, installed_folders
-from jobtui.model.sweep import PLACEHOLDER
+from jobtui.model.sweep import PLACEHOLDER, with_values
 from jobtui.schedulers.runtime import secrets
 from jobtui.services.cluster.connection import Cluster
 from jobtui.services.software.recipes import recipe_for
@@ -42,7 +42,8 @@ def with_needs(plan: Plan, cluster: Cluster, code: Callable[[str], Tree], first:
 
     steps = []
     for step in plan.steps:
-        step = replace(step, installer_setup=_installer_setup(plan, step))
+        if step.spec.software or step.spec.container.image:
+            step = replace(step, installer_setup=_installer_setup(plan, step))
         if step.spec.software:
             file, project, workdir = _place_of_software(step, cluster)
             step = replace(step, software=recipe(file, project, step.installer_setup, workdir))
@@ -92,12 +93,12 @@ def _place_of_software(step: Step, cluster: Cluster) -> tuple[str, str, str]:
 def _images(step: Step) -> tuple[str, ...]:
     """Each address that its tasks have. None if one is no plain Docker address; those are left to Apptainer."""
     address = step.spec.container.address
-    if not step.spec.container.image or not address.startswith("docker://"):
+    if not step.spec.container.is_docker:
         return ()
 
     def of_task(position: int) -> str:
         values = step.tasks.params(position) | {"index": str(step.tasks.indices[position])}
-        return PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), address)
+        return with_values(address, values)
 
     images = tuple(dict.fromkeys(map(of_task, range(step.count if PLACEHOLDER.search(address) else 1))))
     return images if len(images) <= MOST_IMAGES and all(map(_PULLABLE.fullmatch, images)) else ()

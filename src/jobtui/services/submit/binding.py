@@ -77,15 +77,15 @@ class _Binding:
             max_batch=plan.max_batch or self._batch_limit(steps),
             has_old_copy=bool(self.heritage and self.heritage.old_copy),
         )
-        first = lineage.first if lineage else None
-        self.plan = before_submitting(lambda: with_needs(self.plan, cluster, self._code_tree, first))
+        self.first = lineage.first if lineage else None
+        self.plan = before_submitting(lambda: with_needs(self.plan, cluster, self._code_tree, self.first))
         # A file that is submitted as it is has no runtime to give it a folder, so it runs in a copy.
         self._needs_copy = not plan.steps or any(names_files_natively(step.spec) for step in plan.steps)
         self.start = self._start_folder(cluster.absolute(plan.spec.workdir, base), base)
         self._checkout = self._checkout_in_place()
 
     def submission(self, source: Source) -> Submission:
-        secrets = secrets_for(self.cluster, self.plan, source, self.lineage.first if self.lineage else None)
+        secrets = secrets_for(self.cluster, self.plan, source, self.first)
         run = self._record(source)
         return Submission(
             cluster=self.cluster,

@@ -14,7 +14,7 @@ from jobtui.model.fields import to_plain
 from jobtui.model.group import Group, Task, in_words
 from jobtui.model.job import Job
 from jobtui.model.run import HELPER, Run
-from jobtui.model.sweep import PLACEHOLDER
+from jobtui.model.sweep import with_values
 from jobtui.model.text import one_line, printable
 from jobtui.policy.echoes import Redactor, secrets_among, secrets_in
 from jobtui.schedulers.queries import release_in
@@ -161,7 +161,7 @@ def _withheld_values(cluster: Cluster, run: Run, params: Mapping[str, str], file
 def _with_values(variables: Iterable[tuple[str, str]], values: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     """As the task had them."""
     for name, text in variables:
-        yield name, PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), text)
+        yield name, with_values(text, values)
 
 
 def _variables_of(run: Run) -> Iterator[tuple[str, str]]:
