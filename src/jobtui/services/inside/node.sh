@@ -105,7 +105,18 @@ inside_become() {
     set -- "${SHELL:-/bin/sh}"
   fi
   [[ $1 != --text ]] || set -- "$([[ ${#enter[@]} == 0 ]] && echo "$BASH" || echo /bin/sh)" -c "$2"
-  exec "${enter[@]}" "$@"
+  inside_exec "${enter[@]}" "$@"
+}
+
+# Slurm 26.05 may start a step with SIGINT ignored. No shell can undo that, and Ctrl-C would do nothing.
+inside_exec() {
+  local name mask restoring=(/usr/bin/env '--default-signal=INT,QUIT')
+  while read -r name mask && [[ $name != SigIgn: ]]; do :; done 2>/dev/null </proc/self/status
+  if ((16#0${mask: -1} & 2)) && "${restoring[@]}" "$BASH" -c : 2>/dev/null; then
+    # shellcheck disable=SC2016
+    exec "${restoring[@]}" "$BASH" -c 'exec "$@"' bash "$@"
+  fi
+  exec "$@"
 }
 
 # inside_aside COMMAND...: in the background, but neither as a child of this shell nor in its process group.
